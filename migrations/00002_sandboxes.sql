@@ -1,0 +1,148 @@
+-- +goose Up
+CREATE TABLE hosts (
+    id                  text PRIMARY KEY,
+    address             text NOT NULL,
+    vcpus               integer NOT NULL,
+    memory_mib          bigint NOT NULL,
+    disk_mib            bigint NOT NULL,
+    vcpu_capacity       integer NOT NULL,
+    memory_capacity_mib bigint NOT NULL,
+    -- Kept by the trigger on sandboxes, so that no code path can leak a reservation.
+    reserved_vcpus      integer NOT NULL DEFAULT 0 CHECK (reserved_vcpus >= 0),
+    reserved_memory_mib bigint NOT NULL DEFAULT 0 CHECK (reserved_memory_mib >= 0),
+    accepting           boolean NOT NULL DEFAULT true,
+    -- When direct probes began to fail.
+    silent_since        timestamptz,
+    registered_at       timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE host_runtimes (
+    host_id        text NOT NULL REFERENCES hosts ON DELETE CASCADE,
+    runtime        text NOT NULL,
+    isolation      text NOT NULL,
+    capabilities   text[] NOT NULL,
+    min_memory_mib integer NOT NULL,
+    PRIMARY KEY (host_id, runtime)
+);
+
+CREATE TABLE templates (
+    id         text PRIMARY KEY,
+    -- A template with no tenant is shared with all.
+    tenant_id  text REFERENCES tenants,
+    name       text NOT NULL,
+    -- Of the OCI manifest in the object store.
+    digest     text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE UNIQUE INDEX templates_by_name ON templates (coalesce(tenant_id, ''), name);
+
+CREATE TABLE sandboxes (
+    id                   text PRIMARY KEY,
+    tenant_id            text NOT NULL REFERENCES tenants,
+    host_id              text NOT NULL REFERENCES hosts,
+    state                text NOT NULL CHECK (state IN (
+                             'running', 'paused', 'unreachable', 'failed', 'deleted',
+                             'creating', 'pausing', 'resuming', 'rolling_back', 'deleting')),
+    reason               text NOT NULL DEFAULT '',
+    -- Rises whenever a change of state is asked of the host.
+    epoch                bigint NOT NULL DEFAULT 1,
+    -- Whether the sandbox counts against its host's capacity.
+    reserved             boolean NOT NULL,
+
+    -- The change under way, so that any scheduler can finish it.
+    pending_snapshot_id  text,
+    pending_disk_only    boolean NOT NULL DEFAULT false,
+    repair_at            timestamptz,
+
+    template             text NOT NULL,
+    template_digest      text NOT NULL,
+    -- Where the sandbox came from. Neither need still exist.
+    snapshot_id          text,
+    parent_id            text,
+    -- Shared by the children of one fork, which start together or not at all.
+    fork_id              text,
+
+    runtime              text NOT NULL,
+    isolation            text NOT NULL,
+    capabilities         text[] NOT NULL,
+    requires             text[] NOT NULL,
+    vcpus                integer NOT NULL,
+    memory_mib           integer NOT NULL,
+    disk_mib             integer NOT NULL,
+    timeout_seconds      integer NOT NULL,
+    idle_timeout_seconds integer NOT NULL,
+    on_timeout           text NOT NULL CHECK (on_timeout IN ('delete', 'pause')),
+    auto_resume          boolean NOT NULL,
+    env                  jsonb NOT NULL,
+    labels               jsonb NOT NULL,
+
+    created_by           text NOT NULL,
+    created_at           timestamptz NOT NULL DEFAULT now(),
+    -- When the sandbox last began to run.
+    started_at           timestamptz,
+    -- Unset while it does not run.
+    expires_at           timestamptz,
+    ended_at             timestamptz
+);
+CREATE INDEX sandboxes_by_tenant ON sandboxes (tenant_id, created_at, id) WHERE state <> 'deleted';
+CREATE INDEX sandboxes_by_host ON sandboxes (host_id) WHERE ended_at IS NULL;
+CREATE INDEX sandboxes_by_expiry ON sandboxes (expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX sandboxes_by_repair ON sandboxes (repair_at) WHERE repair_at IS NOT NULL;
+CREATE INDEX sandboxes_by_fork ON sandboxes (fork_id) WHERE fork_id IS NOT NULL;
+
+-- +goose StatementBegin
+CREATE FUNCTION keep_host_reservations() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP = 'UPDATE' AND (OLD.reserved, OLD.host_id, OLD.vcpus, OLD.memory_mib)
+                          = (NEW.reserved, NEW.host_id, NEW.vcpus, NEW.memory_mib) THEN
+        RETURN NULL;
+    END IF;
+    IF TG_OP <> 'INSERT' AND OLD.reserved THEN
+        UPDATE hosts SET reserved_vcpus = reserved_vcpus - OLD.vcpus,
+                         reserved_memory_mib = reserved_memory_mib - OLD.memory_mib
+        WHERE id = OLD.host_id;
+    END IF;
+    IF TG_OP <> 'DELETE' AND NEW.reserved THEN
+        UPDATE hosts SET reserved_vcpus = reserved_vcpus + NEW.vcpus,
+                         reserved_memory_mib = reserved_memory_mib + NEW.memory_mib
+        WHERE id = NEW.host_id;
+    END IF;
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER keep_host_reservations AFTER INSERT OR UPDATE OR DELETE ON sandboxes
+    FOR EACH ROW EXECUTE FUNCTION keep_host_reservations();
+
+CREATE TABLE snapshots (
+    id              text PRIMARY KEY,
+    tenant_id       text NOT NULL REFERENCES tenants,
+    host_id         text NOT NULL REFERENCES hosts,
+    sandbox_id      text NOT NULL,
+    name            text NOT NULL,
+    state           text NOT NULL CHECK (state IN ('creating', 'ready', 'deleting', 'deleted')),
+    kind            text NOT NULL CHECK (kind IN ('full', 'disk')),
+    size_bytes      bigint NOT NULL DEFAULT 0,
+    stopped_micros  bigint NOT NULL DEFAULT 0,
+    repair_at       timestamptz,
+
+    template        text NOT NULL,
+    template_digest text NOT NULL,
+    runtime         text NOT NULL,
+    vcpus           integer NOT NULL,
+    memory_mib      integer NOT NULL,
+    disk_mib        integer NOT NULL,
+    env             jsonb NOT NULL,
+
+    created_by      text NOT NULL,
+    created_at      timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX snapshots_by_tenant ON snapshots (tenant_id, created_at, id) WHERE state = 'ready';
+CREATE INDEX snapshots_by_repair ON snapshots (repair_at) WHERE repair_at IS NOT NULL;
+
+-- All that an agent may read. It signs in as the role glovebox_host_<host id>.
+CREATE VIEW assignments WITH (security_barrier) AS
+    SELECT 'sandbox' AS kind, id, state, epoch FROM sandboxes
+    WHERE current_user::text LIKE 'glovebox\_host\_%' AND host_id = substr(current_user::text, 15)
+    UNION ALL
+    SELECT 'snapshot', id, state, 0 FROM snapshots
+    WHERE current_user::text LIKE 'glovebox\_host\_%' AND host_id = substr(current_user::text, 15);

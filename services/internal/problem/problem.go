@@ -1,0 +1,106 @@
+// Package problem holds the errors that may be shown to a tenant. Any other error is logged and shown as Internal.
+package problem
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// Code is a stable name for a kind of error. Clients match on it, so a code is never renamed.
+type Code string
+
+// The codes of the API.
+const (
+	InvalidRequest       Code = "invalid_request"
+	Unauthenticated      Code = "unauthenticated"
+	Forbidden            Code = "forbidden"
+	NotFound             Code = "not_found"
+	MethodNotAllowed     Code = "method_not_allowed"
+	AlreadyExists        Code = "already_exists"
+	WrongState           Code = "wrong_state"
+	SandboxPaused        Code = "sandbox_paused"
+	InTransaction        Code = "transaction_in_progress"
+	SandboxBusy          Code = "sandbox_busy"
+	Interrupted          Code = "interrupted"
+	SnapshotDamaged      Code = "snapshot_damaged"
+	SnapshotIncompatible Code = "snapshot_incompatible"
+	TooLarge             Code = "too_large"
+	InvalidRange         Code = "invalid_range"
+	Unsatisfiable        Code = "unsatisfiable"
+	IdempotencyMismatch  Code = "idempotency_mismatch"
+	FileNotFound         Code = "file_not_found"
+	PermissionDenied     Code = "permission_denied"
+	ProcessNotFound      Code = "process_not_found"
+	SandboxLimit         Code = "sandbox_limit"
+	DiskFull             Code = "disk_full"
+	NoCapacity           Code = "no_capacity"
+	Unavailable          Code = "unavailable"
+	RuntimeFailed        Code = "runtime_failed"
+	Internal             Code = "internal"
+)
+
+// StaleEpoch tells a service that its view of a sandbox is out of date. It never reaches a tenant.
+const StaleEpoch Code = "stale_epoch"
+
+var statuses = map[Code]int{
+	InvalidRequest:       http.StatusBadRequest,
+	Unauthenticated:      http.StatusUnauthorized,
+	Forbidden:            http.StatusForbidden,
+	PermissionDenied:     http.StatusForbidden,
+	NotFound:             http.StatusNotFound,
+	FileNotFound:         http.StatusNotFound,
+	ProcessNotFound:      http.StatusNotFound,
+	MethodNotAllowed:     http.StatusMethodNotAllowed,
+	AlreadyExists:        http.StatusConflict,
+	WrongState:           http.StatusConflict,
+	SandboxPaused:        http.StatusConflict,
+	InTransaction:        http.StatusConflict,
+	SandboxBusy:          http.StatusConflict,
+	Interrupted:          http.StatusConflict,
+	SnapshotDamaged:      http.StatusConflict,
+	SnapshotIncompatible: http.StatusConflict,
+	SandboxLimit:         http.StatusConflict,
+	StaleEpoch:           http.StatusConflict,
+	TooLarge:             http.StatusRequestEntityTooLarge,
+	DiskFull:             http.StatusRequestEntityTooLarge,
+	InvalidRange:         http.StatusRequestedRangeNotSatisfiable,
+	Unsatisfiable:        http.StatusUnprocessableEntity,
+	IdempotencyMismatch:  http.StatusUnprocessableEntity,
+	Internal:             http.StatusInternalServerError,
+	RuntimeFailed:        http.StatusBadGateway,
+	NoCapacity:           http.StatusServiceUnavailable,
+	Unavailable:          http.StatusServiceUnavailable,
+}
+
+// Status returns the HTTP status that goes with the code.
+func (c Code) Status() int {
+	if status, known := statuses[c]; known {
+		return status
+	}
+	return http.StatusInternalServerError
+}
+
+// Error is a problem. Its detail names the cause and the remedy, and holds nothing about the host or another tenant.
+type Error struct {
+	Code   Code
+	Detail string
+}
+
+func (e *Error) Error() string { return e.Detail }
+
+// New returns a problem with a formatted detail.
+func New(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+// As returns the problem in err's chain, if there is one.
+func As(err error) (*Error, bool) {
+	return errors.AsType[*Error](err)
+}
+
+// Is reports whether err's chain holds a problem with the code.
+func Is(err error, code Code) bool {
+	found, ok := As(err)
+	return ok && found.Code == code
+}

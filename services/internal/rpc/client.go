@@ -1,0 +1,70 @@
+package rpc
+
+import (
+	"crypto/tls"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/propagation"
+)
+
+// Clients keeps open connections to other services.
+type Clients struct {
+	identity *Identity
+
+	mutex   sync.Mutex
+	clients map[Peer]*http.Client
+}
+
+// NewClients returns clients that call as identity.
+func NewClients(identity *Identity) *Clients {
+	return &Clients{identity: identity, clients: map[Peer]*http.Client{}}
+}
+
+// For returns a client for https URLs that talks only to the holder of peer's certificate, whatever its address.
+func (c *Clients) For(peer Peer) *http.Client {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if client, found := c.clients[peer]; found {
+		return client
+	}
+	client := &http.Client{
+		// A guest's answer passes through these clients, and must not steer them elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: tracingTransport{&http.Transport{
+			DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+			TLSClientConfig: &tls.Config{
+				MinVersion:   tls.VersionTLS13,
+				Certificates: []tls.Certificate{c.identity.certificate},
+				RootCAs:      c.identity.authority,
+				ServerName:   peer.dnsName(),
+			},
+			TLSHandshakeTimeout:   10 * time.Second,
+			ExpectContinueTimeout: time.Minute,
+			MaxIdleConnsPerHost:   256,
+			IdleConnTimeout:       idleTimeout / 2,
+			DisableCompression:    true,
+		}},
+	}
+	c.clients[peer] = client
+	return client
+}
+
+// Close closes the idle connections.
+func (c *Clients) Close() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, client := range c.clients {
+		client.CloseIdleConnections()
+	}
+}
+
+type tracingTransport struct{ *http.Transport }
+
+func (t tracingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	propagation.TraceContext{}.Inject(request.Context(), propagation.HeaderCarrier(request.Header))
+	return t.Transport.RoundTrip(request)
+}

@@ -1,0 +1,85 @@
+package rpc
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"connectrpc.com/connect"
+	"go.opentelemetry.io/otel/propagation"
+
+	"github.com/glovebox/glovebox/services/internal/problem"
+)
+
+const (
+	idleTimeout   = 10 * time.Minute
+	shutdownGrace = 3 * time.Second
+	// MaxMessageBytes bounds every RPC message, those that begin in a guest included.
+	MaxMessageBytes = 40 << 20
+)
+
+// Options returns what every Connect client and handler between services needs.
+func Options() connect.Option {
+	return connect.WithOptions(
+		problem.Interceptor(),
+		connect.WithReadMaxBytes(MaxMessageBytes),
+		connect.WithCompressMinBytes(MaxMessageBytes+1), // The links are fast, so compression would only cost time.
+	)
+}
+
+// Serve serves handler to holders of the installation's certificates until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, identity *Identity, handler http.Handler) error {
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+	}
+	failed := make(chan error, 1)
+	go func() {
+		failed <- server.Serve(tls.NewListener(listener, &tls.Config{
+			MinVersion:   tls.VersionTLS13,
+			Certificates: []tls.Certificate{identity.certificate},
+			ClientAuth:   tls.RequireAndVerifyClientCert,
+			ClientCAs:    identity.authority,
+		}))
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+type peerKey struct{}
+
+// Only lets services of one role reach next, and gives it their identity and trace context.
+func Only(role Role, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var peer Peer
+		if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
+			peer = peerOf(r.TLS.VerifiedChains[0][0])
+		}
+		if peer.Role != role {
+			problem.Write(w, r, problem.New(problem.Forbidden, "only a %s may call %s", role, r.URL.Path))
+			return
+		}
+		ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
+		next.ServeHTTP(w, r.WithContext(context.WithValue(ctx, peerKey{}, peer)))
+	})
+}
+
+// Caller returns the service whose request ctx belongs to, in a handler behind Only.
+func Caller(ctx context.Context) Peer {
+	peer, _ := ctx.Value(peerKey{}).(Peer)
+	return peer
+}
