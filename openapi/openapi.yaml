@@ -1,0 +1,1464 @@
+openapi: 3.0.3
+info:
+  title: Glovebox
+  version: 0.1.0
+  description: |
+    Isolated Linux machines for AI agents.
+
+    - Send `Authorization: Bearer <API key>`. Each operation's `x-scope` names the scope that the key needs.
+    - Every error is a `Problem`. Another tenant's object, like a malformed id, is not found.
+    - An unknown field or query parameter is an error, and a value past a limit is refused, never clamped.
+    - A JSON body is UTF-8 of at most 1 MiB, or the operation's `x-max-body-bytes`. Its Content-Type is ignored.
+    - Answers may gain fields, and enumerations in answers may gain values.
+servers:
+  - url: /
+security:
+  - bearer: []
+tags:
+  - {name: sandboxes, description: The life of a sandbox.}
+  - {name: snapshots, description: Saved states of sandboxes.}
+  - {name: commands, description: Commands and background processes.}
+  - {name: terminals, description: Interactive terminals.}
+  - {name: files, description: A sandbox's files.}
+  - {name: admin, description: 'Tenants and their keys, for platform admins.'}
+  - {name: service, description: The gateway itself. These need no key.}
+
+paths:
+  /healthz:
+    get:
+      operationId: getHealth
+      tags: [service]
+      security: []
+      summary: Check that the gateway runs
+      responses:
+        '200':
+          description: It runs.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Health'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags: [service]
+      security: []
+      summary: Check that the gateway reaches its database
+      responses:
+        '200':
+          description: It can serve requests.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Health'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /openapi.json:
+    get:
+      operationId: getSpec
+      tags: [service]
+      security: []
+      summary: Get this document
+      responses:
+        '200':
+          description: The OpenAPI document.
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: true}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes:
+    post:
+      operationId: createSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      summary: Create a sandbox
+      description: |
+        Answers once the sandbox is ready for a command. The first use of a template on a host can take minutes.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateSandboxRequest'}
+      responses:
+        '201':
+          description: The running sandbox.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Sandbox'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listSandboxes
+      tags: [sandboxes]
+      x-scope: sandboxes:read
+      summary: List sandboxes
+      description: |
+        Newest first, without deleted ones.
+      parameters:
+        - name: state
+          in: query
+          description: Only sandboxes in this state.
+          schema: {$ref: '#/components/schemas/SandboxState'}
+        - name: label
+          in: query
+          description: Only sandboxes with this label, as `key=value`. Repeat it to require several.
+          schema: {type: array, maxItems: 64, items: {type: string, maxLength: 1153, pattern: '^[^=\x00]+=[^\x00]*$'}}
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/SandboxList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    get:
+      operationId: getSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:read
+      summary: Get a sandbox
+      description: |
+        A sandbox that has ended can still be read, and `reason` says why it ended.
+      responses:
+        '200':
+          description: The sandbox.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Sandbox'}
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: updateSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      summary: Change a sandbox's lifetime, labels or network
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/UpdateSandboxRequest'}
+      responses:
+        '200':
+          description: The changed sandbox.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Sandbox'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      summary: Delete a sandbox
+      description: |
+        Succeeds in every state. The sandbox's snapshots and forks live on.
+      responses:
+        '204':
+          description: The sandbox is gone.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/pause:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: pauseSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      summary: Pause a sandbox
+      description: |
+        Saves the sandbox durably and frees its CPU and memory. Succeeds if it is paused already.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/PauseRequest'}
+      responses:
+        '200':
+          description: The paused sandbox.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Sandbox'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/resume:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: resumeSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      summary: Resume a sandbox
+      description: |
+        Brings back its processes, terminals and unread output. Succeeds if it runs already.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ResumeRequest'}
+      responses:
+        '200':
+          description: The running sandbox.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Sandbox'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/forks:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: forkSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      summary: Fork a sandbox
+      description: |
+        Makes every child or none. Processes go on in each child from where the parent was.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ForkRequest'}
+      responses:
+        '201':
+          description: The running children.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Forks'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/rollback:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: rollbackSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      summary: Roll a sandbox back to a snapshot
+      description: |
+        The sandbox keeps its id, and loses all that it did since.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/RollbackRequest'}
+      responses:
+        '200':
+          description: The running sandbox.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Sandbox'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/snapshots:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: createSnapshot
+      tags: [snapshots]
+      x-scope: snapshots:write
+      summary: Snapshot a sandbox
+      description: |
+        Answers once the snapshot is durable. The sandbox goes on running.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateSnapshotRequest'}
+      responses:
+        '201':
+          description: The snapshot.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Snapshot'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/snapshots:
+    get:
+      operationId: listSnapshots
+      tags: [snapshots]
+      x-scope: snapshots:read
+      summary: List snapshots
+      description: |
+        Newest first.
+      parameters:
+        - name: sandbox
+          in: query
+          description: Only snapshots of this sandbox.
+          schema: {$ref: '#/components/schemas/ID'}
+        - name: name
+          in: query
+          description: Only snapshots with this name.
+          schema: {$ref: '#/components/schemas/Name'}
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/SnapshotList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/snapshots/{snapshot}:
+    parameters:
+      - $ref: '#/components/parameters/SnapshotID'
+    get:
+      operationId: getSnapshot
+      tags: [snapshots]
+      x-scope: snapshots:read
+      summary: Get a snapshot
+      responses:
+        '200':
+          description: The snapshot.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Snapshot'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteSnapshot
+      tags: [snapshots]
+      x-scope: snapshots:write
+      summary: Delete a snapshot
+      description: |
+        Sandboxes that were made from it are not affected.
+      responses:
+        '204':
+          description: The snapshot is gone.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/exec:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: exec
+      tags: [commands]
+      x-scope: commands:write
+      x-max-body-bytes: 16777216
+      summary: Run a command and wait for its end
+      description: |
+        A command that fails or times out still answers 200. If the caller goes away, the command runs on until its
+        timeout, and a request with the same `Idempotency-Key` gets its result.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ExecRequest'}
+      responses:
+        '200':
+          description: How the command ended.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ExecResult'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/processes:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: startProcess
+      tags: [commands]
+      x-scope: commands:write
+      summary: Start a background process
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/StartProcessRequest'}
+      responses:
+        '201':
+          description: The process.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Process'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listProcesses
+      tags: [commands]
+      x-scope: commands:read
+      summary: List background processes and terminals
+      description: |
+        Oldest first, with those that ended recently.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ProcessList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/processes/{process}:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+      - $ref: '#/components/parameters/ProcessID'
+    get:
+      operationId: getProcess
+      tags: [commands]
+      x-scope: commands:read
+      summary: Get a process or terminal
+      responses:
+        '200':
+          description: The process.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Process'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/processes/{process}/output:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+      - $ref: '#/components/parameters/ProcessID'
+    get:
+      operationId: streamOutput
+      tags: [commands]
+      x-scope: commands:read
+      summary: Stream a process's output
+      description: |
+        Replays the kept output from `cursor`, then follows it. A followed stream ends with an `exit` or an `error`
+        event. After an error or a broken connection, ask again with the last cursor received.
+      parameters:
+        - $ref: '#/components/parameters/OutputCursor'
+        - name: follow
+          in: query
+          description: False stops at the end of the output so far.
+          schema: {type: boolean, default: true}
+        - name: encoding
+          in: query
+          description: The encoding of each event's `data`.
+          schema: {$ref: '#/components/schemas/Encoding'}
+      responses:
+        '200':
+          description: One event a line.
+          content:
+            application/x-ndjson:
+              schema: {$ref: '#/components/schemas/OutputEvent'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/processes/{process}/stdin:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+      - $ref: '#/components/parameters/ProcessID'
+    post:
+      operationId: writeStdin
+      tags: [commands]
+      x-scope: commands:write
+      x-max-body-bytes: 16777216
+      summary: Write to a process's standard input
+      description: |
+        The process must be a terminal, or have been started with `open_stdin`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/StdinRequest'}
+      responses:
+        '204':
+          description: The data was written.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/processes/{process}/signal:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+      - $ref: '#/components/parameters/ProcessID'
+    post:
+      operationId: signalProcess
+      tags: [commands]
+      x-scope: commands:write
+      summary: Signal a process
+      description: |
+        The signal goes to the process group. `SIGKILL` reaches every descendant.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SignalRequest'}
+      responses:
+        '204':
+          description: The signal was sent.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/processes/{process}/wait:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+      - $ref: '#/components/parameters/ProcessID'
+    post:
+      operationId: waitForProcess
+      tags: [commands]
+      x-scope: commands:read
+      summary: Wait for a process to end
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/WaitRequest'}
+      responses:
+        '200':
+          description: The process. Its `exit` is null if the time ran out first.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Process'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/terminals:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: createTerminal
+      tags: [terminals]
+      x-scope: commands:write
+      summary: Start a terminal
+      description: |
+        A terminal is a process, so the process routes apply to it. It lives on while no client is attached.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateTerminalRequest'}
+      responses:
+        '201':
+          description: The terminal.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Process'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/terminals/{process}:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+      - $ref: '#/components/parameters/ProcessID'
+    get:
+      operationId: attachTerminal
+      tags: [terminals]
+      x-scope: commands:write
+      summary: Attach to a terminal over WebSocket
+      description: |
+        Binary frames carry the terminal's bytes in both directions, at most 1 MiB each. Text frames carry JSON: the
+        client sends `TerminalResize`, and the server sends `OutputEvent`s of the types `cursor` (after each binary
+        frame), `lost`, `rewound`, `exit` and `error`. The server closes after `exit` or `error`.
+      parameters:
+        - $ref: '#/components/parameters/OutputCursor'
+      responses:
+        '101':
+          description: The connection is now a WebSocket.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/files:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    get:
+      operationId: downloadFile
+      tags: [files]
+      x-scope: files:read
+      summary: Download a file
+      description: |
+        If the transfer fails midway the connection is broken, so a short file never passes for a whole one.
+      parameters:
+        - $ref: '#/components/parameters/Path'
+        - $ref: '#/components/parameters/User'
+        - name: Range
+          in: header
+          description: One range of bytes, such as `bytes=0-99`, `bytes=100-` or `bytes=-100`.
+          schema: {type: string, pattern: '^bytes=([0-9]{1,18}-[0-9]{0,18}|-[0-9]{1,18})$'}
+      responses:
+        '200':
+          description: The file.
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        '206':
+          description: The range.
+          headers:
+            Content-Range:
+              schema: {type: string}
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        default: {$ref: '#/components/responses/Problem'}
+    put:
+      operationId: uploadFile
+      tags: [files]
+      x-scope: files:write
+      summary: Upload a file
+      description: |
+        Replaces the file atomically, and makes missing parents. Only the sandbox's disk bounds the size.
+      parameters:
+        - $ref: '#/components/parameters/Path'
+        - $ref: '#/components/parameters/User'
+        - name: mode
+          in: query
+          description: The file's permissions.
+          schema: {$ref: '#/components/schemas/Mode'}
+      requestBody:
+        description: The file's bytes, under any Content-Type.
+        content:
+          application/octet-stream:
+            schema: {type: string, format: binary}
+      responses:
+        '204':
+          description: The file is in place.
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: removeFile
+      tags: [files]
+      x-scope: files:write
+      summary: Remove a file or directory
+      parameters:
+        - $ref: '#/components/parameters/Path'
+        - $ref: '#/components/parameters/User'
+        - name: recursive
+          in: query
+          description: Also remove a directory's contents.
+          schema: {type: boolean, default: false}
+      responses:
+        '204':
+          description: It is gone.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/files/stat:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    get:
+      operationId: statFile
+      tags: [files]
+      x-scope: files:read
+      summary: Describe a file
+      description: |
+        A symbolic link is described, not followed.
+      parameters:
+        - $ref: '#/components/parameters/Path'
+        - $ref: '#/components/parameters/User'
+      responses:
+        '200':
+          description: The file.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/FileInfo'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/files/list:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    get:
+      operationId: listFiles
+      tags: [files]
+      x-scope: files:read
+      summary: List a directory
+      description: |
+        In name order.
+      parameters:
+        - $ref: '#/components/parameters/Path'
+        - $ref: '#/components/parameters/User'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/FileList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/files/mkdir:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: makeDirectory
+      tags: [files]
+      x-scope: files:write
+      summary: Make a directory
+      description: |
+        Makes missing parents, and succeeds if the directory exists.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/MakeDirectoryRequest'}
+      responses:
+        '200':
+          description: The directory.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/FileInfo'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/files/move:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: moveFile
+      tags: [files]
+      x-scope: files:write
+      summary: Move a file or directory
+      description: |
+        Makes the destination's missing parents.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/MoveRequest'}
+      responses:
+        '200':
+          description: The file at its new place.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/FileInfo'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/files/archive:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    get:
+      operationId: downloadArchive
+      tags: [files]
+      x-scope: files:read
+      summary: Download a directory's contents as a tar
+      description: |
+        If the transfer fails midway the connection is broken.
+      parameters:
+        - $ref: '#/components/parameters/Path'
+        - $ref: '#/components/parameters/User'
+      responses:
+        '200':
+          description: The tar.
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        default: {$ref: '#/components/responses/Problem'}
+    put:
+      operationId: uploadArchive
+      tags: [files]
+      x-scope: files:write
+      summary: Unpack a tar into a directory
+      parameters:
+        - $ref: '#/components/parameters/Path'
+        - $ref: '#/components/parameters/User'
+      requestBody:
+        description: A tar, gzipped or not, under any Content-Type.
+        content:
+          application/octet-stream:
+            schema: {type: string, format: binary}
+      responses:
+        '204':
+          description: The files are in place.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sandboxes/{sandbox}/files/watch:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    get:
+      operationId: watchFiles
+      tags: [files]
+      x-scope: files:read
+      summary: Stream changes to a directory
+      description: |
+        No change after the `ready` event is missed without an `overflow` event. Changes are not kept, so a watch has no
+        cursor: after `overflow` or `error`, list the directory again.
+      parameters:
+        - $ref: '#/components/parameters/Path'
+        - $ref: '#/components/parameters/User'
+        - name: recursive
+          in: query
+          description: Also watch the directories below.
+          schema: {type: boolean, default: false}
+      responses:
+        '200':
+          description: One event a line.
+          content:
+            application/x-ndjson:
+              schema: {$ref: '#/components/schemas/WatchEvent'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/tenants:
+    post:
+      operationId: createTenant
+      tags: [admin]
+      x-scope: admin
+      summary: Create a tenant
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateTenantRequest'}
+      responses:
+        '201':
+          description: The tenant.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Tenant'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listTenants
+      tags: [admin]
+      x-scope: admin
+      summary: List tenants
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/TenantList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/tenants/{tenant}/keys:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+    post:
+      operationId: createKey
+      tags: [admin]
+      x-scope: admin
+      summary: Create an API key for a tenant
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateKeyRequest'}
+      responses:
+        '201':
+          description: The key, which cannot be read again.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Key'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listKeys
+      tags: [admin]
+      x-scope: admin
+      summary: List a tenant's API keys
+      description: |
+        Newest first, with revoked ones.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/KeyList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/tenants/{tenant}/keys/{key}:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+      - $ref: '#/components/parameters/KeyID'
+    delete:
+      operationId: revokeKey
+      tags: [admin]
+      x-scope: admin
+      summary: Revoke an API key
+      description: |
+        Every gateway is told at once. One that cannot be told stops accepting the key within 30 seconds.
+      responses:
+        '204':
+          description: The key is revoked.
+        default: {$ref: '#/components/responses/Problem'}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: An API key.}
+
+  responses:
+    Problem:
+      description: An error.
+      headers:
+        Retry-After:
+          description: With 503, the seconds to wait before trying again.
+          schema: {type: integer}
+      content:
+        application/problem+json:
+          schema: {$ref: '#/components/schemas/Problem'}
+
+  parameters:
+    SandboxID:
+      name: sandbox
+      in: path
+      required: true
+      description: The sandbox's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    SnapshotID:
+      name: snapshot
+      in: path
+      required: true
+      description: The snapshot's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    ProcessID:
+      name: process
+      in: path
+      required: true
+      description: The id of the process or terminal.
+      schema: {$ref: '#/components/schemas/ID'}
+    TenantID:
+      name: tenant
+      in: path
+      required: true
+      description: The tenant's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    KeyID:
+      name: key
+      in: path
+      required: true
+      description: The key's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: |
+        Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+        request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+      schema: {type: string, minLength: 1, maxLength: 255, pattern: '^[ -~]+$'}
+    Limit:
+      name: limit
+      in: query
+      description: The most items in a page.
+      schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+    PageCursor:
+      name: cursor
+      in: query
+      description: The `next_cursor` of the page before.
+      schema: {type: string, maxLength: 512}
+    OutputCursor:
+      name: cursor
+      in: query
+      description: The cursor of the last event received. Without it, output starts at the beginning.
+      schema: {type: string, maxLength: 128}
+    Path:
+      name: path
+      in: query
+      required: true
+      description: A path in the sandbox. Percent-encode the bytes of a name that is not UTF-8.
+      x-raw-bytes: true
+      schema: {$ref: '#/components/schemas/Path'}
+    User:
+      name: user
+      in: query
+      description: The account whose permissions apply.
+      schema: {$ref: '#/components/schemas/User'}
+
+  schemas:
+    Problem:
+      type: object
+      description: An error, in the form of RFC 9457.
+      required: [title, status, code, detail, trace_id]
+      properties:
+        title: {type: string, description: The name of the HTTP status.}
+        status: {type: integer}
+        code: {type: string, description: A stable name for the kind of error., example: sandbox_paused}
+        detail: {type: string, description: The cause and the remedy.}
+        trace_id: {type: string, description: Finds the request in the operator's logs.}
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: {type: string, example: ok}
+
+    ID: {type: string, pattern: '^[a-z0-9]{1,40}$'}
+    Name: {type: string, minLength: 1, maxLength: 128, pattern: '^[^\x00]*$'}
+    NextCursor:
+      type: string
+      nullable: true
+      description: Pass it as `cursor` for the next page. Null on the last one.
+    Path:
+      type: string
+      description: A relative path starts at the default working directory, and `~` is the account's home.
+      minLength: 1
+      maxLength: 4095
+      pattern: '^[^\x00]*$'
+    User:
+      type: string
+      description: An account in the sandbox. The default is the template's, which is `user` in `base`.
+      minLength: 1
+      maxLength: 64
+      pattern: '^[^\x00]*$'
+    Mode: {type: string, description: Permission bits in octal., pattern: '^[0-7]{3,4}$', example: '0644'}
+    Env:
+      type: object
+      description: Environment variables. A name has 1 to 256 characters, none of them `=` or NUL.
+      maxProperties: 256
+      x-key-pattern: '^[^=\x00]{1,256}$'
+      additionalProperties: {type: string, maxLength: 32768, pattern: '^[^\x00]*$'}
+    Labels:
+      type: object
+      description: Your own marks, by which lists filter. A key has 1 to 128 characters, none of them `=` or NUL.
+      maxProperties: 64
+      x-key-pattern: '^[^=\x00]{1,128}$'
+      additionalProperties: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
+    Lifetime:
+      type: integer
+      description: |
+        How long from now the sandbox may run before `on_timeout` applies. Unless the operator says otherwise, the
+        default is 15 minutes and the most is 24 hours.
+      minimum: 1
+      maximum: 31536000
+    Network:
+      type: object
+      description: What the sandbox may reach. Nothing can be allowed out yet, so `allow` must be empty.
+      additionalProperties: false
+      properties:
+        allow:
+          type: array
+          maxItems: 256
+          items: {type: string, maxLength: 300}
+          x-omitempty: false
+    Runtime: {type: string, description: What isolates the sandbox., enum: [gvisor, qemu, kata]}
+    Capability:
+      type: string
+      description: '`shared_memory` means that forks share memory until they write to it, instead of copying it.'
+      enum: [disk_snapshot, memory_snapshot, shared_memory]
+    OnTimeout:
+      type: string
+      description: What happens when the lifetime or the idle timeout runs out. The default is `delete`.
+      enum: [delete, pause]
+    SandboxState:
+      type: string
+      description: The first five are settled. The rest pass by themselves.
+      enum: [running, paused, unreachable, failed, deleted, creating, pausing, resuming, rolling_back, deleting]
+
+    CreateSandboxRequest:
+      type: object
+      description: Give `template` or `snapshot`, or neither for `base`. A snapshot fixes the runtime and the size.
+      additionalProperties: false
+      properties:
+        template: {$ref: '#/components/schemas/Name'}
+        snapshot: {$ref: '#/components/schemas/ID'}
+        memory: {type: boolean, default: true, description: False boots afresh from the snapshot's disk alone.}
+        runtime: {$ref: '#/components/schemas/Runtime'}
+        requires:
+          type: array
+          description: Capabilities that the runtime must have.
+          maxItems: 8
+          items: {$ref: '#/components/schemas/Capability'}
+        vcpus: {type: integer, minimum: 1, maximum: 1024, description: 1 unless the operator says otherwise.}
+        memory_mib: {type: integer, minimum: 1, maximum: 16777216, description: 512 unless the operator says otherwise.}
+        disk_mib: {type: integer, minimum: 1, maximum: 1073741824, description: 4096 unless the operator says otherwise.}
+        timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
+        idle_timeout_seconds:
+          type: integer
+          description: Apply `on_timeout` once no request has used the sandbox for this long. 0 means never.
+          minimum: 0
+          maximum: 31536000
+        on_timeout: {$ref: '#/components/schemas/OnTimeout'}
+        auto_resume: {type: boolean, description: Resume the paused sandbox when a command or file request arrives.}
+        env: {$ref: '#/components/schemas/Env'}
+        labels: {$ref: '#/components/schemas/Labels'}
+        network: {$ref: '#/components/schemas/Network'}
+      example: {timeout_seconds: 600, labels: {job: tests}}
+    UpdateSandboxRequest:
+      type: object
+      description: A field that is left out stays as it is. `labels` replaces all labels.
+      additionalProperties: false
+      properties:
+        timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
+        labels: {$ref: '#/components/schemas/Labels'}
+        network: {$ref: '#/components/schemas/Network'}
+    PauseRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        memory: {type: boolean, default: true, description: 'False keeps the disk alone, and ends the processes.'}
+    ResumeRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        memory: {type: boolean, default: true, description: False ignores saved memory and boots afresh from the disk.}
+    RollbackRequest:
+      type: object
+      additionalProperties: false
+      required: [snapshot]
+      properties:
+        snapshot: {$ref: '#/components/schemas/ID'}
+        memory: {type: boolean, default: true, description: False boots afresh from the snapshot's disk alone.}
+    ForkRequest:
+      type: object
+      description: The children have the parent's lifetime and labels, unless these are given.
+      additionalProperties: false
+      properties:
+        count: {type: integer, minimum: 1, maximum: 100, default: 1}
+        timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
+        labels: {$ref: '#/components/schemas/Labels'}
+    Forks:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}
+    Sandbox:
+      type: object
+      required: [id, state, reason, template, snapshot, parent, runtime, isolation, capabilities, requires, vcpus,
+        memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, network,
+        created_at, expires_at, ended_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        state: {$ref: '#/components/schemas/SandboxState'}
+        reason: {type: string, description: 'Why the sandbox is in its state, if that needs saying.'}
+        template: {type: string}
+        snapshot: {type: string, nullable: true, description: The snapshot that it was made from.}
+        parent: {type: string, nullable: true, description: The sandbox that it was forked from.}
+        runtime: {$ref: '#/components/schemas/Runtime'}
+        isolation:
+          type: string
+          description: '`emulated` is for development, and is no security boundary.'
+          enum: [microvm, userspace-kernel, emulated]
+        capabilities: {type: array, items: {$ref: '#/components/schemas/Capability'}}
+        requires: {type: array, items: {$ref: '#/components/schemas/Capability'}}
+        vcpus: {type: integer}
+        memory_mib: {type: integer}
+        disk_mib: {type: integer}
+        timeout_seconds: {type: integer}
+        idle_timeout_seconds: {type: integer}
+        on_timeout: {$ref: '#/components/schemas/OnTimeout'}
+        auto_resume: {type: boolean}
+        env: {type: object, additionalProperties: {type: string}}
+        labels: {$ref: '#/components/schemas/Labels'}
+        network: {$ref: '#/components/schemas/Network'}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time, nullable: true, description: Null while it does not run.}
+        ended_at: {type: string, format: date-time, nullable: true}
+    SandboxList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+
+    CreateSnapshotRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {$ref: '#/components/schemas/Name'}
+        memory: {type: boolean, default: true, description: False saves the disk alone.}
+    Snapshot:
+      type: object
+      required: [id, sandbox, name, kind, size_bytes, stopped_ms, runtime, template, vcpus, memory_mib, disk_mib,
+        created_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        sandbox: {$ref: '#/components/schemas/ID'}
+        name: {type: string, description: Empty if none was given.}
+        kind: {type: string, enum: [full, disk], description: '`full` holds memory and processes as well as the disk.'}
+        size_bytes: {type: integer, format: int64, description: 'Its data, whether or not shared with other snapshots.'}
+        stopped_ms: {type: number, format: double, description: How long the sandbox was stopped to take it.}
+        runtime: {$ref: '#/components/schemas/Runtime'}
+        template: {type: string}
+        vcpus: {type: integer}
+        memory_mib: {type: integer}
+        disk_mib: {type: integer}
+        created_at: {type: string, format: date-time}
+    SnapshotList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Snapshot'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+
+    Command:
+      type: string
+      description: A line for the shell. Give this or `argv`.
+      minLength: 1
+      maxLength: 131071
+      pattern: '^[^\x00]*$'
+    Argv:
+      type: array
+      description: A program and its arguments, run with no shell.
+      minItems: 1
+      maxItems: 4096
+      items: {type: string, maxLength: 131071, pattern: '^[^\x00]*$'}
+    Encoding:
+      type: string
+      description: |
+        How input and output are written in JSON. With `utf-8`, the default, a character is never split, and bytes
+        that are not UTF-8 become U+FFFD. `base64` keeps every byte.
+      enum: [utf-8, base64]
+    ProcessTimeout:
+      type: integer
+      description: Kill the process and its descendants after this long. The default is no limit.
+      minimum: 1
+      maximum: 31536000
+    ExecRequest:
+      type: object
+      description: Exactly one of `command` and `argv` is needed.
+      additionalProperties: false
+      properties:
+        command: {$ref: '#/components/schemas/Command'}
+        argv: {$ref: '#/components/schemas/Argv'}
+        cwd: {$ref: '#/components/schemas/Path'}
+        env: {$ref: '#/components/schemas/Env'}
+        user: {$ref: '#/components/schemas/User'}
+        stdin: {type: string, maxLength: 8388608, description: 'Input in `encoding`, followed by end-of-file.'}
+        timeout_seconds:
+          type: integer
+          description: Kill the command and its descendants after this long. 60 unless the operator says otherwise.
+          minimum: 1
+          maximum: 86400
+        encoding: {$ref: '#/components/schemas/Encoding'}
+        transactional:
+          type: boolean
+          description: |
+            Put disk and memory back as they were if the command fails or times out. Other changes to the sandbox
+            meanwhile get `transaction_in_progress`.
+        dry_run: {type: boolean, description: 'Run as a transaction, always roll back, and list the `changes`.'}
+      example: {command: python3 -c 'print(6 * 7)'}
+    ExecResult:
+      type: object
+      required: [exit_code, stdout, stderr, timed_out, oom_killed, truncated, duration_ms, rolled_back]
+      properties:
+        exit_code: {type: integer, description: 128 plus the signal's number if a signal ended the command.}
+        signal: {type: string, description: The signal that ended the command., example: SIGKILL}
+        stdout: {type: string}
+        stderr: {type: string}
+        timed_out: {type: boolean}
+        oom_killed: {type: boolean, description: It was killed for passing the sandbox's memory limit.}
+        truncated:
+          type: boolean
+          description: Only the start of a stream is here, 1 MiB unless the operator says otherwise.
+        duration_ms: {type: integer, format: int64}
+        rolled_back: {type: boolean}
+        changes:
+          type: array
+          description: After a dry run, the files that would have changed, by path.
+          items: {$ref: '#/components/schemas/FileChange'}
+          x-go-type-skip-optional-pointer: false
+        changes_truncated: {type: boolean, description: More files changed than are listed.}
+    FileChange:
+      type: object
+      required: [path, kind]
+      properties:
+        path: {type: string}
+        path_base64: {$ref: '#/components/schemas/ExactPath'}
+        kind: {type: string, enum: [created, modified, deleted]}
+    StartProcessRequest:
+      type: object
+      description: Exactly one of `command` and `argv` is needed.
+      additionalProperties: false
+      properties:
+        command: {$ref: '#/components/schemas/Command'}
+        argv: {$ref: '#/components/schemas/Argv'}
+        cwd: {$ref: '#/components/schemas/Path'}
+        env: {$ref: '#/components/schemas/Env'}
+        user: {$ref: '#/components/schemas/User'}
+        timeout_seconds: {$ref: '#/components/schemas/ProcessTimeout'}
+        open_stdin: {type: boolean, description: Keep standard input open for writes. Otherwise it is empty.}
+      example: {command: python3 -m http.server}
+    CreateTerminalRequest:
+      type: object
+      description: With neither `command` nor `argv`, the terminal runs the account's login shell.
+      additionalProperties: false
+      properties:
+        command: {$ref: '#/components/schemas/Command'}
+        argv: {$ref: '#/components/schemas/Argv'}
+        cwd: {$ref: '#/components/schemas/Path'}
+        env: {$ref: '#/components/schemas/Env'}
+        user: {$ref: '#/components/schemas/User'}
+        timeout_seconds: {$ref: '#/components/schemas/ProcessTimeout'}
+        cols: {type: integer, minimum: 1, maximum: 1000, default: 80}
+        rows: {type: integer, minimum: 1, maximum: 1000, default: 24}
+    TerminalResize:
+      type: object
+      description: The text frame with which a client resizes a terminal.
+      additionalProperties: false
+      required: [type, cols, rows]
+      properties:
+        type: {type: string, enum: [resize]}
+        cols: {type: integer, minimum: 1, maximum: 1000}
+        rows: {type: integer, minimum: 1, maximum: 1000}
+    TerminalSize:
+      type: object
+      nullable: true
+      description: Null for a process that has no terminal.
+      required: [cols, rows]
+      properties:
+        cols: {type: integer}
+        rows: {type: integer}
+    Exit:
+      type: object
+      nullable: true
+      description: How a process ended. Null while it runs.
+      required: [exit_code, timed_out, oom_killed, duration_ms]
+      properties:
+        exit_code: {type: integer, description: 128 plus the signal's number if a signal ended the process.}
+        signal: {type: string, example: SIGKILL}
+        timed_out: {type: boolean}
+        oom_killed: {type: boolean}
+        duration_ms: {type: integer, format: int64}
+    Process:
+      type: object
+      required: [id, pid, state, cwd, user, terminal, started_at, exit]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        pid: {type: integer, description: As seen inside the sandbox.}
+        state: {type: string, enum: [running, exited]}
+        command: {type: string}
+        argv: {type: array, items: {type: string}}
+        cwd: {type: string}
+        user: {type: string}
+        terminal: {$ref: '#/components/schemas/TerminalSize'}
+        started_at: {type: string, format: date-time}
+        exit: {$ref: '#/components/schemas/Exit'}
+    ProcessList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Process'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    StdinRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        data: {type: string, maxLength: 8388608}
+        encoding: {$ref: '#/components/schemas/Encoding'}
+        close: {type: boolean, description: Send end-of-file after the data.}
+    SignalRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        signal:
+          type: string
+          default: SIGTERM
+          enum: [SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGKILL, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGCONT,
+            SIGSTOP, SIGTSTP, SIGWINCH]
+    WaitRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        timeout_seconds: {type: integer, minimum: 1, maximum: 86400, default: 60}
+    OutputEvent:
+      type: object
+      required: [type, cursor]
+      properties:
+        type:
+          type: string
+          description: |
+            - `stdout`, `stderr`: output, in `data`.
+            - `lost`: `lost_bytes` of output left the process's buffer before they were read.
+            - `rewound`: the sandbox went back in time, so output starts again from the beginning.
+            - `exit`: the process ended as `exit` says.
+            - `error`: the stream cannot go on, as `error` says.
+            - `keepalive`: nothing happened for 15 seconds.
+            - `cursor`: on a terminal, the place after the binary frame before.
+          enum: [stdout, stderr, lost, rewound, exit, error, keepalive, cursor]
+        cursor: {type: string, description: Where to go on after this event. Opaque.}
+        data: {type: string}
+        lost_bytes: {type: integer, format: int64}
+        exit: {$ref: '#/components/schemas/Exit'}
+        error: {$ref: '#/components/schemas/Problem'}
+
+    ExactPath:
+      type: string
+      format: byte
+      description: The bytes of `path`, present only if they are not UTF-8.
+    FileInfo:
+      type: object
+      required: [name, path, type, size_bytes, mode, owner, group, modified_at]
+      properties:
+        name: {type: string}
+        path: {type: string, description: Absolute.}
+        path_base64: {$ref: '#/components/schemas/ExactPath'}
+        type: {type: string, enum: [file, directory, symlink, other]}
+        size_bytes: {type: integer, format: int64}
+        mode: {$ref: '#/components/schemas/Mode'}
+        owner: {type: string}
+        group: {type: string}
+        modified_at: {type: string, format: date-time}
+        symlink_target: {type: string}
+    FileList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/FileInfo'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    MakeDirectoryRequest:
+      type: object
+      description: The mode is 0755 unless one is given.
+      additionalProperties: false
+      required: [path]
+      properties:
+        path: {$ref: '#/components/schemas/Path'}
+        mode: {$ref: '#/components/schemas/Mode'}
+        user: {$ref: '#/components/schemas/User'}
+    MoveRequest:
+      type: object
+      additionalProperties: false
+      required: [source, destination]
+      properties:
+        source: {$ref: '#/components/schemas/Path'}
+        destination: {$ref: '#/components/schemas/Path'}
+        overwrite: {type: boolean, description: Replace the destination if it exists.}
+        user: {$ref: '#/components/schemas/User'}
+    WatchEvent:
+      type: object
+      required: [type]
+      properties:
+        type:
+          type: string
+          description: '`moved` gives the old name of a file, and `created` the new one.'
+          enum: [ready, created, modified, deleted, moved, attributes, overflow, error, keepalive]
+        path: {type: string}
+        path_base64: {$ref: '#/components/schemas/ExactPath'}
+        error: {$ref: '#/components/schemas/Problem'}
+
+    CreateTenantRequest:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {$ref: '#/components/schemas/Name'}
+    Tenant:
+      type: object
+      required: [id, name, created_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        name: {type: string, description: No two tenants share a name.}
+        created_at: {type: string, format: date-time}
+    TenantList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Tenant'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    Scope:
+      type: string
+      description: What a tenant's key may do. `*` is everything, and no other scope implies another.
+      enum: ['*', 'sandboxes:read', 'sandboxes:write', 'snapshots:read', 'snapshots:write', 'commands:read',
+        'commands:write', 'files:read', 'files:write']
+      x-enum-varnames: [All, SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead,
+        CommandsWrite, FilesRead, FilesWrite]
+    CreateKeyRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {$ref: '#/components/schemas/Name'}
+        scopes: {type: array, minItems: 1, maxItems: 64, items: {$ref: '#/components/schemas/Scope'}, description: The default is all.}
+    Key:
+      type: object
+      required: [id, tenant, name, scopes, created_at, revoked_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        tenant: {$ref: '#/components/schemas/ID'}
+        name: {type: string}
+        key: {type: string, description: 'The secret, present only in the answer that creates it.'}
+        scopes: {type: array, items: {$ref: '#/components/schemas/Scope'}}
+        created_at: {type: string, format: date-time}
+        revoked_at: {type: string, format: date-time, nullable: true}
+    KeyList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Key'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
