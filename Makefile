@@ -1,0 +1,58 @@
+# docs/development.md describes the targets and variables.
+SHELL := bash
+export PATH := $(CURDIR)/.tools:$(PATH)
+export CGO_ENABLED ?= 0
+
+DATA_DIR ?= .glovebox
+LISTEN ?= 127.0.0.1:8080
+PACKAGES ?= ./... ./e2e/...
+
+BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev lz4 mmdebstrap xz-utils zstd
+HOST_PACKAGES := curl e2fsprogs erofs-utils postgresql qemu-system-x86 redis-server xfsprogs
+
+.PHONY: build run generate lint test bench programs packages go
+.NOTPARALLEL:
+
+build: packages go programs bin/runsc bin/base/rootfs.tar bin/vm/vmlinux
+
+run: build
+	@scripts/as-root.sh "run sandboxes" bin/gloveboxd dev --data-dir "$(DATA_DIR)" --listen "$(LISTEN)"
+
+generate: go
+	@scripts/install-packages.sh libprotobuf-dev protobuf-compiler
+	@scripts/install-tools.sh oapi-codegen protoc-gen-connect-go protoc-gen-go sqlc
+	scripts/generate-rpc.sh
+	go generate $(PACKAGES)
+
+lint: go
+	@scripts/install-tools.sh golangci-lint
+	golangci-lint run --allow-parallel-runners $(PACKAGES)
+
+# One package at a time, since several of them boot machines. Only the test binaries run as root.
+test: build
+	go test -p 1 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
+
+bench: build
+	@go build -o bin/glovebox-bench ./e2e/bench
+	@scripts/as-root.sh "run sandboxes" bin/glovebox-bench $(BENCHFLAGS)
+
+packages:
+	@scripts/install-packages.sh $(BUILD_PACKAGES) $(HOST_PACKAGES)
+
+go:
+	@scripts/install-go.sh
+
+# Go itself knows what is up to date.
+programs: go
+	@echo "==> Building gloveboxd and glovebox-guest"
+	@go build -o bin/gloveboxd ./services/cmd/gloveboxd
+	@CGO_ENABLED=0 go build -buildvcs=false -ldflags '-s -w' -o bin/glovebox-guest ./services/cmd/glovebox-guest
+
+bin/runsc: scripts/build-gvisor.sh $(wildcard deploy/gvisor/*) | packages go
+	@scripts/build-gvisor.sh
+
+bin/base/rootfs.tar: scripts/build-base.sh $(wildcard deploy/base/*) | packages
+	@scripts/build-base.sh
+
+bin/vm/vmlinux: scripts/build-kernel.sh | packages
+	@scripts/build-kernel.sh
