@@ -1,0 +1,128 @@
+package guest
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/glovebox/glovebox/services/guest/boot"
+	"github.com/glovebox/glovebox/services/guest/process"
+	"github.com/glovebox/glovebox/services/guest/settings"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+)
+
+// The watchdog counts ticks instead of waiting once, because a restore can move the monotonic clock by days.
+const (
+	watchdogTick  = 10 * time.Second
+	watchdogTicks = 30
+)
+
+// control implements ControlService.
+type control struct {
+	machine   *boot.Machine
+	settings  *settings.Store
+	processes *process.Service
+
+	mu           sync.Mutex
+	stopWatchdog context.CancelFunc // Set while quiesced.
+}
+
+func (*control) Ping(context.Context, *guestv1.PingRequest) (*guestv1.PingResponse, error) {
+	return &guestv1.PingResponse{}, nil
+}
+
+func (c *control) Configure(_ context.Context, request *guestv1.ConfigureRequest) (*guestv1.ConfigureResponse, error) {
+	if request.GetSandboxId() == "" || len(request.GetEntropy()) == 0 || request.GetNow() == nil {
+		return nil, problem.New(problem.InvalidRequest, "configuring a sandbox takes its id, entropy and the time")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+
+	if err := c.machine.Refresh(request.GetEntropy(), request.GetNow().AsTime()); err != nil {
+		return nil, err
+	}
+	previous := c.settings.Load()
+	next := &settings.Settings{
+		SandboxID:  request.GetSandboxId(),
+		Generation: request.GetGeneration(),
+		Env:        request.GetEnv(),
+		User:       request.GetUser(),
+		Workdir:    request.GetWorkdir(),
+		Size: settings.Size{
+			VCPUs:        int(request.GetVcpus()),
+			MemoryBytes:  request.GetMemoryBytes(),
+			MaxProcesses: int(request.GetMaxProcesses()),
+		},
+	}
+	if next.SandboxID != previous.SandboxID {
+		if err := assumeIdentity(next.SandboxID); err != nil {
+			return nil, err
+		}
+	}
+	if next.Size != previous.Size {
+		if err := c.processes.Limit(next.Size); err != nil {
+			return nil, fmt.Errorf("apply limits: %w", err)
+		}
+	}
+	c.settings.Set(next)
+	return &guestv1.ConfigureResponse{}, c.thaw()
+}
+
+func (c *control) Quiesce(_ context.Context, request *guestv1.QuiesceRequest) (*guestv1.QuiesceResponse, error) {
+	if err := c.freeze(); err != nil {
+		return nil, fmt.Errorf("freeze processes: %w", err)
+	}
+	if request.GetSync() {
+		unix.Sync()
+	}
+	return &guestv1.QuiesceResponse{}, nil
+}
+
+func (c *control) freeze() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.processes.Freeze(); err != nil {
+		return err
+	}
+	if c.stopWatchdog != nil {
+		c.stopWatchdog()
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	c.stopWatchdog = stop
+	go c.watchdog(ctx)
+	return nil
+}
+
+// thaw needs c.mu.
+func (c *control) thaw() error {
+	if c.stopWatchdog == nil {
+		return nil
+	}
+	if err := c.processes.Thaw(); err != nil {
+		return fmt.Errorf("thaw processes: %w", err)
+	}
+	c.stopWatchdog()
+	c.stopWatchdog = nil
+	return nil
+}
+
+// watchdog ends a Quiesce whose agent died before it could.
+func (c *control) watchdog(ctx context.Context) {
+	for range watchdogTicks {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(watchdogTick):
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if ctx.Err() == nil {
+		slog.Warn("thawing because no Configure followed a Quiesce", "error", c.thaw())
+	}
+}

@@ -1,0 +1,80 @@
+// Package guest is the daemon inside every sandbox. It holds no credential: whoever reaches it from the far end of
+// the sandbox's private link is the agent.
+//
+// The sandbox may be copied at any instant, and a copy's connections lead nowhere, so nothing here may depend on a
+// caller for its end.
+package guest
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox/glovebox/services/guest/boot"
+	"github.com/glovebox/glovebox/services/guest/cgroup"
+	"github.com/glovebox/glovebox/services/guest/process"
+	"github.com/glovebox/glovebox/services/guest/settings"
+	"github.com/glovebox/glovebox/services/internal/guestlink"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+)
+
+const maxMessageBytes = 32 << 20
+
+// Run boots the sandbox in the way that mode names, and serves until something fails.
+func Run(mode string) error {
+	machine, err := boot.Boot(mode)
+	if err != nil {
+		return err
+	}
+	groups, err := cgroup.NewTree(boot.CgroupMount)
+	if err != nil {
+		return fmt.Errorf("set up cgroups: %w", err)
+	}
+	current := new(settings.Store)
+	processes := process.NewService(current, groups, !machine.EnforcesMemoryLimits())
+
+	options := connect.WithHandlerOptions(
+		problem.Interceptor(),
+		connect.WithCompression("gzip", nil, nil),
+		connect.WithReadMaxBytes(maxMessageBytes),
+	)
+	mux := http.NewServeMux()
+	mux.Handle(guestv1.NewControlServiceHandler(&control{machine: machine, settings: current, processes: processes}, options))
+	mux.Handle(guestv1.NewProcessServiceHandler(processes, options))
+
+	config := net.ListenConfig{
+		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: time.Minute, Interval: 15 * time.Second, Count: 4},
+	}
+	config.SetMultipathTCP(false)
+	listener, err := config.Listen(context.Background(), "tcp4", ":"+guestlink.Port)
+	if err != nil {
+		return err
+	}
+	// Keep-alives end dead connections. Deadlines would end live ones, since the clock jumps at a restore.
+	server := http.Server{Handler: mux} //nolint:gosec // See above.
+	return server.Serve(peerListener{Listener: listener, peer: net.ParseIP(guestlink.HostIP)})
+}
+
+// peerListener turns away every address but one. Without it, any process in the sandbox could act as root.
+type peerListener struct {
+	net.Listener
+	peer net.IP
+}
+
+func (l peerListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		if remote, ok := conn.RemoteAddr().(*net.TCPAddr); ok && remote.IP.Equal(l.peer) {
+			return conn, nil
+		}
+		_ = conn.Close()
+	}
+}

@@ -1,0 +1,85 @@
+// Package settings holds what the last Configure call said, and applies its defaults to requests.
+package settings
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"strings"
+	"sync/atomic"
+
+	"github.com/glovebox/glovebox/services/guest/account"
+	"github.com/glovebox/glovebox/services/internal/problem"
+)
+
+const maxPathBytes = 4095
+
+// Size is a sandbox's share of its host. A zero field sets no limit.
+type Size struct {
+	VCPUs        int
+	MemoryBytes  uint64
+	MaxProcesses int
+}
+
+// Settings never change once stored.
+type Settings struct {
+	SandboxID  string
+	Generation uint64
+	Env        map[string]string
+	User       string
+	Workdir    string
+	Size       Size
+}
+
+// Store holds the current settings, which are empty until the first Set.
+type Store struct {
+	current atomic.Pointer[Settings]
+}
+
+// Load returns the current settings.
+func (s *Store) Load() *Settings {
+	if current := s.current.Load(); current != nil {
+		return current
+	}
+	return &Settings{}
+}
+
+// Set replaces the settings.
+func (s *Store) Set(next *Settings) { s.current.Store(next) }
+
+// Account resolves a request's user, which may be empty.
+func (s *Settings) Account(user string) (account.Account, error) {
+	return account.Load().Lookup(cmp.Or(user, s.User))
+}
+
+// Resolve makes a request's path absolute and clean. An empty one is the default working directory.
+func (s *Settings) Resolve(who account.Account, name string) (string, error) {
+	if strings.ContainsRune(name, 0) {
+		return "", problem.New(problem.InvalidRequest, "a path cannot hold a NUL byte")
+	}
+	if name = expandHome(who, name); !path.IsAbs(name) {
+		name = path.Join(s.workdir(who), name)
+	}
+	if len(name) > maxPathBytes {
+		return "", problem.New(problem.InvalidRequest, "the path has %d bytes, and the most is %d", len(name), maxPathBytes)
+	}
+	return path.Clean(name), nil
+}
+
+func (s *Settings) workdir(who account.Account) string {
+	if s.Workdir != "" {
+		return path.Join("/", expandHome(who, s.Workdir))
+	}
+	// System accounts often name a home that does not exist.
+	if info, err := os.Stat(who.Home); err != nil || !info.IsDir() {
+		return "/"
+	}
+	return who.Home
+}
+
+func expandHome(who account.Account, name string) string {
+	if name == "~" || strings.HasPrefix(name, "~/") {
+		return who.Home + name[1:]
+	}
+	return name
+}
