@@ -39,6 +39,7 @@ func rootCommand() *cobra.Command {
 		},
 	}
 	root.AddCommand(
+		devCommand(),
 		migrateCommand(),
 	)
 	return root

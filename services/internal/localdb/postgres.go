@@ -33,7 +33,6 @@ type Postgres struct {
 	Password string
 	// Disposable trades durability for speed.
 	Disposable bool
-	Log        io.Writer
 }
 
 // URL is the address of a database for a role.
@@ -48,7 +47,7 @@ func (p Postgres) SuperuserURL(database string) string {
 }
 
 // Start returns once the server answers, making its cluster first if Dir has none. SIGINT stops it cleanly.
-func (p Postgres) Start(ctx context.Context) (*child.Process, error) {
+func (p Postgres) Start(ctx context.Context, log io.Writer) (*child.Process, error) {
 	home, err := openHome(ctx, p.Dir, "postgres")
 	if err != nil {
 		return nil, err
@@ -64,7 +63,7 @@ func (p Postgres) Start(ctx context.Context) (*child.Process, error) {
 		return nil, err
 	}
 	if len(version) == 0 {
-		if err := p.initialize(home, programs); err != nil {
+		if err := p.initialize(home, programs, log); err != nil {
 			return nil, fmt.Errorf("make a Postgres cluster in %s: %w", p.Dir, err)
 		}
 	}
@@ -82,7 +81,7 @@ func (p Postgres) Start(ctx context.Context) (*child.Process, error) {
 	if p.Disposable {
 		arguments = append(arguments, "--fsync=off", "--full_page_writes=off")
 	}
-	command := home.command(p.Log, filepath.Join(programs, "postgres"), arguments...)
+	command := home.command(log, filepath.Join(programs, "postgres"), arguments...)
 	process, err := serve(ctx, command, syscall.SIGQUIT, func(ctx context.Context) error {
 		connection, err := pgx.Connect(ctx, p.SuperuserURL("postgres"))
 		if err != nil {
@@ -97,7 +96,7 @@ func (p Postgres) Start(ctx context.Context) (*child.Process, error) {
 }
 
 // initialize makes the cluster under another name, so that an interrupted attempt is never taken for a whole one.
-func (p Postgres) initialize(home *home, programs string) error {
+func (p Postgres) initialize(home *home, programs string, log io.Writer) error {
 	unfinished, passwordFile := filepath.Join(p.Dir, "unfinished"), filepath.Join(p.Dir, "password")
 	defer os.Remove(passwordFile)
 	err := errors.Join(
@@ -112,7 +111,7 @@ func (p Postgres) initialize(home *home, programs string) error {
 	if p.Disposable {
 		arguments = append(arguments, "--no-sync")
 	}
-	process, err := child.Start(home.command(p.Log, filepath.Join(programs, "initdb"), arguments...), syscall.SIGKILL)
+	process, err := child.Start(home.command(log, filepath.Join(programs, "initdb"), arguments...), syscall.SIGKILL)
 	if err != nil {
 		return err
 	}

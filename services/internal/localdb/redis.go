@@ -24,7 +24,6 @@ type Redis struct {
 	// Password is that of the user "default", who may do anything.
 	Password string
 	Users    []RedisUser
-	Log      io.Writer
 }
 
 // RedisUser is a further user, who may do only what Rules, in the syntax of Redis's ACLs, allow.
@@ -42,7 +41,7 @@ func (r Redis) URL(user, password string) string {
 func (r Redis) SuperuserURL() string { return r.URL("default", r.Password) }
 
 // Start returns once the server answers. SIGTERM stops it.
-func (r Redis) Start(ctx context.Context) (*child.Process, error) {
+func (r Redis) Start(ctx context.Context, log io.Writer) (*child.Process, error) {
 	program, err := exec.LookPath("redis-server")
 	if err != nil {
 		return nil, errors.New("no Redis server is installed: run `make build`, or install the package redis-server")
@@ -61,7 +60,7 @@ func (r Redis) Start(ctx context.Context) (*child.Process, error) {
 	for _, user := range append([]RedisUser{{"default", r.Password, "~* &* +@all"}}, r.Users...) {
 		config += fmt.Sprintf("user %s on #%x resetchannels %s\n", user.Name, sha256.Sum256([]byte(user.Password)), user.Rules)
 	}
-	command := home.command(r.Log, program, "-")
+	command := home.command(log, program, "-")
 	command.Stdin = strings.NewReader(config)
 	process, err := serve(ctx, command, syscall.SIGKILL, r.ping)
 	if err != nil {

@@ -35,8 +35,8 @@ func hostPostgres(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer log.Close()
-	server := localdb.Postgres{Dir: dir, Address: address, Password: rand.Text(), Disposable: true, Log: log}
-	if _, err := server.Start(ctx); err != nil {
+	server := localdb.Postgres{Dir: dir, Address: address, Password: rand.Text(), Disposable: true}
+	if _, err := server.Start(ctx, log); err != nil {
 		output, _ := os.ReadFile(log.Name())
 		return "", fmt.Errorf("%w\n%s", err, output)
 	}
@@ -63,7 +63,7 @@ func hostRedis(t testing.TB) string {
 	address, err := child.FreeAddress()
 	require.NoError(t, err)
 	server := localdb.Redis{Dir: t.TempDir(), Address: address, Password: rand.Text()}
-	process, err := server.Start(context.Background())
+	process, err := server.Start(context.Background(), nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = process.Stop(syscall.SIGKILL, time.Minute) })
 	return server.SuperuserURL()

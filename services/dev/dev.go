@@ -1,0 +1,243 @@
+// Package dev runs a whole installation on one machine, with everything that it stores in one folder.
+//
+// Every step of a start makes only what is missing, so a first start, a later one and one after a crash are the same.
+package dev
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/glovebox/glovebox/services/internal/child"
+	"github.com/glovebox/glovebox/services/internal/localdb"
+	"github.com/glovebox/glovebox/services/internal/reflinkfs"
+	"github.com/glovebox/glovebox/services/internal/rpc"
+)
+
+// baseRootfs is found beside the binary.
+const baseRootfs = "base/rootfs.tar"
+
+// Config says where an installation lives.
+type Config struct {
+	DataDir string
+	// Listen is the API's address.
+	Listen string
+	Out    io.Writer
+}
+
+type stack struct {
+	executable string
+	listen     string
+	console    *console
+	folder     *folder
+	supervisor supervisor
+
+	secrets      *secrets
+	postgres     localdb.Postgres
+	redis        localdb.Redis
+	pool         *pgxpool.Pool
+	agentStarted time.Time
+
+	// stops undo the start, and run last to first.
+	stops []func() error
+}
+
+// Run starts an installation, and stops it once ctx ends.
+func Run(ctx context.Context, config Config) error {
+	if os.Geteuid() != 0 {
+		return errors.New("`dev` needs root, to make the namespaces, cgroups and mounts of sandboxes: run it with sudo, or use `make run`")
+	}
+	executable, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Join(filepath.Dir(executable), baseRootfs)); err != nil {
+		return fmt.Errorf("the base template is missing, so run `make build` and start gloveboxd from bin/: %w", err)
+	}
+	folder, err := openFolder(config.DataDir)
+	if err != nil {
+		return err
+	}
+	listen, err := resolveListen(config.Listen)
+	if err != nil {
+		return errors.Join(err, folder.close())
+	}
+
+	starting, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	s := &stack{executable: executable, listen: listen, console: &console{out: config.Out}, folder: folder}
+	s.supervisor = supervisor{folder: folder, console: s.console, crashing: abandon}
+
+	switch err = s.start(starting); {
+	case err == nil:
+		<-ctx.Done()
+	case ctx.Err() != nil:
+		err = nil
+	case starting.Err() != nil:
+		err = context.Cause(starting)
+	}
+	return errors.Join(err, s.stop())
+}
+
+// resolveListen fails early for an address that the gateway could not listen on, and picks a port in place of 0.
+func resolveListen(address string) (string, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return "", fmt.Errorf("--listen takes an address such as 127.0.0.1:8080: %w", err)
+	}
+	if port == "0" || port == "" {
+		free, err := child.FreeAddress()
+		if err != nil {
+			return "", err
+		}
+		_, port, _ = net.SplitHostPort(free)
+		address = net.JoinHostPort(host, port)
+	}
+	if err := child.CheckFree(address); errors.Is(err, syscall.EADDRINUSE) {
+		return "", fmt.Errorf("%s is already in use: stop what listens there, or choose another port with --listen", address)
+	} else if err != nil {
+		return "", fmt.Errorf("--listen takes an address of this machine, such as 127.0.0.1:8080: %w", err)
+	}
+	return address, nil
+}
+
+func (s *stack) api() apiClient {
+	host, port, _ := net.SplitHostPort(s.listen)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return apiClient{url: "http://" + net.JoinHostPort(host, port), key: s.secrets.APIKey.Key}
+}
+
+func (s *stack) start(ctx context.Context) error {
+	var runtimes []offeredRuntime
+	steps := []struct {
+		title string
+		run   func(context.Context) error
+	}{
+		{"Preparing " + s.folder.dir, s.prepareFolder},
+		{"Starting Postgres and Redis", s.startDatabases},
+		{"Loading the base template", func(ctx context.Context) error {
+			return seedBase(ctx, s.pool, s.folder, filepath.Join(filepath.Dir(s.executable), baseRootfs))
+		}},
+		{"Starting the scheduler, the agent and the gateway", s.startServices},
+		{"Finding out which runtimes this host can run", func(ctx context.Context) (err error) {
+			runtimes, err = s.awaitRuntimes(ctx)
+			return err
+		}},
+	}
+	for _, step := range steps {
+		if err := s.console.step(step.title, func() error { return step.run(ctx) }); err != nil {
+			return err
+		}
+	}
+	runtimes, err := s.tryRuntimes(ctx, runtimes)
+	if err != nil {
+		return err
+	}
+
+	api := s.api()
+	env := fmt.Sprintf("export GLOVEBOX_URL=%s\nexport GLOVEBOX_API_KEY=%s\nexport GLOVEBOX_ADMIN_KEY=%s\n",
+		shellWord(api.url), api.key, s.secrets.AdminKey.Key)
+	if err := s.folder.publish(envFile, env); err != nil {
+		return err
+	}
+	s.console.print(welcome(api.url, api.key, s.folder.path(envFile), runtimes))
+	return nil
+}
+
+func (s *stack) prepareFolder(ctx context.Context) (err error) {
+	if err := writePID(s.folder.path(runDir, "dev.pid"), os.Getpid()); err != nil {
+		return err
+	}
+	if s.secrets, err = loadSecrets(s.folder); err != nil {
+		return err
+	}
+	if err := issueIdentities(s.folder, s.secrets.HostID); err != nil {
+		return err
+	}
+	host, volume := s.folder.path(hostDir), s.folder.path(volumeFile)
+	s.onStop(func() error { return reflinkfs.Release(host, volume) })
+	return reflinkfs.Ensure(ctx, host, volume)
+}
+
+func (s *stack) startDatabases(ctx context.Context) (err error) {
+	postgresAddress, postgresErr := child.FreeAddress()
+	redisAddress, redisErr := child.FreeAddress()
+	if err := errors.Join(postgresErr, redisErr); err != nil {
+		return err
+	}
+	s.postgres = localdb.Postgres{Dir: s.folder.path(postgresDir), Address: postgresAddress, Password: s.secrets.PostgresPassword}
+	s.redis = localdb.Redis{
+		Dir: s.folder.path(redisDir), Address: redisAddress, Password: rand.Text(),
+		Users: []localdb.RedisUser{agentRedisUser(s.secrets.HostID, rand.Text())},
+	}
+	if err := s.keep(ctx, program{name: "postgres", start: s.postgres.Start, stopSignal: syscall.SIGINT, patience: stopPatience}); err != nil {
+		return err
+	}
+	if err := s.keep(ctx, program{name: "redis", start: s.redis.Start, stopSignal: syscall.SIGTERM, patience: stopPatience}); err != nil {
+		return err
+	}
+	if s.pool, err = prepareDatabase(ctx, s.postgres, s.secrets); err != nil {
+		return err
+	}
+	s.onStop(func() error {
+		s.pool.Close()
+		return nil
+	})
+	return seedKeys(ctx, s.pool, s.folder, s.secrets)
+}
+
+// tryRuntimes returns those that work, and warns of the others.
+func (s *stack) tryRuntimes(ctx context.Context, offered []offeredRuntime) ([]offeredRuntime, error) {
+	var working []offeredRuntime
+	for _, runtime := range offered {
+		err := s.console.step("Trying a sandbox on "+runtime.Name, func() error { return s.api().try(ctx, runtime.Name) })
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if err != nil {
+			s.console.say("Warning: a sandbox on %s failed: %v", runtime.Name, err)
+		}
+		// The API must come up on a full host, since that is how its sandboxes are deleted.
+		if err == nil || isFull(err) {
+			working = append(working, runtime)
+		}
+	}
+	if len(working) == 0 {
+		return nil, s.folder.withLog(errors.New("no runtime works on this host: `gloveboxd doctor` says what each one needs"), string(rpc.Agent))
+	}
+	return working, nil
+}
+
+func (s *stack) keep(ctx context.Context, p program) error {
+	stop, err := s.supervisor.keep(ctx, p)
+	if err == nil {
+		s.onStop(stop)
+	}
+	return err
+}
+
+func (s *stack) onStop(stop func() error) { s.stops = append(s.stops, stop) }
+
+func (s *stack) stop() error {
+	s.console.say("Stopping")
+	var problems error
+	for _, stop := range slices.Backward(s.stops) {
+		problems = errors.Join(problems, stop())
+	}
+	if problems = errors.Join(problems, s.folder.close()); problems == nil {
+		s.console.say("Stopped. Everything is kept in %s", s.folder.dir)
+	}
+	return problems
+}

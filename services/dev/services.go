@@ -1,0 +1,146 @@
+package dev
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/glovebox/glovebox/services/internal/child"
+	"github.com/glovebox/glovebox/services/internal/rpc"
+)
+
+const (
+	pollInterval = 50 * time.Millisecond
+	startTimeout = 10 * time.Minute
+	stopPatience = 2 * time.Minute
+	// pausePatience covers saving the memory of every sandbox on a full host.
+	pausePatience = 30 * time.Minute
+)
+
+// service describes a child that runs this same binary. Its secrets travel in its environment.
+func (s *stack) service(role rpc.Role, listen string, environment []string, flags ...string) program {
+	name := string(role)
+	arguments := append([]string{name, "--listen", listen, "--identity-dir", s.folder.path(identitiesDir, name)}, flags...)
+	// The user's shell may hold the keys of a stack, which are no business of a service.
+	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "GLOVEBOX_API_KEY=") || strings.HasPrefix(variable, "GLOVEBOX_ADMIN_KEY=")
+	})
+	return program{
+		name:       name,
+		stopSignal: syscall.SIGTERM,
+		patience:   stopPatience,
+		start: func(_ context.Context, log io.Writer) (*child.Process, error) {
+			command := exec.Command(s.executable, arguments...)
+			command.Env = slices.Concat(inherited, environment)
+			command.Stdout, command.Stderr = log, log
+			return child.Start(command, syscall.SIGKILL)
+		},
+	}
+}
+
+func (s *stack) startServices(ctx context.Context) error {
+	schedulerAddress, schedulerErr := child.FreeAddress()
+	agentAddress, agentErr := child.FreeAddress()
+	if err := errors.Join(schedulerErr, agentErr); err != nil {
+		return err
+	}
+	database := "GLOVEBOX_DATABASE_URL=" + s.postgres.URL(servicesRole, s.secrets.ServicesPassword, databaseName)
+
+	scheduler := s.service(rpc.Scheduler, schedulerAddress, []string{database, "GLOVEBOX_REDIS_URL=" + s.redis.SuperuserURL()})
+	if err := s.keep(ctx, scheduler); err != nil {
+		return err
+	}
+	err := s.await(ctx, scheduler.name, func() error {
+		connection, err := new(net.Dialer).DialContext(ctx, "tcp", schedulerAddress)
+		if err != nil {
+			return err
+		}
+		return connection.Close()
+	})
+	if err != nil {
+		return err
+	}
+
+	if err := s.pool.QueryRow(ctx, "SELECT now()").Scan(&s.agentStarted); err != nil {
+		return err
+	}
+	redisUser := s.redis.Users[0]
+	agent := s.service(rpc.Agent, agentAddress,
+		[]string{
+			"GLOVEBOX_DATABASE_URL=" + s.postgres.URL(agentUser(s.secrets.HostID), s.secrets.AgentPassword, databaseName),
+			"GLOVEBOX_REDIS_URL=" + s.redis.URL(redisUser.Name, redisUser.Password),
+		},
+		"--scheduler", schedulerAddress, "--data-dir", s.folder.path(hostDir), "--object-store", s.folder.path(objectsDir),
+		"--runtime-dir", filepath.Dir(s.executable), "--allow-emulation", "--pause-on-exit")
+	agent.patience = pausePatience
+	stopAgent, err := s.supervisor.keep(ctx, agent)
+	if err != nil {
+		return err
+	}
+	s.onStop(func() error { return s.console.stepWithStatus("Pausing sandboxes", s.pauseStatus, stopAgent) })
+
+	gateway := s.service(rpc.Gateway, s.listen, []string{database}, "--scheduler", schedulerAddress)
+	if err := s.keep(ctx, gateway); err != nil {
+		return err
+	}
+	return s.await(ctx, gateway.name, func() error { return s.api().call(ctx, http.MethodGet, "/readyz", nil, nil) })
+}
+
+func (s *stack) pauseStatus() string {
+	ctx, cancel := context.WithTimeout(context.Background(), progressInterval)
+	defer cancel()
+	var left int
+	if err := s.pool.QueryRow(ctx, "SELECT count(*) FROM sandboxes WHERE reserved").Scan(&left); err != nil {
+		return "still working"
+	}
+	return fmt.Sprintf("%d to go", left)
+}
+
+type offeredRuntime struct {
+	Name, Isolation string
+}
+
+// awaitRuntimes returns what the agent offers, once it has registered anew.
+func (s *stack) awaitRuntimes(ctx context.Context) ([]offeredRuntime, error) {
+	err := s.await(ctx, string(rpc.Agent), func() error {
+		return s.pool.QueryRow(ctx, "SELECT FROM hosts WHERE id = $1 AND registered_at > $2", s.secrets.HostID, s.agentStarted).Scan()
+	})
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.pool.Query(ctx, "SELECT runtime, isolation FROM host_runtimes WHERE host_id = $1 ORDER BY runtime", s.secrets.HostID)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[offeredRuntime])
+}
+
+// await polls until the named service passes a check.
+func (s *stack) await(ctx context.Context, name string, check func() error) error {
+	timeout := time.After(startTimeout)
+	for {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-timeout:
+			return s.folder.withLog(fmt.Errorf("the %s is not ready after %s: %w", name, startTimeout, err), name)
+		case <-time.After(pollInterval):
+		}
+	}
+}
