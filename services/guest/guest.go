@@ -16,6 +16,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/guest/boot"
 	"github.com/glovebox/glovebox/services/guest/cgroup"
+	"github.com/glovebox/glovebox/services/guest/files"
 	"github.com/glovebox/glovebox/services/guest/process"
 	"github.com/glovebox/glovebox/services/guest/settings"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
@@ -46,6 +47,9 @@ func Run(mode string) error {
 	mux := http.NewServeMux()
 	mux.Handle(guestv1.NewControlServiceHandler(&control{machine: machine, settings: current, processes: processes}, options))
 	mux.Handle(guestv1.NewProcessServiceHandler(processes, options))
+	fileService := files.NewService(current)
+	mux.Handle(guestv1.NewFileServiceHandler(fileService, options))
+	fileService.Route(mux)
 
 	config := net.ListenConfig{
 		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: time.Minute, Interval: 15 * time.Second, Count: 4},
@@ -56,7 +60,7 @@ func Run(mode string) error {
 		return err
 	}
 	// Keep-alives end dead connections. Deadlines would end live ones, since the clock jumps at a restore.
-	server := http.Server{Handler: mux} //nolint:gosec // See above.
+	server := http.Server{Handler: mux}
 	return server.Serve(peerListener{Listener: listener, peer: net.ParseIP(guestlink.HostIP)})
 }
 
