@@ -11,14 +11,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/glovebox/glovebox/services/internal/child"
 	"github.com/glovebox/glovebox/services/internal/localdb"
 )
 
 // hostPostgres starts the host's Postgres for the rest of this process's life, and returns its URL.
-func hostPostgres(ctx context.Context) (string, error) {
+func hostPostgres() (string, error) {
 	dir, err := os.MkdirTemp("", "glovebox-postgres-")
 	if err != nil {
 		return "", err
@@ -36,7 +34,7 @@ func hostPostgres(ctx context.Context) (string, error) {
 	}
 	defer log.Close()
 	server := localdb.Postgres{Dir: dir, Address: address, Password: rand.Text(), Disposable: true}
-	if _, err := server.Start(ctx, log); err != nil {
+	if _, err := server.Start(context.Background(), log); err != nil {
 		output, _ := os.ReadFile(log.Name())
 		return "", fmt.Errorf("%w\n%s", err, output)
 	}
@@ -59,12 +57,16 @@ func removeAfterExit(dir string) error {
 }
 
 // hostRedis starts the host's Redis for one test, and returns its URL.
-func hostRedis(t testing.TB) string {
+func hostRedis(t testing.TB) (string, error) {
 	address, err := child.FreeAddress()
-	require.NoError(t, err)
+	if err != nil {
+		return "", err
+	}
 	server := localdb.Redis{Dir: t.TempDir(), Address: address, Password: rand.Text()}
 	process, err := server.Start(context.Background(), nil)
-	require.NoError(t, err)
+	if err != nil {
+		return "", err
+	}
 	t.Cleanup(func() { _ = process.Stop(syscall.SIGKILL, time.Minute) })
-	return server.SuperuserURL()
+	return server.SuperuserURL(), nil
 }

@@ -1,4 +1,7 @@
 // Package testenv gives tests a real Postgres and Redis. No server outlives the test binary, even if that is killed.
+//
+// The servers are containers where Docker can supply the images, and the host's own programs otherwise.
+// GLOVEBOX_TEST_SERVERS=docker or =host settles it.
 package testenv
 
 import (
@@ -40,7 +43,12 @@ func Postgres(t testing.TB) *pgxpool.Pool {
 // Redis returns a client of an empty server that is the test's own.
 func Redis(t testing.TB) *redis.Client {
 	t.Helper()
-	options, err := redis.ParseURL(hostRedis(t))
+	address, err := fromDockerOrHost(
+		func() (string, error) { return dockerRedis(t) },
+		func() (string, error) { return hostRedis(t) },
+	)
+	require.NoError(t, err)
+	options, err := redis.ParseURL(address)
 	require.NoError(t, err)
 	client := redis.NewClient(options)
 	t.Cleanup(func() { client.Close() })
@@ -51,12 +59,13 @@ func Redis(t testing.TB) *redis.Client {
 func IgnoreServers() []goleak.Option {
 	return []goleak.Option{
 		goleak.IgnoreAnyFunction("github.com/glovebox/glovebox/services/internal/child.Start.func1"),
+		goleak.IgnoreAnyFunction("github.com/testcontainers/testcontainers-go.(*Reaper).connect.func1"),
 	}
 }
 
 var sharedPostgres = sync.OnceValues(func() (*url.URL, error) {
 	ctx := context.Background()
-	address, err := hostPostgres(ctx)
+	address, err := fromDockerOrHost(dockerPostgres, hostPostgres)
 	if err != nil {
 		return nil, err
 	}
