@@ -89,6 +89,7 @@ CREATE INDEX sandboxes_by_host ON sandboxes (host_id) WHERE ended_at IS NULL;
 CREATE INDEX sandboxes_by_expiry ON sandboxes (expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX sandboxes_by_repair ON sandboxes (repair_at) WHERE repair_at IS NOT NULL;
 CREATE INDEX sandboxes_by_fork ON sandboxes (fork_id) WHERE fork_id IS NOT NULL;
+CREATE INDEX sandboxes_unreachable ON sandboxes (host_id) WHERE state = 'unreachable';
 
 -- +goose StatementBegin
 CREATE FUNCTION keep_host_reservations() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -138,6 +139,18 @@ CREATE TABLE snapshots (
 );
 CREATE INDEX snapshots_by_tenant ON snapshots (tenant_id, created_at, id) WHERE state = 'ready';
 CREATE INDEX snapshots_by_repair ON snapshots (repair_at) WHERE repair_at IS NOT NULL;
+
+-- Why a change did not end as asked, for a caller that waits at another scheduler or asks again. A change that is
+-- over and has no row here succeeded.
+CREATE TABLE failed_changes (
+    -- A sandbox, or a snapshot with epoch 0.
+    object_id text NOT NULL,
+    epoch     bigint NOT NULL,
+    code      text NOT NULL,
+    detail    text NOT NULL,
+    failed_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (object_id, epoch)
+);
 
 -- All that an agent may read. It signs in as the role glovebox_host_<host id>.
 CREATE VIEW assignments WITH (security_barrier) AS

@@ -41,6 +41,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		devCommand(),
 		migrateCommand(),
+		schedulerCommand(),
 	)
 	return root
 }

@@ -1,0 +1,70 @@
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+)
+
+// Config holds the operator's choices.
+type Config struct {
+	// Runtimes is the order of preference for requests that name no runtime.
+	Runtimes []string
+
+	// The defaults of a new sandbox.
+	Template  string
+	VCPUs     uint32
+	MemoryMiB uint32
+	DiskMiB   uint32
+	Timeout   time.Duration
+	// MaxTimeout is the longest that a sandbox may run without a pause.
+	MaxTimeout time.Duration
+
+	// A host whose heartbeat shows less than this takes no more sandboxes, whatever its reservations.
+	MinFreeMemoryMiB int64
+	MinFreeDiskMiB   int64
+
+	// HostGrace is how long probes of a host must fail before its sandboxes are unreachable.
+	HostGrace time.Duration
+	// Patience is how long a failing call to a host is repeated before the change is left to repair.
+	Patience time.Duration
+	// RepairAfter is how long a change may be under way before the sweep also drives it.
+	RepairAfter time.Duration
+}
+
+// DefaultConfig returns the documented defaults.
+func DefaultConfig() Config {
+	return Config{
+		Runtimes:         []string{"kata", "qemu", "gvisor"},
+		Template:         "base",
+		VCPUs:            1,
+		MemoryMiB:        512,
+		DiskMiB:          4096,
+		Timeout:          15 * time.Minute,
+		MaxTimeout:       24 * time.Hour,
+		MinFreeMemoryMiB: 256,
+		MinFreeDiskMiB:   256,
+		HostGrace:        15 * time.Second,
+		Patience:         10 * time.Second,
+		RepairAfter:      3 * time.Second,
+	}
+}
+
+func (c Config) validate() error {
+	switch {
+	case len(c.Runtimes) == 0:
+		return errors.New("the list of runtimes is empty; name at least one")
+	case c.Template == "" || c.VCPUs == 0 || c.MemoryMiB == 0 || c.DiskMiB == 0:
+		return errors.New("the default template, vCPUs, memory and disk must all be set")
+	case c.Timeout < time.Second || c.Timeout > c.MaxTimeout:
+		return fmt.Errorf("the default timeout, %s, must be from 1s to the longest timeout, %s", c.Timeout, c.MaxTimeout)
+	case c.MaxTimeout > math.MaxInt32*time.Second:
+		return fmt.Errorf("the longest timeout must be at most %d seconds", math.MaxInt32)
+	case c.HostGrace <= 0 || c.Patience <= 0 || c.RepairAfter <= 0:
+		return errors.New("a host's grace period, the patience with it and the delay of repair must be positive")
+	}
+	return nil
+}
+
+func seconds(d time.Duration) uint32 { return uint32(d / time.Second) }

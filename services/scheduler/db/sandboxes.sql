@@ -1,0 +1,104 @@
+-- name: FindTemplateDigest :one
+-- A tenant's own template hides a shared one of the same name.
+SELECT digest FROM templates
+WHERE coalesce(tenant_id, '') IN (sqlc.arg(tenant_id)::text, '') AND name = @name
+ORDER BY tenant_id NULLS LAST LIMIT 1;
+
+-- name: PlaceSandbox :execrows
+-- Inserts nothing if the id exists, the host has no room or the snapshot is going. Postgres checks the host's row
+-- again once it has the lock, so capacity is exact.
+WITH host AS (
+    SELECT h.id FROM hosts h
+    WHERE h.id = @host_id AND h.accepting
+      AND h.reserved_vcpus + sqlc.arg(vcpus)::integer <= h.vcpu_capacity
+      AND h.reserved_memory_mib + sqlc.arg(memory_mib)::integer <= h.memory_capacity_mib
+      AND (sqlc.narg(snapshot_id)::text IS NULL
+           OR EXISTS (SELECT FROM snapshots n WHERE n.id = sqlc.narg(snapshot_id) AND n.state = 'ready' FOR SHARE))
+    FOR NO KEY UPDATE
+)
+INSERT INTO sandboxes (
+    id, tenant_id, host_id, state, reserved, pending_snapshot_id, pending_disk_only, repair_at,
+    template, template_digest, snapshot_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib,
+    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by)
+SELECT @id, @tenant_id, host.id, 'creating', true, sqlc.narg(snapshot_id), @disk_only,
+       now() + sqlc.arg(repair_after)::interval,
+       @template, @template_digest, sqlc.narg(snapshot_id), @runtime, @isolation, @capabilities,
+       coalesce(sqlc.arg(requires)::text[], '{}'), @vcpus, @memory_mib, @disk_mib,
+       @timeout_seconds, @idle_timeout_seconds, @on_timeout, @auto_resume, @env, @labels, @created_by
+FROM host
+ON CONFLICT (id) DO NOTHING;
+
+-- name: GetSandbox :one
+SELECT sqlc.embed(sandboxes), hosts.address FROM sandboxes JOIN hosts ON hosts.id = host_id WHERE sandboxes.id = @id;
+
+-- name: LockSandbox :one
+SELECT * FROM sandboxes WHERE id = @id FOR UPDATE;
+
+-- name: BeginChange :one
+UPDATE sandboxes SET
+    state = @state, reason = @reason, epoch = epoch + 1, reserved = @reserved,
+    pending_snapshot_id = @snapshot_id, pending_disk_only = @disk_only,
+    repair_at = now() + sqlc.arg(repair_after)::interval
+WHERE id = @id
+RETURNING *;
+
+-- name: SettleSandbox :execrows
+-- Writes the state that the host reached. A sandbox that was running all along keeps its expiry. If that has passed
+-- and the change failed, the next attempt waits as long again as the sandbox is overdue, within bounds.
+WITH settled AS (
+    UPDATE sandboxes s SET
+        state = sqlc.arg(state)::text, reason = @reason, reserved = (@state = 'running'),
+        pending_snapshot_id = NULL, pending_disk_only = false,
+        started_at = CASE WHEN @state = 'running' AND s.expires_at IS NULL THEN now() ELSE s.started_at END,
+        expires_at = CASE WHEN @state = 'running'
+                          THEN coalesce(s.expires_at, now() + make_interval(secs => s.timeout_seconds)) END,
+        ended_at = CASE WHEN @state IN ('failed', 'deleted') THEN coalesce(s.ended_at, now()) END,
+        repair_at = CASE WHEN @state = 'running' AND sqlc.arg(problem_code)::text <> '' AND s.expires_at <= now()
+                         THEN now() + least(greatest(now() - s.expires_at, '1 second'), '1 minute') END
+    WHERE s.id = @id AND s.epoch = @epoch AND s.state = @from_state
+    RETURNING s.id, s.epoch
+), failure AS (
+    INSERT INTO failed_changes (object_id, epoch, code, detail)
+    SELECT settled.id, settled.epoch, @problem_code, @problem_detail FROM settled WHERE @problem_code <> ''
+)
+SELECT FROM settled;
+
+-- name: RecordFailure :exec
+INSERT INTO failed_changes (object_id, epoch, code, detail) VALUES (@object_id, @epoch, @code, @detail);
+
+-- name: GetFailure :one
+SELECT code, detail FROM failed_changes WHERE object_id = @object_id AND epoch = @epoch;
+
+-- name: ForgetOldFailures :exec
+-- The failure of a creation stays as long as its object, since the request may be repeated at any time.
+DELETE FROM failed_changes WHERE epoch > 1 AND failed_at < now() - interval '1 hour';
+
+-- name: SecondsRunning :one
+SELECT coalesce(ceil(extract(epoch FROM now() - started_at)), 0)::bigint FROM sandboxes WHERE id = @id;
+
+-- name: SetTimeout :exec
+UPDATE sandboxes SET
+    timeout_seconds = sqlc.arg(seconds)::integer, repair_at = NULL,
+    expires_at = CASE WHEN expires_at IS NOT NULL THEN now() + make_interval(secs => sqlc.arg(seconds)::integer) END,
+    reason = CASE WHEN state = 'running' THEN '' ELSE reason END
+WHERE id = @id;
+
+-- name: SetLabels :exec
+UPDATE sandboxes SET labels = @labels WHERE id = @id;
+
+-- name: BeginExpiries :many
+UPDATE sandboxes SET
+    state = CASE on_timeout WHEN 'pause' THEN 'pausing' ELSE 'deleting' END,
+    reason = 'its timeout passed', epoch = epoch + 1, repair_at = now() + sqlc.arg(repair_after)::interval
+WHERE id IN (SELECT s.id FROM sandboxes s
+             WHERE s.state = 'running' AND s.expires_at <= now() AND (s.repair_at IS NULL OR s.repair_at <= now())
+             ORDER BY s.expires_at LIMIT @batch FOR UPDATE SKIP LOCKED)
+RETURNING *;
+
+-- name: ClaimSandboxRepairs :many
+-- Rows on a silent host wait until it answers a probe.
+UPDATE sandboxes SET repair_at = now() + sqlc.arg(repair_after)::interval
+WHERE id IN (SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
+             WHERE s.repair_at <= now() AND s.state NOT IN ('running', 'unreachable') AND h.silent_since IS NULL
+             ORDER BY s.repair_at LIMIT @batch FOR UPDATE OF s SKIP LOCKED)
+RETURNING *;

@@ -1,0 +1,25 @@
+version: "2"
+sql:
+  - engine: postgresql
+    schema: ../../../migrations
+    queries: [hosts.sql, sandboxes.sql, forks.sql, snapshots.sql]
+    gen:
+      go:
+        package: db
+        out: .
+        sql_package: pgx/v5
+        emit_pointers_for_null_types: true
+        omit_unused_structs: true
+        query_parameter_limit: 2
+        rename:
+          memory_mib: MemoryMiB
+          disk_mib: DiskMiB
+          min_memory_mib: MinMemoryMiB
+          memory_capacity_mib: MemoryCapacityMiB
+          reserved_memory_mib: ReservedMemoryMiB
+        overrides:
+          - {db_type: pg_catalog.interval, go_type: time.Duration}
+          - {db_type: interval, go_type: time.Duration}
+          - {column: sandboxes.state, go_type: {type: State}}
+          - {column: snapshots.state, go_type: {type: State}}
+          - {db_type: jsonb, go_type: {type: Strings}}

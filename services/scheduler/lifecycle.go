@@ -1,0 +1,163 @@
+package scheduler
+
+import (
+	"context"
+
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+	"github.com/glovebox/glovebox/services/scheduler/db"
+)
+
+// Update changes a sandbox's timeout and labels, both or neither.
+func (s *Scheduler) Update(ctx context.Context, request *schedulerv1.UpdateRequest) (*schedulerv1.Done, error) {
+	box, err := s.findSandbox(ctx, request.GetCaller(), request.GetSandboxId())
+	if err != nil {
+		return nil, err
+	}
+	labels, err := storableStrings("labels", request.GetLabels().GetValues())
+	if err != nil {
+		return nil, err
+	}
+	return done(s.whenSettled(ctx, box.ID, func(q *db.Queries, box db.Sandbox) error {
+		if box.EndedAt.Valid {
+			return requireLive(box)
+		}
+		if request.TimeoutSeconds != nil {
+			if err := s.setTimeout(ctx, q, box, request.GetTimeoutSeconds()); err != nil {
+				return err
+			}
+		}
+		if request.GetLabels() == nil {
+			return nil
+		}
+		return q.SetLabels(ctx, labels, box.ID)
+	}))
+}
+
+func (s *Scheduler) setTimeout(ctx context.Context, q *db.Queries, box db.Sandbox, timeout uint32) error {
+	if err := s.checkTimeout("timeout_seconds", timeout); err != nil {
+		return err
+	}
+	if box.ExpiresAt.Valid {
+		ran, err := q.SecondsRunning(ctx, box.ID)
+		if err != nil {
+			return err
+		}
+		limit := int64(seconds(s.config.MaxTimeout))
+		if int64(timeout) > limit-ran {
+			return problem.New(problem.InvalidRequest,
+				"timeout_seconds is %d, but a sandbox runs for at most %d seconds and this one has %d left; "+
+					"ask for less, or pause and resume it", timeout, limit, max(limit-ran, 0))
+		}
+	}
+	return q.SetTimeout(ctx, int32(timeout), box.ID)
+}
+
+// Delete ends a sandbox. It alone does not wait for a change that is under way.
+func (s *Scheduler) Delete(ctx context.Context, request *schedulerv1.DeleteRequest) (*schedulerv1.Done, error) {
+	box, err := s.findSandbox(ctx, request.GetCaller(), request.GetSandboxId())
+	if err != nil {
+		return nil, err
+	}
+	err = s.transact(ctx, func(q *db.Queries) (err error) {
+		if box, err = q.LockSandbox(ctx, box.ID); err != nil || box.State == db.Deleting || box.State == db.Deleted {
+			return err
+		}
+		if box.State.Transitional() {
+			if err := q.RecordFailure(ctx, db.RecordFailureParams{
+				ObjectID: box.ID, Epoch: box.Epoch,
+				Code: string(problem.Interrupted), Detail: "sandbox " + box.ID + " was deleted meanwhile",
+			}); err != nil {
+				return err
+			}
+		}
+		reason := "deleted on request"
+		if box.State == db.Failed {
+			reason = box.Reason
+		}
+		box, err = s.begin(ctx, q, box, transition{to: db.Deleting, reason: reason})
+		return err
+	})
+	if err != nil || box.State == db.Deleted {
+		return done(err)
+	}
+	return done(await(ctx, s.drive(ctx, box)))
+}
+
+// Pause saves a running sandbox and frees its reservation.
+func (s *Scheduler) Pause(ctx context.Context, request *schedulerv1.PauseRequest) (*schedulerv1.Done, error) {
+	box, err := s.findSandbox(ctx, request.GetCaller(), request.GetSandboxId())
+	if err != nil {
+		return nil, err
+	}
+	return done(s.change(ctx, box.ID, func(_ *db.Queries, box db.Sandbox) (*transition, error) {
+		if box.State != db.Running {
+			return nil, requireLive(box)
+		}
+		return &transition{to: db.Pausing, diskOnly: request.GetDiskOnly()}, nil
+	}))
+}
+
+// Resume reserves room for a paused sandbox and starts it, with its timeout afresh.
+func (s *Scheduler) Resume(ctx context.Context, request *schedulerv1.ResumeRequest) (*schedulerv1.Done, error) {
+	box, err := s.findSandbox(ctx, request.GetCaller(), request.GetSandboxId())
+	if err != nil {
+		return nil, err
+	}
+	beats := s.readBeats(ctx, box.HostID)
+	return done(s.change(ctx, box.ID, func(q *db.Queries, box db.Sandbox) (*transition, error) {
+		if box.State != db.Paused {
+			return nil, requireLive(box)
+		}
+		next := &transition{to: db.Resuming, reason: box.Reason, diskOnly: request.GetDiskOnly()}
+		return next, s.admit(ctx, q, box, 1, beats)
+	}))
+}
+
+// Rollback replaces a sandbox with a snapshot, under the same id.
+func (s *Scheduler) Rollback(ctx context.Context, request *schedulerv1.RollbackRequest) (*schedulerv1.Done, error) {
+	box, err := s.findSandbox(ctx, request.GetCaller(), request.GetSandboxId())
+	if err != nil {
+		return nil, err
+	}
+	beats := s.readBeats(ctx, box.HostID)
+	return done(s.change(ctx, box.ID, func(q *db.Queries, box db.Sandbox) (*transition, error) {
+		if err := requireLive(box); err != nil {
+			return nil, err
+		}
+		snapshot, err := readySnapshot(ctx, q, box.TenantID, request.GetSnapshotId())
+		if err != nil {
+			return nil, err
+		}
+		if difference := differenceBetween(snapshot, box); difference != "" {
+			return nil, problem.New(problem.SnapshotIncompatible,
+				"snapshot %s and sandbox %s differ in %s; create a new sandbox from the snapshot instead",
+				snapshot.ID, box.ID, difference)
+		}
+		next := &transition{to: db.RollingBack, snapshotID: &snapshot.ID, diskOnly: request.GetDiskOnly()}
+		if box.State == db.Running {
+			return next, nil
+		}
+		next.reason = box.Reason
+		return next, s.admit(ctx, q, box, 1, beats)
+	}))
+}
+
+func differenceBetween(snapshot db.Snapshot, box db.Sandbox) string {
+	switch {
+	case snapshot.Runtime != box.Runtime:
+		return "runtime"
+	case snapshot.TemplateDigest != box.TemplateDigest:
+		return "template"
+	case snapshot.Vcpus != box.Vcpus:
+		return "vcpus"
+	case snapshot.MemoryMiB != box.MemoryMiB:
+		return "memory_mib"
+	case snapshot.DiskMiB != box.DiskMiB:
+		return "disk_mib"
+	case snapshot.HostID != box.HostID:
+		return "host"
+	default:
+		return ""
+	}
+}

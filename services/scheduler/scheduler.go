@@ -1,0 +1,99 @@
+// Package scheduler owns the lifecycle of sandboxes and snapshots: placement, every change of state, expiry and repair.
+//
+// Postgres holds all of its state and Postgres's clock counts, so any number of replicas may run, and any may die at any
+// point. A change has two commits. The first (change.go) moves a settled row to a transitional state and raises its
+// epoch. The second (drive.go) writes what the host answered, if the row is still at that epoch. No lock is held in
+// between: a host does the work of one epoch once, so whoever meets a transitional row may ask again and settle it.
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/glovebox/glovebox/services/internal/rpc"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+	"github.com/glovebox/glovebox/services/scheduler/db"
+)
+
+// redisTimeout bounds what a dead Redis can add to a request.
+const redisTimeout = 200 * time.Millisecond
+
+// Scheduler is one replica.
+type Scheduler struct {
+	config   Config
+	identity *rpc.Identity
+	pool     *pgxpool.Pool
+	queries  *db.Queries
+	redis    *redis.Client
+	clients  *rpc.Clients
+	flights  *flights
+}
+
+var (
+	_ schedulerv1.LifecycleServiceHandler = (*Scheduler)(nil)
+	_ schedulerv1.FleetServiceHandler     = (*Scheduler)(nil)
+)
+
+// New returns a scheduler that has not yet begun to work.
+func New(config Config, identity *rpc.Identity, pool *pgxpool.Pool, heartbeats *redis.Client) (*Scheduler, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	if identity.Role != rpc.Scheduler {
+		return nil, fmt.Errorf("the certificate is for the role %q; give the scheduler its own", identity.Role)
+	}
+	return &Scheduler{
+		config:   config,
+		identity: identity,
+		pool:     pool,
+		queries:  db.New(pool),
+		redis:    heartbeats.WithTimeout(redisTimeout),
+		clients:  rpc.NewClients(identity),
+		flights:  newFlights(),
+	}, nil
+}
+
+// Serve answers gateways and agents and does the background work, until ctx ends. It may be called once. Changes
+// that are under way when it returns are left to repair.
+func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
+	defer s.clients.Close()
+	defer s.flights.close()
+	context.AfterFunc(ctx, s.flights.close)
+
+	stopJobs, err := s.startJobs(ctx)
+	if err != nil {
+		return fmt.Errorf("start the background jobs: %w", err)
+	}
+	defer stopJobs()
+
+	mux := http.NewServeMux()
+	path, handler := schedulerv1.NewLifecycleServiceHandler(s, rpc.Options())
+	mux.Handle(path, rpc.Only(rpc.Gateway, handler))
+	path, handler = schedulerv1.NewFleetServiceHandler(s, rpc.Options())
+	mux.Handle(path, rpc.Only(rpc.Agent, handler))
+	return rpc.Serve(ctx, listener, s.identity, mux)
+}
+
+func (s *Scheduler) agent(hostID, address string) agentv1.HostServiceClient {
+	client := s.clients.For(rpc.Peer{Role: rpc.Agent, HostID: hostID})
+	return agentv1.NewHostServiceClient(client, "https://"+address, rpc.Options())
+}
+
+func (s *Scheduler) transact(ctx context.Context, step func(*db.Queries) error) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return step(s.queries.WithTx(tx)) })
+}
+
+func done(err error) (*schedulerv1.Done, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &schedulerv1.Done{}, nil
+}
