@@ -58,6 +58,9 @@ type Snapshot struct {
 // Create makes a sandbox that is deleted at the test's end.
 func (c *Client) Create(t testing.TB, request Object) *Sandbox {
 	t.Helper()
+	if request == nil {
+		request = Object{}
+	}
 	var sandbox Sandbox
 	c.Call(t, http.MethodPost, "/v1/sandboxes", request).Expect(t, http.StatusCreated).Decode(t, &sandbox)
 	return c.Adopt(t, &sandbox)
