@@ -237,6 +237,8 @@ paths:
       summary: Roll a sandbox back to a snapshot
       description: |
         The sandbox keeps its id, and loses all that it did since.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
         content:
@@ -1017,7 +1019,6 @@ components:
           type: array
           maxItems: 256
           items: {type: string, maxLength: 300}
-          x-omitempty: false
     Runtime: {type: string, description: What isolates the sandbox., enum: [gvisor, qemu, kata]}
     Capability:
       type: string
@@ -1234,7 +1235,6 @@ components:
           type: array
           description: After a dry run, the files that would have changed, by path.
           items: {$ref: '#/components/schemas/FileChange'}
-          x-go-type-skip-optional-pointer: false
         changes_truncated: {type: boolean, description: More files changed than are listed.}
     FileChange:
       type: object

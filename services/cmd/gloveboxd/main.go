@@ -40,6 +40,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		devCommand(),
+		gatewayCommand(),
 		migrateCommand(),
 		schedulerCommand(),
 	)

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"log/slog"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/glovebox/glovebox/services/gateway"
+	"github.com/glovebox/glovebox/services/internal/database"
+	"github.com/glovebox/glovebox/services/internal/rpc"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
+)
+
+func gatewayCommand() *cobra.Command {
+	var listen, databaseURL, identityDir string
+	config := gateway.DefaultConfig()
+	command := &cobra.Command{
+		Use:   "gateway",
+		Short: "Serve the public API",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx := command.Context()
+			telemetry.SetUpLogging(os.Stderr, "gateway")
+			identity, err := rpc.LoadIdentity(identityDir)
+			if err != nil {
+				return err
+			}
+			pool, err := database.Open(ctx, databaseURL)
+			if err != nil {
+				return err
+			}
+			defer pool.Close()
+			listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
+			if err != nil {
+				return err
+			}
+			defer listener.Close()
+			slog.InfoContext(ctx, "serving the API", "address", listener.Addr())
+			return gateway.Serve(ctx, listener, pool, identity, config)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&listen, "listen", "127.0.0.1:8080", "host and port of the API, which is plain HTTP")
+	flags.StringVar(&databaseURL, "database-url", "", "Postgres URL")
+	flags.StringVar(&identityDir, "identity-dir", "", "folder with the gateway's certificate")
+	flags.StringVar(&config.Ops.SchedulerAddress, "scheduler", "", "host and port of the scheduler")
+	flags.DurationVar(&config.Ops.ExecTimeout, "exec-timeout", config.Ops.ExecTimeout, "timeout of a command that names none")
+	flags.IntVar(&config.Ops.ExecOutputBytes, "exec-output-bytes", config.Ops.ExecOutputBytes,
+		"how much of each output stream a command's answer holds")
+	for _, name := range []string{"database-url", "identity-dir", "scheduler"} {
+		cobra.CheckErr(command.MarkFlagRequired(name))
+	}
+	return command
+}

@@ -1,0 +1,103 @@
+// Package gateway is the service that clients talk to. It keeps no state of its own, so any number may run.
+//
+// Package rest speaks HTTP, package ops carries out what is asked, and api and db are generated.
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/gateway/rest"
+	"github.com/glovebox/glovebox/services/internal/rpc"
+)
+
+const (
+	shutdownGrace  = 2 * time.Second
+	maxHeaderBytes = 128 << 10
+	// maxExecOutputBytes leaves room for both streams in one message between services.
+	maxExecOutputBytes = 8 << 20
+)
+
+// Config is a gateway's settings.
+type Config struct {
+	Ops  ops.Config
+	REST rest.Config
+}
+
+// DefaultConfig returns every setting but the scheduler's address.
+func DefaultConfig() Config {
+	return Config{
+		Ops: ops.Config{
+			ExecTimeout: time.Minute, ExecOutputBytes: 1 << 20,
+			RestartPatience: 15 * time.Second, SettlePatience: 2 * time.Minute,
+		},
+		REST: rest.Config{IdleTimeout: time.Minute, KeepAlive: 15 * time.Second},
+	}
+}
+
+func (c Config) check() error {
+	if c.Ops.ExecTimeout < time.Millisecond {
+		return fmt.Errorf("the exec timeout is %s, but must be at least 1ms", c.Ops.ExecTimeout)
+	}
+	if c.Ops.ExecOutputBytes < 1 || c.Ops.ExecOutputBytes > maxExecOutputBytes {
+		return fmt.Errorf("the exec output limit is %d bytes, but must be from 1 to %d", c.Ops.ExecOutputBytes, maxExecOutputBytes)
+	}
+	if _, _, err := net.SplitHostPort(c.Ops.SchedulerAddress); err != nil {
+		return fmt.Errorf("the scheduler's address must be a host and port: %w", err)
+	}
+	return nil
+}
+
+// Serve serves the public API on listener until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, identity *rpc.Identity, config Config) error {
+	if err := config.check(); err != nil {
+		return err
+	}
+	clients := rpc.NewClients(identity)
+	defer clients.Close()
+	operations := ops.New(config.Ops, pool, clients)
+	router, err := rest.NewRouter(config.REST, operations)
+	if err != nil {
+		return err
+	}
+
+	// Requests and background work outlive ctx by the grace period.
+	var group sync.WaitGroup
+	defer group.Wait()
+	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWork()
+	group.Go(func() { operations.Maintain(work) })
+
+	server := &http.Server{
+		Handler:           router,
+		BaseContext:       func(net.Listener) context.Context { return work },
+		ReadHeaderTimeout: config.REST.IdleTimeout,
+		IdleTimeout:       5 * time.Minute,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+
+	// What is still running after the grace period is told why it ends, and what still lingers then is cut off.
+	defer time.AfterFunc(shutdownGrace, stopWork).Stop()
+	limit, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace+time.Second)
+	defer cancel()
+	if server.Shutdown(limit) != nil {
+		return server.Close()
+	}
+	return nil
+}

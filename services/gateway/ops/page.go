@@ -1,0 +1,71 @@
+package ops
+
+import (
+	"encoding/base64"
+	"fmt"
+	"time"
+
+	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/problem"
+)
+
+// PageRequest asks for a part of a list.
+type PageRequest struct {
+	Limit int
+	// Cursor is the Next of the page before, or empty.
+	Cursor string
+}
+
+// Page is a part of a list.
+type Page[T any] struct {
+	Items []T
+	// Next is empty on the last page.
+	Next string
+}
+
+// position is an item's place in a list that is ordered by time and then by id.
+type position struct {
+	time time.Time
+	id   string
+}
+
+const positionFormat = "1 %d %s"
+
+var (
+	endOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
+	errBadPageCursor = problem.New(problem.InvalidRequest,
+		"cursor is not from this list; pass the next_cursor of the page before, or none")
+)
+
+func (p position) cursor() string {
+	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, positionFormat, p.time.UnixMicro(), p.id))
+}
+
+// position returns where the page before ended. The first page starts at the given time.
+func (r PageRequest) position(first time.Time) (position, error) {
+	if r.Cursor == "" {
+		return position{time: first}, nil
+	}
+	decoded, err := base64.RawURLEncoding.DecodeString(r.Cursor)
+	if err != nil {
+		return position{}, errBadPageCursor
+	}
+	var micros int64
+	var id string
+	_, err = fmt.Sscanf(string(decoded), positionFormat, &micros, &id)
+	if err != nil || micros < 0 || micros > endOfTime.UnixMicro() || !ids.Valid(id) {
+		return position{}, errBadPageCursor
+	}
+	return position{time.UnixMicro(micros), id}, nil
+}
+
+// rowLimit is one more than the page holds, which shows whether another follows.
+func (r PageRequest) rowLimit() int32 { return int32(r.Limit) + 1 }
+
+func pageOf[T any](rows []T, request PageRequest, place func(T) position) Page[T] {
+	if len(rows) <= request.Limit {
+		return Page[T]{Items: rows}
+	}
+	return Page[T]{Items: rows[:request.Limit], Next: place(rows[request.Limit-1]).cursor()}
+}

@@ -1,0 +1,113 @@
+// Package ops is what a caller can do, whichever protocol they speak. Each operation takes the caller, checks their
+// scope and stays inside their tenant. It trusts that the sizes of its arguments were bounded at the edge, and trusts
+// nothing that a guest says.
+package ops
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/glovebox/glovebox/services/gateway/db"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc"
+	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+)
+
+// Config is what an operator can set.
+type Config struct {
+	// SchedulerAddress is a host and port.
+	SchedulerAddress string
+	// ExecTimeout applies to a command that names no timeout.
+	ExecTimeout time.Duration
+	// ExecOutputBytes is how much of each stream a command's result holds.
+	ExecOutputBytes int
+	// RestartPatience is how long a request waits for a scheduler or an agent that does not answer.
+	RestartPatience time.Duration
+	// SettlePatience is how long a request waits for a sandbox that is changing state.
+	SettlePatience time.Duration
+}
+
+// Service carries out the operations.
+type Service struct {
+	config    Config
+	pool      *pgxpool.Pool
+	queries   *db.Queries
+	clients   *rpc.Clients
+	scheduler schedulerv1.LifecycleServiceClient
+	keys      *keyCache
+	routes    *lru.Cache[routeKey, route]
+}
+
+// New returns a service. Its Maintain must run while it is in use.
+func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
+	routes, _ := lru.New[routeKey, route](cachedRoutes) // It fails only for a size below 1.
+	return &Service{
+		config:  config,
+		pool:    pool,
+		queries: db.New(pool),
+		clients: clients,
+		scheduler: schedulerv1.NewLifecycleServiceClient(
+			clients.For(rpc.Peer{Role: rpc.Scheduler}), "https://"+config.SchedulerAddress, rpc.Options()),
+		keys:   newKeyCache(),
+		routes: routes,
+	}
+}
+
+// Maintain does the background work until ctx ends.
+func (s *Service) Maintain(ctx context.Context) {
+	var group sync.WaitGroup
+	group.Go(func() { s.followKeyChanges(ctx) })
+	group.Go(func() { s.purgeIdempotentRequests(ctx) })
+	group.Wait()
+}
+
+// Ready reports whether the database answers.
+func (s *Service) Ready(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	return databaseError(ctx, s.pool.Ping(ctx))
+}
+
+// databaseError turns an outage of Postgres, as opposed to a faulty query, into a problem.
+func databaseError(ctx context.Context, err error) error {
+	if _, shown := problem.As(err); err == nil || shown {
+		return err
+	}
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		// These classes are a failed connection, a lack of resources and a shutdown.
+		if !strings.HasPrefix(failure.Code, "08") && !strings.HasPrefix(failure.Code, "53") &&
+			!strings.HasPrefix(failure.Code, "57") {
+			return err
+		}
+	}
+	if !errors.Is(err, context.Canceled) {
+		slog.WarnContext(ctx, "the database does not answer", "error", err)
+	}
+	return problem.New(problem.Unavailable, "the database does not answer; try again shortly")
+}
+
+// backoff spaces out the tries of one request.
+type backoff struct{ delay time.Duration }
+
+// wait returns at once the first time, and then after longer and longer.
+func (b *backoff) wait(ctx context.Context) error {
+	delay := b.delay
+	b.delay = min(2*b.delay+10*time.Millisecond, 250*time.Millisecond)
+	return sleep(ctx, delay)
+}
+
+func sleep(ctx context.Context, delay time.Duration) error {
+	select {
+	case <-time.After(delay):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}

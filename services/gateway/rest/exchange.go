@@ -1,0 +1,120 @@
+package rest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/auth"
+)
+
+// writeChunk is how much a client must accept within the idle timeout.
+const writeChunk = 256 << 10
+
+// exchange is what is known of a request beyond the arguments that the generated server gives a handler.
+type exchange struct {
+	request *http.Request
+	who     auth.Principal
+	secret  auth.Secret
+	seed    ops.Seed
+	// answering means that the status has been sent.
+	answering bool
+	failure   error
+}
+
+type exchangeKey struct{}
+
+func exchangeOf(ctx context.Context) *exchange {
+	found, _ := ctx.Value(exchangeKey{}).(*exchange)
+	return found
+}
+
+func who(ctx context.Context) auth.Principal { return exchangeOf(ctx).who }
+
+func seed(ctx context.Context) ops.Seed { return exchangeOf(ctx).seed }
+
+// beginExchange bounds each wait for the client, not the whole request, which may rightly last for hours.
+func (s *server) beginExchange(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		current := &exchange{seed: ops.NewSeed()}
+		r = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, current))
+		current.request = r
+
+		client := idleClient{http.NewResponseController(w), s.config.IdleTimeout}
+		if r.ContentLength != 0 {
+			client.allowRead() // This covers the server's own draining of a body that no handler read.
+			r.Body = &idleBody{ReadCloser: r.Body, client: client}
+		}
+		w = &idleWriter{ResponseWriter: w, client: client, exchange: current}
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+
+		defer func() {
+			if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // A panic's value, not a chain.
+				panic(cause)
+			} else if cause != nil {
+				fail(w, r, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			}
+			client.allowWrite() // For the server's last flush.
+		}()
+		next.ServeHTTP(w, r)
+	})
+}
+
+// idleClient sets deadlines, which fails only once the connection is gone, as the next read or write will say.
+type idleClient struct {
+	controller *http.ResponseController
+	timeout    time.Duration
+}
+
+func (c idleClient) allowRead()  { _ = c.controller.SetReadDeadline(time.Now().Add(c.timeout)) }
+func (c idleClient) allowWrite() { _ = c.controller.SetWriteDeadline(time.Now().Add(c.timeout)) }
+
+type idleBody struct {
+	io.ReadCloser
+	client idleClient
+	ended  bool
+}
+
+func (b *idleBody) Read(buffer []byte) (int, error) {
+	// At the body's end the server clears the deadline and watches for a hang-up. A new deadline would look like one.
+	if b.ended {
+		return 0, io.EOF
+	}
+	b.client.allowRead()
+	n, err := b.ReadCloser.Read(buffer)
+	b.ended = errors.Is(err, io.EOF)
+	return n, err
+}
+
+type idleWriter struct {
+	http.ResponseWriter
+	client   idleClient
+	exchange *exchange
+}
+
+func (w *idleWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w *idleWriter) WriteHeader(status int) {
+	w.exchange.answering = true
+	w.client.allowWrite()
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *idleWriter) Write(data []byte) (written int, err error) {
+	w.exchange.answering = true
+	for chunk := range slices.Chunk(data, writeChunk) {
+		w.client.allowWrite()
+		n, err := w.ResponseWriter.Write(chunk)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}

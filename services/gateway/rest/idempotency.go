@@ -1,0 +1,61 @@
+package rest
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+
+	"github.com/glovebox/glovebox/services/gateway/ops"
+)
+
+const (
+	idempotencyHeader = "Idempotency-Key"
+	// The answer of this operation holds a secret, so it is never stored. A repeat derives the same key again.
+	createKeyOperation = "createKey"
+)
+
+// serveOnce serves a request that has an idempotency key.
+func (s *server) serveOnce(w http.ResponseWriter, r *http.Request, operation *operation, body []byte, next http.Handler) {
+	ctx, current := r.Context(), exchangeOf(r.Context())
+	secretAnswer := operation.id == createKeyOperation
+
+	hash := sha256.New()
+	_, _ = fmt.Fprintf(hash, "%s\n%s\n", r.URL.Path, body)
+	if secretAnswer {
+		hash.Write([]byte(current.who.Actor)) // Another admin would derive another key.
+	}
+	try, err := s.ops.BeginTry(ctx, current.who, r.Header.Get(idempotencyHeader), hash.Sum(nil))
+	if err != nil {
+		fail(w, r, err)
+		return
+	}
+
+	answer := try.Answer
+	if answer != nil {
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Idempotent-Replayed", "true")
+	} else {
+		// The answer is held back until it is stored, so that a repeat made on seeing it finds it.
+		current.seed = try.Seed
+		held := &heldAnswer{header: w.Header()}
+		next.ServeHTTP(held, r)
+		answer = &ops.Answer{Status: held.status, Body: held.Bytes()}
+		if current.failure != nil {
+			try.Fail(ctx, current.failure)
+		} else if !secretAnswer {
+			try.Succeed(ctx, *answer)
+		}
+	}
+	w.WriteHeader(answer.Status)
+	_, _ = w.Write(answer.Body) // The client is gone if this fails.
+}
+
+type heldAnswer struct {
+	bytes.Buffer
+	header http.Header
+	status int
+}
+
+func (a *heldAnswer) Header() http.Header    { return a.header }
+func (a *heldAnswer) WriteHeader(status int) { a.status = status }

@@ -1,0 +1,135 @@
+package rest
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/glovebox/glovebox/services/gateway/api"
+	"github.com/glovebox/glovebox/services/gateway/db"
+	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+)
+
+func (s *server) CreateSandbox(ctx context.Context, request api.CreateSandboxRequestObject) (api.CreateSandboxResponseObject, error) {
+	body := request.Body
+	if err := checkNetwork(body.Network); err != nil {
+		return nil, err
+	}
+	sandbox, err := s.ops.CreateSandbox(ctx, who(ctx), seed(ctx), &schedulerv1.CreateRequest{
+		Template:           body.Template,
+		SnapshotId:         body.Snapshot,
+		DiskOnly:           !body.Memory,
+		Runtime:            string(body.Runtime),
+		Requires:           retyped[string](body.Requires),
+		Vcpus:              uint32(body.Vcpus),
+		MemoryMib:          uint32(body.MemoryMib),
+		DiskMib:            uint32(body.DiskMib),
+		TimeoutSeconds:     uint32(body.TimeoutSeconds),
+		IdleTimeoutSeconds: uint32(body.IdleTimeoutSeconds),
+		OnTimeout:          string(body.OnTimeout),
+		AutoResume:         body.AutoResume,
+		Env:                body.Env,
+		Labels:             body.Labels,
+	})
+	return api.CreateSandbox201JSONResponse(sandboxOf(sandbox)), err
+}
+
+func (s *server) ListSandboxes(ctx context.Context, request api.ListSandboxesRequestObject) (api.ListSandboxesResponseObject, error) {
+	params := request.Params
+	filter := ops.SandboxFilter{State: string(params.State), Labels: map[string]string{}}
+	for _, label := range params.Label {
+		key, value, _ := strings.Cut(label, "=")
+		if earlier, found := filter.Labels[key]; found && earlier != value {
+			return nil, invalid("the label %s is asked for with two values, but a sandbox has only one; ask for each apart", quote(key))
+		}
+		filter.Labels[key] = value
+	}
+	page, err := s.ops.ListSandboxes(ctx, who(ctx), filter, ops.PageRequest{Limit: params.Limit, Cursor: params.Cursor})
+	return api.ListSandboxes200JSONResponse{Items: each(page.Items, sandboxOf), NextCursor: nextCursor(page)}, err
+}
+
+func (s *server) GetSandbox(ctx context.Context, request api.GetSandboxRequestObject) (api.GetSandboxResponseObject, error) {
+	sandbox, err := s.ops.GetSandbox(ctx, who(ctx), request.Sandbox)
+	return api.GetSandbox200JSONResponse(sandboxOf(sandbox)), err
+}
+
+func (s *server) UpdateSandbox(ctx context.Context, request api.UpdateSandboxRequestObject) (api.UpdateSandboxResponseObject, error) {
+	body := request.Body
+	if err := checkNetwork(body.Network); err != nil {
+		return nil, err
+	}
+	sandbox, err := s.ops.UpdateSandbox(ctx, who(ctx), request.Sandbox,
+		ops.Settings{TimeoutSeconds: uint32(body.TimeoutSeconds), Labels: body.Labels})
+	return api.UpdateSandbox200JSONResponse(sandboxOf(sandbox)), err
+}
+
+func (s *server) DeleteSandbox(ctx context.Context, request api.DeleteSandboxRequestObject) (api.DeleteSandboxResponseObject, error) {
+	return api.DeleteSandbox204Response{}, s.ops.DeleteSandbox(ctx, who(ctx), request.Sandbox)
+}
+
+func (s *server) PauseSandbox(ctx context.Context, request api.PauseSandboxRequestObject) (api.PauseSandboxResponseObject, error) {
+	sandbox, err := s.ops.PauseSandbox(ctx, who(ctx), request.Sandbox, !request.Body.Memory)
+	return api.PauseSandbox200JSONResponse(sandboxOf(sandbox)), err
+}
+
+func (s *server) ResumeSandbox(ctx context.Context, request api.ResumeSandboxRequestObject) (api.ResumeSandboxResponseObject, error) {
+	sandbox, err := s.ops.ResumeSandbox(ctx, who(ctx), request.Sandbox, !request.Body.Memory)
+	return api.ResumeSandbox200JSONResponse(sandboxOf(sandbox)), err
+}
+
+func (s *server) RollbackSandbox(ctx context.Context, request api.RollbackSandboxRequestObject) (api.RollbackSandboxResponseObject, error) {
+	sandbox, err := s.ops.RollbackSandbox(ctx, who(ctx), request.Sandbox, request.Body.Snapshot, !request.Body.Memory)
+	return api.RollbackSandbox200JSONResponse(sandboxOf(sandbox)), err
+}
+
+func (s *server) ForkSandbox(ctx context.Context, request api.ForkSandboxRequestObject) (api.ForkSandboxResponseObject, error) {
+	body := request.Body
+	children, err := s.ops.ForkSandbox(ctx, who(ctx), seed(ctx), request.Sandbox, body.Count,
+		ops.Settings{TimeoutSeconds: uint32(body.TimeoutSeconds), Labels: body.Labels})
+	return api.ForkSandbox201JSONResponse{Items: each(children, sandboxOf)}, err
+}
+
+func checkNetwork(network api.Network) error {
+	if len(network.Allow) > 0 {
+		return problem.New(problem.Unsatisfiable,
+			"this installation lets nothing out of a sandbox, so network.allow must be empty; upload what the sandbox needs as files")
+	}
+	return nil
+}
+
+func sandboxOf(row db.Sandbox) api.Sandbox {
+	return api.Sandbox{
+		ID:                 row.ID,
+		State:              api.SandboxState(row.State),
+		Reason:             row.Reason,
+		Template:           row.Template,
+		Snapshot:           row.SnapshotID,
+		Parent:             row.ParentID,
+		Runtime:            api.Runtime(row.Runtime),
+		Isolation:          api.SandboxIsolation(row.Isolation),
+		Capabilities:       retyped[api.Capability](row.Capabilities),
+		Requires:           retyped[api.Capability](row.Requires),
+		Vcpus:              int(row.Vcpus),
+		MemoryMib:          int(row.MemoryMib),
+		DiskMib:            int(row.DiskMib),
+		TimeoutSeconds:     int(row.TimeoutSeconds),
+		IdleTimeoutSeconds: int(row.IdleTimeoutSeconds),
+		OnTimeout:          api.OnTimeout(row.OnTimeout),
+		AutoResume:         row.AutoResume,
+		Env:                row.Env,
+		Labels:             row.Labels,
+		Network:            api.Network{Allow: []string{}},
+		CreatedAt:          row.CreatedAt.UTC(),
+		ExpiresAt:          utc(row.ExpiresAt),
+		EndedAt:            utc(row.EndedAt),
+	}
+}
+
+func utc(moment *time.Time) *time.Time {
+	if moment == nil {
+		return nil
+	}
+	return new(moment.UTC())
+}
