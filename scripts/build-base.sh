@@ -11,4 +11,6 @@ debian_tar --variant=apt \
   --dpkgopt="$PWD/deploy/base/dpkg.cfg" \
   --customize-hook='env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin chroot "$1" sh -eu <deploy/base/customize.sh' \
   >bin/base/rootfs.tar.partial
+# The device nodes are left out, and their folder with them, but a sandbox needs it as a mount point.
+tar --append --file bin/base/rootfs.tar.partial --no-recursion --owner=0 --group=0 --mode=0755 --directory / ./dev
 mv bin/base/rootfs.tar.partial bin/base/rootfs.tar
