@@ -8,7 +8,7 @@ LISTEN ?= 127.0.0.1:8080
 PACKAGES ?= ./... ./e2e/...
 
 BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev lz4 mmdebstrap xz-utils zstd
-HOST_PACKAGES := curl e2fsprogs erofs-utils postgresql qemu-system-x86 redis-server xfsprogs
+HOST_PACKAGES := curl e2fsprogs erofs-utils mount postgresql qemu-system-x86 redis-server xfsprogs
 
 .PHONY: build run generate lint test bench programs packages go
 .NOTPARALLEL:
