@@ -59,7 +59,7 @@ func (m mount) apply() error {
 }
 
 func bootVM() (*Machine, error) {
-	for _, step := range []func() error{loadModules, switchRoot, mountSystem, configureNetwork} {
+	for _, step := range []func() error{loadModules, switchRoot, mountSystem, allowOvercommit, configureNetwork} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -133,4 +133,10 @@ func mountSystem() error {
 		return err
 	}
 	return os.Chmod("/run/lock", 0o777|fs.ModeSticky)
+}
+
+// allowOvercommit lets a program ask for more memory than there is, as it could in a container, and be killed for
+// memory if it uses it.
+func allowOvercommit() error {
+	return os.WriteFile("/proc/sys/vm/overcommit_memory", []byte("1"), 0)
 }

@@ -15,15 +15,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const controllers = "+pids +memory"
+const (
+	controllers = "+pids +memory"
+	// spareTasks are kept from any one command, so that another can still start and end a fork bomb.
+	spareTasks = 16
+)
 
 // Group is a cgroup's directory.
 type Group string
 
 // Tree is the parent of every command's group. The daemon itself stays outside it.
 type Tree struct {
-	root Group
-	made atomic.Uint64
+	root      Group
+	made      atomic.Uint64
+	tasksEach atomic.Int64
 }
 
 // NewTree makes the tree below the daemon's own cgroup, in the cgroup2 filesystem at mount.
@@ -42,13 +47,13 @@ func NewTree(mount string) (*Tree, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the pids and memory controllers are needed: %w", err)
 	}
-	// Where the kernel can, all commands together then compete with the daemon as one.
-	_ = own.write("cgroup.subtree_control", "+cpu")
-
 	root, err := own.makeChild("commands")
 	if err != nil {
 		return nil, err
 	}
+	// Where the kernel can, a command with a thousand busy processes then starves neither the daemon nor other commands.
+	_ = own.write("cgroup.subtree_control", "+cpu")
+	_ = root.write("cgroup.subtree_control", "+cpu")
 	return &Tree{root: root}, root.write("cgroup.subtree_control", controllers)
 }
 
@@ -73,6 +78,7 @@ func (t *Tree) Limit(tasks int, memoryBytes uint64) error {
 		}
 		return strconv.FormatUint(value, 10)
 	}
+	t.tasksEach.Store(int64(tasks - min(spareTasks, tasks/4)))
 	return errors.Join(t.root.write("pids.max", bound(uint64(tasks))), t.root.write("memory.max", bound(memoryBytes)))
 }
 
@@ -91,7 +97,13 @@ func (t *Tree) Thaw() error { return t.root.write("cgroup.freeze", "0") }
 
 // NewGroup makes an empty group for a command.
 func (t *Tree) NewGroup() (Group, error) {
-	return t.root.makeChild(strconv.FormatUint(t.made.Add(1), 10))
+	group, err := t.root.makeChild(strconv.FormatUint(t.made.Add(1), 10))
+	if tasks := t.tasksEach.Load(); err == nil && tasks > 0 {
+		if err = group.write("pids.max", strconv.FormatInt(tasks, 10)); err != nil {
+			group.Remove()
+		}
+	}
+	return group, err
 }
 
 // Open returns a descriptor that a new process can be cloned into.

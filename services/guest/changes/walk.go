@@ -2,13 +2,9 @@ package changes
 
 import (
 	"hash/maphash"
-	"path"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
 // maxDepth keeps a walk's descriptors and stack bounded. No path that deep fits the kernel's limit on a path.
@@ -24,40 +20,26 @@ type node struct {
 	children []node // In name order.
 }
 
-// walkTracker compares two walks of the whole filesystem, which works on any kernel.
-type walkTracker struct {
-	root   string
-	seed   maphash.Seed
-	before []node
-}
+// nodeBytes is about what a node takes in memory, besides its name.
+const nodeBytes = 56
 
-func newWalkTracker(root string) *walkTracker {
-	t := &walkTracker{root: root, seed: maphash.MakeSeed()}
-	t.before = t.walk()
-	return t
-}
-
-func (t *walkTracker) Changes() List {
-	var list List
-	compare(&list, t.root, t.before, t.walk())
-	list.sort()
-	return list
-}
-
-func (t *walkTracker) Close() { t.before = nil }
-
-func (t *walkTracker) walk() []node {
+func (t *Tracker) walk() (nodes []node, whole bool) {
 	var stat unix.Stat_t
 	if unix.Stat(t.root, &stat) != nil {
-		return nil
+		return nil, false
 	}
-	w := walker{seed: t.seed, device: stat.Dev, block: make([]byte, 32<<10)}
-	return w.directory(unix.AT_FDCWD, t.root, 0)
+	w := walker{seed: t.seed, device: stat.Dev, room: t.maxBytes, block: make([]byte, 32<<10)}
+	nodes = w.directory(unix.AT_FDCWD, t.root, 0)
+	if w.room < 0 {
+		return nil, false
+	}
+	return nodes, true
 }
 
 type walker struct {
 	seed   maphash.Seed
 	device uint64
+	room   int
 	block  []byte
 }
 
@@ -68,7 +50,7 @@ func (w *walker) directory(parent int, name string, depth int) []node {
 		return nil
 	}
 	defer unix.Close(fd)
-	names := readNames(fd, w.block)
+	names := w.readNames(fd)
 	slices.Sort(names)
 	nodes := make([]node, 0, len(names))
 	for _, name := range names {
@@ -85,15 +67,21 @@ func (w *walker) directory(parent int, name string, depth int) []node {
 	return nodes
 }
 
-func readNames(fd int, block []byte) []string {
+// readNames returns nothing once the walk is out of room.
+func (w *walker) readNames(fd int) []string {
 	var names []string
-	for {
-		n, _ := unix.ReadDirent(fd, block)
+	for w.room >= 0 {
+		n, _ := unix.ReadDirent(fd, w.block)
 		if n <= 0 {
 			return names
 		}
-		_, _, names = unix.ParseDirent(block[:n], -1, names)
+		_, _, batch := unix.ParseDirent(w.block[:n], -1, nil)
+		for _, name := range batch {
+			w.room -= nodeBytes + len(name)
+		}
+		names = append(names, batch...)
 	}
+	return nil
 }
 
 func (w *walker) stateOf(stat *unix.Stat_t) uint64 {
@@ -102,39 +90,4 @@ func (w *walker) stateOf(stat *unix.Stat_t) uint64 {
 		state[3], state[4], state[5], state[6] = stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano(), int64(stat.Ino)
 	}
 	return maphash.Comparable(w.seed, state)
-}
-
-func compare(list *List, dir string, before, after []node) {
-	for (len(before) > 0 || len(after) > 0) && !list.Truncated {
-		var order int
-		switch {
-		case len(before) == 0:
-			order = 1
-		case len(after) == 0:
-			order = -1
-		default:
-			order = strings.Compare(before[0].name, after[0].name)
-		}
-		switch {
-		case order < 0:
-			gone := path.Join(dir, before[0].name)
-			list.add(gone, guestv1.FileChange_KIND_DELETED)
-			compare(list, gone, before[0].children, nil)
-			before = before[1:]
-		case order > 0:
-			made := path.Join(dir, after[0].name)
-			list.add(made, guestv1.FileChange_KIND_CREATED)
-			compare(list, made, nil, after[0].children)
-			after = after[1:]
-		default:
-			was, is := before[0], after[0]
-			if was.state != is.state {
-				list.add(path.Join(dir, is.name), guestv1.FileChange_KIND_MODIFIED)
-			}
-			if len(was.children)+len(is.children) > 0 {
-				compare(list, path.Join(dir, is.name), was.children, is.children)
-			}
-			before, after = before[1:], after[1:]
-		}
-	}
 }

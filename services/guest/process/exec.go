@@ -18,7 +18,7 @@ const defaultCaptureBytes = 1 << 20
 type run struct {
 	process  *process
 	capture  *output.Capture
-	tracker  changes.Tracker // Nil unless changes were asked for.
+	tracker  *changes.Tracker // Nil unless changes were asked for.
 	remember bool
 	finished chan struct{}
 
@@ -59,14 +59,11 @@ func (s *Service) startRun(ctx context.Context, request *guestv1.ExecRequest) (_
 	limit := min(cmp.Or(request.GetMaxOutputBytes(), defaultCaptureBytes), math.MaxInt32)
 	r := &run{capture: s.captures.NewCapture(int(limit)), remember: request.GetRemember(), finished: make(chan struct{})}
 	if request.GetTrackChanges() {
-		r.tracker = changes.Track("/")
+		r.tracker = changes.Track("/", int(s.memoryBytes.Load()/walkShare))
 	}
 	stdin := request.GetStdin()
 	r.process, err = s.launch(ctx, launch{command: request.GetCommand(), withInput: len(stdin) > 0, sink: r.capture})
 	if err != nil {
-		if r.tracker != nil {
-			r.tracker.Close()
-		}
 		return nil, err
 	}
 	if len(stdin) > 0 {
@@ -81,7 +78,6 @@ func (s *Service) finishRun(entry *entry[*run]) {
 	<-r.process.ended
 	if r.tracker != nil {
 		list := r.tracker.Changes()
-		r.tracker.Close()
 		r.mu.Lock()
 		r.changes, r.tracker = list, nil
 		r.mu.Unlock()
@@ -96,7 +92,7 @@ func (s *Service) finishRun(entry *entry[*run]) {
 // shedResults bounds the memory of results that nobody waits for. The oldest lose their output, flagged as truncated,
 // but keep their place, so that a repeated call still does not run the command again.
 func (s *Service) shedResults() {
-	room := int(s.maxKeptBytes.Load())
+	room := int(s.memoryBytes.Load() / keptShare)
 	for _, entry := range slices.Backward(s.runs.listEnded()) {
 		if r := entry.record; r.addWaiters(0) == 0 {
 			if room -= r.heldBytes(); room < 0 {

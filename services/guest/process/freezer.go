@@ -2,6 +2,8 @@ package process
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -53,6 +55,20 @@ func (f *freezer) thaw() error {
 	close(f.thawed)
 	f.since, f.thawed = time.Now(), nil
 	return nil
+}
+
+// briefly runs action with every command stopped. It leaves a frozen sandbox alone.
+func (f *freezer) briefly(action func()) {
+	f.spawning.Lock()
+	defer f.spawning.Unlock()
+	if _, thawed := f.now(); thawed != nil {
+		return
+	}
+	err := f.groups.Freeze(0)
+	action()
+	if err = errors.Join(err, f.groups.Thaw()); err != nil {
+		slog.Error("could not stop and restart the commands", "error", err)
+	}
 }
 
 // now returns the time spent thawed and, while frozen, a channel that closes at the thaw.

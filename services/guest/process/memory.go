@@ -1,14 +1,14 @@
 package process
 
 import (
+	"cmp"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/glovebox/glovebox/services/guest/settings"
 )
 
 const (
@@ -22,8 +22,10 @@ const (
 	hostSlack = 48 << 20
 	fillRate  = 3 << 30 // Bytes a second.
 
-	minPollPause    = 2 * time.Millisecond
-	releasePatience = time.Second
+	minPollPause       = 2 * time.Millisecond
+	minReleasePatience = 50 * time.Millisecond
+	maxReleasePatience = 3 * time.Second
+	releaseTimePerMiB  = 10 * time.Millisecond
 )
 
 // commandMemory returns how much memory all commands together may use. Beyond it the kernel kills one of them; it
@@ -49,14 +51,15 @@ func systemMemory() (total, free uint64) {
 }
 
 // guardMemory stands in for the OOM killer that gVisor lacks. Without it the host would kill the whole sandbox.
-func guardMemory(families *families, current *settings.Store) {
-	for range families.founded {
-		for len(families.all()) > 0 {
+func (s *Service) guardMemory() {
+	for range s.families.founded {
+		for len(s.families.all()) > 0 {
 			_, free := systemMemory()
-			if free < lowMemory && killLargest(families.all()) {
-				continue
+			if free < lowMemory {
+				// Choosing and killing take time, in which the others must not grow.
+				s.freezer.briefly(func() { killUntilRelieved(s.families.all()) })
 			}
-			time.Sleep(pollPause(free, current.Load().Size.VCPUs))
+			time.Sleep(pollPause(free, s.settings.Load().Size.VCPUs))
 		}
 	}
 }
@@ -67,38 +70,53 @@ func pollPause(free uint64, vcpus int) time.Duration {
 	return max(minPollPause, time.Duration(seconds*float64(time.Second)))
 }
 
-func killLargest(candidates []*family) bool {
-	var victim, victimPages int
-	var bereaved *family
-	for _, candidate := range candidates {
-		for _, pid := range candidate.group.Processes() {
-			if pages := residentPages(pid); pages > victimPages {
-				victim, victimPages, bereaved = pid, pages, candidate
-			}
-		}
-	}
-	if bereaved == nil {
-		return false
-	}
-	bereaved.oomKilled.Store(true)
-	_ = unix.Kill(victim, unix.SIGKILL) // It may have ended by itself.
-
-	// Memory comes back some time after the kill. Looking again too soon would cost an innocent process its life.
-	for deadline := time.Now().Add(releasePatience); time.Now().Before(deadline); time.Sleep(minPollPause) {
-		if _, free := systemMemory(); free >= lowMemory {
-			break
-		}
-	}
-	return true
+type offender struct {
+	family *family
+	pid    int
+	bytes  int
 }
 
-// residentPages returns zero for a process that is gone.
-func residentPages(pid int) int {
+// killUntilRelieved kills processes, largest first, until memory is no longer low.
+func killUntilRelieved(families []*family) {
+	var offenders []offender
+	for _, each := range families {
+		for _, pid := range each.group.Processes() {
+			offenders = append(offenders, offender{family: each, pid: pid, bytes: residentBytes(pid)})
+		}
+	}
+	slices.SortFunc(offenders, func(a, b offender) int { return cmp.Compare(b.bytes, a.bytes) })
+
+	// Memory comes back some time after its process has gone. Going on too soon would kill an innocent one.
+	patience := minReleasePatience
+	for _, victim := range offenders {
+		if awaitRelief(patience) {
+			return
+		}
+		victim.family.oomKilled.Store(true)
+		_ = unix.Kill(victim.pid, unix.SIGKILL) // It may have ended by itself.
+		patience = min(maxReleasePatience, minReleasePatience+time.Duration(victim.bytes>>20)*releaseTimePerMiB)
+	}
+	awaitRelief(patience)
+}
+
+func awaitRelief(patience time.Duration) bool {
+	for deadline := time.Now().Add(patience); ; time.Sleep(minPollPause) {
+		if _, free := systemMemory(); free >= lowMemory {
+			return true
+		}
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+}
+
+// residentBytes returns zero for a process that is gone.
+func residentBytes(pid int) int {
 	statm, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/statm")
 	fields := strings.Fields(string(statm))
 	if len(fields) < 2 {
 		return 0
 	}
 	pages, _ := strconv.Atoi(fields[1])
-	return pages
+	return pages * os.Getpagesize()
 }

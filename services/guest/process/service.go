@@ -24,6 +24,8 @@ const (
 	bufferShare  = 16
 	captureShare = 8
 	keptShare    = 32
+	// walkShare is the same for one listing of the filesystem, made to find changes.
+	walkShare = 8
 )
 
 // Service implements ProcessService.
@@ -41,7 +43,7 @@ type Service struct {
 	jobs     *table[*job]
 	runs     *table[*run]
 
-	maxKeptBytes atomic.Int64
+	memoryBytes atomic.Int64
 }
 
 // NewService starts collecting the daemon's children, so there can be only one. With guardsMemory it also does the
@@ -61,7 +63,7 @@ func NewService(current *settings.Store, groups *cgroup.Tree, guardsMemory bool)
 	s.reaper = startReaper(s.families.requestSweep)
 	s.boundOutput(0)
 	if guardsMemory {
-		go guardMemory(s.families, current)
+		go s.guardMemory()
 	}
 	return s
 }
@@ -76,7 +78,7 @@ func (s *Service) boundOutput(sandboxBytes uint64) {
 	memory := int(usableMemory(sandboxBytes))
 	s.buffers.SetTotal(memory / bufferShare)
 	s.captures.SetTotal(memory / captureShare)
-	s.maxKeptBytes.Store(int64(memory / keptShare))
+	s.memoryBytes.Store(int64(memory))
 }
 
 // Freeze stops every command and its timeout, and holds back new ones, until Thaw.
