@@ -97,7 +97,8 @@ func (s *Service) UploadArchive(ctx context.Context, who auth.Principal, dir Fil
 }
 
 func (s *Service) upload(ctx context.Context, d delivery, target string, upload Upload) error {
-	return s.deliver(ctx, d, func(link *link) error {
+	var readErr error
+	err := s.deliver(ctx, d, func(link *link) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodPut, link.url+target, nil)
 		if err != nil {
 			return err
@@ -112,18 +113,16 @@ func (s *Service) upload(ctx context.Context, d delivery, target string, upload 
 			err = problem.FromResponse(response)
 			response.Body.Close()
 		}
-		used, readErr := body.takeBack()
-		switch {
-		case err == nil:
-			return nil
-		case readErr != nil:
-			return problem.New(problem.InvalidRequest, "the upload's body stopped before its end; send it again")
-		case used && d.mayRepeat(link.explain(ctx, err)):
+		var used bool
+		if used, readErr = body.takeBack(); used && d.mayRepeat(link.explain(ctx, err)) {
 			return problem.New(problem.Interrupted, "the sandbox changed state during the upload; send it again")
-		default:
-			return err
 		}
+		return err
 	})
+	if err != nil && readErr != nil {
+		return problem.New(problem.InvalidRequest, "the upload's body stopped before its end; send it again")
+	}
+	return err
 }
 
 func (f FileRef) query() url.Values {
