@@ -39,7 +39,9 @@ func rootCommand() *cobra.Command {
 		},
 	}
 	root.AddCommand(
+		agentCommand(),
 		devCommand(),
+		doctorCommand(),
 		gatewayCommand(),
 		migrateCommand(),
 		schedulerCommand(),

@@ -83,8 +83,8 @@ func (c Code) Status() int {
 
 // Error is a problem. Its detail names the cause and the remedy, and holds nothing about the host or another tenant.
 type Error struct {
-	Code   Code
-	Detail string
+	Code   Code   `json:"code"`
+	Detail string `json:"detail"`
 }
 
 func (e *Error) Error() string { return e.Detail }

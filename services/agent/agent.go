@@ -1,0 +1,193 @@
+// Package agent is the service that owns one host. It runs next to hostile code, so it can read only its own
+// assignments in Postgres and write only its own heartbeat in Redis.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"connectrpc.com/connect"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/glovebox/glovebox/services/agent/sandbox"
+	"github.com/glovebox/glovebox/services/internal/guestlink"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+)
+
+// shutdownTimeout bounds the pausing of every sandbox on the host.
+const shutdownTimeout = 30 * time.Minute
+
+// DefaultKVMBootTimeout is about ten times what a boot takes where KVM works.
+const DefaultKVMBootTimeout = 10 * time.Second
+
+// Config is the agent's settings.
+type Config struct {
+	Listen string
+	// Advertise is the address at which other services reach Listen, if that differs.
+	Advertise   string
+	IdentityDir string
+	Scheduler   string
+	DatabaseURL string
+	RedisURL    string
+
+	DataDir     string
+	ObjectStore string
+	RuntimeDir  string
+	// CgroupParent defaults to a name made from the host's id, below the agent's own cgroup.
+	CgroupParent   string
+	Runtimes       []string
+	AllowEmulation bool
+	KVMBootTimeout time.Duration
+
+	CPUOvercommit    float64
+	MemoryOvercommit float64
+	MaxProcesses     int
+	DiskReserveMiB   int64
+	// PauseOnExit pauses every sandbox when the agent is asked to stop. Otherwise they run on without it.
+	PauseOnExit bool
+}
+
+// Run serves until ctx ends.
+func Run(ctx context.Context, config Config) (err error) {
+	identity, err := rpc.LoadIdentity(config.IdentityDir)
+	if err != nil {
+		return err
+	}
+	if identity.Role != rpc.Agent || identity.HostID == "" {
+		return fmt.Errorf("the certificate in %s is not an agent's", config.IdentityDir)
+	}
+	// Neither connects yet: sandboxes are served whether or not Postgres and Redis are up.
+	pool, err := pgxpool.New(ctx, config.DatabaseURL)
+	if err != nil {
+		return fmt.Errorf("read the database URL: %w", err)
+	}
+	defer pool.Close()
+	redisOptions, err := redis.ParseURL(config.RedisURL)
+	if err != nil {
+		return fmt.Errorf("read the Redis URL: %w", err)
+	}
+	heartbeats := redis.NewClient(redisOptions)
+	defer heartbeats.Close()
+
+	manager, err := openManager(ctx, config, "glovebox-"+identity.HostID)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, manager.Close()) }()
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", config.Listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	registration, err := describeHost(config, cmp.Or(config.Advertise, listener.Addr().String()), manager)
+	if err != nil {
+		return err
+	}
+	clients := rpc.NewClients(identity)
+	defer clients.Close()
+	fleet := schedulerv1.NewFleetServiceClient(clients.For(rpc.Peer{Role: rpc.Scheduler}), "https://"+config.Scheduler, rpc.Options())
+
+	// Serving outlasts ctx, since pausing the sandboxes takes calls from the scheduler.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopServing()
+	group, serving := errgroup.WithContext(serving)
+	group.Go(func() error { return rpc.Serve(serving, listener, identity, routes(manager)) })
+	group.Go(func() error { return beat(serving, heartbeats, identity.HostID, manager) })
+	group.Go(func() error { return reconciler{manager: manager, pool: pool, fleet: fleet}.run(serving) })
+	group.Go(func() error {
+		defer stopServing()
+		register(ctx, fleet, registration)
+		select {
+		case <-serving.Done():
+		case <-ctx.Done():
+		}
+		if config.PauseOnExit && serving.Err() == nil {
+			return pauseAll(serving, fleet)
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+func openManager(ctx context.Context, config Config, defaultCgroup string) (*sandbox.Manager, error) {
+	runtimes, err := Runtimes(config.Runtimes, config.AllowEmulation)
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range []*string{&config.DataDir, &config.RuntimeDir, &config.ObjectStore} {
+		if *dir, err = filepath.Abs(*dir); err != nil {
+			return nil, err
+		}
+	}
+	return sandbox.Open(ctx, sandbox.Config{
+		DataDir:        config.DataDir,
+		ObjectStore:    config.ObjectStore,
+		RuntimeDir:     config.RuntimeDir,
+		CgroupParent:   cmp.Or(config.CgroupParent, defaultCgroup),
+		Runtimes:       runtimes,
+		KVMBootTimeout: cmp.Or(config.KVMBootTimeout, DefaultKVMBootTimeout),
+		DiskReserveMiB: config.DiskReserveMiB,
+		MaxProcesses:   config.MaxProcesses,
+	})
+}
+
+func pauseAll(ctx context.Context, fleet schedulerv1.FleetServiceClient) error {
+	ctx, cancel := context.WithTimeout(ctx, shutdownTimeout)
+	defer cancel()
+	slog.InfoContext(ctx, "pausing the sandboxes")
+	if _, err := fleet.Shutdown(ctx, &schedulerv1.ShutdownRequest{}); err != nil {
+		return fmt.Errorf("pause the sandboxes, which run on: %w", err)
+	}
+	return nil
+}
+
+func routes(manager *sandbox.Manager) http.Handler {
+	mux := http.NewServeMux()
+	path, handler := agentv1.NewHostServiceHandler(manager, rpc.Options())
+	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
+	mux.Handle("/", rpc.Only(rpc.Gateway, GatewayRoutes(manager)))
+	return mux
+}
+
+// GatewayRoutes serves transactions and relays guest requests. It does not check who calls.
+func GatewayRoutes(manager *sandbox.Manager) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle(agentv1.NewTransactionServiceHandler(transactions{manager}, rpc.Options()))
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		id, epoch := addressee(r.Header)
+		manager.Relay(w, r, id, epoch)
+	})
+	return mux
+}
+
+// addressee reads the sandbox that a request is for. A missing epoch reads as zero, which is always stale.
+func addressee(header http.Header) (id string, epoch uint64) {
+	epoch, _ = strconv.ParseUint(header.Get(guestlink.EpochHeader), 10, 63)
+	return header.Get(guestlink.SandboxHeader), epoch
+}
+
+type transactions struct {
+	manager *sandbox.Manager
+}
+
+func (t transactions) Transact(ctx context.Context, request *agentv1.TransactRequest) (*agentv1.TransactResponse, error) {
+	call, found := connect.CallInfoForHandlerContext(ctx)
+	if !found || request.GetExec().GetId() == "" {
+		return nil, problem.New(problem.InvalidRequest, "a transaction needs a command with an id")
+	}
+	id, epoch := addressee(call.RequestHeader())
+	return t.manager.Transact(ctx, id, epoch, request)
+}

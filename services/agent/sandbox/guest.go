@@ -1,0 +1,132 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/glovebox/glovebox/services/agent/network"
+	"github.com/glovebox/glovebox/services/internal/rpc"
+	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+)
+
+const (
+	guestURL = "http://guest"
+	// guestTimeout bounds a call that an honest guest answers at once, on a busy host and under emulation.
+	guestTimeout = time.Minute
+	// syncTimeout bounds a guest's writing of its cached files.
+	syncTimeout = 5 * time.Minute
+)
+
+// guestClient calls one guest daemon, whose answers are never trusted.
+type guestClient struct {
+	transport *http.Transport
+	control   guestv1.ControlServiceClient
+	processes guestv1.ProcessServiceClient
+}
+
+func newGuestClient(link *network.Link) *guestClient {
+	transport := &http.Transport{
+		DialContext:            func(ctx context.Context, _, _ string) (net.Conn, error) { return dialGuest(ctx, link) },
+		MaxIdleConnsPerHost:    8,
+		IdleConnTimeout:        5 * time.Minute,
+		ExpectContinueTimeout:  guestTimeout,
+		MaxResponseHeaderBytes: 16 << 10,
+		DisableCompression:     true,
+	}
+	client := &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	return &guestClient{
+		transport: transport,
+		control:   guestv1.NewControlServiceClient(client, guestURL, rpc.Options()),
+		processes: guestv1.NewProcessServiceClient(client, guestURL, rpc.Options()),
+	}
+}
+
+// dialGuest tries again far sooner than TCP would, since a guest that is just starting drops or refuses the first tries.
+func dialGuest(ctx context.Context, link *network.Link) (net.Conn, error) {
+	for start := time.Now(); ; {
+		waited := time.Since(start)
+		attempt, cancel := context.WithTimeout(ctx, 20*time.Millisecond+waited/4)
+		conn, err := link.DialGuest(attempt)
+		cancel()
+		early := errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded)
+		if !early || ctx.Err() != nil || waited > guestTimeout/2 {
+			return conn, err
+		}
+		time.Sleep(time.Millisecond + min(waited/50, 50*time.Millisecond))
+	}
+}
+
+// configure gives the guest its identity, fresh entropy and the time, and ends a quiesce.
+func (s *sandbox) configure(ctx context.Context) error {
+	current := s.current()
+	template, err := s.manager.host.Templates.Config(current.Shape.Template)
+	if err != nil {
+		return err
+	}
+	env := map[string]string{}
+	for _, variable := range template.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		env[name] = value
+	}
+	maps.Copy(env, current.Env)
+	ctx, cancel := context.WithTimeout(ctx, guestTimeout)
+	defer cancel()
+	request := &guestv1.ConfigureRequest{
+		SandboxId:    s.id,
+		Generation:   current.Generation,
+		Entropy:      []byte(rand.Text() + rand.Text()),
+		Env:          env,
+		User:         template.User,
+		Workdir:      template.WorkingDir,
+		Vcpus:        uint32(current.Shape.VCPUs),
+		MemoryBytes:  uint64(current.Shape.MemoryMiB) << 20,
+		MaxProcesses: uint32(s.manager.maxProcesses(current.Shape.MemoryMiB)),
+	}
+	// A call that took long may have left the guest's clock that far behind.
+	for try := 0; ; try++ {
+		sent := time.Now()
+		request.Now = timestamppb.New(sent)
+		if _, err := s.machine.guest.control.Configure(ctx, request); err != nil {
+			return guestFailure("configure", err)
+		}
+		if time.Since(sent) < 500*time.Millisecond || try > 0 {
+			return nil
+		}
+	}
+}
+
+func (s *sandbox) quiesce(ctx context.Context, sync bool) error {
+	timeout := guestTimeout
+	if sync {
+		timeout = syncTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if _, err := s.machine.guest.control.Quiesce(ctx, &guestv1.QuiesceRequest{Sync: sync}); err != nil {
+		return guestFailure("quiesce", err)
+	}
+	return nil
+}
+
+// guestFailure keeps only the text of err, so that a guest cannot choose the problem that the scheduler acts on.
+func guestFailure(call string, err error) error {
+	return fmt.Errorf("%s the guest: %.1000s", call, err.Error())
+}
+
+func (m *Manager) maxProcesses(memoryMiB int64) int {
+	return min(m.config.MaxProcesses, int(memoryMiB))
+}

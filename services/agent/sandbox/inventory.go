@@ -1,0 +1,53 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+)
+
+// LostReason is why a sandbox that its host does not have has failed.
+const LostReason = "its host no longer has it, most likely after a crash of the host"
+
+// Summary is what the host knows of a sandbox.
+type Summary struct {
+	Epoch uint64
+	// Status has no state while the sandbox starts.
+	Status *agentv1.Status
+	// Idle means that no request has used it for its idle timeout.
+	Idle bool
+}
+
+// Sandboxes returns the sandboxes on the host, by id.
+func (m *Manager) Sandboxes() map[string]Summary {
+	summaries := map[string]Summary{}
+	for _, s := range m.all() {
+		current := s.current()
+		timeout := time.Duration(current.IdleTimeoutSeconds) * time.Second
+		summaries[s.id] = Summary{Epoch: current.Epoch, Status: current.status(), Idle: timeout > 0 && s.gate.idle() >= timeout}
+	}
+	return summaries
+}
+
+// DiskMiB returns the size and the free space of the data folder's filesystem.
+func (m *Manager) DiskMiB() (total, free int64, err error) {
+	var disk syscall.Statfs_t
+	err = syscall.Statfs(m.config.DataDir, &disk)
+	return int64(disk.Blocks) * disk.Bsize >> 20, int64(disk.Bavail) * disk.Bsize >> 20, err
+}
+
+// Snapshots returns the ids of the snapshots on the host.
+func (m *Manager) Snapshots() ([]string, error) {
+	entries, err := os.ReadDir(filepath.Join(m.config.DataDir, snapshotsDir))
+	var names []string
+	for _, entry := range entries {
+		if ids.Valid(entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}

@@ -1,0 +1,253 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/image"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+)
+
+// Ping implements agentv1.HostServiceHandler.
+func (*Manager) Ping(context.Context, *agentv1.PingRequest) (*agentv1.PingResponse, error) {
+	return &agentv1.PingResponse{}, nil
+}
+
+// change does the work of an epoch once, and returns how it settled.
+func (s *sandbox) change(epoch uint64, action string, work func(context.Context) error) (*agentv1.Status, error) {
+	err := s.acquire(aChange)
+	if err == nil {
+		defer s.release()
+	}
+	if current := s.current(); epoch < current.Epoch || errors.Is(err, errDeleted) {
+		return nil, problem.New(problem.StaleEpoch, "sandbox %s has moved on from epoch %d", s.id, epoch)
+	} else if epoch == current.Epoch {
+		return current.status(), nil
+	}
+	if err == nil && s.current().State != failed {
+		ctx, cancel := s.work()
+		defer cancel()
+		err = work(ctx)
+	}
+	switch ended := s.ended(); {
+	case errors.Is(ended, errDeleted):
+		return nil, problem.New(problem.StaleEpoch, "sandbox %s has been deleted", s.id)
+	case ended != nil:
+		return nil, ended
+	}
+	cause := s.explain(action, err)
+	s.note(func(r *record) {
+		if r.Epoch = epoch; r.State != failed {
+			r.Problem = cause
+		}
+	})
+	return s.current().status(), nil
+}
+
+// changeExisting is change for a sandbox that the host should already have.
+func (m *Manager) changeExisting(id string, epoch uint64, action string, work func(context.Context, *sandbox) error) (*agentv1.Status, error) {
+	s, err := m.find(id)
+	if err == nil {
+		return s.change(epoch, action, func(ctx context.Context) error { return work(ctx, s) })
+	}
+	if m.buried(id) {
+		return nil, problem.New(problem.StaleEpoch, "sandbox %s has been deleted", id)
+	}
+	return record{State: failed, Problem: problem.New(problem.RuntimeFailed, LostReason)}.status(), nil
+}
+
+// Start implements agentv1.HostServiceHandler.
+func (m *Manager) Start(_ context.Context, request *agentv1.StartRequest) (*agentv1.Status, error) {
+	s, err := m.findOrAdd(request.GetSandboxId(), recordFromSpec(request.GetSpec()))
+	if err != nil {
+		return nil, err
+	}
+	const action = "start the sandbox"
+	return s.change(request.GetEpoch(), action, func(ctx context.Context) error {
+		if s.current().State != starting {
+			return nil
+		}
+		var from *image.Image
+		err := s.makeDir()
+		if err == nil && request.GetSnapshotId() != "" {
+			from, err = s.borrowSnapshot(ctx, request.GetSnapshotId(), request.GetDiskOnly())
+		} else if err == nil {
+			from, err = s.borrowBootImage(ctx)
+		}
+		if err == nil {
+			err = s.boot(ctx, from)
+		}
+		if err == nil {
+			err = s.run()
+		}
+		if err != nil && s.ended() == nil {
+			s.fail(s.explain(action, err))
+		}
+		return nil
+	})
+}
+
+func (s *sandbox) makeDir() error { return os.MkdirAll(s.dir, 0o700) }
+
+// run records that the booted machine is the sandbox, and lets requests in.
+func (s *sandbox) run() error {
+	if err := s.update(func(r *record) { r.State, r.Image = running, "" }); err != nil {
+		return err
+	}
+	s.gate.open(s.machine.guest)
+	s.tidy()
+	return nil
+}
+
+// Pause implements agentv1.HostServiceHandler.
+func (m *Manager) Pause(_ context.Context, request *agentv1.PauseRequest) (*agentv1.Status, error) {
+	return m.changeExisting(request.GetSandboxId(), request.GetEpoch(), "pause the sandbox", func(ctx context.Context, s *sandbox) error {
+		if s.current().State != running {
+			return nil
+		}
+		// No answer may be given after the save, or it could acknowledge a write that the image lacks.
+		s.gate.shut(errPaused)
+		s.gate.drainWriters(ctx)
+		s.gate.interrupt("paused")
+		saved, err := s.save(ctx, driver.SaveOptions{Memory: !request.GetDiskOnly(), Disk: true})
+		if err == nil {
+			err = s.pauseOn(ctx, saved.Image)
+		}
+		if err != nil {
+			s.proceed(ctx)
+			if s.current().State == running {
+				s.gate.open(s.machine.guest)
+			}
+		}
+		s.tidy()
+		return err
+	})
+}
+
+// pauseOn makes the sandbox a paused one whose state is an image in its folder.
+func (s *sandbox) pauseOn(ctx context.Context, saved *image.Image) error {
+	if err := saved.Seal(ctx); err != nil {
+		return err
+	}
+	return s.update(func(r *record) { r.State, r.Image = paused, imageName(saved) })
+}
+
+// Resume implements agentv1.HostServiceHandler.
+func (m *Manager) Resume(_ context.Context, request *agentv1.ResumeRequest) (*agentv1.Status, error) {
+	return m.changeExisting(request.GetSandboxId(), request.GetEpoch(), "resume the sandbox", func(ctx context.Context, s *sandbox) error {
+		if s.current().State != paused {
+			return nil
+		}
+		defer s.tidy()
+		from, err := s.borrow(ctx, s.imageDir(s.current().Image), request.GetDiskOnly())
+		if err != nil {
+			return err
+		}
+		if err := s.boot(ctx, from); err != nil {
+			return s.explainRestore(from, err)
+		}
+		return s.run()
+	})
+}
+
+// Rollback implements agentv1.HostServiceHandler.
+func (m *Manager) Rollback(_ context.Context, request *agentv1.RollbackRequest) (*agentv1.Status, error) {
+	return m.changeExisting(request.GetSandboxId(), request.GetEpoch(), "roll the sandbox back", func(ctx context.Context, s *sandbox) error {
+		defer s.tidy()
+		target, err := s.borrowSnapshot(ctx, request.GetSnapshotId(), request.GetDiskOnly())
+		if err != nil {
+			return err
+		}
+		if s.current().State == paused {
+			// The record of a paused sandbox must never name an image that a crash could lose.
+			if err := target.Seal(ctx); err != nil {
+				return err
+			}
+		}
+		if err := s.update(func(r *record) { r.Image = imageName(target) }); err != nil {
+			return err
+		}
+		return s.goBack(ctx, target)
+	})
+}
+
+// goBack throws the machine away and starts the sandbox from the image that its record names. If that cannot be
+// done, the sandbox is paused on the image.
+func (s *sandbox) goBack(ctx context.Context, target *image.Image) error {
+	s.gate.hold()
+	s.gate.interrupt("rolled back")
+	s.note(func(r *record) { r.Generation = max(r.Generation, target.Generation) + 1 })
+	err := s.stop()
+	if err == nil {
+		err = s.boot(ctx, target)
+	}
+	if err == nil {
+		err = s.run()
+	}
+	if err != nil {
+		err = s.explainRestore(target, err)
+		s.strand(ctx, target, err)
+	}
+	return err
+}
+
+// strand keeps the data of a sandbox that could not be started again from its image.
+func (s *sandbox) strand(ctx context.Context, saved *image.Image, cause error) {
+	if s.ended() != nil {
+		return
+	}
+	if err := s.pauseOn(ctx, saved); err != nil {
+		// The image is whole, if not yet safe from a crash of the host, so a resume can still use it.
+		s.note(func(r *record) { r.State, r.Image = paused, imageName(saved) })
+	}
+	s.note(func(r *record) { r.Problem = s.explain("start the sandbox again", cause) })
+	s.gate.shut(errPaused)
+	s.gate.interrupt("paused")
+	s.tidy()
+	s.manager.announce()
+}
+
+func (s *sandbox) explainRestore(from *image.Image, err error) error {
+	shown := s.explain("restore the sandbox", err)
+	if shown.Code == problem.RuntimeFailed && from.HasMemory() {
+		return problem.New(shown.Code, `%s, and "memory": false starts from the disk alone`, shown.Detail)
+	}
+	return shown
+}
+
+// Delete implements agentv1.HostServiceHandler.
+func (m *Manager) Delete(_ context.Context, request *agentv1.DeleteRequest) (*agentv1.Status, error) {
+	m.bury(request.GetSandboxId())
+	if s, err := m.find(request.GetSandboxId()); err == nil {
+		if err := s.destroy(); err != nil {
+			return nil, err
+		}
+	}
+	return &agentv1.Status{State: agentv1.State_STATE_DELETED}, nil
+}
+
+// destroy interrupts any work on the sandbox and removes all of it. If it fails it can be called again.
+func (s *sandbox) destroy() error {
+	s.endLife(errDeleted)
+	s.acquireRegardless()
+	defer s.release()
+	s.gate.shut(errDeleted)
+	s.gate.interrupt("deleted")
+	if err := s.stop(); err != nil {
+		return err
+	}
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err := os.RemoveAll(s.dir); err != nil {
+		return err
+	}
+	s.manager.mutex.Lock()
+	defer s.manager.mutex.Unlock()
+	if s.manager.sandboxes[s.id] == s {
+		delete(s.manager.sandboxes, s.id)
+	}
+	return nil
+}

@@ -1,0 +1,235 @@
+// Package sandbox runs the sandboxes of one host.
+//
+// The scheduler decides each sandbox's state, and this package makes it so. A sandbox's record on disk always says
+// enough for a new agent to finish or undo what a dead one was doing. One change runs at a time for each sandbox.
+//
+// The data folder holds:
+//
+//	sandboxes/ID/  record.json, the pinned network, the running machine, and the images that it may go back to
+//	snapshots/ID/  an image
+//	boot/KEY/      an image of a template just booted, from which new sandboxes start
+//	builds/, templates/  see package cache
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/glovebox/glovebox/services/agent/cache"
+	"github.com/glovebox/glovebox/services/agent/cgroup"
+	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/network"
+	"github.com/glovebox/glovebox/services/internal/durable"
+	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/imagestore"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/reflinkfs"
+)
+
+const (
+	layoutVersion = "1"
+
+	sandboxesDir = "sandboxes"
+	snapshotsDir = "snapshots"
+	bootDir      = "boot"
+
+	// changeTimeout bounds one change, which may have to unpack a template or save a large memory.
+	changeTimeout = 15 * time.Minute
+	// lateCallWindow is how long the manager remembers what it deleted, against calls that were still on their way.
+	lateCallWindow = 2 * changeTimeout
+)
+
+// Config says where a Manager keeps things.
+type Config struct {
+	// DataDir must be on a filesystem with reflinks.
+	DataDir      string
+	ObjectStore  string
+	RuntimeDir   string
+	CgroupParent string
+	// Runtimes lists ways to run sandboxes. Of those with one name, the first that boots is offered.
+	Runtimes []Runtime
+	// DiskReserveMiB is the free space that is kept for the writes of running sandboxes: a save that could eat into
+	// it is refused. With zero, every save is tried.
+	DiskReserveMiB int64
+	// KVMBootTimeout is how long a microVM may take to prove that KVM works.
+	KVMBootTimeout time.Duration
+	// MaxProcesses bounds the processes and threads in a sandbox, which also gets at most one for each MiB of memory.
+	MaxProcesses int
+}
+
+// Manager implements agentv1.HostServiceHandler.
+type Manager struct {
+	config  Config
+	host    driver.Host
+	cgroups *cgroup.Parent
+	links   network.Supply
+	lock    *os.File
+
+	// drivers can manage machines that already run. Only those that are offered start new ones.
+	drivers map[string]driver.Driver
+	offered map[string]driver.Driver
+	proofs  []Proof
+
+	// life ends when the manager is closed.
+	life       context.Context
+	endLife    context.CancelFunc
+	background sync.WaitGroup
+	changes    chan struct{}
+
+	forks     calls[struct{}]
+	snapshots calls[struct{}]
+
+	mutex     sync.Mutex
+	sandboxes map[string]*sandbox
+	deleted   map[string]time.Time
+}
+
+// Open takes over the sandboxes that an earlier agent left, and proves the runtimes.
+func Open(ctx context.Context, config Config) (_ *Manager, err error) {
+	m := &Manager{
+		config: config,
+		host: driver.Host{
+			RuntimeDir: config.RuntimeDir,
+			Builds:     cache.Builds{Dir: filepath.Join(config.DataDir, "builds")},
+			Templates:  &cache.Templates{Dir: filepath.Join(config.DataDir, "templates"), Store: imagestore.Store{Dir: config.ObjectStore}},
+		},
+		drivers:   map[string]driver.Driver{},
+		offered:   map[string]driver.Driver{},
+		changes:   make(chan struct{}, 1),
+		sandboxes: map[string]*sandbox{},
+		deleted:   map[string]time.Time{},
+	}
+	if err := m.openDataDir(); err != nil {
+		return nil, err
+	}
+	m.life, m.endLife = context.WithCancel(context.WithoutCancel(ctx))
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, m.Close())
+		}
+	}()
+	if m.cgroups, err = cgroup.OpenParent(config.CgroupParent, filepath.Join(config.DataDir, "cgroup.json")); err != nil {
+		return nil, err
+	}
+	candidates := m.openDrivers(ctx)
+	if err := m.load(ctx); err != nil {
+		return nil, err
+	}
+	if err := m.reclaim(); err != nil {
+		return nil, err
+	}
+	m.prove(ctx, candidates)
+	m.recoverAll()
+	m.background.Go(m.checkMachines)
+	return m, ctx.Err()
+}
+
+func (m *Manager) openDataDir() (err error) {
+	dir := m.config.DataDir
+	for _, name := range []string{sandboxesDir, snapshotsDir, bootDir} {
+		if err := os.MkdirAll(filepath.Join(dir, name), 0o700); err != nil {
+			return err
+		}
+	}
+	switch version, err := os.ReadFile(filepath.Join(dir, "version")); {
+	case errors.Is(err, fs.ErrNotExist):
+		if supported, err := reflinkfs.Supported(dir); !supported {
+			return errors.Join(fmt.Errorf("%s must be on a filesystem with reflinks, such as XFS", dir), err)
+		}
+		if err := durable.WriteFile(filepath.Join(dir, "version"), []byte(layoutVersion+"\n")); err != nil {
+			return err
+		}
+	case err != nil:
+		return err
+	case strings.TrimSpace(string(version)) != layoutVersion:
+		return fmt.Errorf("%s has layout %q, which needs a newer Glovebox", dir, strings.TrimSpace(string(version)))
+	}
+	m.lock, err = lockDir(dir)
+	return err
+}
+
+// Close stops managing. Sandboxes run on, and a change that it interrupts is finished or undone by the next Open.
+func (m *Manager) Close() error {
+	m.endLife()
+	for _, s := range m.all() {
+		s.acquireRegardless()
+		s.gate.shut(errClosed)
+		s.detach()
+		s.release()
+	}
+	m.links.Close()
+	m.background.Wait()
+	var err error
+	if m.cgroups != nil {
+		err = m.cgroups.RemoveIfEmpty()
+	}
+	return errors.Join(err, m.lock.Close())
+}
+
+// Changes yields after a sandbox has changed state by itself.
+func (m *Manager) Changes() <-chan struct{} { return m.changes }
+
+func (m *Manager) all() []*sandbox {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return slices.Collect(maps.Values(m.sandboxes))
+}
+
+func (m *Manager) find(id string) (*sandbox, error) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if s, found := m.sandboxes[id]; found {
+		return s, nil
+	}
+	return nil, problem.New(problem.WrongState, "sandbox %s is no longer on its host", id)
+}
+
+// findOrAdd returns the sandbox with the id, first adding one with the record if there is none.
+func (m *Manager) findOrAdd(id string, fresh record) (*sandbox, error) {
+	if !ids.Valid(id) {
+		return nil, problem.New(problem.InvalidRequest, "%q is not an id", id)
+	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if _, gone := m.deleted[id]; gone {
+		return nil, problem.New(problem.StaleEpoch, "sandbox %s has been deleted", id)
+	}
+	if m.life.Err() != nil {
+		return nil, errClosed
+	}
+	if m.sandboxes[id] == nil {
+		m.sandboxes[id] = m.newSandbox(id, fresh)
+	}
+	return m.sandboxes[id], nil
+}
+
+// bury makes later calls that would create the sandbox or snapshot fail.
+func (m *Manager) bury(id string) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.deleted[id] = time.Now()
+}
+
+func (m *Manager) buried(id string) bool {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	_, gone := m.deleted[id]
+	return gone
+}
+
+func (m *Manager) forgetOldDeletions() {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	maps.DeleteFunc(m.deleted, func(_ string, at time.Time) bool { return time.Since(at) > lateCallWindow })
+}
+
+var errClosed = problem.New(problem.Unavailable, "the sandbox's host is restarting; try again")

@@ -1,0 +1,134 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/glovebox/glovebox/services/agent/image"
+	"github.com/glovebox/glovebox/services/agent/launch"
+	"github.com/glovebox/glovebox/services/internal/durable"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+)
+
+const (
+	recordVersion = 1
+	recordFile    = "record.json"
+)
+
+type state string
+
+const (
+	// starting has never been acknowledged, so a new agent removes it.
+	starting state = "starting"
+	running  state = "running"
+	paused   state = "paused"
+	failed   state = "failed"
+)
+
+// record is what the host knows of a sandbox.
+type record struct {
+	Version int         `json:"version"`
+	Shape   image.Shape `json:"shape"`
+
+	Env                map[string]string `json:"env,omitempty"`
+	IdleTimeoutSeconds uint32            `json:"idle_timeout_seconds,omitempty"`
+
+	State state `json:"state"`
+	// Epoch is that of the last change that has settled, and Problem is why that change or the sandbox failed.
+	Epoch      uint64         `json:"epoch"`
+	Problem    *problem.Error `json:"problem,omitempty"`
+	Generation uint64         `json:"generation"`
+
+	// Image names a folder of the sandbox. A paused sandbox is that image. A running one with an image is in the
+	// middle of something, and a new agent starts it again from there.
+	Image string `json:"image,omitempty"`
+
+	Build   string          `json:"build,omitempty"`
+	Process launch.Identity `json:"process"`
+}
+
+func recordFromSpec(spec *agentv1.Spec) record {
+	return record{
+		Shape: image.Shape{
+			Runtime:   spec.GetRuntime(),
+			Template:  spec.GetTemplateDigest(),
+			VCPUs:     int(spec.GetVcpus()),
+			MemoryMiB: int64(spec.GetMemoryMib()),
+			DiskMiB:   int64(spec.GetDiskMib()),
+		},
+		Env:                spec.GetEnv(),
+		IdleTimeoutSeconds: spec.GetIdleTimeoutSeconds(),
+		State:              starting,
+	}
+}
+
+var wireStates = map[state]agentv1.State{
+	running: agentv1.State_STATE_RUNNING,
+	paused:  agentv1.State_STATE_PAUSED,
+	failed:  agentv1.State_STATE_FAILED,
+}
+
+func (r record) status() *agentv1.Status {
+	return &agentv1.Status{State: wireStates[r.State], Problem: wireProblem(r.Problem)}
+}
+
+func wireProblem(cause *problem.Error) *agentv1.Problem {
+	if cause == nil {
+		return nil
+	}
+	return &agentv1.Problem{Code: string(cause.Code), Detail: cause.Detail}
+}
+
+// write waits for the disk only for a paused sandbox, since no other survives a crash of the host.
+func (r record) write(dir string) error {
+	r.Version = recordVersion
+	encoded, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	if r.State != paused {
+		return durable.ReplaceFile(filepath.Join(dir, recordFile), encoded)
+	}
+	if err := durable.WriteFile(filepath.Join(dir, recordFile), encoded); err != nil {
+		return err
+	}
+	return durable.Sync(filepath.Dir(dir))
+}
+
+// readRecord treats a missing or empty file as a start that never finished, or one that a crash of the host undid.
+func readRecord(dir string) (record, error) {
+	path := filepath.Join(dir, recordFile)
+	encoded, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (len(encoded) == 0 || encoded[0] == 0) {
+		return record{State: starting}, nil
+	} else if err != nil {
+		return record{}, err
+	}
+	var r record
+	if err := json.Unmarshal(encoded, &r); err != nil {
+		return r, fmt.Errorf("%s is damaged: %w; repair it, or move its folder away", path, err)
+	}
+	if r.Version > recordVersion {
+		return r, fmt.Errorf("%s has format %d, which needs a newer Glovebox", path, r.Version)
+	}
+	return r, nil
+}
+
+// lockDir keeps a second agent out of a data folder.
+func lockDir(dir string) (*os.File, error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return nil, errors.Join(fmt.Errorf("another agent uses %s: %w", dir, err), folder.Close())
+	}
+	return folder, nil
+}

@@ -1,0 +1,136 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/glovebox/glovebox/services/agent/image"
+	"github.com/glovebox/glovebox/services/agent/launch"
+	"github.com/glovebox/glovebox/services/agent/network"
+	"github.com/glovebox/glovebox/services/internal/problem"
+)
+
+// load reads the records, and removes the sandboxes whose start was never acknowledged.
+func (m *Manager) load(ctx context.Context) error {
+	entries, err := os.ReadDir(filepath.Join(m.config.DataDir, sandboxesDir))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		found, err := readRecord(filepath.Join(m.config.DataDir, sandboxesDir, entry.Name()))
+		if err != nil {
+			return err
+		}
+		if alive, _ := launch.Identify(found.Process.PID); found.State == running && alive == found.Process && m.drivers[found.Shape.Runtime] == nil {
+			return fmt.Errorf("sandbox %s runs on %s, which is now turned off or not installed; bring it back until its sandboxes have ended",
+				entry.Name(), found.Shape.Runtime)
+		}
+		s := m.newSandbox(entry.Name(), found)
+		if found.State != starting {
+			m.sandboxes[s.id] = s
+		} else if err := s.destroy(); err != nil {
+			return err
+		}
+	}
+	groups, err := m.cgroups.Names()
+	for _, name := range groups {
+		if m.sandboxes[name] == nil {
+			err = errors.Join(err, m.cgroups.Group(name).Remove(ctx))
+		}
+	}
+	return err
+}
+
+// reclaim removes unfinished images, and the builds and templates that nothing needs any more.
+func (m *Manager) reclaim() error {
+	dataDir := os.DirFS(m.config.DataDir)
+	builds, templates := map[string]bool{}, map[string]bool{}
+	for _, runtime := range m.drivers {
+		builds[runtime.Info().Build] = true
+	}
+	var err error
+	for _, dir := range glob(dataDir, bootDir+"/*") {
+		dir = filepath.Join(m.config.DataDir, dir)
+		if boot, openErr := image.Open(dir); openErr != nil || !builds[boot.Build] || filepath.Ext(dir) == partialSuffix {
+			err = errors.Join(err, os.RemoveAll(dir))
+		}
+	}
+	for _, dir := range glob(dataDir, snapshotsDir+"/*"+partialSuffix, "templates/*/*"+partialSuffix+"*") {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(m.config.DataDir, dir)))
+	}
+	for _, s := range m.sandboxes {
+		builds[s.record.Build], templates[s.record.Shape.Template] = true, true
+	}
+	for _, dir := range glob(dataDir, bootDir+"/*", snapshotsDir+"/*", sandboxesDir+"/*/"+imagePrefix+"*") {
+		saved, openErr := image.Open(filepath.Join(m.config.DataDir, dir))
+		if problem.Is(openErr, problem.SnapshotDamaged) {
+			continue
+		} else if openErr != nil {
+			return err // An image that cannot be read may need any of them.
+		}
+		builds[saved.Build], templates[saved.Shape.Template] = true, true
+	}
+	return errors.Join(err, m.host.Builds.Keep(builds), m.host.Templates.Keep(templates))
+}
+
+// recoverAll holds each sandbox's requests and changes until it has been recovered. A slow one delays no other.
+func (m *Manager) recoverAll() {
+	for _, s := range m.all() {
+		s.acquireRegardless()
+		m.background.Go(func() {
+			defer s.release()
+			ctx, cancel := s.work()
+			defer cancel()
+			if s.current().State == running {
+				s.recover(ctx)
+			}
+			if current := s.current(); current.State != running {
+				s.gate.shut(current.refusal())
+			}
+			s.tidy()
+		})
+	}
+}
+
+// recover takes over a sandbox that was running, wherever in a change the last agent died.
+func (s *sandbox) recover(ctx context.Context) {
+	current := s.current()
+	if current.Image != "" {
+		target, err := image.Open(s.imageDir(current.Image))
+		if err == nil && (target.Sealed() || current.Process.Boot == launch.BootID()) && target.Verify(ctx) == nil {
+			_ = s.goBack(ctx, target) // The record tells of a failure.
+		} else if s.ended() == nil {
+			s.fail(s.causeOfDeath())
+		}
+		return
+	}
+	link, err := network.Reopen(filepath.Join(s.dir, networkFile))
+	if err != nil {
+		s.fail(s.causeOfDeath())
+		return
+	}
+	s.machine = s.newMachine(s.manager.drivers[current.Shape.Runtime], link)
+	if err := s.watch(current.Process); errors.Is(err, launch.ErrGone) {
+		s.fail(s.causeOfDeath())
+		return
+	} else if err != nil {
+		s.fail(s.explain("take over the sandbox", err))
+		return
+	}
+	s.proceed(ctx)
+	if s.current().State == running {
+		s.gate.open(s.machine.guest)
+	}
+}
+
+func glob(dir fs.FS, patterns ...string) (paths []string) {
+	for _, pattern := range patterns {
+		matches, _ := fs.Glob(dir, pattern) // It fails only for a malformed pattern.
+		paths = append(paths, matches...)
+	}
+	return paths
+}

@@ -1,0 +1,106 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"sync"
+
+	"github.com/glovebox/glovebox/services/internal/guestlink"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+)
+
+// relayed lists the requests that a gateway may send to a guest, and whether each can change the sandbox.
+var relayed = map[string]bool{
+	"GET " + guestlink.FilePath:    false,
+	"PUT " + guestlink.FilePath:    true,
+	"GET " + guestlink.ArchivePath: false,
+	"PUT " + guestlink.ArchivePath: true,
+
+	"POST " + guestv1.ProcessServiceExecProcedure:       true,
+	"POST " + guestv1.ProcessServiceStartProcedure:      true,
+	"POST " + guestv1.ProcessServiceWriteStdinProcedure: true,
+	"POST " + guestv1.ProcessServiceResizeProcedure:     true,
+	"POST " + guestv1.ProcessServiceSignalProcedure:     true,
+	"POST " + guestv1.ProcessServiceListProcedure:       false,
+	"POST " + guestv1.ProcessServiceGetProcedure:        false,
+	"POST " + guestv1.ProcessServiceOutputProcedure:     false,
+	"POST " + guestv1.ProcessServiceWaitProcedure:       false,
+
+	"POST " + guestv1.FileServiceMakeDirProcedure: true,
+	"POST " + guestv1.FileServiceMoveProcedure:    true,
+	"POST " + guestv1.FileServiceRemoveProcedure:  true,
+	"POST " + guestv1.FileServiceStatProcedure:    false,
+	"POST " + guestv1.FileServiceListDirProcedure: false,
+	"POST " + guestv1.FileServiceWatchProcedure:   false,
+}
+
+// findAt returns the sandbox unless the caller's view of it is out of date.
+func (m *Manager) findAt(id string, epoch uint64) (*sandbox, error) {
+	s, err := m.find(id)
+	if err == nil && epoch < s.current().Epoch {
+		return nil, problem.New(problem.StaleEpoch, "sandbox %s has moved on from epoch %d", id, epoch)
+	}
+	return s, err
+}
+
+// Relay passes a gateway's request to a sandbox's guest, as package guestlink describes.
+func (m *Manager) Relay(w http.ResponseWriter, r *http.Request, id string, epoch uint64) {
+	writes, known := relayed[r.Method+" "+r.URL.Path]
+	if !known {
+		problem.Write(w, r, problem.New(problem.NotFound, "%s %s is not relayed to guests", r.Method, r.URL.Path))
+		return
+	}
+	s, err := m.findAt(id, epoch)
+	if err != nil {
+		problem.Write(w, r, err)
+		return
+	}
+	ctx, admitted, err := s.gate.enter(r.Context(), writes)
+	if err != nil {
+		problem.Write(w, r, err)
+		return
+	}
+	defer s.gate.leave(admitted)
+	// Otherwise the first byte of the answer closes the request's body under the transport that is still reading it.
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	proxy := httputil.ReverseProxy{
+		Rewrite: func(request *httputil.ProxyRequest) {
+			request.Out.URL.Scheme, request.Out.URL.Host, request.Out.Host = "http", "guest", ""
+			for _, private := range []string{guestlink.ActorHeader, guestlink.EpochHeader, "Upgrade"} {
+				request.Out.Header.Del(private)
+			}
+		},
+		Transport:  admitted.guest.transport,
+		BufferPool: &buffers,
+		ErrorLog:   log.New(io.Discard, "", 0), // A guest could fill the log with broken answers.
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
+			cause := context.Cause(ctx)
+			if cause == nil || errors.Is(cause, context.Canceled) {
+				cause = problem.New(problem.Interrupted, "the sandbox stopped answering before the request had ended")
+			}
+			w.Header().Set("Connection", "close") // The rest of an upload will not be read.
+			problem.Write(w, r, cause)
+		},
+	}
+	proxy.ServeHTTP(w, r.WithContext(ctx))
+}
+
+type bufferPool struct{ pool sync.Pool }
+
+const bufferBytes = 128 << 10
+
+var buffers bufferPool
+
+func (p *bufferPool) Get() []byte {
+	if buffer, ok := p.pool.Get().(*[bufferBytes]byte); ok {
+		return buffer[:]
+	}
+	return make([]byte, bufferBytes)
+}
+
+func (p *bufferPool) Put(buffer []byte) { p.pool.Put((*[bufferBytes]byte)(buffer)) }

@@ -1,0 +1,180 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+)
+
+// sandbox is one sandbox on this host.
+type sandbox struct {
+	manager *Manager
+	id      string
+	dir     string
+	// life ends when the sandbox is deleted or the manager is closed.
+	life    context.Context
+	endLife context.CancelCauseFunc
+
+	gate         gate
+	transactions calls[*agentv1.TransactResponse]
+
+	// machine belongs to whoever has acquired the sandbox. It is nil while nothing runs.
+	machine *machine
+
+	// writing orders updates of the record.
+	writing sync.Mutex
+
+	mutex    sync.Mutex
+	released sync.Cond
+	holder   holder
+	record   record
+}
+
+// holder is what has the right to change a sandbox.
+type holder int
+
+const (
+	nobody holder = iota
+	aChange
+	aTransaction
+)
+
+var (
+	errDeleted       = problem.New(problem.WrongState, "the sandbox has been deleted")
+	errInTransaction = problem.New(problem.InTransaction, "a transactional command has the sandbox to itself; try again when it has ended")
+)
+
+func (m *Manager) newSandbox(id string, initial record) *sandbox {
+	s := &sandbox{manager: m, id: id, dir: filepath.Join(m.config.DataDir, sandboxesDir, id), record: initial}
+	s.life, s.endLife = context.WithCancelCause(m.life)
+	s.released.L = &s.mutex
+	return s
+}
+
+// acquire waits for a change to end, but not for a transaction, which may last for hours.
+func (s *sandbox) acquire(as holder) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for s.holder == aChange {
+		s.released.Wait()
+	}
+	if err := s.ended(); err != nil {
+		return err
+	}
+	if s.holder == aTransaction {
+		return errInTransaction
+	}
+	s.holder = as
+	return nil
+}
+
+func (s *sandbox) acquireRegardless() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for s.holder != nobody {
+		s.released.Wait()
+	}
+	s.holder = aChange
+}
+
+func (s *sandbox) acquireIfFree() bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.holder != nobody || s.life.Err() != nil {
+		return false
+	}
+	s.holder = aChange
+	return true
+}
+
+func (s *sandbox) release() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.holder = nobody
+	s.released.Broadcast()
+}
+
+// ended returns why the sandbox takes no more changes, if it does not.
+func (s *sandbox) ended() error {
+	switch {
+	case s.manager.life.Err() != nil:
+		return errClosed
+	case s.life.Err() != nil:
+		return errDeleted
+	}
+	return nil
+}
+
+// work returns the context of one change, which does not end with the request that asked for it.
+func (s *sandbox) work() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(s.life, changeTimeout)
+}
+
+func (s *sandbox) current() record {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.record
+}
+
+// update changes the record on disk, and only if that works in memory.
+func (s *sandbox) update(change func(*record)) error {
+	return s.apply(change, false)
+}
+
+// note records a fact that is true whether or not it can be written.
+func (s *sandbox) note(change func(*record)) {
+	if err := s.apply(change, true); err != nil && s.life.Err() == nil {
+		slog.Error("cannot write a sandbox's record", "sandbox", s.id, "error", err)
+	}
+}
+
+func (s *sandbox) apply(change func(*record), regardless bool) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	next := s.current()
+	change(&next)
+	err := next.write(s.dir)
+	if err == nil || regardless {
+		s.mutex.Lock()
+		s.record = next
+		s.mutex.Unlock()
+	}
+	return err
+}
+
+// refusal says why a sandbox in this state takes no requests.
+func (r record) refusal() error {
+	switch {
+	case r.State == paused:
+		return errPaused
+	case r.State == failed && r.Problem != nil:
+		return problem.New(problem.WrongState, "the sandbox has failed: %s", r.Problem.Detail)
+	}
+	return problem.New(problem.WrongState, "the sandbox is %s", r.State)
+}
+
+var errPaused = problem.New(problem.SandboxPaused, "the sandbox is paused; resume it first")
+
+// explain turns the failure of an action into what a tenant may read, and logs the rest.
+func (s *sandbox) explain(action string, err error) *problem.Error {
+	if err == nil {
+		return nil
+	}
+	if shown, ok := problem.As(err); ok {
+		return shown
+	}
+	if shown, ok := problem.As(s.ended()); ok {
+		return shown
+	}
+	slog.Error("cannot "+action, "sandbox", s.id, "error", err)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return problem.New(problem.NoCapacity, "the host's disk is too full to %s; delete sandboxes or snapshots, and try again", action)
+	}
+	return problem.New(problem.RuntimeFailed, "the host could not %s; the operator's log has the cause", action)
+}

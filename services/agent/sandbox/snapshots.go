@@ -1,0 +1,140 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/image"
+	"github.com/glovebox/glovebox/services/internal/durable"
+	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+)
+
+// partialSuffix marks a folder that is being made or removed. A new agent removes all such.
+const partialSuffix = ".partial"
+
+func (m *Manager) snapshotDir(id string) string {
+	return filepath.Join(m.config.DataDir, snapshotsDir, id)
+}
+
+// Snapshot implements agentv1.HostServiceHandler.
+func (m *Manager) Snapshot(ctx context.Context, request *agentv1.SnapshotRequest) (*agentv1.SnapshotResponse, error) {
+	id := request.GetSnapshotId()
+	if !ids.Valid(id) {
+		return nil, problem.New(problem.InvalidRequest, "%q is not an id", id)
+	}
+	_, err := m.snapshots.do(ctx, id, func() (struct{}, error) {
+		if _, err := os.Stat(m.snapshotDir(id)); err == nil {
+			return struct{}{}, durable.Sync(filepath.Dir(m.snapshotDir(id)))
+		}
+		s, err := m.find(request.GetSandboxId())
+		if err != nil {
+			return struct{}{}, err
+		}
+		if err := s.snapshot(id, request.GetDiskOnly()); err != nil {
+			return struct{}{}, s.explain("save the snapshot", err)
+		}
+		return struct{}{}, nil
+	}, keepForLateCalls)
+	var stored *image.Image
+	if err == nil {
+		if stored, err = image.Open(m.snapshotDir(id)); errors.Is(err, fs.ErrNotExist) {
+			err = errSnapshotDeleted
+		}
+	}
+	if cause, settled := outcome(err); settled {
+		return &agentv1.SnapshotResponse{Problem: wireProblem(cause)}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return &agentv1.SnapshotResponse{
+		HasMemory:     stored.HasMemory(),
+		SizeBytes:     uint64(stored.DataBytes()),
+		StoppedMicros: uint64(stored.StoppedMicros),
+	}, nil
+}
+
+var errSnapshotDeleted = problem.New(problem.WrongState, "the snapshot was deleted while it was being made")
+
+// outcome returns the problem in err if it settles a call, as all do but the agent's own end.
+func outcome(err error) (*problem.Error, bool) {
+	cause, ok := problem.As(err)
+	return cause, ok && cause != errClosed
+}
+
+func (s *sandbox) snapshot(id string, diskOnly bool) error {
+	final := s.manager.snapshotDir(id)
+	staged, err := s.export(final+partialSuffix, driver.SaveOptions{Memory: !diskOnly, Disk: true})
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(staged.Dir)
+	// The sandbox is free again while its image is checksummed and flushed, and may even be deleted.
+	ctx, cancel := context.WithTimeout(s.manager.life, changeTimeout)
+	defer cancel()
+	if err := staged.Seal(ctx); err != nil {
+		return err
+	}
+	s.manager.mutex.Lock()
+	if _, gone := s.manager.deleted[id]; gone {
+		err = errSnapshotDeleted
+	} else {
+		err = os.Rename(staged.Dir, final)
+	}
+	s.manager.mutex.Unlock()
+	if err != nil {
+		return err
+	}
+	return durable.Sync(filepath.Dir(final))
+}
+
+// export puts an image of the sandbox as it is now, running or paused, in dir.
+func (s *sandbox) export(dir string, options driver.SaveOptions) (*image.Image, error) {
+	if err := s.acquire(aChange); err != nil {
+		return nil, err
+	}
+	defer s.release()
+	defer s.tidy()
+	ctx, cancel := s.work()
+	defer cancel()
+	var (
+		saved *image.Image
+		err   error
+	)
+	switch current := s.current(); current.State {
+	case running:
+		saved, err = s.capture(ctx, options)
+	case paused:
+		if saved, err = image.Open(s.imageDir(current.Image)); err == nil {
+			saved.StoppedMicros = 0
+		}
+	default:
+		err = current.refusal()
+	}
+	if err != nil {
+		return nil, err
+	}
+	linked, err := saved.Link(dir, !options.Memory)
+	if err != nil {
+		return nil, err
+	}
+	if err := linked.Verify(ctx); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return linked, nil
+}
+
+// DeleteSnapshot implements agentv1.HostServiceHandler.
+func (m *Manager) DeleteSnapshot(_ context.Context, request *agentv1.DeleteSnapshotRequest) (*agentv1.DeleteSnapshotResponse, error) {
+	id := request.GetSnapshotId()
+	if !ids.Valid(id) {
+		return nil, problem.New(problem.InvalidRequest, "%q is not an id", id)
+	}
+	m.bury(id)
+	return &agentv1.DeleteSnapshotResponse{}, os.RemoveAll(m.snapshotDir(id))
+}

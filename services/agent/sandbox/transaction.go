@@ -1,0 +1,110 @@
+package sandbox
+
+import (
+	"context"
+	"time"
+
+	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+)
+
+// repeatWindow is how long the result of a command that was undone is kept for a repeated call. The guest keeps the
+// result of one that was not, and running an undone command again does no harm.
+const repeatWindow = time.Minute
+
+// Transact runs a command in a sandbox and undoes it if it fails, as agentv1.TransactionService describes.
+func (m *Manager) Transact(ctx context.Context, id string, epoch uint64, request *agentv1.TransactRequest) (*agentv1.TransactResponse, error) {
+	s, err := m.findAt(id, epoch)
+	if err != nil {
+		return nil, err
+	}
+	undone := false
+	return s.transactions.do(ctx, request.GetExec().GetId(), func() (*agentv1.TransactResponse, error) {
+		response, err := s.transact(request)
+		if err != nil {
+			return nil, s.explain("run the transaction", err)
+		}
+		undone = response.GetRolledBack()
+		return response, nil
+	}, func(error) time.Duration {
+		if undone && request.GetExec().GetRemember() {
+			return repeatWindow
+		}
+		return 0
+	})
+}
+
+func (s *sandbox) transact(request *agentv1.TransactRequest) (*agentv1.TransactResponse, error) {
+	if err := s.acquire(aTransaction); err != nil {
+		return nil, err
+	}
+	defer s.release()
+	if current := s.current(); current.State != running {
+		return nil, current.refusal()
+	}
+	s.gate.setExclusive(true)
+	defer s.gate.setExclusive(false)
+	if !s.gate.drainWriters(s.life) {
+		return nil, problem.New(problem.SandboxBusy, "another command or write is under way, and a transaction needs the sandbox to itself; try again when it has ended")
+	}
+
+	defer s.tidy()
+	ctx, cancel := s.work()
+	defer cancel()
+	before, err := s.capture(ctx, driver.SaveOptions{Memory: true})
+	if err != nil {
+		return nil, err
+	}
+	// From here on, a new agent would undo the command, whose answer nobody could have had.
+	if err := s.update(func(r *record) { r.Image = imageName(before) }); err != nil {
+		return nil, err
+	}
+
+	result, execErr := s.execAlone(request)
+	if err := s.ended(); err != nil {
+		return nil, problem.New(problem.Interrupted, "the transaction was cut short and is undone: %v", err)
+	}
+	exit := result.GetExit()
+	succeeded := execErr == nil && exit.GetCode() == 0 && !exit.GetTimedOut() && !exit.GetOomKilled()
+	neverRan := problem.Is(execErr, problem.InvalidRequest)
+	if succeeded && !request.GetDryRun() || neverRan {
+		err := s.update(func(r *record) { r.Image = "" })
+		if err == nil {
+			return &agentv1.TransactResponse{Exec: result}, execErr
+		}
+		execErr = err // What cannot be recorded as kept must be undone.
+	}
+	ctx, cancel = s.work()
+	defer cancel()
+	if err := s.goBack(ctx, before); err != nil {
+		return nil, err
+	}
+	return &agentv1.TransactResponse{Exec: result, RolledBack: true}, execErr
+}
+
+// execAlone runs the transaction's command, and gives up on a guest that overstays its timeout or dies.
+func (s *sandbox) execAlone(request *agentv1.TransactRequest) (*guestv1.ExecResponse, error) {
+	exec := request.GetExec()
+	exec.TrackChanges = request.GetDryRun()
+	timeout := 24 * time.Hour
+	if milliseconds := exec.GetCommand().GetTimeoutMs(); milliseconds > 0 {
+		timeout = time.Duration(milliseconds) * time.Millisecond
+	}
+	ctx, cancel := context.WithTimeout(s.life, timeout+syncTimeout)
+	defer cancel()
+	exited := s.machine.watch.Exited
+	go func() {
+		select {
+		case <-exited:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	result, err := s.machine.guest.processes.Exec(ctx, exec)
+	if err == nil || problem.Is(err, problem.InvalidRequest) || problem.Is(err, problem.SandboxLimit) {
+		return result, err
+	}
+	return nil, problem.New(problem.Interrupted, "the sandbox stopped answering during the command, and was rolled back")
+}

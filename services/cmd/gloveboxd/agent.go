@@ -1,0 +1,59 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/glovebox/glovebox/services/agent"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
+)
+
+func agentCommand() *cobra.Command {
+	var config agent.Config
+	command := &cobra.Command{
+		Use:   "agent",
+		Short: "Run this host's sandboxes",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			switch {
+			case os.Geteuid() != 0:
+				return errors.New("the agent makes namespaces and cgroups, so it must run as root")
+			case config.CPUOvercommit <= 0 || config.MemoryOvercommit <= 0 || config.MaxProcesses < 16:
+				return errors.New("--cpu-overcommit and --memory-overcommit must be above 0, and --max-processes at least 16")
+			}
+			telemetry.SetUpLogging(os.Stderr, "agent")
+			return agent.Run(command.Context(), config)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:7402", "address for gateways and schedulers")
+	flags.StringVar(&config.Advertise, "advertise", "", "address at which they reach --listen, if that differs")
+	flags.StringVar(&config.IdentityDir, "identity-dir", "", "folder with this host's certificate")
+	flags.StringVar(&config.Scheduler, "scheduler", "", "a scheduler's host and port")
+	flags.StringVar(&config.DatabaseURL, "database-url", "", "Postgres URL, with this host's role")
+	flags.StringVar(&config.RedisURL, "redis-url", "", "Redis URL, with this host's user")
+	flags.StringVar(&config.DataDir, "data-dir", "", "folder for sandboxes and snapshots, on a filesystem with reflinks")
+	flags.StringVar(&config.ObjectStore, "object-store", "", "folder that holds the templates")
+	flags.StringVar(&config.RuntimeDir, "runtime-dir", programDir(), "folder with runsc, the guest daemon and the guest kernel")
+	flags.StringVar(&config.CgroupParent, "cgroup-parent", "", "cgroup that holds the sandboxes; a relative path is below the agent's own")
+	flags.StringSliceVar(&config.Runtimes, "runtimes", agent.RuntimeNames, "runtimes to offer, of those that work here")
+	flags.BoolVar(&config.AllowEmulation, "allow-emulation", false, "offer qemu without KVM, which is not a security boundary")
+	flags.DurationVar(&config.KVMBootTimeout, "kvm-boot-timeout", agent.DefaultKVMBootTimeout, "how long a microVM may take to prove that KVM works")
+	flags.Float64Var(&config.CPUOvercommit, "cpu-overcommit", 16, "vCPUs that may be reserved for each CPU")
+	flags.Float64Var(&config.MemoryOvercommit, "memory-overcommit", 2, "memory that may be reserved, as a multiple of the host's")
+	flags.IntVar(&config.MaxProcesses, "max-processes", 4096, "most processes and threads in a sandbox, which also gets at most one for each MiB")
+	flags.Int64Var(&config.DiskReserveMiB, "disk-reserve-mib", 1024, "free space that snapshots may not use, kept for the writes of running sandboxes")
+	flags.BoolVar(&config.PauseOnExit, "pause-on-exit", false, "pause the sandboxes when asked to stop, instead of leaving them running")
+	for _, name := range []string{"identity-dir", "scheduler", "database-url", "redis-url", "data-dir", "object-store"} {
+		cobra.CheckErr(command.MarkFlagRequired(name))
+	}
+	return command
+}
+
+func programDir() string {
+	program, _ := os.Executable()
+	return filepath.Dir(program)
+}

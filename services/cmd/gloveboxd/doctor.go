@@ -1,0 +1,61 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/glovebox/glovebox/services/agent"
+	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/sandbox"
+)
+
+func doctorCommand() *cobra.Command {
+	var runtimeDir string
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Boot each runtime, and say how to get those that do not work",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if os.Geteuid() != 0 {
+				return errors.New("doctor boots real sandboxes, so run it with sudo")
+			}
+			slog.SetDefault(slog.New(slog.DiscardHandler)) // The report says it all.
+			command.PrintErrln("Booting a guest under each runtime...")
+			proofs, err := agent.Diagnose(command.Context(), runtimeDir)
+			if err != nil {
+				return err
+			}
+			return reportProofs(command.OutOrStdout(), proofs)
+		},
+	}
+	command.Flags().StringVar(&runtimeDir, "runtime-dir", programDir(), "folder with runsc, the guest daemon and the guest kernel")
+	return command
+}
+
+func reportProofs(to io.Writer, proofs []sandbox.Proof) error {
+	var report strings.Builder
+	outcome := errors.New("no runtime works on this host")
+	for _, proof := range proofs {
+		name := fmt.Sprintf("%s (%s)", proof.Name, proof.Isolation)
+		if proof.Err != nil {
+			fmt.Fprintf(&report, "no   %-26s %s\n", name, strings.ReplaceAll(proof.Err.Error(), "\n", "\n     "))
+			if proof.Isolation == driver.MicroVM {
+				report.WriteString("     MicroVMs need a working KVM: bare metal, or a cloud machine with nested virtualisation.\n")
+			}
+			continue
+		}
+		outcome = nil
+		fmt.Fprintf(&report, "yes  %-26s %s\n", name, strings.Join(proof.Info.Capabilities, ", "))
+		if proof.Isolation == driver.Emulated {
+			report.WriteString("     For development: slow, not a security boundary, and offered only with --allow-emulation.\n")
+		}
+	}
+	_, err := io.WriteString(to, report.String())
+	return errors.Join(outcome, err)
+}
