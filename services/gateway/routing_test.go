@@ -80,6 +80,16 @@ func TestRequestFindsAnAgentThatRestartedElsewhere(t *testing.T) {
 	(<-result).expect(200)
 }
 
+func TestCommandWaitsForAnAgentThatSaysItIsRestarting(t *testing.T) {
+	f := newFixture(t)
+	_, sandbox := f.sandbox("")
+	f.agent.intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		f.agent.intercept(nil)
+		problem.Write(w, r, problem.New(problem.Unavailable, "restarting"))
+	})
+	f.do("POST", sandbox+"/exec", cat).expect(200)
+}
+
 func TestAnotherHostAtTheAddressGetsNothing(t *testing.T) {
 	f := newFixture(t, impatient)
 	address, _ := f.serveRPC(rpc.Peer{Role: rpc.Agent, HostID: "other"}, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {

@@ -95,12 +95,13 @@ func (d *delivery) mayRepeat(failure error) bool {
 		return false
 	}
 	switch refusal.Code {
-	case problem.StaleEpoch, problem.SandboxPaused, problem.WrongState, problem.NotFound:
+	case problem.StaleEpoch, problem.SandboxPaused, problem.WrongState, problem.NotFound, problem.Unavailable:
 		return true
 	case problem.Interrupted:
-		d.leavePaused = true
-		return d.readOnly
-	case problem.Unavailable:
+		if !d.leavePaused {
+			// The try may have lasted long, so the wait for what interrupted it begins afresh.
+			d.leavePaused, d.settleBy = true, time.Time{}
+		}
 		return d.readOnly
 	default:
 		return false

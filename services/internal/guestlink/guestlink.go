@@ -27,9 +27,9 @@ const (
 )
 
 // An agent relays ProcessService, FileService and the routes above, at the same paths, to the sandbox that these
-// headers name. It refuses with StaleEpoch, SandboxPaused, InTransaction or WrongState before the guest sees anything,
-// so such a request may be sent again. A request that a pause, rollback or delete cuts short gets Interrupted, or a
-// broken body if its answer had begun.
+// headers name. It refuses with StaleEpoch, SandboxPaused, InTransaction, WrongState or Unavailable before the guest
+// sees anything, so such a request may be sent again. A request that a pause, rollback or delete cuts short gets
+// Interrupted, or a broken body if its answer had begun.
 const (
 	SandboxHeader = "Glovebox-Sandbox"
 	EpochHeader   = "Glovebox-Epoch"
