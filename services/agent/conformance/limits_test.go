@@ -21,6 +21,7 @@ func TestLimits(t *testing.T) {
 		{"size", toolsShowTheSandboxsSize},
 		{"memory", aMemoryHogIsKilledAlone},
 		{"many hogs", manyHogsDoNotEndTheSandbox},
+		{"one huge call", oneHugeCallDoesNotEndTheSandbox},
 		{"processes", aForkBombCanBeEnded},
 		{"disk", aFullDiskLosesNothing},
 	})
@@ -41,10 +42,8 @@ func toolsShowTheSandboxsSize(t *testing.T, b *box) {
 	assert.Greater(t, total, int64(b.spec.GetMemoryMib())*3/4)
 }
 
-// hog holds as many MiB as it is told in one block, which it touches.
-func hog(mib int) string {
-	return "dd if=/dev/zero of=/dev/null count=1 iflag=fullblock bs=" + strconv.Itoa(mib) + "M"
-}
+// hog returns a command that fills so many MiB of memory.
+func hog(mib int) string { return `python3 -S -c 'b"x" * (` + strconv.Itoa(mib) + ` << 20)'` }
 
 func aMemoryHogIsKilledAlone(t *testing.T, b *box) {
 	require.NoError(t, b.write(t.Context(), "before", "precious"))
@@ -67,6 +66,18 @@ func manyHogsDoNotEndTheSandbox(t *testing.T, b *box) {
 	exit := b.exec(t, strings.Repeat(hog(1000)+" & ", 4)+"wait").GetExit()
 	assert.True(t, exit.GetOomKilled())
 	assert.Zero(t, exit.GetCode(), "the shell is not the offender")
+}
+
+func oneHugeCallDoesNotEndTheSandbox(t *testing.T, b *box) {
+	for _, shell := range []string{
+		"dd if=/dev/zero of=/dev/null count=1 bs=2000M",
+		"python3 -S -c 'import mmap; mmap.mmap(-1, 5 << 30, mmap.MAP_PRIVATE | mmap.MAP_POPULATE)'",
+	} {
+		result := b.exec(t, shell)
+		refused := strings.Contains(string(result.GetStderr()), "Cannot allocate memory")
+		assert.True(t, refused || result.GetExit().GetOomKilled(), "%s: %v", shell, result)
+	}
+	b.run(t, "dd if=/dev/zero of=/dev/null count=1 bs=100M")
 }
 
 func aForkBombCanBeEnded(t *testing.T, b *box) {

@@ -71,6 +71,11 @@ func NewService(current *settings.Store, groups *cgroup.Tree, guardsMemory bool)
 // Limit fits all commands together into the sandbox's size.
 func (s *Service) Limit(size settings.Size) error {
 	s.boundOutput(size.MemoryBytes)
+	if s.guardsMemory {
+		if err := refuseOversizedCalls(usableMemory(size.MemoryBytes)); err != nil {
+			return err
+		}
+	}
 	return s.groups.Limit(size.MaxProcesses, commandMemory(size.MemoryBytes))
 }
 
