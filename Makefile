@@ -44,7 +44,7 @@ go:
 
 # Go itself knows what is up to date.
 programs: go
-	@echo "==> Building gloveboxd and glovebox-guest"
+	@echo "==> Building gloveboxd and glovebox-guest (a few minutes the first time)"
 	@go build -o bin/gloveboxd ./services/cmd/gloveboxd
 	@CGO_ENABLED=0 go build -buildvcs=false -ldflags '-s -w' -o bin/glovebox-guest ./services/cmd/glovebox-guest
 

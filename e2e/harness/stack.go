@@ -194,9 +194,8 @@ func (s *Stack) Destroy() error {
 				_ = tenant.deleteSandboxes(context.Background())
 			}
 		}
-		problems = s.Stop()
-		if left := s.Residue(); len(left) > 0 {
-			problems = errors.Join(problems, fmt.Errorf("a clean stop left these behind: %v", left))
+		if problems = s.Stop(); problems == nil {
+			problems = s.AwaitNoResidue()
 		}
 	}
 	return errors.Join(problems, s.sweep(), s.janitor.finish())

@@ -39,6 +39,17 @@ func (s *Stack) Residue() []Trace {
 	return slices.Concat(s.processes(), s.cgroups(), s.mounts(), s.loopDevices())
 }
 
+// AwaitNoResidue waits for a stopped stack to hold nothing. The kernel frees a loop device only some time after its unmount.
+func (s *Stack) AwaitNoResidue() error {
+	for deadline := time.Now().Add(Patience); ; time.Sleep(pollInterval) {
+		if left := s.Residue(); len(left) == 0 {
+			return nil
+		} else if time.Now().After(deadline) {
+			return fmt.Errorf("the stopped stack left these behind: %v", left)
+		}
+	}
+}
+
 // Traces lists what the host holds for one sandbox or snapshot.
 func (s *Stack) Traces(id string) []Trace {
 	traces := slices.Concat(s.processes(), s.cgroups(), s.mounts(), s.files(), s.agentFiles())
