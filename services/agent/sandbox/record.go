@@ -113,7 +113,7 @@ func readRecord(dir string) (record, error) {
 	}
 	var r record
 	if err := json.Unmarshal(encoded, &r); err != nil {
-		return r, fmt.Errorf("%s is damaged: %w; repair it, or move its folder away", path, err)
+		return r, fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	if r.Version > recordVersion {
 		return r, fmt.Errorf("%s has format %d, which needs a newer Glovebox", path, r.Version)

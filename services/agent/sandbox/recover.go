@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -23,7 +24,8 @@ func (m *Manager) load(ctx context.Context) error {
 	for _, entry := range entries {
 		found, err := readRecord(filepath.Join(m.config.DataDir, sandboxesDir, entry.Name()))
 		if err != nil {
-			return err
+			slog.ErrorContext(ctx, "cannot take over a sandbox, whose files are left as they are", "error", err)
+			continue
 		}
 		if alive, _ := launch.Identify(found.Process.PID); found.State == running && alive == found.Process && m.drivers[found.Shape.Runtime] == nil {
 			return fmt.Errorf("sandbox %s runs on %s, which is now turned off or not installed; bring it back until its sandboxes have ended",

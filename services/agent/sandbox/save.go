@@ -171,6 +171,8 @@ func (s *sandbox) borrowSnapshot(ctx context.Context, id string, diskOnly bool) 
 	}
 	borrowed, err := s.borrow(ctx, s.manager.snapshotDir(id), diskOnly)
 	switch {
+	case err == nil && !borrowed.Sealed():
+		return nil, problem.New(problem.SnapshotDamaged, "the manifest of snapshot %s has lost its checksums", id)
 	case err != nil && s.manager.buried(id):
 		return nil, problem.New(problem.NotFound, "snapshot %s has been deleted", id)
 	case errors.Is(err, fs.ErrNotExist):

@@ -1,0 +1,151 @@
+package conformance
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/driver/qemu"
+	"github.com/glovebox/glovebox/services/agent/thread"
+	"github.com/glovebox/glovebox/services/internal/guestlink"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc"
+	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+)
+
+func TestTheLinkLeadsNowhere(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+		b := start(t, runtime)
+		namespace, err := os.Open(filepath.Join(b.dir(), "network"))
+		require.NoError(t, err)
+		defer namespace.Close()
+		var (
+			devices []netlink.Link
+			routes  []netlink.Route
+		)
+		require.NoError(t, thread.Disposable(func() (err error) {
+			if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
+				return err
+			}
+			if devices, err = netlink.LinkList(); err == nil {
+				routes, err = netlink.RouteList(nil, netlink.FAMILY_ALL)
+			}
+			return err
+		}))
+		var up []string
+		for _, device := range devices {
+			if device.Attrs().Flags&net.FlagUp != 0 {
+				up = append(up, device.Attrs().Name)
+			}
+		}
+		require.ElementsMatch(t, []string{"lo", "sandbox"}, up)
+		for _, route := range routes {
+			require.Nil(t, route.Gw)
+		}
+
+		// The far end is not the host: a port that the host has open is refused there at once.
+		port := strings.TrimPrefix(host.server.URL, "http://127.0.0.1:")
+		require.Contains(t, string(b.exec(t, "echo >/dev/tcp/"+guestlink.HostIP+"/"+port).GetStderr()), "refused")
+	})
+}
+
+func TestOnlyTheAgentReachesTheGuestDaemon(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+		b := start(t, runtime)
+		for _, address := range []string{"127.0.0.1", guestlink.GuestIP} {
+			result := b.exec(t, fmt.Sprintf("curl -sf 'http://%s:%s/file?path=/etc/shadow&user=root'", address, guestlink.Port))
+			require.NotZero(t, result.GetExit().GetCode())
+			require.Empty(t, result.GetStdout())
+		}
+		_, err := guestv1.NewControlServiceClient(b.client, guestURL, rpc.Options()).Quiesce(t.Context(), &guestv1.QuiesceRequest{})
+		requireProblem(t, problem.NotFound, err)
+	})
+}
+
+func TestTheHostLimitsTheWholeSandbox(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+		b := start(t, runtime)
+		limit := func(names ...string) int {
+			for _, dir := range b.cgroups(t) {
+				for _, name := range names {
+					if text, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
+						members, err := os.ReadFile(filepath.Join(dir, "cgroup.procs"))
+						require.NoError(t, err)
+						require.NotEmpty(t, members, dir)
+						value, err := strconv.Atoi(strings.Fields(string(text))[0])
+						require.NoError(t, err)
+						return value
+					}
+				}
+			}
+			require.FailNow(t, "no such limit", names)
+			return 0
+		}
+		require.Equal(t, 100_000, limit("cpu.max", "cpu.cfs_quota_us"))
+		require.InDelta(t, 512<<20, limit("memory.max", "memory.limit_in_bytes"), 256<<20)
+		require.Less(t, limit("pids.max"), 4096)
+
+		hostKernel, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+		require.NoError(t, err)
+		require.NotEqual(t, strings.TrimSpace(string(hostKernel)), string(b.exec(t, "cat /proc/sys/kernel/random/boot_id").GetStdout()))
+		require.NotContains(t, b.hostProcesses(t), os.Getpid())
+	})
+}
+
+func TestQEMUIsConfined(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+		if runtime.Runtime != qemu.Runtime {
+			return
+		}
+		users := map[string]bool{"0": true}
+		for _, b := range []*box{start(t, runtime), start(t, runtime)} {
+			pids := b.hostProcesses(t)
+			require.Len(t, pids, 1)
+			proc := "/proc/" + strconv.Itoa(pids[0])
+			status, err := os.ReadFile(proc + "/status")
+			require.NoError(t, err)
+			for _, line := range []string{"CapEff:\t0000000000000000", "CapPrm:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2"} {
+				require.Contains(t, string(status), line)
+			}
+			_, ids, _ := strings.Cut(string(status), "Uid:")
+			user := strings.Fields(ids)[0]
+			require.False(t, users[user], "user %s is root or another sandbox's", user)
+			users[user] = true
+
+			for _, kind := range []string{"mnt", "pid", "net", "ipc", "uts"} {
+				own, _ := os.Readlink("/proc/self/ns/" + kind)
+				its, err := os.Readlink(proc + "/ns/" + kind)
+				require.NoError(t, err)
+				require.NotEqual(t, own, its)
+			}
+			visible, err := filepath.Glob(proc + "/root/*")
+			require.NoError(t, err)
+			for _, path := range visible {
+				require.Contains(t, []string{"dev", "firmware", "initramfs", "lib", "lib64", "qemu-system-x86_64", "vmlinux"}, filepath.Base(path))
+			}
+
+			// Its memory image is shared with other sandboxes, so it must not be able to write it.
+			descriptors, err := filepath.Glob(proc + "/fd/*")
+			require.NoError(t, err)
+			images := 0
+			for _, descriptor := range descriptors {
+				if target, _ := os.Readlink(descriptor); strings.HasSuffix(target, "memory.raw") {
+					info, err := os.Lstat(descriptor)
+					require.NoError(t, err)
+					require.Zero(t, info.Mode().Perm()&0o200, "the image is open for writing")
+					images++
+				}
+			}
+			require.Equal(t, 1, images)
+		}
+	})
+}
