@@ -36,8 +36,10 @@ type Principal struct {
 	// TenantID is empty for a platform admin.
 	TenantID string
 	// Actor says who asks, such as "key:<id>".
-	Actor  string
-	Scopes []Scope
+	Actor string
+	// Delegators are those for whom Actor acts, from the key or user at the root down to the maker of its token.
+	Delegators []string
+	Scopes     []Scope
 }
 
 // Require is the one place that decides whether a caller holds a scope.
