@@ -86,7 +86,9 @@ func Release(dir, volumeFile string) error {
 	if err := unix.Unmount(dir, 0); err != nil {
 		return fmt.Errorf("unmount %s: %w", dir, err)
 	}
-	return nil
+	// Mount namespaces made meanwhile, such as those of another installation's sandboxes, may hold copies of the
+	// mount. Removing the mount point detaches them all.
+	return os.Remove(dir)
 }
 
 // makeVolume sizes the volume below the free space, since XFS shuts down when its backing file cannot grow.
