@@ -123,6 +123,19 @@ func TestGuestsOwnWrongStateStands(t *testing.T) {
 	assert.Equal(t, "the process has ended", f.do("POST", sandbox+"/processes/p/stdin", "").problem(409, "wrong_state"))
 }
 
+func TestRefusalInTheMiddleOfAnUploadReachesTheClient(t *testing.T) {
+	f := newFixture(t)
+	_, sandbox := f.sandbox("")
+	f.agent.intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		_, _ = io.CopyN(io.Discard, r.Body, 1<<20)
+		problem.Write(w, r, problem.New(problem.DiskFull, "no room"))
+	})
+	contents := strings.Repeat("a", 32<<20)
+	for range 5 {
+		f.do("PUT", sandbox+"/files?path=a", contents, "Expect", "100-continue").problem(413, "disk_full")
+	}
+}
+
 func TestUploadIsRepeatedOnlyWhileItsBodyIsUnread(t *testing.T) {
 	f := newFixture(t)
 	id, sandbox := f.sandbox(`{"auto_resume": true}`)

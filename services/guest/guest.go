@@ -20,6 +20,7 @@ import (
 	"github.com/glovebox/glovebox/services/guest/process"
 	"github.com/glovebox/glovebox/services/guest/settings"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
+	"github.com/glovebox/glovebox/services/internal/linger"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
@@ -60,7 +61,7 @@ func Run(mode string) error {
 		return err
 	}
 	// Keep-alives end dead connections. Deadlines would end live ones, since the clock jumps at a restore.
-	server := http.Server{Handler: mux}
+	server := http.Server{Handler: linger.Handler(mux)}
 	return server.Serve(peerListener{Listener: listener, peer: net.ParseIP(guestlink.HostIP)})
 }
 

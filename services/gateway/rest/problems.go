@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -32,11 +33,14 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", retryAfterSeconds)
 	}
-	w.Header().Set("Content-Type", "application/problem+json")
-	w.WriteHeader(shown.Status)
-	encoder := json.NewEncoder(w)
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(shown) // The client is gone if this fails.
+	_ = encoder.Encode(shown) // Strings and a number always encode.
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
+	w.WriteHeader(shown.Status)
+	_, _ = body.WriteTo(w) // The client is gone if this fails.
 }
 
 // problemOf returns what a client may see of err, and logs what it may not.

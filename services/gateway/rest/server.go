@@ -13,6 +13,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/api"
 	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/linger"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
@@ -40,7 +41,7 @@ func NewRouter(config Config, operations *ops.Service) (chi.Router, error) {
 	s := &server{config: config, ops: operations, spec: spec}
 
 	router := chi.NewRouter()
-	router.Use(telemetry.Traced, s.beginExchange)
+	router.Use(linger.Handler, telemetry.Traced, s.beginExchange)
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		fail(w, r, problem.New(problem.NotFound, "there is no route %s; /openapi.json lists the routes", quote(r.URL.Path)))
 	})

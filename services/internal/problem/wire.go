@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"strconv"
 
 	"connectrpc.com/connect"
 )
@@ -29,9 +30,11 @@ func Write(w http.ResponseWriter, r *http.Request, err error) {
 		_ = writer.Write(w, r, toConnect(r.Context(), shown)) // The caller is gone if this fails.
 		return
 	}
+	body, _ := json.Marshal(wireError{Code: connect.CodeUnknown.String(), Message: shown.Detail}) // Strings always encode.
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(shown.Code.Status())
-	_ = json.NewEncoder(w).Encode(wireError{Code: connect.CodeUnknown.String(), Message: shown.Detail})
+	_, _ = w.Write(body)
 }
 
 // FromResponse returns the error in the answer to a plain HTTP request, or nil for a success.

@@ -11,6 +11,7 @@ import (
 	"connectrpc.com/connect"
 	"go.opentelemetry.io/otel/propagation"
 
+	"github.com/glovebox/glovebox/services/internal/linger"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -33,7 +34,7 @@ func Options() connect.Option {
 // Serve serves handler to holders of the installation's certificates until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, identity *Identity, handler http.Handler) error {
 	server := &http.Server{
-		Handler:           handler,
+		Handler:           linger.Handler(handler),
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
