@@ -35,7 +35,8 @@ const (
 // comma, would put its control socket in the host's /run if the path were long, and starts the sandbox as a user
 // who cannot enter the data folder. Later calls find the socket by the state folder's true path.
 const (
-	viewDir = "/proc/fs"
+	// viewDir is a folder that every host has and runsc does not use. Its gofer mounts over /proc/fs, for one.
+	viewDir = "/sys/dev"
 	// viewOfState also takes the overlay's unnamed file.
 	viewOfState = viewDir + "/state"
 	viewOfBuild = viewDir + "/build"
