@@ -2,8 +2,10 @@ package guest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"sync"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/glovebox/glovebox/services/guest/boot"
 	"github.com/glovebox/glovebox/services/guest/process"
 	"github.com/glovebox/glovebox/services/guest/settings"
+	"github.com/glovebox/glovebox/services/internal/fsfreeze"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
@@ -30,6 +33,7 @@ type control struct {
 
 	mu           sync.Mutex
 	stopWatchdog context.CancelFunc // Set while quiesced.
+	frozenRoot   *os.File
 }
 
 func (*control) Ping(context.Context, *guestv1.PingRequest) (*guestv1.PingResponse, error) {
@@ -43,6 +47,10 @@ func (c *control) Configure(_ context.Context, request *guestv1.ConfigureRequest
 	c.mu.Lock()
 	defer c.mu.Unlock()
 
+	// First, since what follows may write to it.
+	if err := c.thawRoot(); err != nil {
+		return nil, err
+	}
 	if err := c.machine.Refresh(request.GetEntropy(), request.GetNow().AsTime()); err != nil {
 		return nil, err
 	}
@@ -80,7 +88,39 @@ func (c *control) Quiesce(_ context.Context, request *guestv1.QuiesceRequest) (*
 	if request.GetSync() {
 		unix.Sync()
 	}
+	if request.GetFreezeRoot() {
+		if err := c.freezeRoot(); err != nil {
+			return nil, fmt.Errorf("freeze the root filesystem: %w", err)
+		}
+	}
 	return &guestv1.QuiesceResponse{}, nil
+}
+
+func (c *control) freezeRoot() (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stopWatchdog == nil {
+		return errors.New("the quiesce has ended, so nothing would thaw it")
+	}
+	if c.frozenRoot == nil {
+		if c.frozenRoot, err = os.Open("/"); err != nil {
+			return err
+		}
+	}
+	return fsfreeze.Freeze(c.frozenRoot)
+}
+
+// thawRoot needs c.mu.
+func (c *control) thawRoot() error {
+	if c.frozenRoot == nil {
+		return nil
+	}
+	if err := fsfreeze.Thaw(c.frozenRoot); err != nil {
+		return fmt.Errorf("thaw the root filesystem: %w", err)
+	}
+	_ = c.frozenRoot.Close()
+	c.frozenRoot = nil
+	return nil
 }
 
 func (c *control) freeze() error {
@@ -123,6 +163,6 @@ func (c *control) watchdog(ctx context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if ctx.Err() == nil {
-		slog.Warn("thawing because no Configure followed a Quiesce", "error", c.thaw())
+		slog.Warn("thawing because no Configure followed a Quiesce", "error", errors.Join(c.thawRoot(), c.thaw()))
 	}
 }

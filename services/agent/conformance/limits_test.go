@@ -110,6 +110,9 @@ func aFullDiskLosesNothing(t *testing.T, b *box) {
 	requireProblem(t, problem.DiskFull, b.put(t.Context(), guestlink.ArchivePath, &archive, "path", "full"))
 	assert.Equal(t, "file precious", b.run(t, "cd full; echo $(ls -A) $(cat file)"))
 
+	child := b.fork(t, 1)[0]
+	assert.Equal(t, child.id, child.run(t, "hostname"), "a full disk does not keep a copy from starting")
+
 	_, err = b.files.Remove(t.Context(), &guestv1.RemoveRequest{Path: []byte("/tmp/filler")})
 	require.NoError(t, err)
 	require.NoError(t, b.write(t.Context(), "full/file", large[:1<<20]))

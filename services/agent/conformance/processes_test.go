@@ -112,6 +112,7 @@ func TestProcesses(t *testing.T) {
 		{"flood", lostOutputIsCounted},
 		{"signals", signalsReachTheGroupAndKillReachesAll},
 		{"full input", aBlockedWriteCanBeAbandoned},
+		{"timeout across a pause", aPauseDoesNotCountAgainstATimeout},
 		{"bad input", badProcessRequestsAreRefused},
 	})
 }
@@ -213,6 +214,20 @@ func aBlockedWriteCanBeAbandoned(t *testing.T, b *box) {
 	require.NoError(t, j.input(ctx, "", true))
 	requireProblem(t, problem.WrongState, j.input(ctx, "late", false))
 	require.NoError(t, j.signal(ctx, "SIGKILL"))
+}
+
+func aPauseDoesNotCountAgainstATimeout(t *testing.T, b *box) {
+	began := time.Now()
+	j := b.startJob(t, "cat", withOpenStdin, func(r *guestv1.StartRequest) { r.Command.TimeoutMs = uint64(patience.Milliseconds()) })
+	b.pause(t)
+	pausedAt := time.Now()
+	time.Sleep(time.Second)
+	paused := time.Since(pausedAt)
+	b.resume(t)
+
+	require.NoError(t, j.input(t.Context(), "", true))
+	// The duration is read from the clock that timeouts run on.
+	assert.LessOrEqual(t, j.awaitExit(t).GetDurationMs(), uint64((time.Since(began) - paused).Milliseconds()))
 }
 
 func badProcessRequestsAreRefused(t *testing.T, b *box) {

@@ -59,16 +59,16 @@ func watch(ctx context.Context, at target, recursive bool, send func(guestv1.Wat
 	if err := at.who.Do(w.begin); err != nil {
 		return err
 	}
+	pending := startBacklog(events)
 	if err := send(guestv1.WatchResponse_KIND_READY, at.path); err != nil {
 		return err
 	}
-	block := make([]byte, 16<<10)
 	for {
-		n, err := events.Read(block)
+		batch, err := pending.take()
 		if err != nil {
 			return cmp.Or(ctx.Err(), err)
 		}
-		if err := w.handleAll(block[:n]); errors.Is(err, io.EOF) {
+		if err := w.handleAll(batch); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

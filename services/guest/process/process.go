@@ -120,7 +120,9 @@ func (s *Service) supervise(p *process, status <-chan unix.WaitStatus, pumps []*
 		if err := p.family.kill(); err != nil {
 			slog.Error("could not kill a command that timed out", "error", err)
 		}
-		result = <-status
+		// Even a command that ended just before the kill has lost its descendants to it.
+		<-status
+		result = unix.WaitStatus(unix.SIGKILL)
 	}
 	now, _ := s.freezer.now()
 	if p.family.killed.Load() {

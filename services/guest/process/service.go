@@ -21,7 +21,7 @@ const (
 
 	// Output takes at most these shares of the sandbox's memory: that of background processes, that of commands, and
 	// the part of the latter that is kept for repeated calls.
-	bufferShare  = 16
+	bufferShare  = 32
 	captureShare = 8
 	keptShare    = 32
 	// walkShare is the same for one listing of the filesystem, made to find changes.
@@ -81,7 +81,7 @@ func (s *Service) Limit(size settings.Size) error {
 
 func (s *Service) boundOutput(sandboxBytes uint64) {
 	memory := int(usableMemory(sandboxBytes))
-	s.buffers.SetTotal(memory / bufferShare)
+	s.buffers.SetTotal(max(bufferBytes, memory/bufferShare))
 	s.captures.SetTotal(memory / captureShare)
 	s.memoryBytes.Store(int64(memory))
 }
