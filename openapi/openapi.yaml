@@ -102,7 +102,10 @@ paths:
         - name: label
           in: query
           description: Only sandboxes with this label, as `key=value`. Repeat it to require several.
-          schema: {type: array, maxItems: 64, items: {type: string, maxLength: 1153, pattern: '^[^=\x00]+=[^\x00]*$'}}
+          schema:
+            type: array
+            maxItems: 64
+            items: {type: string, maxLength: 1153, pattern: '^[^=\x00]+=[^\x00]*$', example: job=tests}
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/PageCursor'
       responses:
@@ -567,7 +570,7 @@ paths:
         - name: Range
           in: header
           description: One range of bytes, such as `bytes=0-99`, `bytes=100-` or `bytes=-100`.
-          schema: {type: string, pattern: '^bytes=([0-9]{1,18}-[0-9]{0,18}|-[0-9]{1,18})$'}
+          schema: {type: string, pattern: '^bytes=([0-9]{1,18}-[0-9]{0,18}|-[0-9]{1,18})$', example: bytes=0-99}
       responses:
         '200':
           description: The file.

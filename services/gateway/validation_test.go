@@ -51,7 +51,7 @@ func TestBadRequestsNameTheirFault(t *testing.T) {
 		{"GET", sandboxes + "?limit=many", "", "limit"},
 		{"GET", sandboxes + "?limit=1&limit=2", "", "give it once"},
 		{"GET", sandboxes + "?state=asleep", "", "running"},
-		{"GET", sandboxes + "?label=a", "", "label"},
+		{"GET", sandboxes + "?label=a", "", "like job=tests"},
 		{"GET", sandboxes + "?label=a=%00", "", "label"},
 		{"GET", sandboxes + "?label=a=%ff", "", "UTF-8"},
 		{"GET", sandboxes + "?label=a=1&label=a=2", "", "two values"},

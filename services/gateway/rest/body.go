@@ -131,6 +131,8 @@ func (s *spec) checkValue(name string, value any, schema *openapi3.Schema) error
 		return invalid("%s is missing", name)
 	case failure.SchemaField == "pattern" && failure.Schema.Pattern == noNULPattern:
 		return invalid("%s must not hold a NUL character", name)
+	case failure.SchemaField == "pattern" && failure.Schema.Example != nil:
+		return invalid("%s is malformed; write it like %v", name, failure.Schema.Example)
 	case failure.SchemaField == "nullable":
 		return invalid("%s must not be null; leave it out instead", name)
 	default:
