@@ -10,24 +10,21 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/glovebox/glovebox/services/agent"
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/sandbox"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/ids"
-	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/problem"
-	"github.com/glovebox/glovebox/services/internal/reflinkfs"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
@@ -35,6 +32,9 @@ import (
 
 // patience is for what takes moments on an idle machine, and may take far longer under emulation on a busy one.
 const patience = 3 * time.Minute
+
+// needsKVMHost holds the run to what operators have: no emulation, and cgroup v2.
+var needsKVMHost = os.Getenv("GLOVEBOX_TEST_KVM") != ""
 
 // host is the agent that all tests share. Tests do not run in parallel, since some restart it.
 var host struct {
@@ -59,6 +59,15 @@ func runWithHost(m *testing.M) (code int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	if volume := os.Getenv("GLOVEBOX_TEST_PREPARE_VOLUME"); volume != "" {
+		return 0, prepareVolume(volume, bin)
+	}
+	if needsKVMHost {
+		var cgroups unix.Statfs_t
+		if err := unix.Statfs("/sys/fs/cgroup", &cgroups); err != nil || cgroups.Type != unix.CGROUP2_SUPER_MAGIC {
+			return 0, errors.Join(errors.New("GLOVEBOX_TEST_KVM is set, but this host does not have cgroup v2"), err)
+		}
+	}
 	// The name is long and has a space and a comma, as an operator's folder may.
 	dir, err := os.MkdirTemp("/var/tmp", "glovebox conformance, in a folder whose name is too long for a socket-")
 	if err != nil {
@@ -66,8 +75,8 @@ func runWithHost(m *testing.M) (code int, err error) {
 	}
 	host.runtimes = strings.Split(cmp.Or(os.Getenv("GLOVEBOX_TEST_RUNTIMES"), strings.Join(agent.RuntimeNames, ",")), ",")
 	host.config = sandbox.Config{
-		DataDir:      filepath.Join(dir, "host"),
-		ObjectStore:  filepath.Join(dir, "objects"),
+		DataDir:      filepath.Join(dir, dataDirName),
+		ObjectStore:  filepath.Join(dir, objectStoreName),
 		RuntimeDir:   bin,
 		CgroupParent: "glovebox-test-" + ids.New(),
 		MaxProcesses: 4096,
@@ -76,28 +85,19 @@ func runWithHost(m *testing.M) (code int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	volume := filepath.Join(dir, "host.xfs")
+	var release func() error
+	host.template, release, err = openStorage(dir, bin)
 	defer func() {
-		if err = errors.Join(err, reflinkfs.Release(host.config.DataDir, volume)); err == nil {
-			err = os.RemoveAll(dir)
+		if released := release(); released != nil {
+			err = errors.Join(err, released)
+		} else {
+			err = errors.Join(err, os.RemoveAll(dir))
 		}
 	}()
-	if host.config.Runtimes, err = agent.Runtimes(host.runtimes, true); err != nil {
-		return 0, err
-	}
-	// Always a volume, even where the folder has reflinks, since a test fills it.
-	if output, err := exec.CommandContext(context.Background(), "sh", "-c", `truncate -s 16G "$0" && mkfs.xfs -q "$0"`, volume).CombinedOutput(); err != nil {
-		return 0, fmt.Errorf("make a volume: %w: %s", err, output)
-	}
-	if err := reflinkfs.Ensure(context.Background(), host.config.DataDir, volume); err != nil {
-		return 0, err
-	}
-	host.template, err = imagestore.Store{Dir: host.config.ObjectStore}.ImportRootfs(filepath.Join(bin, "base", "rootfs.tar"), v1.Config{
-		User:       "user",
-		WorkingDir: "/home/user",
-		Env:        []string{"PATH=/home/user/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG=C.UTF-8"},
-	})
 	if err != nil {
+		return 0, err
+	}
+	if host.config.Runtimes, err = agent.Runtimes(host.runtimes, !needsKVMHost); err != nil {
 		return 0, err
 	}
 	if err := openHost(); err != nil {

@@ -136,9 +136,11 @@ func TestQEMUIsConfined(t *testing.T) {
 			// Its memory image is shared with other sandboxes, so it must not be able to write it.
 			descriptors, err := filepath.Glob(proc + "/fd/*")
 			require.NoError(t, err)
-			images := 0
+			images, usesKVM := 0, false
 			for _, descriptor := range descriptors {
-				if target, _ := os.Readlink(descriptor); strings.HasSuffix(target, "memory.raw") {
+				target, _ := os.Readlink(descriptor)
+				usesKVM = usesKVM || target == "anon_inode:kvm-vm"
+				if strings.HasSuffix(target, "memory.raw") {
 					info, err := os.Lstat(descriptor)
 					require.NoError(t, err)
 					require.Zero(t, info.Mode().Perm()&0o200, "the image is open for writing")
@@ -146,6 +148,7 @@ func TestQEMUIsConfined(t *testing.T) {
 				}
 			}
 			require.Equal(t, 1, images)
+			require.Equal(t, runtime.Isolation == driver.MicroVM, usesKVM, "the isolation is what it is said to be")
 		}
 	})
 }
