@@ -6,6 +6,7 @@ info:
     Isolated Linux machines for AI agents.
 
     - Send `Authorization: Bearer <API key>`. Each operation's `x-scope` names the scope that the key needs.
+    - Each operation's `x-audit` names its action in the audit log, and the fields that are recorded with it.
     - Every error is a `Problem`. Another tenant's object, like a malformed id, is not found.
     - An unknown field or query parameter is an error, and a value past a limit is refused, never clamped.
     - A JSON body is UTF-8 of at most 1 MiB, or the operation's `x-max-body-bytes`. Its Content-Type is ignored.
@@ -29,6 +30,7 @@ paths:
       operationId: getHealth
       tags: [service]
       security: []
+      x-audit: none
       summary: Check that the gateway runs
       responses:
         '200':
@@ -43,6 +45,7 @@ paths:
       operationId: getReadiness
       tags: [service]
       security: []
+      x-audit: none
       summary: Check that the gateway reaches its database
       responses:
         '200':
@@ -57,6 +60,7 @@ paths:
       operationId: getSpec
       tags: [service]
       security: []
+      x-audit: none
       summary: Get this document
       responses:
         '200':
@@ -71,6 +75,7 @@ paths:
       operationId: createSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
+      x-audit: {action: sandbox.create, creates: sandbox, request: [template, snapshot, network], answer: [runtime, vcpus, memory_mib]}
       summary: Create a sandbox
       description: |
         Answers once the sandbox is ready for a command. The first use of a template on a host can take minutes.
@@ -91,6 +96,7 @@ paths:
       operationId: listSandboxes
       tags: [sandboxes]
       x-scope: sandboxes:read
+      x-audit: {action: sandbox.list, refusals_only: true}
       summary: List sandboxes
       description: |
         Newest first, without deleted ones.
@@ -123,6 +129,7 @@ paths:
       operationId: getSandbox
       tags: [sandboxes]
       x-scope: sandboxes:read
+      x-audit: {action: sandbox.get, refusals_only: true}
       summary: Get a sandbox
       description: |
         A sandbox that has ended can still be read, and `reason` says why it ended.
@@ -137,6 +144,7 @@ paths:
       operationId: updateSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
+      x-audit: {action: sandbox.update, request: [timeout_seconds, labels, network]}
       summary: Change a sandbox's lifetime, labels or network
       requestBody:
         required: true
@@ -154,6 +162,7 @@ paths:
       operationId: deleteSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
+      x-audit: {action: sandbox.delete}
       summary: Delete a sandbox
       description: |
         Succeeds in every state. The sandbox's snapshots and forks live on.
@@ -169,6 +178,7 @@ paths:
       operationId: pauseSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
+      x-audit: {action: sandbox.pause, request: [memory]}
       summary: Pause a sandbox
       description: |
         Saves the sandbox durably and frees its CPU and memory. Succeeds if it is paused already.
@@ -191,6 +201,7 @@ paths:
       operationId: resumeSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
+      x-audit: {action: sandbox.resume, request: [memory]}
       summary: Resume a sandbox
       description: |
         Brings back its processes, terminals and unread output. Succeeds if it runs already.
@@ -213,6 +224,7 @@ paths:
       operationId: forkSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
+      x-audit: {action: sandbox.fork, request: [count], answer: ['items.#.id']}
       summary: Fork a sandbox
       description: |
         Makes every child or none. Processes go on in each child from where the parent was.
@@ -237,6 +249,7 @@ paths:
       operationId: rollbackSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
+      x-audit: {action: sandbox.rollback, request: [snapshot]}
       summary: Roll a sandbox back to a snapshot
       description: |
         The sandbox keeps its id, and loses all that it did since.
@@ -262,6 +275,7 @@ paths:
       operationId: createSnapshot
       tags: [snapshots]
       x-scope: snapshots:write
+      x-audit: {action: snapshot.create, creates: snapshot, request: [name]}
       summary: Snapshot a sandbox
       description: |
         Answers once the snapshot is durable. The sandbox goes on running.
@@ -284,6 +298,7 @@ paths:
       operationId: listSnapshots
       tags: [snapshots]
       x-scope: snapshots:read
+      x-audit: {action: snapshot.list, refusals_only: true}
       summary: List snapshots
       description: |
         Newest first.
@@ -313,6 +328,7 @@ paths:
       operationId: getSnapshot
       tags: [snapshots]
       x-scope: snapshots:read
+      x-audit: {action: snapshot.get, refusals_only: true}
       summary: Get a snapshot
       responses:
         '200':
@@ -325,6 +341,7 @@ paths:
       operationId: deleteSnapshot
       tags: [snapshots]
       x-scope: snapshots:write
+      x-audit: {action: snapshot.delete}
       summary: Delete a snapshot
       description: |
         Sandboxes that were made from it are not affected.
@@ -341,6 +358,8 @@ paths:
       tags: [commands]
       x-scope: commands:write
       x-max-body-bytes: 16777216
+      x-audit: {action: command.exec, request: [command, argv, user, cwd, transactional, dry_run],
+        answer: [exit_code, signal, timed_out, oom_killed, duration_ms, rolled_back]}
       summary: Run a command and wait for its end
       description: |
         A command that fails or times out still answers 200. If the caller goes away, the command runs on until its
@@ -367,6 +386,7 @@ paths:
       operationId: startProcess
       tags: [commands]
       x-scope: commands:write
+      x-audit: {action: process.start, creates: process, request: [command, argv, user, cwd], answer: [user]}
       summary: Start a background process
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
@@ -386,6 +406,7 @@ paths:
       operationId: listProcesses
       tags: [commands]
       x-scope: commands:read
+      x-audit: {action: process.list, refusals_only: true}
       summary: List background processes and terminals
       description: |
         Oldest first, with those that ended recently.
@@ -408,6 +429,7 @@ paths:
       operationId: getProcess
       tags: [commands]
       x-scope: commands:read
+      x-audit: {action: process.get, refusals_only: true}
       summary: Get a process or terminal
       responses:
         '200':
@@ -425,6 +447,7 @@ paths:
       operationId: streamOutput
       tags: [commands]
       x-scope: commands:read
+      x-audit: {action: process.output}
       summary: Stream a process's output
       description: |
         Replays the kept output from `cursor`, then follows it. A followed stream ends with an `exit` or an `error`
@@ -456,6 +479,7 @@ paths:
       tags: [commands]
       x-scope: commands:write
       x-max-body-bytes: 16777216
+      x-audit: {action: process.stdin, request: [close]}
       summary: Write to a process's standard input
       description: |
         The process must be a terminal, or have been started with `open_stdin`.
@@ -477,6 +501,7 @@ paths:
       operationId: signalProcess
       tags: [commands]
       x-scope: commands:write
+      x-audit: {action: process.signal, request: [signal]}
       summary: Signal a process
       description: |
         The signal goes to the process group. `SIGKILL` reaches every descendant.
@@ -497,6 +522,7 @@ paths:
       operationId: waitForProcess
       tags: [commands]
       x-scope: commands:read
+      x-audit: {action: process.wait, answer: [exit]}
       summary: Wait for a process to end
       requestBody:
         content:
@@ -517,6 +543,7 @@ paths:
       operationId: createTerminal
       tags: [terminals]
       x-scope: commands:write
+      x-audit: {action: terminal.create, creates: process, request: [command, argv, user, cwd], answer: [user]}
       summary: Start a terminal
       description: |
         A terminal is a process, so the process routes apply to it. It lives on while no client is attached.
@@ -542,6 +569,7 @@ paths:
       operationId: attachTerminal
       tags: [terminals]
       x-scope: commands:write
+      x-audit: {action: terminal.attach}
       summary: Attach to a terminal over WebSocket
       description: |
         Binary frames carry the terminal's bytes in both directions, at most 1 MiB each. Text frames carry JSON: the
@@ -561,6 +589,7 @@ paths:
       operationId: downloadFile
       tags: [files]
       x-scope: files:read
+      x-audit: {action: file.download, request: [path, user]}
       summary: Download a file
       description: |
         If the transfer fails midway the connection is broken, so a short file never passes for a whole one.
@@ -590,6 +619,7 @@ paths:
       operationId: uploadFile
       tags: [files]
       x-scope: files:write
+      x-audit: {action: file.upload, request: [path, user, mode]}
       summary: Upload a file
       description: |
         Replaces the file atomically, and makes missing parents. Only the sandbox's disk bounds the size.
@@ -613,6 +643,7 @@ paths:
       operationId: removeFile
       tags: [files]
       x-scope: files:write
+      x-audit: {action: file.remove, request: [path, user, recursive]}
       summary: Remove a file or directory
       parameters:
         - $ref: '#/components/parameters/Path'
@@ -633,6 +664,7 @@ paths:
       operationId: statFile
       tags: [files]
       x-scope: files:read
+      x-audit: {action: file.stat, request: [path, user]}
       summary: Describe a file
       description: |
         A symbolic link is described, not followed.
@@ -654,6 +686,7 @@ paths:
       operationId: listFiles
       tags: [files]
       x-scope: files:read
+      x-audit: {action: file.list, request: [path, user]}
       summary: List a directory
       description: |
         In name order.
@@ -677,6 +710,7 @@ paths:
       operationId: makeDirectory
       tags: [files]
       x-scope: files:write
+      x-audit: {action: file.mkdir, request: [path, user, mode]}
       summary: Make a directory
       description: |
         Makes missing parents, and succeeds if the directory exists.
@@ -702,6 +736,7 @@ paths:
       operationId: moveFile
       tags: [files]
       x-scope: files:write
+      x-audit: {action: file.move, request: [source, destination, user]}
       summary: Move a file or directory
       description: |
         Makes the destination's missing parents.
@@ -727,6 +762,7 @@ paths:
       operationId: downloadArchive
       tags: [files]
       x-scope: files:read
+      x-audit: {action: file.download_archive, request: [path, user]}
       summary: Download a directory's contents as a tar
       description: |
         If the transfer fails midway the connection is broken.
@@ -744,6 +780,7 @@ paths:
       operationId: uploadArchive
       tags: [files]
       x-scope: files:write
+      x-audit: {action: file.upload_archive, request: [path, user]}
       summary: Unpack a tar into a directory
       parameters:
         - $ref: '#/components/parameters/Path'
@@ -765,6 +802,7 @@ paths:
       operationId: watchFiles
       tags: [files]
       x-scope: files:read
+      x-audit: {action: file.watch, request: [path, user, recursive]}
       summary: Stream changes to a directory
       description: |
         No change after the `ready` event is missed without an `overflow` event. Changes are not kept, so a watch has no
@@ -789,6 +827,7 @@ paths:
       operationId: createTenant
       tags: [admin]
       x-scope: admin
+      x-audit: {action: tenant.create, creates: tenant, request: [name]}
       summary: Create a tenant
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
@@ -808,6 +847,7 @@ paths:
       operationId: listTenants
       tags: [admin]
       x-scope: admin
+      x-audit: {action: tenant.list, refusals_only: true}
       summary: List tenants
       description: |
         Newest first.
@@ -829,6 +869,7 @@ paths:
       operationId: createKey
       tags: [admin]
       x-scope: admin
+      x-audit: {action: key.create, creates: key, request: [name], answer: [scopes]}
       summary: Create an API key for a tenant
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
@@ -847,6 +888,7 @@ paths:
       operationId: listKeys
       tags: [admin]
       x-scope: admin
+      x-audit: {action: key.list, refusals_only: true}
       summary: List a tenant's API keys
       description: |
         Newest first, with revoked ones.
@@ -869,6 +911,7 @@ paths:
       operationId: revokeKey
       tags: [admin]
       x-scope: admin
+      x-audit: {action: key.revoke}
       summary: Revoke an API key
       description: |
         Every gateway is told at once. One that cannot be told stops accepting the key within 30 seconds.

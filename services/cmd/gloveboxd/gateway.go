@@ -49,6 +49,7 @@ func gatewayCommand() *cobra.Command {
 	flags.DurationVar(&config.Ops.ExecTimeout, "exec-timeout", config.Ops.ExecTimeout, "timeout of a command that names none")
 	flags.IntVar(&config.Ops.ExecOutputBytes, "exec-output-bytes", config.Ops.ExecOutputBytes,
 		"how much of each output stream a command's answer holds")
+	flags.Var((*rangesFlag)(&config.REST.TrustedProxies), "trusted-proxies", "reverse proxies whose X-Forwarded-For names the client")
 	for _, name := range []string{"database-url", "identity-dir", "scheduler"} {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}

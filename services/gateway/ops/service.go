@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/glovebox/glovebox/services/gateway/db"
+	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -42,6 +43,7 @@ type Service struct {
 	queries   *db.Queries
 	clients   *rpc.Clients
 	scheduler schedulerv1.LifecycleServiceClient
+	recorder  *audit.Recorder
 	keys      *keyCache
 	routes    *lru.Cache[routeKey, route]
 }
@@ -56,8 +58,9 @@ func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
 		clients: clients,
 		scheduler: schedulerv1.NewLifecycleServiceClient(
 			clients.For(rpc.Peer{Role: rpc.Scheduler}), "https://"+config.SchedulerAddress, rpc.Options()),
-		keys:   newKeyCache(),
-		routes: routes,
+		recorder: audit.NewRecorder(pool),
+		keys:     newKeyCache(),
+		routes:   routes,
 	}
 }
 
@@ -66,8 +69,12 @@ func (s *Service) Maintain(ctx context.Context) {
 	var group sync.WaitGroup
 	group.Go(func() { s.followKeyChanges(ctx) })
 	group.Go(func() { s.purgeIdempotentRequests(ctx) })
+	group.Go(func() { s.recorder.Maintain(ctx) })
 	group.Wait()
 }
+
+// Audit returns the recorder through which every adapter must pass what its callers ask for.
+func (s *Service) Audit() *audit.Recorder { return s.recorder }
 
 // Ready reports whether the database answers.
 func (s *Service) Ready(ctx context.Context) error {

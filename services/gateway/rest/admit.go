@@ -22,6 +22,9 @@ func (s *server) admit(next http.Handler) http.Handler {
 		}
 		exchangeOf(r.Context()).request = r
 		body, err := s.check(r, operation)
+		if err == nil {
+			err = s.beginRecording(r.Context(), body)
+		}
 		switch {
 		case err != nil:
 			fail(w, r, err)

@@ -26,6 +26,8 @@ type exchange struct {
 	// answering means that the status has been sent.
 	answering bool
 	failure   error
+	// recording is nil if the operation is never recorded.
+	recording *recording
 }
 
 type exchangeKey struct{}

@@ -11,6 +11,7 @@ import (
 
 const (
 	idempotencyHeader = "Idempotency-Key"
+	replayedHeader    = "Idempotent-Replayed"
 	// The answer of this operation holds a secret, so it is never stored. A repeat derives the same key again.
 	createKeyOperation = "createKey"
 )
@@ -34,7 +35,7 @@ func (s *server) serveOnce(w http.ResponseWriter, r *http.Request, operation *op
 	answer := try.Answer
 	if answer != nil {
 		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Idempotent-Replayed", "true")
+		w.Header().Set(replayedHeader, "true")
 	} else {
 		// The answer is held back until it is stored, so that a repeat made on seeing it finds it.
 		current.seed = try.Seed

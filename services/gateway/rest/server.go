@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -24,6 +25,8 @@ type Config struct {
 	IdleTimeout time.Duration
 	// KeepAlive is how long a stream may be silent.
 	KeepAlive time.Duration
+	// TrustedProxies may name the client in X-Forwarded-For.
+	TrustedProxies []netip.Prefix
 }
 
 type server struct {
@@ -56,7 +59,7 @@ func NewRouter(config Config, operations *ops.Service) (chi.Router, error) {
 	handlers := api.NewStrictHandlerWithOptions(s, nil, api.StrictHTTPServerOptions{
 		RequestErrorHandlerFunc: badRequest, ResponseErrorHandlerFunc: fail,
 	})
-	api.HandlerWithOptions(handlers, api.ChiServerOptions{BaseRouter: router.With(s.admit), ErrorHandlerFunc: badRequest})
+	api.HandlerWithOptions(handlers, api.ChiServerOptions{BaseRouter: router.With(s.audited, s.admit), ErrorHandlerFunc: badRequest})
 	return router, nil
 }
 

@@ -32,6 +32,8 @@ type operation struct {
 	// body is nil unless the operation takes JSON.
 	body         *openapi3.Schema
 	maxBodyBytes int64
+	// audit is nil if the operation is never recorded.
+	audit *auditRule
 }
 
 func loadSpec() (*spec, error) {
@@ -46,9 +48,14 @@ func loadSpec() (*spec, error) {
 	}
 	for route, item := range document.Paths.Map() {
 		for method, described := range item.Operations() {
-			if loaded.operations[method+" "+route], err = newOperation(item, described); err != nil {
+			made, err := newOperation(item, described)
+			if err != nil {
 				return nil, err
 			}
+			if made.audit, err = newAuditRule(method, described, made); err != nil {
+				return nil, fmt.Errorf("%s cannot be audited: %w", made.id, err)
+			}
+			loaded.operations[method+" "+route] = made
 		}
 	}
 	for _, schema := range loaded.schemas {

@@ -1,0 +1,80 @@
+package audit
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	maxFieldBytes  = 256
+	maxDetails     = 32
+	maxDetailBytes = 16 << 10
+	// Once an event's details have taken up detailsBudget, each further one gets maxFieldBytes.
+	detailsBudget = 32 << 10
+)
+
+// Details are what is particular to an action. They must never hold a secret, nor a sandbox's data.
+type Details map[string]any
+
+// encode bounds the details. One that is too long becomes the start of its text, and "truncated" gives the size and
+// the hash of the whole. Text that Postgres or JSON cannot hold is also given exactly, under its name with "_base64".
+func (d Details) encode() json.RawMessage {
+	kept, truncated := Details{}, Details{}
+	budget := detailsBudget
+	for _, name := range slices.Sorted(maps.Keys(d))[:min(len(d), maxDetails)] {
+		text, isText := d[name].(string)
+		if !isText {
+			text = string(marshal(d[name]))
+		}
+		limit := min(max(budget, maxFieldBytes), maxDetailBytes)
+		part := cut(text, limit)
+		budget -= len(part)
+		if len(part) < len(text) {
+			truncated[name] = Details{"bytes": len(text), "sha256": fmt.Sprintf("%x", sha256.Sum256([]byte(text)))}
+		} else if !isText {
+			kept[name] = json.RawMessage(text)
+			continue
+		}
+		if kept[name] = storable(part); kept[name] != part {
+			kept[name+"_base64"] = []byte(part)
+		}
+	}
+	if len(truncated) > 0 {
+		kept["truncated"] = truncated
+	}
+	return marshal(kept)
+}
+
+func marshal(value any) []byte {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if encoder.Encode(value) != nil {
+		return []byte("null")
+	}
+	return bytes.ToValidUTF8(bytes.TrimSpace(encoded.Bytes()), []byte("\uFFFD"))
+}
+
+// cut shortens text without splitting a character.
+func cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	end := limit
+	for end > limit-utf8.UTFMax+1 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end]
+}
+
+func storable(text string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
+}
+
+func field(text string) string { return storable(cut(text, maxFieldBytes)) }
