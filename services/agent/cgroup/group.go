@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -101,16 +102,45 @@ func (g Group) OutOfMemory() bool {
 	return found && !strings.HasPrefix(count, "0")
 }
 
-// Kill ends every process in the group and waits until they are gone.
+// Path returns the group's place in the hierarchy of cgroup v2.
+func (g Group) Path() string { return strings.TrimPrefix(g.dir("pids"), mountRoot) }
+
+// Contains reports whether a process is in the group, or in one below it.
+func (g Group) Contains(pid int) bool {
+	members, _ := g.members()
+	return slices.Contains(members, strconv.Itoa(pid))
+}
+
+func (g Group) members() (pids []string, err error) {
+	for _, dir := range tree(g.dir("pids")) {
+		list, err := os.ReadFile(filepath.Join(dir, "cgroup.procs"))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENODEV) {
+			return nil, err
+		}
+		pids = append(pids, strings.Fields(string(list))...)
+	}
+	return pids, nil
+}
+
+// tree lists a cgroup's folder after those of the cgroups that a runtime made below it.
+func tree(dir string) (dirs []string) {
+	entries, _ := os.ReadDir(dir) // It may be gone.
+	for _, entry := range entries {
+		if entry.IsDir() {
+			dirs = append(dirs, tree(filepath.Join(dir, entry.Name()))...)
+		}
+	}
+	return append(dirs, dir)
+}
+
+// Kill ends every process in or below the group and waits until they are gone.
 func (g Group) Kill(ctx context.Context) error {
 	return poll(ctx, func() (bool, error) {
-		list, err := os.ReadFile(filepath.Join(g.dir("pids"), "cgroup.procs"))
-		if errors.Is(err, fs.ErrNotExist) {
-			return true, nil
-		} else if err != nil {
+		list, err := g.members()
+		if err != nil {
 			return false, err
 		}
-		for field := range strings.FieldsSeq(string(list)) {
+		for _, field := range list {
 			// On v1 this process is listed until the thread that called Enter has ended.
 			if pid, err := strconv.Atoi(field); err == nil && pid > 0 && pid != os.Getpid() {
 				_ = unix.Kill(pid, unix.SIGKILL) // It may have ended since.
@@ -127,10 +157,12 @@ func (g Group) Remove(ctx context.Context) error {
 			return false, err
 		}
 		for _, controller := range controllers {
-			if err := unix.Rmdir(g.dir(controller)); errors.Is(err, unix.EBUSY) {
-				return false, nil
-			} else if err != nil && !errors.Is(err, unix.ENOENT) {
-				return false, fmt.Errorf("remove %s: %w", g.dir(controller), err)
+			for _, dir := range tree(g.dir(controller)) {
+				if err := unix.Rmdir(dir); errors.Is(err, unix.EBUSY) {
+					return false, nil
+				} else if err != nil && !errors.Is(err, unix.ENOENT) {
+					return false, fmt.Errorf("remove %s: %w", dir, err)
+				}
 			}
 		}
 		return true, nil

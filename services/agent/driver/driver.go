@@ -2,13 +2,15 @@
 //
 // The agent owns a machine's folder, cgroup and link. A driver keeps all its files in the folder and all its
 // processes in the cgroup, and holds nothing in memory. So the agent ends a machine, even one that is half started,
-// by killing the cgroup and removing the folder, and a restarted agent can take over any machine.
+// by killing the cgroup and removing the folder, and a restarted agent can take over any machine. A
+// runtime that cannot keep to that has a Releaser.
 //
 // The agent makes one call at a time for a machine. Package conformance tests every driver.
 package driver
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/glovebox/glovebox/services/agent/cache"
@@ -34,6 +36,8 @@ const (
 
 // Host is what the agent lends to every driver.
 type Host struct {
+	// DataDir is this agent's alone, and holds the machines' folders.
+	DataDir string
 	// RuntimeDir holds the programs that come with Glovebox.
 	RuntimeDir string
 	Builds     cache.Builds
@@ -42,6 +46,12 @@ type Host struct {
 
 // GuestProgram is the guest daemon's name in RuntimeDir.
 const GuestProgram = "glovebox-guest"
+
+// GuestNetworkFile is where in its folder a driver may pin the far end of a machine's link. The agent unpins it.
+const GuestNetworkFile = "network"
+
+// ErrNotInstalled means that a host does without a runtime which does not come with Glovebox. That is no fault.
+var ErrNotInstalled = errors.New("not installed")
 
 // Info describes a driver.
 type Info struct {
@@ -103,6 +113,17 @@ type Driver interface {
 	// Continue lets a machine run after Save, or after an agent died at any point of Save. It does nothing to a
 	// machine that runs.
 	Continue(ctx context.Context, machine Machine) error
+}
+
+// Releaser is a Driver whose runtime keeps state outside a machine's folder and cgroup.
+type Releaser interface {
+	// Release ends a machine and frees that state, before the agent removes its cgroup and folder. Only Dir and Cgroup
+	// are set, and the machine may be half started, an earlier agent's, or gone. What Release cannot reach soon it
+	// leaves to Sweep.
+	Release(ctx context.Context, machine Machine) error
+	// Sweep frees the state of machines whose folders are gone. The agent calls it at its start and now and then,
+	// alongside other calls.
+	Sweep(ctx context.Context) error
 }
 
 // Checker is a Driver whose machines can get stuck while their process lives.

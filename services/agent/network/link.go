@@ -48,11 +48,16 @@ func Reopen(path string) (*Link, error) {
 }
 
 // Pin mounts the link at path, so that it outlives this process.
-func (l *Link) Pin(path string) error {
+func (l *Link) Pin(path string) error { return pin(l.hostEnd, path) }
+
+// PinGuest mounts the far namespace of a new Veth link at path, for a runtime that needs it after Close.
+func (l *Link) PinGuest(path string) error { return pin(l.guestEnd, path) }
+
+func pin(namespace *os.File, path string) error {
 	if err := os.WriteFile(path, nil, 0o600); err != nil {
 		return err
 	}
-	if err := unix.Mount(descriptorPath(l.hostEnd), path, "", unix.MS_BIND, ""); err != nil {
+	if err := unix.Mount(descriptorPath(namespace), path, "", unix.MS_BIND, ""); err != nil {
 		return fmt.Errorf("mount a network namespace at %s: %w", path, err)
 	}
 	return nil

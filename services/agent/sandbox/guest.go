@@ -9,12 +9,14 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/network"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
@@ -116,7 +118,9 @@ func (s *sandbox) quiesce(ctx context.Context, sync bool) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if _, err := s.machine.guest.control.Quiesce(ctx, &guestv1.QuiesceRequest{Sync: sync}); err != nil {
+	// A runtime that cannot save memory cannot stop its machine either, so the guest must hold the disk still.
+	freezeRoot := !slices.Contains(s.machine.driver.Info().Capabilities, driver.MemorySnapshot)
+	if _, err := s.machine.guest.control.Quiesce(ctx, &guestv1.QuiesceRequest{Sync: sync, FreezeRoot: freezeRoot}); err != nil {
 		return guestFailure("quiesce", err)
 	}
 	return nil

@@ -239,10 +239,16 @@ func (s *sandbox) stop() error {
 	s.detach()
 	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
-	if err := s.manager.cgroups.Group(s.id).Remove(ctx); err != nil {
+	group, dir := s.manager.cgroups.Group(s.id), filepath.Join(s.dir, machineDir)
+	if releaser, ok := s.manager.drivers[s.current().Shape.Runtime].(driver.Releaser); ok {
+		if err := releaser.Release(ctx, driver.Machine{Dir: dir, Cgroup: group}); err != nil {
+			return err
+		}
+	}
+	if err := group.Remove(ctx); err != nil {
 		return err
 	}
-	return errors.Join(network.Unpin(filepath.Join(s.dir, networkFile)), os.RemoveAll(filepath.Join(s.dir, machineDir)))
+	return errors.Join(network.Unpin(filepath.Join(s.dir, networkFile)), network.Unpin(filepath.Join(dir, driver.GuestNetworkFile)), os.RemoveAll(dir))
 }
 
 // detach lets go of the machine without ending it.

@@ -98,6 +98,7 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 	m := &Manager{
 		config: config,
 		host: driver.Host{
+			DataDir:    config.DataDir,
 			RuntimeDir: config.RuntimeDir,
 			Builds:     cache.Builds{Dir: filepath.Join(config.DataDir, "builds")},
 			Templates:  &cache.Templates{Dir: filepath.Join(config.DataDir, "templates"), Store: imagestore.Store{Dir: config.ObjectStore}},
@@ -130,6 +131,7 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 	m.prove(ctx, candidates)
 	m.recoverAll()
 	m.background.Go(m.checkMachines)
+	m.background.Go(m.sweep)
 	return m, ctx.Err()
 }
 

@@ -8,7 +8,9 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
+	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/agent/launch"
 	"github.com/glovebox/glovebox/services/agent/network"
@@ -77,6 +79,24 @@ func (m *Manager) reclaim() error {
 		builds[saved.Build], templates[saved.Shape.Template] = true, true
 	}
 	return errors.Join(err, m.host.Builds.Keep(builds), m.host.Templates.Keep(templates))
+}
+
+// sweep frees what runtimes keep for machines that ended while they could not be told.
+func (m *Manager) sweep() {
+	for {
+		for name, runtime := range m.drivers {
+			if releaser, ok := runtime.(driver.Releaser); ok {
+				if err := releaser.Sweep(m.life); err != nil && m.life.Err() == nil && m.offered[name] != nil {
+					slog.Warn("cannot sweep a runtime's leftovers", "runtime", name, "error", err)
+				}
+			}
+		}
+		select {
+		case <-m.life.Done():
+			return
+		case <-time.After(time.Minute):
+		}
+	}
 }
 
 // recoverAll holds each sandbox's requests and changes until it has been recovered. A slow one delays no other.

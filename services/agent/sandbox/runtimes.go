@@ -66,7 +66,7 @@ func (m *Manager) prove(ctx context.Context, candidates []candidate) {
 		if c.err != nil {
 			return ""
 		}
-		return fmt.Sprint(launch.BootID(), " ", c.driver.Info().Build, " ", c.Isolation)
+		return fmt.Sprint(launch.BootID(), " ", c.driver.Info().Build, " ", c.driver.Info().Platform, " ", c.Isolation)
 	}
 	for _, c := range candidates {
 		passedOver := !slices.Contains(before, key(c)) && slices.ContainsFunc(candidates, func(other candidate) bool {
@@ -83,7 +83,9 @@ func (m *Manager) prove(ctx context.Context, candidates []candidate) {
 		}
 		if c.err != nil {
 			delete(m.offered, c.Name)
-			slog.WarnContext(ctx, "a runtime does not work here", "runtime", c.Name, "isolation", c.Isolation, "error", c.err)
+			if !errors.Is(c.err, driver.ErrNotInstalled) {
+				slog.WarnContext(ctx, "a runtime does not work here", "runtime", c.Name, "isolation", c.Isolation, "error", c.err)
+			}
 			m.proofs = append(m.proofs, Proof{Runtime: c.Runtime, Err: c.err})
 			continue
 		}

@@ -432,7 +432,9 @@ func (*ConfigureResponse) Descriptor() ([]byte, []int) {
 type QuiesceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Also write cached file data to the disk, so that the disk alone is whole.
-	Sync          bool `protobuf:"varint,1,opt,name=sync,proto3" json:"sync,omitempty"`
+	Sync bool `protobuf:"varint,1,opt,name=sync,proto3" json:"sync,omitempty"`
+	// Also freeze the root filesystem, for a runtime that copies the disk without stopping the machine.
+	FreezeRoot    bool `protobuf:"varint,2,opt,name=freeze_root,json=freezeRoot,proto3" json:"freeze_root,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -470,6 +472,13 @@ func (*QuiesceRequest) Descriptor() ([]byte, []int) {
 func (x *QuiesceRequest) GetSync() bool {
 	if x != nil {
 		return x.Sync
+	}
+	return false
+}
+
+func (x *QuiesceRequest) GetFreezeRoot() bool {
+	if x != nil {
+		return x.FreezeRoot
 	}
 	return false
 }
@@ -2721,9 +2730,11 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x13\n" +
-	"\x11ConfigureResponse\"$\n" +
+	"\x11ConfigureResponse\"E\n" +
 	"\x0eQuiesceRequest\x12\x12\n" +
-	"\x04sync\x18\x01 \x01(\bR\x04sync\"\x11\n" +
+	"\x04sync\x18\x01 \x01(\bR\x04sync\x12\x1f\n" +
+	"\vfreeze_root\x18\x02 \x01(\bR\n" +
+	"freezeRoot\"\x11\n" +
 	"\x0fQuiesceResponse\"\xe7\x01\n" +
 	"\aCommand\x12\x14\n" +
 	"\x05shell\x18\x01 \x01(\tR\x05shell\x12\x12\n" +
