@@ -19,6 +19,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/agent/sandbox"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -51,6 +52,7 @@ type Config struct {
 	Runtimes       []string
 	AllowEmulation bool
 	KVMBootTimeout time.Duration
+	Kata           kata.Config
 
 	CPUOvercommit    float64
 	MemoryOvercommit float64
@@ -123,7 +125,7 @@ func Run(ctx context.Context, config Config) (err error) {
 }
 
 func openManager(ctx context.Context, config Config, defaultCgroup string) (*sandbox.Manager, error) {
-	runtimes, err := Runtimes(config.Runtimes, config.AllowEmulation)
+	runtimes, err := Runtimes(config.Runtimes, config.AllowEmulation, config.Kata)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/driver/gvisor"
+	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/agent/driver/qemu"
 	"github.com/glovebox/glovebox/services/agent/sandbox"
 	"github.com/glovebox/glovebox/services/internal/ids"
@@ -16,15 +17,19 @@ import (
 )
 
 // RuntimeNames lists the runtimes that an agent knows.
-var RuntimeNames = []string{qemu.Runtime, gvisor.Runtime}
+var RuntimeNames = []string{kata.Runtime, qemu.Runtime, gvisor.Runtime}
 
 // Runtimes returns the ways to run the named runtimes, the stronger isolation first.
-func Runtimes(names []string, allowEmulation bool) ([]sandbox.Runtime, error) {
+func Runtimes(names []string, allowEmulation bool, kataConfig kata.Config) ([]sandbox.Runtime, error) {
 	var runtimes []sandbox.Runtime
 	for _, name := range names {
 		switch name {
 		case gvisor.Runtime:
 			runtimes = append(runtimes, runtimeOf(name, driver.UserspaceKernel, gvisor.New))
+		case kata.Runtime:
+			runtimes = append(runtimes, runtimeOf(name, driver.MicroVM, func(ctx context.Context, host driver.Host) (*kata.Driver, error) {
+				return kata.New(ctx, host, kataConfig)
+			}))
 		case qemu.Runtime:
 			runtimes = append(runtimes, runtimeOf(name, driver.MicroVM, qemu.NewKVM))
 			if allowEmulation {
@@ -43,8 +48,9 @@ func runtimeOf[D driver.Driver](name, isolation string, open func(context.Contex
 	}}
 }
 
-// Diagnose boots every runtime in a scratch folder, and tells how each fared.
-func Diagnose(ctx context.Context, runtimeDir string) (_ []sandbox.Proof, err error) {
+// Diagnose boots every runtime in a scratch folder, and tells how each fared. Of config it takes the settings
+// that say where the runtimes are and how long they may take.
+func Diagnose(ctx context.Context, config Config) (_ []sandbox.Proof, err error) {
 	// Not the usual temporary folder, which is often in memory.
 	scratch, err := os.MkdirTemp("/var/tmp", "glovebox-doctor-")
 	if err != nil {
@@ -61,7 +67,7 @@ func Diagnose(ctx context.Context, runtimeDir string) (_ []sandbox.Proof, err er
 	if err := reflinkfs.Ensure(ctx, dataDir, volume); err != nil {
 		return nil, fmt.Errorf("make a filesystem with reflinks, which needs the package xfsprogs and loop devices: %w", err)
 	}
-	config := Config{DataDir: dataDir, RuntimeDir: runtimeDir, Runtimes: RuntimeNames, AllowEmulation: true, MaxProcesses: 64}
+	config.DataDir, config.Runtimes, config.AllowEmulation, config.MaxProcesses = dataDir, RuntimeNames, true, 64
 	manager, err := openManager(ctx, config, "glovebox-doctor-"+ids.New())
 	if err != nil {
 		return nil, err

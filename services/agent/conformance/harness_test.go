@@ -73,7 +73,7 @@ func runWithHost(m *testing.M) (code int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	host.runtimes = strings.Split(cmp.Or(os.Getenv("GLOVEBOX_TEST_RUNTIMES"), strings.Join(agent.RuntimeNames, ",")), ",")
+	host.runtimes = strings.Split(cmp.Or(os.Getenv("GLOVEBOX_TEST_RUNTIMES"), defaultRuntimes()), ",")
 	host.config = sandbox.Config{
 		DataDir:      filepath.Join(dir, dataDirName),
 		ObjectStore:  filepath.Join(dir, objectStoreName),
@@ -97,9 +97,11 @@ func runWithHost(m *testing.M) (code int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if host.config.Runtimes, err = agent.Runtimes(host.runtimes, !needsKVMHost); err != nil {
+	stopContainerd, err := setUpRuntimes()
+	if err != nil {
 		return 0, err
 	}
+	defer func() { err = errors.Join(err, stopContainerd()) }()
 	if err := openHost(); err != nil {
 		return 0, err
 	}

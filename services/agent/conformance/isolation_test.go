@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/agent/driver/qemu"
 	"github.com/glovebox/glovebox/services/agent/thread"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
@@ -78,9 +79,7 @@ func TestTheHostLimitsTheWholeSandbox(t *testing.T) {
 			for _, dir := range b.cgroups(t) {
 				for _, name := range names {
 					if text, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
-						members, err := os.ReadFile(filepath.Join(dir, "cgroup.procs"))
-						require.NoError(t, err)
-						require.NotEmpty(t, members, dir)
+						require.NotEmpty(t, processesBelow(t, dir), dir)
 						value, err := strconv.Atoi(strings.Fields(string(text))[0])
 						require.NoError(t, err)
 						return value
@@ -96,7 +95,8 @@ func TestTheHostLimitsTheWholeSandbox(t *testing.T) {
 
 		hostKernel, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 		require.NoError(t, err)
-		require.NotEqual(t, strings.TrimSpace(string(hostKernel)), string(b.exec(t, "cat /proc/sys/kernel/random/boot_id").GetStdout()))
+		guestKernel := strings.TrimSpace(string(b.exec(t, "cat /proc/sys/kernel/random/boot_id").GetStdout()))
+		require.Equal(t, runtime.Runtime == kata.RuncRuntime, guestKernel == strings.TrimSpace(string(hostKernel)), "only runc shares the host's kernel")
 		require.NotContains(t, b.hostProcesses(t), os.Getpid())
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
@@ -35,10 +36,17 @@ func (b *box) number(t *testing.T, shell string) int64 {
 }
 
 func toolsShowTheSandboxsSize(t *testing.T, b *box) {
+	if b.spec.GetRuntime() == kata.RuncRuntime {
+		t.Skip("runc shows the host's size")
+	}
 	assert.EqualValues(t, b.spec.GetVcpus(), b.number(t, "nproc"))
+	most := int64(b.spec.GetMemoryMib())
+	if b.spec.GetRuntime() == kata.Runtime {
+		most += kata.GuestReserveMiB
+	}
 	// A virtual machine's kernel keeps some for itself.
 	total := b.number(t, "free -m | awk '/^Mem/ {print $2}'")
-	assert.LessOrEqual(t, total, int64(b.spec.GetMemoryMib()))
+	assert.LessOrEqual(t, total, most)
 	assert.Greater(t, total, int64(b.spec.GetMemoryMib())*3/4)
 }
 
@@ -81,7 +89,7 @@ func oneHugeCallDoesNotEndTheSandbox(t *testing.T, b *box) {
 }
 
 func aForkBombCanBeEnded(t *testing.T, b *box) {
-	assert.EqualValues(t, b.spec.GetMemoryMib(), b.number(t, "cat /sys/fs/cgroup/commands/pids.max"), "one for each MiB")
+	assert.EqualValues(t, b.spec.GetMemoryMib(), b.number(t, "cat /sys/fs/cgroup$(sed -n s/^0:://p /proc/self/cgroup)/../pids.max"), "one for each MiB")
 
 	// Each forks for as long as it can, and then holds its place.
 	bomb := b.startJob(t, `exec perl -e '$| = 1; 1 while defined fork; print "refused\n"; sleep'`)

@@ -224,6 +224,10 @@ func aPauseDoesNotCountAgainstATimeout(t *testing.T, b *box) {
 	time.Sleep(time.Second)
 	paused := time.Since(pausedAt)
 	b.resume(t)
+	if !savesMemory(runtimeInfo(t, b.spec.GetRuntime())) {
+		requireProblem(t, problem.ProcessNotFound, j.input(t.Context(), "", true))
+		return
+	}
 
 	require.NoError(t, j.input(t.Context(), "", true))
 	// The duration is read from the clock that timeouts run on.

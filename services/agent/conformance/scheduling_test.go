@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
@@ -107,9 +109,20 @@ func (b *box) fork(t *testing.T, count int) []*box {
 	return children
 }
 
-// startMemo starts a process that holds a word in its memory alone, beside some ballast.
+func savesMemory(runtime driver.Info) bool {
+	return slices.Contains(runtime.Capabilities, driver.MemorySnapshot)
+}
+
+// startMemo puts a word in the most fleeting place that the runtime saves: the memory of a process, beside some
+// ballast, or else a file that nothing has flushed.
 func (b *box) startMemo(t *testing.T, word string, ballastMiB int) {
 	t.Helper()
+	if !savesMemory(runtimeInfo(t, b.spec.GetRuntime())) {
+		require.NoError(t, b.write(t.Context(), "/tmp/memo.sh", `[ -z "$1" ] || echo $1 >/tmp/word; cat /tmp/word`))
+		require.Equal(t, word, b.memo(t, word))
+		return
+	}
+	require.NoError(t, b.write(t.Context(), "/tmp/memo.sh", "echo $1 >/tmp/ask; cat /tmp/tell"))
 	require.NoError(t, b.write(t.Context(), "/tmp/memo.py", `
 import os, sys, zlib
 word, ballast = sys.argv[1], os.urandom(4096) * (256 * int(sys.argv[2]))
@@ -129,7 +142,7 @@ func (b *box) memo(t *testing.T, word string) string {
 	return b.run(t, memoCommand(word))
 }
 
-func memoCommand(word string) string { return "echo " + word + " >/tmp/ask; cat /tmp/tell" }
+func memoCommand(word string) string { return "sh /tmp/memo.sh " + word }
 
 func restartHost(t *testing.T, meanwhile func()) {
 	t.Helper()
@@ -156,14 +169,25 @@ func (b *box) hostProcesses(t *testing.T) (pids []int) {
 	t.Helper()
 	dirs := b.cgroups(t)
 	require.NotEmpty(t, dirs)
-	list, err := os.ReadFile(filepath.Join(dirs[0], "cgroup.procs"))
-	require.NoError(t, err)
-	for field := range strings.FieldsSeq(string(list)) {
-		pid, err := strconv.Atoi(field)
-		require.NoError(t, err)
-		pids = append(pids, pid)
-	}
+	pids = processesBelow(t, dirs[0])
 	require.NotEmpty(t, pids)
+	return pids
+}
+
+func processesBelow(t *testing.T, cgroup string) (pids []int) {
+	t.Helper()
+	require.NoError(t, filepath.WalkDir(cgroup, func(path string, _ os.DirEntry, _ error) error {
+		if filepath.Base(path) != "cgroup.procs" {
+			return nil
+		}
+		list, _ := os.ReadFile(path) // The cgroups of commands come and go.
+		for field := range strings.FieldsSeq(string(list)) {
+			pid, err := strconv.Atoi(field)
+			require.NoError(t, err)
+			pids = append(pids, pid)
+		}
+		return nil
+	}))
 	return pids
 }
 
@@ -182,6 +206,9 @@ func (b *box) requireNothingRuns(t *testing.T) {
 	require.NoError(t, err)
 	require.NotContains(t, string(mounts), b.id)
 	require.NoDirExists(t, filepath.Join(b.dir(), "machine"))
+	if usesContainerd(b.spec.GetRuntime()) {
+		b.requireNothingInContainerd(t)
+	}
 }
 
 func (b *box) requireGone(t *testing.T) {

@@ -160,21 +160,31 @@ func TestABadSnapshotIsRefusedWithTheReason(t *testing.T) {
 		}
 		withManifest(`"version":1`, `"version":99`)
 		refused(true, problem.SnapshotIncompatible, "format 99")
-		withManifest(runtime.Build, "another-build")
-		refused(false, problem.SnapshotIncompatible, "another-build")
+		if savesMemory(runtime) {
+			withManifest(runtime.Build, "another-build")
+			refused(false, problem.SnapshotIncompatible, "another-build")
+		} else {
+			require.NotContains(t, string(manifest), runtime.Build, "a disk needs no particular build")
+		}
 		withManifest(`"shape"`, `"shape`)
 		refused(false, problem.SnapshotDamaged, "manifest")
 		withManifest(`"files"`, `"flies"`)
 		refused(false, problem.SnapshotDamaged, "manifest")
 		withManifest("", "")
 
-		flipByte(t, largestFile(t, filepath.Join(dir, "memory*")))
+		damaged := "disk*"
+		if savesMemory(runtime) {
+			damaged = "memory*"
+		}
+		flipByte(t, largestFile(t, filepath.Join(dir, damaged)))
 		refused(false, problem.SnapshotDamaged, "checksum")
 		status, err := b.tryRollback(t, snapshot)
 		require.NoError(t, err)
 		require.Equal(t, string(problem.SnapshotDamaged), status.GetProblem().GetCode())
 		require.Equal(t, "current", b.run(t, "cat file"))
-		require.Equal(t, "saved", restore(t, b.spec, snapshot, true).run(t, "cat file"))
+		if savesMemory(runtime) {
+			require.Equal(t, "saved", restore(t, b.spec, snapshot, true).run(t, "cat file"))
+		}
 
 		require.NoError(t, os.Remove(largestFile(t, filepath.Join(dir, "disk*"))))
 		refused(true, problem.SnapshotDamaged, "missing")
@@ -218,13 +228,19 @@ func TestASaveOnAFullDiskLeavesTheSandboxRunning(t *testing.T) {
 		}
 		empty := fillDisk(t, 24)
 		defer empty()
-		refused()
+		leaveMiB := int64(1100)
+		if savesMemory(runtime) {
+			refused()
+		} else {
+			b.snapshot(t) // A clone takes next to no room.
+			leaveMiB = 1000
+		}
 
 		// With a reserve, the save is refused before it can take the room that neighbours need.
 		empty()
 		restartHost(t, func() { host.config.DiskReserveMiB = 1024 })
 		defer restartHost(t, func() { host.config.DiskReserveMiB = 0 })
-		fillDisk(t, 1100)
+		fillDisk(t, leaveMiB)
 		refused()
 
 		empty()

@@ -6,8 +6,10 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/glovebox/glovebox/services/agent"
+	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
@@ -37,11 +39,10 @@ func agentCommand() *cobra.Command {
 	flags.StringVar(&config.RedisURL, "redis-url", "", "Redis URL, with this host's user")
 	flags.StringVar(&config.DataDir, "data-dir", "", "folder for sandboxes and snapshots, on a filesystem with reflinks")
 	flags.StringVar(&config.ObjectStore, "object-store", "", "folder that holds the templates")
-	flags.StringVar(&config.RuntimeDir, "runtime-dir", programDir(), "folder with runsc, the guest daemon and the guest kernel")
+	addRuntimeFlags(flags, &config)
 	flags.StringVar(&config.CgroupParent, "cgroup-parent", "", "cgroup that holds the sandboxes; a relative path is below the agent's own")
 	flags.StringSliceVar(&config.Runtimes, "runtimes", agent.RuntimeNames, "runtimes to offer, of those that work here")
 	flags.BoolVar(&config.AllowEmulation, "allow-emulation", false, "offer qemu without KVM, which is not a security boundary")
-	flags.DurationVar(&config.KVMBootTimeout, "kvm-boot-timeout", agent.DefaultKVMBootTimeout, "how long a microVM may take to prove that KVM works")
 	flags.Float64Var(&config.CPUOvercommit, "cpu-overcommit", 16, "vCPUs that may be reserved for each CPU")
 	flags.Float64Var(&config.MemoryOvercommit, "memory-overcommit", 2, "memory that may be reserved, as a multiple of the host's")
 	flags.IntVar(&config.MaxProcesses, "max-processes", 4096, "most processes and threads in a sandbox, which also gets at most one for each MiB")
@@ -51,6 +52,16 @@ func agentCommand() *cobra.Command {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}
 	return command
+}
+
+// addRuntimeFlags adds the flags that the agent and doctor share.
+func addRuntimeFlags(flags *pflag.FlagSet, config *agent.Config) {
+	flags.StringVar(&config.RuntimeDir, "runtime-dir", programDir(), "folder with runsc, the guest daemon and the guest kernel")
+	flags.DurationVar(&config.KVMBootTimeout, "kvm-boot-timeout", agent.DefaultKVMBootTimeout, "how long a microVM may take to prove that KVM works")
+	flags.StringVar(&config.Kata.Dir, "kata-dir", kata.DefaultDir, "folder into which Kata's release archive was unpacked")
+	flags.StringVar(&config.Kata.Shim, "kata-shim", "", "Kata's shim, if not the one in --kata-dir")
+	flags.StringVar(&config.Kata.Configuration, "kata-config", "", "Kata's configuration, if not the one for QEMU in --kata-dir")
+	flags.StringVar(&config.Kata.Containerd, "containerd", kata.DefaultContainerd, "socket of the containerd that runs Kata")
 }
 
 func programDir() string {

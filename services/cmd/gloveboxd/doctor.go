@@ -12,11 +12,12 @@ import (
 
 	"github.com/glovebox/glovebox/services/agent"
 	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/agent/sandbox"
 )
 
 func doctorCommand() *cobra.Command {
-	var runtimeDir string
+	var config agent.Config
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Boot each runtime, and say how to get those that do not work",
@@ -27,14 +28,14 @@ func doctorCommand() *cobra.Command {
 			}
 			slog.SetDefault(slog.New(slog.DiscardHandler)) // The report says it all.
 			command.PrintErrln("Booting a guest under each runtime...")
-			proofs, err := agent.Diagnose(command.Context(), runtimeDir)
+			proofs, err := agent.Diagnose(command.Context(), config)
 			if err != nil {
 				return err
 			}
 			return reportProofs(command.OutOrStdout(), proofs)
 		},
 	}
-	command.Flags().StringVar(&runtimeDir, "runtime-dir", programDir(), "folder with runsc, the guest daemon and the guest kernel")
+	addRuntimeFlags(command.Flags(), &config)
 	return command
 }
 
@@ -45,7 +46,7 @@ func reportProofs(to io.Writer, proofs []sandbox.Proof) error {
 		name := fmt.Sprintf("%s (%s)", proof.Name, proof.Isolation)
 		if proof.Err != nil {
 			fmt.Fprintf(&report, "no   %-26s %s\n", name, strings.ReplaceAll(proof.Err.Error(), "\n", "\n     "))
-			if proof.Isolation == driver.MicroVM {
+			if proof.Isolation == driver.MicroVM && proof.Name != kata.Runtime { // Kata names what it lacks.
 				report.WriteString("     MicroVMs need a working KVM: bare metal, or a cloud machine with nested virtualisation.\n")
 			}
 			continue

@@ -1,0 +1,167 @@
+package conformance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	containerd "github.com/containerd/containerd/v2/client"
+	"github.com/containerd/containerd/v2/pkg/namespaces"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/glovebox/glovebox/services/agent"
+	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/driver/kata"
+	"github.com/glovebox/glovebox/services/agent/sandbox"
+)
+
+// privateContainerd is the suite's own, with its own socket and folders.
+type privateContainerd struct {
+	dir     string
+	process *exec.Cmd
+}
+
+var daemon privateContainerd
+
+func usesContainerd(runtime string) bool {
+	return runtime == kata.Runtime || runtime == kata.RuncRuntime
+}
+
+// defaultRuntimes leaves out Kata, which does not come with Glovebox, unless it is there.
+func defaultRuntimes() string {
+	names := slices.Clone(agent.RuntimeNames)
+	if os.Getenv("KATA_DIR") == "" {
+		names = slices.DeleteFunc(names, usesContainerd)
+	}
+	return strings.Join(names, ",")
+}
+
+// setUpRuntimes fills host.config.Runtimes, and starts containerd if one of them needs it.
+func setUpRuntimes() (stop func() error, err error) {
+	stop = func() error { return nil }
+	if slices.ContainsFunc(host.runtimes, usesContainerd) {
+		if daemon.dir, err = os.MkdirTemp("/var/tmp", "glovebox-containerd-"); err != nil {
+			return nil, err
+		}
+		stop = func() error {
+			daemon.kill()
+			return os.RemoveAll(daemon.dir)
+		}
+		err = daemon.start()
+	}
+	for _, name := range host.runtimes {
+		ways, wayErr := waysToRun(name, kata.Config{Dir: os.Getenv("KATA_DIR"), Containerd: daemon.socket()})
+		host.config.Runtimes, err = append(host.config.Runtimes, ways...), errors.Join(err, wayErr)
+	}
+	if err != nil {
+		return nil, errors.Join(err, stop())
+	}
+	return stop, nil
+}
+
+func waysToRun(name string, config kata.Config) ([]sandbox.Runtime, error) {
+	if name != kata.RuncRuntime {
+		return agent.Runtimes([]string{name}, !needsKVMHost, config)
+	}
+	return []sandbox.Runtime{{Name: name, Isolation: "none", Open: func(ctx context.Context, host driver.Host) (driver.Driver, error) {
+		return kata.NewRuncForTests(ctx, host, config.Containerd)
+	}}}, nil
+}
+
+func (c *privateContainerd) socket() string { return filepath.Join(c.dir, "containerd.sock") }
+
+func (c *privateContainerd) start() error {
+	// The longer timeouts keep a restarted containerd on a slow host from taking a live shim for dead.
+	const settings = `version = 2
+disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"]
+[timeouts]
+"io.containerd.timeout.shim.load" = "2m"
+"io.containerd.timeout.shim.cleanup" = "2m"
+`
+	config, logFile := filepath.Join(c.dir, "config.toml"), filepath.Join(c.dir, "log")
+	log, err := os.OpenFile(logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err := errors.Join(err, os.WriteFile(config, []byte(settings), 0o600)); err != nil {
+		return err
+	}
+	defer log.Close()
+	process := exec.CommandContext(context.Background(), "containerd", "--config", config, "--address", c.socket(),
+		"--root", filepath.Join(c.dir, "root"), "--state", filepath.Join(c.dir, "state"))
+	process.Stdout, process.Stderr = log, log
+	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := process.Start(); err != nil {
+		return err
+	}
+	c.process = process
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		if conn, err := (&net.Dialer{}).DialContext(ctx, "unix", c.socket()); err == nil {
+			return conn.Close()
+		}
+	}
+	said, _ := os.ReadFile(logFile)
+	return fmt.Errorf("containerd did not start: %s", said)
+}
+
+func (c *privateContainerd) kill() {
+	if c.process != nil {
+		_ = c.process.Process.Kill()
+		_ = c.process.Wait()
+		c.process = nil
+	}
+}
+
+func (c *privateContainerd) containers(ctx context.Context) (names []string, err error) {
+	client, err := containerd.New(c.socket())
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	spaces, err := client.NamespaceService().List(ctx)
+	for _, space := range spaces {
+		containers, listErr := client.ContainerService().List(namespaces.WithNamespace(ctx, space))
+		for _, container := range containers {
+			names = append(names, container.ID)
+		}
+		err = errors.Join(err, listErr)
+	}
+	return names, err
+}
+
+// mentions returns the files matching pattern whose path or contents name the sandbox.
+func (b *box) mentions(pattern string) (found []string) {
+	paths, _ := filepath.Glob(pattern)
+	for _, path := range paths {
+		if contents, _ := os.ReadFile(path); strings.Contains(path+string(contents), b.id) {
+			found = append(found, path)
+		}
+	}
+	return found
+}
+
+// requireNothingInContainerd checks that no container, shim, loop device or folder of the sandbox is left.
+func (b *box) requireNothingInContainerd(t *testing.T) {
+	t.Helper()
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		containers, err := daemon.containers(t.Context())
+		assert.NoError(c, err)
+		assert.NotContains(c, strings.Join(containers, " "), b.id)
+		for _, pattern := range []string{
+			"/proc/[0-9]*/cmdline", "/sys/block/loop*/loop/backing_file", filepath.Join(daemon.dir, "state/*/*/*"),
+			"/run/vc/*/*", "/run/kata/*", "/run/kata-containers/shared/sandboxes/*",
+		} {
+			assert.Empty(c, b.mentions(pattern))
+		}
+	}, patience, 100*time.Millisecond)
+	require.Empty(t, b.cgroups(t), "a late clean-up made the cgroup again")
+}
