@@ -23,7 +23,7 @@ as_root() {
   say "Using sudo to $reason"
   # sudo drops the environment, but downloads need the proxy settings, and gloveboxd its own.
   local names
-  names=$(compgen -e | grep -iE '^((https?|no)_proxy|GLOVEBOX_.*)$' | paste -sd, || true)
+  names=$(compgen -e | grep -iE '^((https?|no)_proxy|GLOVEBOX_.*|OTEL_.*)$' | paste -sd, || true)
   sudo ${names:+"--preserve-env=$names"} -- "$@"
 }
 

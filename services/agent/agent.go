@@ -16,7 +16,6 @@ import (
 
 	"connectrpc.com/connect"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/glovebox/glovebox/services/agent/driver/kata"
@@ -26,6 +25,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 // shutdownTimeout bounds the pausing of every sandbox on the host.
@@ -77,11 +77,10 @@ func Run(ctx context.Context, config Config) (err error) {
 		return fmt.Errorf("read the database URL: %w", err)
 	}
 	defer pool.Close()
-	redisOptions, err := redis.ParseURL(config.RedisURL)
+	heartbeats, err := telemetry.NewRedis(config.RedisURL)
 	if err != nil {
 		return fmt.Errorf("read the Redis URL: %w", err)
 	}
-	heartbeats := redis.NewClient(redisOptions)
 	defer heartbeats.Close()
 
 	manager, err := openManager(ctx, config, "glovebox-"+identity.HostID)

@@ -46,6 +46,7 @@ type stack struct {
 	postgres     localdb.Postgres
 	redis        localdb.Redis
 	pool         *pgxpool.Pool
+	metrics      map[rpc.Role]string
 	agentStarted time.Time
 
 	// stops undo the start, and run last to first.

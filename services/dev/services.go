@@ -2,6 +2,7 @@ package dev
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -32,7 +33,7 @@ const (
 // service describes a child that runs this same binary. Its secrets travel in its environment.
 func (s *stack) service(role rpc.Role, listen string, environment []string, flags ...string) program {
 	name := string(role)
-	arguments := append([]string{name, "--listen", listen, "--identity-dir", s.folder.path(identitiesDir, name)}, flags...)
+	arguments := append([]string{name, "--listen", listen, "--identity-dir", s.folder.path(identitiesDir, name), "--metrics-listen", s.metrics[role]}, flags...)
 	// The user's shell may hold the keys of a stack, which are no business of a service.
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "GLOVEBOX_API_KEY=") || strings.HasPrefix(variable, "GLOVEBOX_ADMIN_KEY=")
@@ -54,6 +55,9 @@ func (s *stack) startServices(ctx context.Context) error {
 	schedulerAddress, schedulerErr := child.FreeAddress()
 	agentAddress, agentErr := child.FreeAddress()
 	if err := errors.Join(schedulerErr, agentErr); err != nil {
+		return err
+	}
+	if err := s.chooseMetricsAddresses(); err != nil {
 		return err
 	}
 	database := "GLOVEBOX_DATABASE_URL=" + s.postgres.URL(servicesRole, s.secrets.ServicesPassword, databaseName)
@@ -96,6 +100,23 @@ func (s *stack) startServices(ctx context.Context) error {
 		return err
 	}
 	return s.await(ctx, gateway.name, func() error { return s.api().call(ctx, http.MethodGet, "/readyz", nil, nil) })
+}
+
+// chooseMetricsAddresses also lists them in a file, in the form of Prometheus's file_sd_configs.
+func (s *stack) chooseMetricsAddresses() (err error) {
+	s.metrics = map[rpc.Role]string{}
+	var groups []map[string]any
+	for _, role := range []rpc.Role{rpc.Gateway, rpc.Scheduler, rpc.Agent} {
+		if s.metrics[role], err = child.FreeAddress(); err != nil {
+			return err
+		}
+		groups = append(groups, map[string]any{"targets": []string{s.metrics[role]}, "labels": map[string]rpc.Role{"service": role}})
+	}
+	encoded, err := json.Marshal(groups)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(s.folder.path(runDir, "metrics.json"), encoded, 0o644)
 }
 
 func (s *stack) pauseStatus() string {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
@@ -45,7 +46,10 @@ func (s *Scheduler) drive(ctx context.Context, box db.Sandbox) <-chan singleflig
 		return s.driveFork(ctx, *box.ForkID)
 	}
 	return s.flights.start(ctx, fmt.Sprintf("sandbox/%s/%d", box.ID, box.Epoch), func(ctx context.Context) error {
-		return s.persist(ctx, "sandbox "+box.ID, func() error { return s.settle(ctx, box.ID, box.Epoch) })
+		ctx, end := telemetry.Span(ctx, "settle sandbox", telemetry.SandboxID(box.ID))
+		err := s.persist(ctx, "sandbox "+box.ID, func() error { return s.settle(ctx, box.ID, box.Epoch) })
+		end(err)
+		return err
 	})
 }
 

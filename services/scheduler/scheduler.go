@@ -74,6 +74,12 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	defer stopJobs()
 
+	observations, err := s.observeFleet()
+	if err != nil {
+		return err
+	}
+	defer observations.Unregister() //nolint:errcheck // The scheduler is ending.
+
 	mux := http.NewServeMux()
 	path, handler := schedulerv1.NewLifecycleServiceHandler(s, rpc.Options())
 	mux.Handle(path, rpc.Only(rpc.Gateway, handler))

@@ -23,7 +23,7 @@ func (m *Manager) Fork(ctx context.Context, request *agentv1.ForkRequest) (*agen
 		return nil, problem.New(problem.InvalidRequest, "a fork needs at least one child")
 	}
 	_, err := m.forks.do(ctx, childIDs[0], func() (struct{}, error) {
-		return struct{}{}, m.fork(request.GetParentId(), childIDs)
+		return struct{}{}, m.fork(ctx, request.GetParentId(), childIDs)
 	}, keepForLateCalls)
 	if cause, settled := outcome(err); settled || err == nil {
 		return &agentv1.ForkResponse{Problem: wireProblem(cause)}, nil
@@ -31,7 +31,7 @@ func (m *Manager) Fork(ctx context.Context, request *agentv1.ForkRequest) (*agen
 	return nil, err
 }
 
-func (m *Manager) fork(parentID string, childIDs []string) error {
+func (m *Manager) fork(ctx context.Context, parentID string, childIDs []string) error {
 	// Children that are already here were started by an earlier agent.
 	present := 0
 	for _, id := range childIDs {
@@ -51,9 +51,9 @@ func (m *Manager) fork(parentID string, childIDs []string) error {
 	if err != nil {
 		return err
 	}
-	saved, err := parent.export(m.snapshotDir(ids.New())+partialSuffix, driver.SaveOptions{Memory: true})
+	saved, err := parent.export(ctx, m.snapshotDir(ids.New())+partialSuffix, driver.SaveOptions{Memory: true})
 	if err != nil {
-		return parent.explain("fork the sandbox", err)
+		return parent.explain(ctx, "fork the sandbox", err)
 	}
 	defer os.RemoveAll(saved.Dir)
 
@@ -72,7 +72,7 @@ func (m *Manager) fork(parentID string, childIDs []string) error {
 		children = append(children, child)
 	}
 	if err == nil {
-		err = startTogether(children, saved.Dir)
+		err = startTogether(ctx, children, saved.Dir)
 	}
 	if m.life.Err() != nil {
 		return errClosed
@@ -81,14 +81,14 @@ func (m *Manager) fork(parentID string, childIDs []string) error {
 		for _, child := range children {
 			err = errors.Join(err, child.destroy())
 		}
-		return parent.explain("start the fork's children", err)
+		return parent.explain(ctx, "start the fork's children", err)
 	}
 	return nil
 }
 
 // startTogether records no child as running until all have booted, so that a crash leaves none.
-func startTogether(children []*sandbox, imageDir string) error {
-	err := eachChild(children, func(ctx context.Context, child *sandbox) error {
+func startTogether(ctx context.Context, children []*sandbox, imageDir string) error {
+	err := eachChild(ctx, children, func(ctx context.Context, child *sandbox) error {
 		if err := child.makeDir(); err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func startTogether(children []*sandbox, imageDir string) error {
 	if err != nil {
 		return err
 	}
-	return eachChild(children, func(_ context.Context, child *sandbox) error {
+	return eachChild(ctx, children, func(_ context.Context, child *sandbox) error {
 		if current := child.current(); current.State != starting {
 			return current.refusal()
 		}
@@ -111,7 +111,7 @@ func startTogether(children []*sandbox, imageDir string) error {
 }
 
 // eachChild stops at the first failure.
-func eachChild(children []*sandbox, work func(context.Context, *sandbox) error) error {
+func eachChild(ctx context.Context, children []*sandbox, work func(context.Context, *sandbox) error) error {
 	group, failure := errgroup.WithContext(context.Background())
 	group.SetLimit(runtime.NumCPU() + 1)
 	for _, child := range children {
@@ -122,7 +122,7 @@ func eachChild(children []*sandbox, work func(context.Context, *sandbox) error) 
 			err := child.acquire(aChange)
 			if err == nil {
 				defer child.release()
-				ctx, cancel := child.work()
+				ctx, cancel := child.work(ctx)
 				defer cancel()
 				err = work(ctx, child)
 			}

@@ -20,6 +20,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/network"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 const (
@@ -32,20 +33,20 @@ const (
 
 // guestClient calls one guest daemon, whose answers are never trusted.
 type guestClient struct {
-	transport *http.Transport
+	transport telemetry.Transport
 	control   guestv1.ControlServiceClient
 	processes guestv1.ProcessServiceClient
 }
 
 func newGuestClient(link *network.Link) *guestClient {
-	transport := &http.Transport{
+	transport := telemetry.Transport{Peer: "guest", Transport: &http.Transport{
 		DialContext:            func(ctx context.Context, _, _ string) (net.Conn, error) { return dialGuest(ctx, link) },
 		MaxIdleConnsPerHost:    8,
 		IdleConnTimeout:        5 * time.Minute,
 		ExpectContinueTimeout:  guestTimeout,
 		MaxResponseHeaderBytes: 16 << 10,
 		DisableCompression:     true,
-	}
+	}}
 	client := &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

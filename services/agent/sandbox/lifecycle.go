@@ -17,7 +17,7 @@ func (*Manager) Ping(context.Context, *agentv1.PingRequest) (*agentv1.PingRespon
 }
 
 // change does the work of an epoch once, and returns how it settled.
-func (s *sandbox) change(epoch uint64, action string, work func(context.Context) error) (*agentv1.Status, error) {
+func (s *sandbox) change(ctx context.Context, epoch uint64, action string, work func(context.Context) error) (*agentv1.Status, error) {
 	err := s.acquire(aChange)
 	if err == nil {
 		defer s.release()
@@ -28,7 +28,7 @@ func (s *sandbox) change(epoch uint64, action string, work func(context.Context)
 		return current.status(), nil
 	}
 	if err == nil && s.current().State != failed {
-		ctx, cancel := s.work()
+		ctx, cancel := s.work(ctx)
 		defer cancel()
 		err = work(ctx)
 	}
@@ -38,7 +38,7 @@ func (s *sandbox) change(epoch uint64, action string, work func(context.Context)
 	case ended != nil:
 		return nil, ended
 	}
-	cause := s.explain(action, err)
+	cause := s.explain(ctx, action, err)
 	s.note(func(r *record) {
 		if r.Epoch = epoch; r.State != failed {
 			r.Problem = cause
@@ -48,10 +48,10 @@ func (s *sandbox) change(epoch uint64, action string, work func(context.Context)
 }
 
 // changeExisting is change for a sandbox that the host should already have.
-func (m *Manager) changeExisting(id string, epoch uint64, action string, work func(context.Context, *sandbox) error) (*agentv1.Status, error) {
+func (m *Manager) changeExisting(ctx context.Context, id string, epoch uint64, action string, work func(context.Context, *sandbox) error) (*agentv1.Status, error) {
 	s, err := m.find(id)
 	if err == nil {
-		return s.change(epoch, action, func(ctx context.Context) error { return work(ctx, s) })
+		return s.change(ctx, epoch, action, func(ctx context.Context) error { return work(ctx, s) })
 	}
 	if m.buried(id) {
 		return nil, problem.New(problem.StaleEpoch, "sandbox %s has been deleted", id)
@@ -60,13 +60,13 @@ func (m *Manager) changeExisting(id string, epoch uint64, action string, work fu
 }
 
 // Start implements agentv1.HostServiceHandler.
-func (m *Manager) Start(_ context.Context, request *agentv1.StartRequest) (*agentv1.Status, error) {
+func (m *Manager) Start(ctx context.Context, request *agentv1.StartRequest) (*agentv1.Status, error) {
 	s, err := m.findOrAdd(request.GetSandboxId(), recordFromSpec(request.GetSpec()))
 	if err != nil {
 		return nil, err
 	}
 	const action = "start the sandbox"
-	return s.change(request.GetEpoch(), action, func(ctx context.Context) error {
+	return s.change(ctx, request.GetEpoch(), action, func(ctx context.Context) error {
 		if s.current().State != starting {
 			return nil
 		}
@@ -84,7 +84,7 @@ func (m *Manager) Start(_ context.Context, request *agentv1.StartRequest) (*agen
 			err = s.run()
 		}
 		if err != nil && s.ended() == nil {
-			s.fail(s.explain(action, err))
+			s.fail(s.explain(ctx, action, err))
 		}
 		return nil
 	})
@@ -103,8 +103,8 @@ func (s *sandbox) run() error {
 }
 
 // Pause implements agentv1.HostServiceHandler.
-func (m *Manager) Pause(_ context.Context, request *agentv1.PauseRequest) (*agentv1.Status, error) {
-	return m.changeExisting(request.GetSandboxId(), request.GetEpoch(), "pause the sandbox", func(ctx context.Context, s *sandbox) error {
+func (m *Manager) Pause(ctx context.Context, request *agentv1.PauseRequest) (*agentv1.Status, error) {
+	return m.changeExisting(ctx, request.GetSandboxId(), request.GetEpoch(), "pause the sandbox", func(ctx context.Context, s *sandbox) error {
 		if s.current().State != running {
 			return nil
 		}
@@ -136,8 +136,8 @@ func (s *sandbox) pauseOn(ctx context.Context, saved *image.Image) error {
 }
 
 // Resume implements agentv1.HostServiceHandler.
-func (m *Manager) Resume(_ context.Context, request *agentv1.ResumeRequest) (*agentv1.Status, error) {
-	return m.changeExisting(request.GetSandboxId(), request.GetEpoch(), "resume the sandbox", func(ctx context.Context, s *sandbox) error {
+func (m *Manager) Resume(ctx context.Context, request *agentv1.ResumeRequest) (*agentv1.Status, error) {
+	return m.changeExisting(ctx, request.GetSandboxId(), request.GetEpoch(), "resume the sandbox", func(ctx context.Context, s *sandbox) error {
 		if s.current().State != paused {
 			return nil
 		}
@@ -147,15 +147,15 @@ func (m *Manager) Resume(_ context.Context, request *agentv1.ResumeRequest) (*ag
 			return err
 		}
 		if err := s.boot(ctx, from); err != nil {
-			return s.explainRestore(from, err)
+			return s.explainRestore(ctx, from, err)
 		}
 		return s.run()
 	})
 }
 
 // Rollback implements agentv1.HostServiceHandler.
-func (m *Manager) Rollback(_ context.Context, request *agentv1.RollbackRequest) (*agentv1.Status, error) {
-	return m.changeExisting(request.GetSandboxId(), request.GetEpoch(), "roll the sandbox back", func(ctx context.Context, s *sandbox) error {
+func (m *Manager) Rollback(ctx context.Context, request *agentv1.RollbackRequest) (*agentv1.Status, error) {
+	return m.changeExisting(ctx, request.GetSandboxId(), request.GetEpoch(), "roll the sandbox back", func(ctx context.Context, s *sandbox) error {
 		defer s.tidy()
 		target, err := s.borrowSnapshot(ctx, request.GetSnapshotId(), request.GetDiskOnly())
 		if err != nil {
@@ -188,7 +188,7 @@ func (s *sandbox) goBack(ctx context.Context, target *image.Image) error {
 		err = s.run()
 	}
 	if err != nil {
-		err = s.explainRestore(target, err)
+		err = s.explainRestore(ctx, target, err)
 		s.strand(ctx, target, err)
 	}
 	return err
@@ -203,15 +203,15 @@ func (s *sandbox) strand(ctx context.Context, saved *image.Image, cause error) {
 		// The image is whole, if not yet safe from a crash of the host, so a resume can still use it.
 		s.note(func(r *record) { r.State, r.Image = paused, imageName(saved) })
 	}
-	s.note(func(r *record) { r.Problem = s.explain("start the sandbox again", cause) })
+	s.note(func(r *record) { r.Problem = s.explain(ctx, "start the sandbox again", cause) })
 	s.gate.shut(errPaused)
 	s.gate.interrupt("paused")
 	s.tidy()
 	s.manager.announce()
 }
 
-func (s *sandbox) explainRestore(from *image.Image, err error) error {
-	shown := s.explain("restore the sandbox", err)
+func (s *sandbox) explainRestore(ctx context.Context, from *image.Image, err error) error {
+	shown := s.explain(ctx, "restore the sandbox", err)
 	if shown.Code == problem.RuntimeFailed && from.HasMemory() {
 		return problem.New(shown.Code, `%s, and "memory": false starts from the disk alone`, shown.Detail)
 	}

@@ -80,7 +80,9 @@ func (s *sandbox) boot(ctx context.Context, from *image.Image) (err error) {
 }
 
 // launch starts the processes of s.machine and configures its guest.
-func (s *sandbox) launch(ctx context.Context, from *image.Image) error {
+func (s *sandbox) launch(ctx context.Context, from *image.Image) (err error) {
+	ctx, end := s.step(ctx, "start")
+	defer func() { end(err) }()
 	vm := s.machine
 	vm.Build = vm.driver.Info().Build
 	if from != nil && from.HasMemory() {

@@ -129,7 +129,7 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 		return nil, err
 	}
 	m.prove(ctx, candidates)
-	m.recoverAll()
+	m.recoverAll(ctx)
 	m.background.Go(m.checkMachines)
 	m.background.Go(m.sweep)
 	return m, ctx.Err()

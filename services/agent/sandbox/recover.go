@@ -100,12 +100,12 @@ func (m *Manager) sweep() {
 }
 
 // recoverAll holds each sandbox's requests and changes until it has been recovered. A slow one delays no other.
-func (m *Manager) recoverAll() {
+func (m *Manager) recoverAll(ctx context.Context) {
 	for _, s := range m.all() {
 		s.acquireRegardless()
 		m.background.Go(func() {
 			defer s.release()
-			ctx, cancel := s.work()
+			ctx, cancel := s.work(ctx)
 			defer cancel()
 			if s.current().State == running {
 				s.recover(ctx)
@@ -140,7 +140,7 @@ func (s *sandbox) recover(ctx context.Context) {
 		s.fail(s.causeOfDeath())
 		return
 	} else if err != nil {
-		s.fail(s.explain("take over the sandbox", err))
+		s.fail(s.explain(ctx, "take over the sandbox", err))
 		return
 	}
 	s.proceed(ctx)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 // sandbox is one sandbox on this host.
@@ -111,9 +112,10 @@ func (s *sandbox) ended() error {
 	return nil
 }
 
-// work returns the context of one change, which does not end with the request that asked for it.
-func (s *sandbox) work() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(s.life, changeTimeout)
+// work returns the context of one change, which keeps the trace of the request that asked for it but does not end
+// with it.
+func (s *sandbox) work(request context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(telemetry.Continue(s.life, request), changeTimeout)
 }
 
 func (s *sandbox) current() record {
@@ -162,7 +164,7 @@ func (r record) refusal() error {
 var errPaused = problem.New(problem.SandboxPaused, "the sandbox is paused; resume it first")
 
 // explain turns the failure of an action into what a tenant may read, and logs the rest.
-func (s *sandbox) explain(action string, err error) *problem.Error {
+func (s *sandbox) explain(ctx context.Context, action string, err error) *problem.Error {
 	if err == nil {
 		return nil
 	}
@@ -172,7 +174,7 @@ func (s *sandbox) explain(action string, err error) *problem.Error {
 	if shown, ok := problem.As(s.ended()); ok {
 		return shown
 	}
-	slog.Error("cannot "+action, "sandbox", s.id, "error", err)
+	slog.ErrorContext(ctx, "cannot "+action, "sandbox", s.id, "error", err)
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return problem.New(problem.NoCapacity, "the host's disk is too full to %s; delete sandboxes or snapshots, and try again", action)
 	}

@@ -34,7 +34,9 @@ type savedMachine struct {
 
 // save writes the running machine to a new image, which is not yet sealed. Whether or not that works, the caller
 // must then end the machine or let it proceed.
-func (s *sandbox) save(ctx context.Context, options driver.SaveOptions) (savedMachine, error) {
+func (s *sandbox) save(ctx context.Context, options driver.SaveOptions) (_ savedMachine, err error) {
+	ctx, end := s.step(ctx, "save")
+	defer func() { end(err) }()
 	vm := s.machine
 	info := vm.driver.Info()
 	if !slices.Contains(info.Capabilities, driver.MemorySnapshot) {
@@ -54,7 +56,6 @@ func (s *sandbox) save(ctx context.Context, options driver.SaveOptions) (savedMa
 	if err := os.Mkdir(saved.Dir, 0o700); err != nil {
 		return saved, err
 	}
-	var err error
 	saved.Saved, err = vm.driver.Save(ctx, vm.Machine, saved.Dir, options, func() error {
 		saved.stoppedAt = time.Now()
 		return s.quiesce(ctx, options.Disk)

@@ -13,6 +13,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 // partialSuffix marks a folder that is being made or removed. A new agent removes all such.
@@ -36,8 +37,8 @@ func (m *Manager) Snapshot(ctx context.Context, request *agentv1.SnapshotRequest
 		if err != nil {
 			return struct{}{}, err
 		}
-		if err := s.snapshot(id, request.GetDiskOnly()); err != nil {
-			return struct{}{}, s.explain("save the snapshot", err)
+		if err := s.snapshot(ctx, id, request.GetDiskOnly()); err != nil {
+			return struct{}{}, s.explain(ctx, "save the snapshot", err)
 		}
 		return struct{}{}, nil
 	}, keepForLateCalls)
@@ -67,15 +68,15 @@ func outcome(err error) (*problem.Error, bool) {
 	return cause, ok && cause != errClosed
 }
 
-func (s *sandbox) snapshot(id string, diskOnly bool) error {
+func (s *sandbox) snapshot(ctx context.Context, id string, diskOnly bool) error {
 	final := s.manager.snapshotDir(id)
-	staged, err := s.export(final+partialSuffix, driver.SaveOptions{Memory: !diskOnly, Disk: true})
+	staged, err := s.export(ctx, final+partialSuffix, driver.SaveOptions{Memory: !diskOnly, Disk: true})
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(staged.Dir)
 	// The sandbox is free again while its image is checksummed and flushed, and may even be deleted.
-	ctx, cancel := context.WithTimeout(s.manager.life, changeTimeout)
+	ctx, cancel := context.WithTimeout(telemetry.Continue(s.manager.life, ctx), changeTimeout)
 	defer cancel()
 	if err := staged.Seal(ctx); err != nil {
 		return err
@@ -94,13 +95,13 @@ func (s *sandbox) snapshot(id string, diskOnly bool) error {
 }
 
 // export puts an image of the sandbox as it is now, running or paused, in dir.
-func (s *sandbox) export(dir string, options driver.SaveOptions) (*image.Image, error) {
+func (s *sandbox) export(ctx context.Context, dir string, options driver.SaveOptions) (*image.Image, error) {
 	if err := s.acquire(aChange); err != nil {
 		return nil, err
 	}
 	defer s.release()
 	defer s.tidy()
-	ctx, cancel := s.work()
+	ctx, cancel := s.work(ctx)
 	defer cancel()
 	var (
 		saved *image.Image

@@ -8,6 +8,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 // repeatWindow is how long the result of a command that was undone is kept for a repeated call. The guest keeps the
@@ -22,9 +23,9 @@ func (m *Manager) Transact(ctx context.Context, id string, epoch uint64, request
 	}
 	undone := false
 	return s.transactions.do(ctx, request.GetExec().GetId(), func() (*agentv1.TransactResponse, error) {
-		response, err := s.transact(request)
+		response, err := s.transact(ctx, request)
 		if err != nil {
-			return nil, s.explain("run the transaction", err)
+			return nil, s.explain(ctx, "run the transaction", err)
 		}
 		undone = response.GetRolledBack()
 		return response, nil
@@ -36,7 +37,7 @@ func (m *Manager) Transact(ctx context.Context, id string, epoch uint64, request
 	})
 }
 
-func (s *sandbox) transact(request *agentv1.TransactRequest) (*agentv1.TransactResponse, error) {
+func (s *sandbox) transact(ctx context.Context, request *agentv1.TransactRequest) (*agentv1.TransactResponse, error) {
 	if err := s.acquire(aTransaction); err != nil {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func (s *sandbox) transact(request *agentv1.TransactRequest) (*agentv1.TransactR
 	}
 
 	defer s.tidy()
-	ctx, cancel := s.work()
+	ctx, cancel := s.work(ctx)
 	defer cancel()
 	before, err := s.capture(ctx, driver.SaveOptions{Memory: true})
 	if err != nil {
@@ -62,7 +63,7 @@ func (s *sandbox) transact(request *agentv1.TransactRequest) (*agentv1.TransactR
 		return nil, err
 	}
 
-	result, execErr := s.execAlone(request)
+	result, execErr := s.execAlone(ctx, request)
 	if err := s.ended(); err != nil {
 		return nil, problem.New(problem.Interrupted, "the transaction was cut short and is undone: %v", err)
 	}
@@ -76,7 +77,7 @@ func (s *sandbox) transact(request *agentv1.TransactRequest) (*agentv1.TransactR
 		}
 		execErr = err // What cannot be recorded as kept must be undone.
 	}
-	ctx, cancel = s.work()
+	ctx, cancel = s.work(ctx)
 	defer cancel()
 	if err := s.goBack(ctx, before); err != nil {
 		return nil, err
@@ -85,14 +86,14 @@ func (s *sandbox) transact(request *agentv1.TransactRequest) (*agentv1.TransactR
 }
 
 // execAlone runs the transaction's command, and gives up on a guest that overstays its timeout or dies.
-func (s *sandbox) execAlone(request *agentv1.TransactRequest) (*guestv1.ExecResponse, error) {
+func (s *sandbox) execAlone(ctx context.Context, request *agentv1.TransactRequest) (*guestv1.ExecResponse, error) {
 	exec := request.GetExec()
 	exec.TrackChanges = request.GetDryRun()
 	timeout := 24 * time.Hour
 	if milliseconds := exec.GetCommand().GetTimeoutMs(); milliseconds > 0 {
 		timeout = time.Duration(milliseconds) * time.Millisecond
 	}
-	ctx, cancel := context.WithTimeout(s.life, timeout+syncTimeout)
+	ctx, cancel := context.WithTimeout(telemetry.Continue(s.life, ctx), timeout+syncTimeout)
 	defer cancel()
 	exited := s.machine.watch.Exited
 	go func() {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/glovebox/glovebox/services/agent"
 	"github.com/glovebox/glovebox/services/agent/driver/kata"
-	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 func agentCommand() *cobra.Command {
@@ -26,7 +25,6 @@ func agentCommand() *cobra.Command {
 			case config.CPUOvercommit <= 0 || config.MemoryOvercommit <= 0 || config.MaxProcesses < 16:
 				return errors.New("--cpu-overcommit and --memory-overcommit must be above 0, and --max-processes at least 16")
 			}
-			telemetry.SetUpLogging(os.Stderr, "agent")
 			return agent.Run(command.Context(), config)
 		},
 	}

@@ -3,14 +3,12 @@ package main
 import (
 	"log/slog"
 	"net"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/glovebox/glovebox/services/gateway"
 	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/rpc"
-	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 func gatewayCommand() *cobra.Command {
@@ -22,7 +20,6 @@ func gatewayCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
-			telemetry.SetUpLogging(os.Stderr, "gateway")
 			identity, err := rpc.LoadIdentity(identityDir)
 			if err != nil {
 				return err

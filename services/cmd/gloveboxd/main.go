@@ -39,12 +39,12 @@ func rootCommand() *cobra.Command {
 		},
 	}
 	root.AddCommand(
-		agentCommand(),
+		observed(agentCommand()),
 		devCommand(),
 		doctorCommand(),
-		gatewayCommand(),
+		observed(gatewayCommand()),
 		migrateCommand(),
-		schedulerCommand(),
+		observed(schedulerCommand()),
 	)
 	return root
 }

@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"github.com/glovebox/glovebox/services/internal/database"
@@ -24,18 +22,14 @@ func schedulerCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
-			telemetry.SetUpLogging(os.Stderr, "scheduler")
 			identity, err := rpc.LoadIdentity(identityDir)
 			if err != nil {
 				return err
 			}
-			redisOptions, err := redis.ParseURL(redisURL)
+			heartbeats, err := telemetry.NewRedis(redisURL)
 			if err != nil {
 				return fmt.Errorf("read the Redis URL: %w", err)
 			}
-			// Nothing waits for a Redis that is down.
-			redisOptions.MaxRetries, redisOptions.DialerRetries = -1, 1
-			heartbeats := redis.NewClient(redisOptions)
 			defer heartbeats.Close()
 			pool, err := database.Open(ctx, databaseURL)
 			if err != nil {

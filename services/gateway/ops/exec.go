@@ -36,6 +36,7 @@ func (s *Service) Exec(ctx context.Context, who auth.Principal, seed Seed, sandb
 	if request.Command.TimeoutMs == 0 {
 		request.Command.TimeoutMs = uint64(s.config.ExecTimeout.Milliseconds())
 	}
+	joinTrace(ctx, request.Command)
 	exec := &guestv1.ExecRequest{
 		Id: seed.id(0), Remember: seed.shared, Command: request.Command, Stdin: request.Stdin,
 		MaxOutputBytes: uint64(s.config.ExecOutputBytes), TrackChanges: request.DryRun,
@@ -61,6 +62,7 @@ func (s *Service) Exec(ctx context.Context, who auth.Principal, seed Seed, sandb
 	if result.GetExit() == nil {
 		return nil, errMalformedAnswer
 	}
+	traceExit(ctx, result.GetExit())
 	for _, stream := range []*[]byte{&result.Stdout, &result.Stderr} {
 		if limit := s.config.ExecOutputBytes; len(*stream) > limit {
 			*stream, result.Truncated = (*stream)[:limit], true

@@ -20,6 +20,7 @@ func (s *Service) StartProcess(ctx context.Context, who auth.Principal, seed See
 		return nil, err
 	}
 	request.Id = seed.id(0)
+	joinTrace(ctx, request.Command)
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: sandboxID}
 	response, err := call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.StartResponse, error) {
 		return link.processes().Start(ctx, request)

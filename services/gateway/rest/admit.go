@@ -9,6 +9,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 // admit lets a routed request through if its caller may make it and it is as the spec describes.
@@ -21,6 +22,9 @@ func (s *server) admit(next http.Handler) http.Handler {
 			return
 		}
 		exchangeOf(r.Context()).request = r
+		if id := chi.URLParam(r, "sandbox"); id != "" {
+			telemetry.Annotate(r.Context(), telemetry.SandboxID(id))
+		}
 		body, err := s.check(r, operation)
 		if err == nil {
 			err = s.beginRecording(r.Context(), body)

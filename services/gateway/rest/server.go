@@ -44,7 +44,7 @@ func NewRouter(config Config, operations *ops.Service) (chi.Router, error) {
 	s := &server{config: config, ops: operations, spec: spec}
 
 	router := chi.NewRouter()
-	router.Use(linger.Handler, telemetry.Traced, s.beginExchange)
+	router.Use(linger.Handler, telemetry.Traced(routeOf), s.beginExchange)
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		fail(w, r, problem.New(problem.NotFound, "there is no route %s; /openapi.json lists the routes", quote(r.URL.Path)))
 	})
@@ -62,6 +62,8 @@ func NewRouter(config Config, operations *ops.Service) (chi.Router, error) {
 	api.HandlerWithOptions(handlers, api.ChiServerOptions{BaseRouter: router.With(s.audited, s.admit), ErrorHandlerFunc: badRequest})
 	return router, nil
 }
+
+func routeOf(r *http.Request) string { return chi.RouteContext(r.Context()).RoutePattern() }
 
 func allowedMethods(router chi.Router, path string) string {
 	var allowed []string

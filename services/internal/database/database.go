@@ -13,13 +13,19 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/glovebox/glovebox/migrations"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 // Open returns a pool once the database has answered.
 func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
-	pool, err := pgxpool.New(ctx, url)
+	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, fmt.Errorf("read the database URL: %w", err)
+	}
+	config.ConnConfig.Tracer = telemetry.Postgres()
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
 	}
 	if err := pool.Ping(ctx); err != nil {
 		pool.Close()

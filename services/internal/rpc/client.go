@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"go.opentelemetry.io/otel/propagation"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 // Clients keeps open connections to other services.
@@ -33,7 +33,7 @@ func (c *Clients) For(peer Peer) *http.Client {
 	client := &http.Client{
 		// A guest's answer passes through these clients, and must not steer them elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: tracingTransport{&http.Transport{
+		Transport: telemetry.Transport{Peer: string(peer.Role), Transport: &http.Transport{
 			DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
 			TLSClientConfig: &tls.Config{
 				MinVersion:   tls.VersionTLS13,
@@ -59,12 +59,4 @@ func (c *Clients) Close() {
 	for _, client := range c.clients {
 		client.CloseIdleConnections()
 	}
-}
-
-type tracingTransport struct{ *http.Transport }
-
-func (t tracingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	propagation.TraceContext{}.Inject(request.Context(), propagation.HeaderCarrier(request.Header))
-	return t.Transport.RoundTrip(request)
 }

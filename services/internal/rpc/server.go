@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
-	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/glovebox/glovebox/services/internal/linger"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 const (
@@ -65,6 +65,7 @@ type peerKey struct{}
 
 // Only lets services of one role reach next, and gives it their identity and trace context.
 func Only(role Role, next http.Handler) http.Handler {
+	next = telemetry.Traced(func(r *http.Request) string { return r.URL.Path })(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var peer Peer
 		if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
@@ -74,8 +75,7 @@ func Only(role Role, next http.Handler) http.Handler {
 			problem.Write(w, r, problem.New(problem.Forbidden, "only a %s may call %s", role, r.URL.Path))
 			return
 		}
-		ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
-		next.ServeHTTP(w, r.WithContext(context.WithValue(ctx, peerKey{}, peer)))
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), peerKey{}, peer)))
 	})
 }
 

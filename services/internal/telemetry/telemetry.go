@@ -1,58 +1,129 @@
-// Package telemetry gives every request a trace id, and puts it in the logs.
+// Package telemetry sets up traces, metrics and logs, by the standard OTEL_* settings.
+//
+// Every request has a trace id, whether or not traces are exported. Nothing is exported unless a setting names a
+// collector, and a collector that is slow or down costs dropped spans, never a wait.
 package telemetry
 
 import (
 	"context"
-	"crypto/rand"
-	"io"
+	"errors"
+	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
 
-	"go.opentelemetry.io/otel/propagation"
-	"go.opentelemetry.io/otel/trace"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.opentelemetry.io/contrib/exporters/autoexport"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/prometheus"
+	"go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/resource"
+	"go.opentelemetry.io/otel/sdk/trace"
 )
 
-// SetUpLogging makes the default logger write to out, naming the service and each record's trace.
-func SetUpLogging(out io.Writer, service string) {
-	slog.SetDefault(slog.New(traceHandler{slog.NewTextHandler(out, nil)}).With("service", service))
+// flushPatience is how long a service that stops waits for a collector.
+const flushPatience = time.Second
+
+// Config is what the OTEL_* settings do not cover.
+type Config struct {
+	// MetricsListen is where Prometheus can read /metrics. Empty means nowhere.
+	MetricsListen string
+	// LogFormat is "text" or "json".
+	LogFormat string
+	// LogLevel is "debug", "info", "warn" or "error".
+	LogLevel string
 }
 
-// Traced puts each request in the trace that its traceparent header names, or else in a new one.
-func Traced(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
-		if !trace.SpanContextFromContext(ctx).IsValid() {
-			var span trace.SpanContextConfig
-			_, _ = rand.Read(span.TraceID[:]) // It never fails.
-			_, _ = rand.Read(span.SpanID[:])
-			ctx = trace.ContextWithSpanContext(ctx, trace.NewSpanContext(span))
+// Start sets the process's logger and providers. stop sends what is left.
+func Start(ctx context.Context, service string, config Config) (stop func(), err error) {
+	logger, err := NewLogger(os.Stderr, service, config)
+	if err != nil {
+		return nil, err
+	}
+	slog.SetDefault(logger)
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(logSeldom))
+
+	described, err := resource.New(ctx,
+		resource.WithAttributes(attribute.String("service.name", "glovebox-"+service)),
+		resource.WithHost(), resource.WithTelemetrySDK(), resource.WithFromEnv())
+	if err != nil {
+		return nil, fmt.Errorf("read OTEL_RESOURCE_ATTRIBUTES: %w", err)
+	}
+	traceOptions := []trace.TracerProviderOption{trace.WithResource(described)}
+	if Exports("TRACES") {
+		exporter, err := autoexport.NewSpanExporter(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("set up the export of traces: %w", err)
 		}
-		next.ServeHTTP(w, r.WithContext(ctx))
-	})
-}
-
-// TraceID returns the id of ctx's trace, or "" if it has none.
-func TraceID(ctx context.Context) string {
-	if span := trace.SpanContextFromContext(ctx); span.HasTraceID() {
-		return span.TraceID().String()
+		traceOptions = append(traceOptions, trace.WithBatcher(exporter))
 	}
-	return ""
-}
-
-type traceHandler struct{ slog.Handler }
-
-func (h traceHandler) Handle(ctx context.Context, record slog.Record) error {
-	if id := TraceID(ctx); id != "" {
-		record = record.Clone()
-		record.AddAttrs(slog.String("trace_id", id))
+	metricOptions := []metric.Option{metric.WithResource(described)}
+	if Exports("METRICS") {
+		reader, err := autoexport.NewMetricReader(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("set up the export of metrics: %w", err)
+		}
+		metricOptions = append(metricOptions, metric.WithReader(reader))
 	}
-	return h.Handler.Handle(ctx, record)
+	scrapes := &http.Server{ReadHeaderTimeout: 10 * time.Second}
+	if config.MetricsListen != "" {
+		reader, err := serveMetrics(ctx, scrapes, config.MetricsListen)
+		if err != nil {
+			return nil, fmt.Errorf("serve metrics: %w", err)
+		}
+		metricOptions = append(metricOptions, metric.WithReader(reader))
+	}
+
+	traces, metrics := trace.NewTracerProvider(traceOptions...), metric.NewMeterProvider(metricOptions...)
+	otel.SetTracerProvider(traces)
+	otel.SetMeterProvider(metrics)
+	return func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushPatience)
+		defer cancel()
+		if err := errors.Join(scrapes.Close(), traces.Shutdown(ctx), metrics.Shutdown(ctx)); err != nil {
+			logSeldom(err)
+		}
+	}, nil
 }
 
-func (h traceHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return traceHandler{h.Handler.WithAttrs(attrs)}
+// Exports reports whether the settings ask for a signal, such as "TRACES", to be sent somewhere.
+func Exports(signal string) bool {
+	if strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
+		return false
+	}
+	if exporter := os.Getenv("OTEL_" + signal + "_EXPORTER"); exporter != "" {
+		return exporter != "none"
+	}
+	return os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT") != "" || os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_ENDPOINT") != ""
 }
 
-func (h traceHandler) WithGroup(name string) slog.Handler {
-	return traceHandler{h.Handler.WithGroup(name)}
+func serveMetrics(ctx context.Context, server *http.Server, address string) (*prometheus.Exporter, error) {
+	reader, err := prometheus.New(prometheus.WithoutScopeInfo())
+	if err != nil {
+		return nil, err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.Handler())
+	server.Handler = mux
+	go server.Serve(listener) //nolint:errcheck // It ends when the server is closed.
+	return reader, nil
+}
+
+var lastComplaint atomic.Int64
+
+// logSeldom keeps a collector that is down from filling the log.
+func logSeldom(err error) {
+	now, last := time.Now().Unix(), lastComplaint.Load()
+	if now-last >= 60 && lastComplaint.CompareAndSwap(last, now) {
+		slog.Warn("telemetry is being lost", "error", err)
+	}
 }
