@@ -41,7 +41,7 @@ func TestConcurrentChangesEndInATrueState(t *testing.T) {
 	harness.EachRuntime(t, func(t *testing.T, runtime string) {
 		const maxAlive = 4
 		tenant, dice := harness.Shared(t).NewTenant(t), rand.New(rand.NewPCG(*lifecycleSeed, 0))
-		kinds := append(slices.Repeat([]string{"exec", "exec", "exec", "pause", "resume", "resume", "fork", "undo"}, 3), "pause", "delete")
+		kinds := append(slices.Repeat([]string{"exec", "exec", "exec", "pause", "pause", "resume", "resume", "fork", "fork", "undo"}, 2), "delete")
 		var alive []*modelSandbox
 		var deleted []string
 		for round := range *lifecycleRounds {
