@@ -10,7 +10,7 @@ PACKAGES ?= ./... ./e2e/...
 BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev lz4 mmdebstrap xz-utils zstd
 HOST_PACKAGES := curl e2fsprogs erofs-utils mount postgresql qemu-system-x86 redis-server xfsprogs
 
-.PHONY: build run generate lint test bench programs packages go
+.PHONY: build run generate lint test test-kvm bench programs packages go
 .NOTPARALLEL:
 
 build: packages go programs bin/runsc bin/base/rootfs.tar bin/vm/vmlinux
@@ -31,6 +31,9 @@ lint: go
 # One package at a time, since several of them boot machines. Only the test binaries run as root.
 test: build
 	go test -p 1 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
+
+test-kvm: build
+	@scripts/test-kvm.sh
 
 bench: build
 	@go build -o bin/glovebox-bench ./e2e/bench
