@@ -146,8 +146,14 @@ func (g Group) Kill(ctx context.Context) error {
 				_ = unix.Kill(pid, unix.SIGKILL) // It may have ended since.
 			}
 		}
-		return len(list) == 0, nil
+		return len(list) == 0 && !g.populated(), nil
 	})
+}
+
+// populated sees what v2 leaves out of its lists: a process that has begun to exit, and still holds its memory and files.
+func (g Group) populated() bool {
+	events, _ := os.ReadFile(filepath.Join(g.dir("pids"), "cgroup.events")) // v1 has no such file, and no need of it.
+	return strings.Contains(string(events), "populated 1")
 }
 
 // Remove kills the group's processes and removes it. It succeeds if there is no such group.
