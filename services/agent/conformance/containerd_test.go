@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -53,11 +54,12 @@ func setUpRuntimes() (stop func() error, err error) {
 		if daemon.dir, err = os.MkdirTemp("/var/tmp", "glovebox-containerd-"); err != nil {
 			return nil, err
 		}
+		stopSyslog, syslogErr := standInForSyslog()
 		stop = func() error {
 			daemon.kill()
-			return os.RemoveAll(daemon.dir)
+			return errors.Join(stopSyslog(), os.RemoveAll(daemon.dir))
 		}
-		err = daemon.start()
+		err = errors.Join(syslogErr, daemon.start())
 	}
 	for _, name := range host.runtimes {
 		ways, wayErr := waysToRun(name, kata.Config{Dir: os.Getenv("KATA_DIR"), Containerd: daemon.socket()})
@@ -67,6 +69,20 @@ func setUpRuntimes() (stop func() error, err error) {
 		return nil, errors.Join(err, stop())
 	}
 	return stop, nil
+}
+
+// standInForSyslog takes the messages of Kata's shim on a host that has no system log. containerd's log has them too.
+func standInForSyslog() (stop func() error, err error) {
+	stop = func() error { return nil }
+	if _, err := os.Lstat(kata.SyslogSocket); err == nil || !slices.Contains(host.runtimes, kata.Runtime) {
+		return stop, nil
+	}
+	socket, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: kata.SyslogSocket})
+	if err != nil {
+		return stop, err
+	}
+	go func() { _, _ = io.Copy(io.Discard, socket) }()
+	return func() error { return errors.Join(socket.Close(), os.Remove(kata.SyslogSocket)) }, nil
 }
 
 func waysToRun(name string, config kata.Config) ([]sandbox.Runtime, error) {

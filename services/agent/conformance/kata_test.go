@@ -175,7 +175,7 @@ func TestKataKeepsTheGuestsFilesFromTheHost(t *testing.T) {
 		require.NoDirExists(t, "/sys/fs/ext4/"+strings.Split(loops[0], "/")[3])
 		require.Equal(t, "ext4", b.run(t, "findmnt -no FSTYPE /"))
 		require.Empty(t, b.exec(t, "findmnt -n -O rw -t virtiofs,9p").GetStdout())
-		require.Contains(t, string(b.exec(t, "sudo touch /proc/1/exe").GetStderr()), "Read-only")
+		require.Regexp(t, "^ro,", b.run(t, `findmnt -no VFS-OPTIONS "$(sudo readlink /proc/1/exe)"`))
 
 		toolsShowTheSandboxsSize(t, b)
 		require.InDelta(t, 512*40/100, b.number(t, "df -m --output=size /dev/shm | tail -1"), 2)

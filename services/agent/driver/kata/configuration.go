@@ -73,6 +73,12 @@ func (c configuration) text(key string) string {
 	return text
 }
 
+// forRuntimeRS goes by a key that the Go runtime does not have.
+func (c configuration) forRuntimeRS() bool {
+	runtime, _ := c["runtime"].(configuration)
+	return runtime.text("hypervisor_name") != ""
+}
+
 // check names what adapt cannot put right.
 func (c configuration) check() (err error) {
 	if names := slices.Sorted(maps.Keys(c.table("hypervisor"))); !slices.Equal(names, []string{"qemu"}) {
@@ -120,9 +126,9 @@ func (c configuration) adapt(shape image.Shape) {
 		"internetworking_model":        "tcfilter",
 		"disable_new_netns":            false,
 	})
-	// Only runtime-rs has this key. It copies a file in one message, for which the daemon is too large, so it gets a
-	// read-only share that holds the daemon alone.
-	if runtime.text("hypervisor_name") != "" {
+	// runtime-rs copies a file in one message, for which the daemon is too large, so it gets a read-only share that
+	// holds the daemon alone.
+	if c.forRuntimeRS() {
 		qemu["shared_fs"] = "virtio-fs"
 	}
 	// Templates and cached machines would share memory between tenants.

@@ -23,6 +23,9 @@ const (
 	DefaultContainerd = "/run/containerd/containerd.sock"
 )
 
+// SyslogSocket is where Kata's Go shim sends its log.
+const SyslogSocket = "/dev/log"
+
 // Config says where Kata and containerd are. Every field has a default.
 type Config struct {
 	// Dir is laid out as Kata's release archive.
@@ -86,6 +89,9 @@ func (c Config) inspect() (string, configuration, error) {
 	}
 	if err != nil {
 		err = lack{"Kata's configuration cannot be used", fmt.Errorf("%s (--kata-config): %w", path, err)}
+	}
+	if _, missing := os.Stat(SyslogSocket); missing != nil && !settings.forRuntimeRS() {
+		err = errors.Join(err, lack{SyslogSocket + " is missing", errors.New("Kata's Go shim does not start without a system log; run journald or a syslog daemon")})
 	}
 	return shim, settings, errors.Join(shimErr, err)
 }

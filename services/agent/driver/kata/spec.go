@@ -30,6 +30,11 @@ func (d *Driver) spec(machine driver.Machine) *specs.Spec {
 		size := "size=" + strconv.FormatInt(machine.MemoryMiB<<20*percent/100, 10)
 		return specs.Mount{Destination: path, Type: "tmpfs", Source: "tmpfs", Options: []string{"nosuid", "mode=" + mode, size}}
 	}
+	// Kata goes back to the namespace when the machine ends. runc does not, and refuses a path with a comma.
+	network := filepath.Join(machine.Dir, driver.GuestNetworkFile)
+	if d.shim.sharesKernel() {
+		network = machine.Link.GuestNamespace()
+	}
 	inert := []string{"nosuid", "nodev", "noexec"}
 	return &specs.Spec{
 		Version: "1.1.0",
@@ -68,7 +73,7 @@ func (d *Driver) spec(machine driver.Machine) *specs.Spec {
 			Namespaces: []specs.LinuxNamespace{
 				{Type: specs.PIDNamespace}, {Type: specs.MountNamespace}, {Type: specs.IPCNamespace}, {Type: specs.UTSNamespace},
 				{Type: specs.CgroupNamespace},
-				{Type: specs.NetworkNamespace, Path: filepath.Join(machine.Dir, driver.GuestNetworkFile)},
+				{Type: specs.NetworkNamespace, Path: network},
 			},
 		},
 	}
