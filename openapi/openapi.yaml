@@ -205,6 +205,7 @@ paths:
       summary: Resume a sandbox
       description: |
         Brings back its processes, terminals and unread output. Succeeds if it runs already.
+        Without `memory_snapshot`, as on `kata`, it boots from its disk and processes start afresh.
       requestBody:
         content:
           application/json:
@@ -228,6 +229,7 @@ paths:
       summary: Fork a sandbox
       description: |
         Makes every child or none. Processes go on in each child from where the parent was.
+        Without `memory_snapshot`, as on `kata`, each child boots from a copy of the disk and processes start afresh.
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
@@ -253,6 +255,7 @@ paths:
       summary: Roll a sandbox back to a snapshot
       description: |
         The sandbox keeps its id, and loses all that it did since.
+        From a snapshot of kind `disk`, processes start afresh.
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
@@ -1068,7 +1071,10 @@ components:
     Runtime: {type: string, description: What isolates the sandbox., enum: [gvisor, qemu, kata]}
     Capability:
       type: string
-      description: '`shared_memory` means that forks share memory until they write to it, instead of copying it.'
+      description: |
+        `memory_snapshot` means that snapshots, forks, pauses and transactions keep memory and processes. `kata` lacks
+        it: they keep the disk, and processes start afresh.
+        `shared_memory` means that forks share memory until they write to it, instead of copying it.
       enum: [disk_snapshot, memory_snapshot, shared_memory]
     OnTimeout:
       type: string
@@ -1199,7 +1205,7 @@ components:
         id: {$ref: '#/components/schemas/ID'}
         sandbox: {$ref: '#/components/schemas/ID'}
         name: {type: string, description: Empty if none was given.}
-        kind: {type: string, enum: [full, disk], description: '`full` holds memory and processes as well as the disk.'}
+        kind: {type: string, enum: [full, disk], description: '`full` holds memory and processes as well as the disk. From `disk`, the only kind on `kata`, processes start afresh.'}
         size_bytes: {type: integer, format: int64, description: 'Its data, whether or not shared with other snapshots.'}
         stopped_ms: {type: number, format: double, description: How long the sandbox was stopped to take it.}
         runtime: {$ref: '#/components/schemas/Runtime'}
@@ -1259,7 +1265,8 @@ components:
           type: boolean
           description: |
             Put disk and memory back as they were if the command fails or times out. Other changes to the sandbox
-            meanwhile get `transaction_in_progress`.
+            meanwhile get `transaction_in_progress`. Without `memory_snapshot`, as on `kata`, an undo puts back the
+            disk alone, and processes start afresh.
         dry_run: {type: boolean, description: 'Run as a transaction, always roll back, and list the `changes`.'}
       example: {command: python3 -c 'print(6 * 7)'}
     ExecResult:

@@ -55,6 +55,14 @@ func TestTheRuntimeIsTheFirstThatFits(t *testing.T) {
 	requireProblem(t, w.tryCreate(&pb.CreateRequest{}), problem.NoCapacity, "kata")
 }
 
+func TestANamedRuntimeThatLacksWhatIsRequiredIsRefused(t *testing.T) {
+	w := newWorld(t)
+	w.addHost(10, kata, gvisor)
+	requireProblem(t, w.tryCreate(&pb.CreateRequest{Runtime: "kata", Requires: []string{"memory_snapshot"}}), problem.Unsatisfiable,
+		`the runtime "kata" with ["memory_snapshot"]`, "kata (microvm, disk_snapshot)", "gvisor (userspace-kernel, disk_snapshot, memory_snapshot)")
+	assert.Zero(t, w.count(`SELECT count(*) FROM sandboxes`))
+}
+
 func TestImpossibleCreatesAreRefusedWithTheReason(t *testing.T) {
 	w := newWorld(t)
 	w.addHost(100, gvisor, emulatedQEMU)

@@ -424,7 +424,9 @@ func (e WatchEventType) Valid() bool {
 // Argv A program and its arguments, run with no shell.
 type Argv = []string
 
-// Capability `shared_memory` means that forks share memory until they write to it, instead of copying it.
+// Capability `memory_snapshot` means that snapshots, forks, pauses and transactions keep memory and processes. `kata` lacks
+// it: they keep the disk, and processes start afresh.
+// `shared_memory` means that forks share memory until they write to it, instead of copying it.
 type Capability string
 
 // Command A line for the shell. Give this or `argv`.
@@ -560,7 +562,8 @@ type ExecRequest struct {
 	TimeoutSeconds int `json:"timeout_seconds,omitempty,omitzero"`
 
 	// Transactional Put disk and memory back as they were if the command fails or times out. Other changes to the sandbox
-	// meanwhile get `transaction_in_progress`.
+	// meanwhile get `transaction_in_progress`. Without `memory_snapshot`, as on `kata`, an undo puts back the
+	// disk alone, and processes start afresh.
 	Transactional bool `json:"transactional,omitempty,omitzero"`
 
 	// User An account in the sandbox. The default is the template's, which is `user` in `base`.
@@ -942,7 +945,7 @@ type Snapshot struct {
 	DiskMib   int       `json:"disk_mib"`
 	ID        ID        `json:"id"`
 
-	// Kind `full` holds memory and processes as well as the disk.
+	// Kind `full` holds memory and processes as well as the disk. From `disk`, the only kind on `kata`, processes start afresh.
 	Kind      SnapshotKind `json:"kind"`
 	MemoryMib int          `json:"memory_mib"`
 
@@ -962,7 +965,7 @@ type Snapshot struct {
 	Vcpus     int     `json:"vcpus"`
 }
 
-// SnapshotKind `full` holds memory and processes as well as the disk.
+// SnapshotKind `full` holds memory and processes as well as the disk. From `disk`, the only kind on `kata`, processes start afresh.
 type SnapshotKind string
 
 // SnapshotList defines model for SnapshotList.
