@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -204,6 +205,18 @@ func TestExpiryAppliesOnTimeout(t *testing.T) {
 	w.until("River has run a sweep", func() bool {
 		return w.count(`SELECT count(*) FROM river_job WHERE kind = 'sweep' AND state = 'completed'`) > 0
 	})
+}
+
+func TestASandboxCannotOutliveItsTimeoutByDefeatingEveryPause(t *testing.T) {
+	w := newWorld(t)
+	w.addHost(2, gvisor)
+	for code, want := range map[problem.Code]db.State{problem.NoCapacity: db.Paused, problem.SandboxLimit: db.Deleted} {
+		id := w.create(&pb.CreateRequest{OnTimeout: "pause"})
+		w.sql(`INSERT INTO failed_changes (object_id, epoch, code, detail)
+			SELECT $1, 100 + n, $2, '' FROM generate_series(1, $3::integer) n`, id, code, maxFailedPauses)
+		w.sql(`UPDATE sandboxes SET expires_at = now() - interval '30 minutes' WHERE id = $1`, id)
+		assert.Equal(t, want == db.Deleted, strings.Contains(w.untilState(id, want).Reason, "every attempt to pause it failed"))
+	}
 }
 
 func TestARefusedPauseAtExpiryIsTriedAgainLater(t *testing.T) {

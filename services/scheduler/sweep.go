@@ -11,13 +11,17 @@ import (
 )
 
 const (
-	sweepBatch   = 256
-	probeTimeout = 5 * time.Second
+	sweepBatch = 256
+	// maxFailedPauses takes about half an hour to reach.
+	maxFailedPauses = 36
+	probeTimeout    = 5 * time.Second
 )
 
 // sweep begins the work that is due and waits for none of it, so a slow host delays no other. Sweeps may overlap.
 func (s *Scheduler) sweep(ctx context.Context) error {
-	expired, expiryErr := s.queries.BeginExpiries(ctx, s.config.RepairAfter, sweepBatch)
+	expired, expiryErr := s.queries.BeginExpiries(ctx, db.BeginExpiriesParams{
+		RepairAfter: s.config.RepairAfter, MaxFailures: maxFailedPauses, Batch: sweepBatch,
+	})
 	overdue, repairErr := s.queries.ClaimSandboxRepairs(ctx, s.config.RepairAfter, sweepBatch)
 	for _, box := range append(expired, overdue...) {
 		s.drive(ctx, box)

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,28 +21,59 @@ import (
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
+
+// atLinksEnd runs work in the sandbox's own network namespace on the host.
+func (b *box) atLinksEnd(t *testing.T, work func() error) {
+	t.Helper()
+	namespace, err := os.Open(filepath.Join(b.dir(), "network"))
+	require.NoError(t, err)
+	defer namespace.Close()
+	require.NoError(t, thread.Disposable(func() error {
+		if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
+			return err
+		}
+		return work()
+	}))
+}
+
+func TestASilentGuestCanStillBePaused(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+		b := start(t, runtime)
+		b.startMemo(t, "unsaid", 0)
+		restartHost(t, func() {
+			b.atLinksEnd(t, func() error {
+				guest := &net.IPNet{IP: net.ParseIP(guestlink.GuestIP), Mask: net.CIDRMask(32, 32)}
+				return netlink.RouteAdd(&netlink.Route{Dst: guest, Type: unix.RTN_PROHIBIT})
+			})
+		})
+		status, err := b.tryPause(t, false)
+		require.NoError(t, err)
+		if !slices.Contains(runtime.Capabilities, driver.MemorySnapshot) {
+			require.Equal(t, agentv1.State_STATE_RUNNING, status.GetState(), "its disk alone would have lost writes")
+			return
+		}
+		requireState(t, agentv1.State_STATE_PAUSED, status, nil)
+		b.resume(t)
+		require.Equal(t, "unsaid", b.memo(t, ""))
+	})
+}
 
 func TestTheLinkLeadsNowhere(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
 		b := start(t, runtime)
-		namespace, err := os.Open(filepath.Join(b.dir(), "network"))
-		require.NoError(t, err)
-		defer namespace.Close()
 		var (
 			devices []netlink.Link
 			routes  []netlink.Route
 		)
-		require.NoError(t, thread.Disposable(func() (err error) {
-			if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
-				return err
-			}
+		b.atLinksEnd(t, func() (err error) {
 			if devices, err = netlink.LinkList(); err == nil {
 				routes, err = netlink.RouteList(nil, netlink.FAMILY_ALL)
 			}
 			return err
-		}))
+		})
 		var up []string
 		for _, device := range devices {
 			if device.Attrs().Flags&net.FlagUp != 0 {

@@ -64,7 +64,7 @@ func (m *Manager) makeBootImage(ctx context.Context, shape image.Shape, target s
 		_, _ = s.machine.guest.processes.Exec(ctx, &guestv1.ExecRequest{
 			Id: ids.New(), Command: &guestv1.Command{Shell: "true", TimeoutMs: uint64(guestTimeout.Milliseconds())},
 		})
-		saved, err := s.save(ctx, driver.SaveOptions{Memory: true, Disk: true})
+		saved, err := s.save(ctx, driver.SaveOptions{Memory: true, Disk: true}, false)
 		if err != nil {
 			return err
 		}

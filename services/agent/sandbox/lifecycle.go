@@ -112,7 +112,8 @@ func (m *Manager) Pause(ctx context.Context, request *agentv1.PauseRequest) (*ag
 		s.gate.shut(errPaused)
 		s.gate.drainWriters(ctx)
 		s.gate.interrupt("paused")
-		saved, err := s.save(ctx, driver.SaveOptions{Memory: !request.GetDiskOnly(), Disk: true})
+		// Pausing enforces a lifetime, so a guest must not be able to refuse it.
+		saved, err := s.save(ctx, driver.SaveOptions{Memory: !request.GetDiskOnly(), Disk: true}, true)
 		if err == nil {
 			err = s.pauseOn(ctx, saved.Image)
 		}

@@ -34,7 +34,10 @@ type savedMachine struct {
 
 // save writes the running machine to a new image, which is not yet sealed. Whether or not that works, the caller
 // must then end the machine or let it proceed.
-func (s *sandbox) save(ctx context.Context, options driver.SaveOptions) (_ savedMachine, err error) {
+//
+// With evenIfSilent it saves the memory of a guest that does not answer. That loses nothing, though the disk alone
+// may then lack the last writes.
+func (s *sandbox) save(ctx context.Context, options driver.SaveOptions, evenIfSilent bool) (_ savedMachine, err error) {
 	ctx, end := s.step(ctx, "save")
 	defer func() { end(err) }()
 	vm := s.machine
@@ -58,7 +61,12 @@ func (s *sandbox) save(ctx context.Context, options driver.SaveOptions) (_ saved
 	}
 	saved.Saved, err = vm.driver.Save(ctx, vm.Machine, saved.Dir, options, func() error {
 		saved.stoppedAt = time.Now()
-		return s.quiesce(ctx, options.Disk)
+		err := s.quiesce(ctx, options.Disk)
+		if err != nil && evenIfSilent && options.Memory {
+			slog.WarnContext(ctx, "saving a guest that does not answer", "sandbox", s.id, "error", err)
+			return ctx.Err()
+		}
+		return err
 	})
 	if err == nil {
 		err = saved.Describe()
@@ -87,7 +95,7 @@ func (m *Manager) checkRoom(options driver.SaveOptions, shape image.Shape) error
 
 // capture saves the running machine and lets it go on.
 func (s *sandbox) capture(ctx context.Context, options driver.SaveOptions) (*image.Image, error) {
-	saved, err := s.save(ctx, options)
+	saved, err := s.save(ctx, options, false)
 	if err == nil && saved.Replace && s.update(func(r *record) { r.Image = imageName(saved.Image) }) == nil {
 		if err := s.replace(ctx, saved.Image); err != nil {
 			return nil, err

@@ -87,13 +87,23 @@ WHERE id = @id;
 UPDATE sandboxes SET labels = @labels WHERE id = @id;
 
 -- name: BeginExpiries :many
+-- Code in a sandbox can make every pause fail, and must not run for ever by that. A full host is not its doing.
+WITH due AS (
+    SELECT s.id AS due_id,
+           (SELECT count(*) FROM failed_changes f
+            WHERE f.object_id = s.id AND f.failed_at >= s.expires_at AND f.code <> 'no_capacity'
+           ) >= sqlc.arg(max_failures)::bigint AS unpausable
+    FROM sandboxes s
+    WHERE s.state = 'running' AND s.expires_at <= now() AND (s.repair_at IS NULL OR s.repair_at <= now())
+    ORDER BY s.expires_at LIMIT @batch FOR UPDATE OF s SKIP LOCKED
+)
 UPDATE sandboxes SET
-    state = CASE on_timeout WHEN 'pause' THEN 'pausing' ELSE 'deleting' END,
-    reason = 'its timeout passed', epoch = epoch + 1, repair_at = now() + sqlc.arg(repair_after)::interval
-WHERE id IN (SELECT s.id FROM sandboxes s
-             WHERE s.state = 'running' AND s.expires_at <= now() AND (s.repair_at IS NULL OR s.repair_at <= now())
-             ORDER BY s.expires_at LIMIT @batch FOR UPDATE SKIP LOCKED)
-RETURNING *;
+    state = CASE WHEN on_timeout = 'pause' AND NOT unpausable THEN 'pausing' ELSE 'deleting' END,
+    reason = CASE WHEN unpausable THEN 'its timeout passed, and every attempt to pause it failed'
+                  ELSE 'its timeout passed' END,
+    epoch = epoch + 1, repair_at = now() + sqlc.arg(repair_after)::interval
+FROM due WHERE id = due_id
+RETURNING sandboxes.*;
 
 -- name: ClaimSandboxRepairs :many
 -- Rows on a silent host wait until it answers a probe.

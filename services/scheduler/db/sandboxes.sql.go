@@ -80,17 +80,33 @@ func (q *Queries) BeginChange(ctx context.Context, arg BeginChangeParams) (Sandb
 }
 
 const beginExpiries = `-- name: BeginExpiries :many
+WITH due AS (
+    SELECT s.id AS due_id,
+           (SELECT count(*) FROM failed_changes f
+            WHERE f.object_id = s.id AND f.failed_at >= s.expires_at AND f.code <> 'no_capacity'
+           ) >= $2::bigint AS unpausable
+    FROM sandboxes s
+    WHERE s.state = 'running' AND s.expires_at <= now() AND (s.repair_at IS NULL OR s.repair_at <= now())
+    ORDER BY s.expires_at LIMIT $3 FOR UPDATE OF s SKIP LOCKED
+)
 UPDATE sandboxes SET
-    state = CASE on_timeout WHEN 'pause' THEN 'pausing' ELSE 'deleting' END,
-    reason = 'its timeout passed', epoch = epoch + 1, repair_at = now() + $1::interval
-WHERE id IN (SELECT s.id FROM sandboxes s
-             WHERE s.state = 'running' AND s.expires_at <= now() AND (s.repair_at IS NULL OR s.repair_at <= now())
-             ORDER BY s.expires_at LIMIT $2 FOR UPDATE SKIP LOCKED)
-RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at
+    state = CASE WHEN on_timeout = 'pause' AND NOT unpausable THEN 'pausing' ELSE 'deleting' END,
+    reason = CASE WHEN unpausable THEN 'its timeout passed, and every attempt to pause it failed'
+                  ELSE 'its timeout passed' END,
+    epoch = epoch + 1, repair_at = now() + $1::interval
+FROM due WHERE id = due_id
+RETURNING sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at
 `
 
-func (q *Queries) BeginExpiries(ctx context.Context, repairAfter time.Duration, batch int32) ([]Sandbox, error) {
-	rows, err := q.db.Query(ctx, beginExpiries, repairAfter, batch)
+type BeginExpiriesParams struct {
+	RepairAfter time.Duration
+	MaxFailures int64
+	Batch       int32
+}
+
+// Code in a sandbox can make every pause fail, and must not run for ever by that. A full host is not its doing.
+func (q *Queries) BeginExpiries(ctx context.Context, arg BeginExpiriesParams) ([]Sandbox, error) {
+	rows, err := q.db.Query(ctx, beginExpiries, arg.RepairAfter, arg.MaxFailures, arg.Batch)
 	if err != nil {
 		return nil, err
 	}
