@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/vishvananda/netlink"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/driver/kata"
+	"github.com/glovebox/glovebox/services/agent/driver/gvisor"
 	"github.com/glovebox/glovebox/services/agent/driver/qemu"
 	"github.com/glovebox/glovebox/services/agent/thread"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
@@ -130,6 +132,24 @@ func TestTheHostLimitsTheWholeSandbox(t *testing.T) {
 		guestKernel := strings.TrimSpace(string(b.exec(t, "cat /proc/sys/kernel/random/boot_id").GetStdout()))
 		require.Equal(t, runtime.Runtime == kata.RuncRuntime, guestKernel == strings.TrimSpace(string(hostKernel)), "only runc shares the host's kernel")
 		require.NotContains(t, b.hostProcesses(t), os.Getpid())
+	})
+}
+
+func TestASandboxKeepsNoOtherFilesystemBusy(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+		if runtime.Runtime != qemu.Runtime && runtime.Runtime != gvisor.Runtime {
+			return // A containerd shim shares containerd's own mounts.
+		}
+		other := t.TempDir()
+		require.NoError(t, unix.Mount("unrelated", other, "tmpfs", 0, ""))
+		defer func() { require.NoError(t, unix.Unmount(other, 0)) }()
+		b := start(t, runtime)
+		for _, pid := range b.hostProcesses(t) {
+			require.Eventually(t, func() bool {
+				mounts, _ := os.ReadFile(fmt.Sprintf("/proc/%d/mountinfo", pid))
+				return !strings.Contains(string(mounts), "unrelated")
+			}, patience, 10*time.Millisecond)
+		}
 	})
 }
 

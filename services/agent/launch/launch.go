@@ -4,6 +4,7 @@ package launch
 import (
 	"bytes"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
 	"syscall"
@@ -39,6 +40,41 @@ func Start(command *exec.Cmd, group cgroup.Group, prepare func() error) error {
 		}
 		return command.Start()
 	})
+}
+
+// Run is Start for a command that leaves other processes behind, and waits for it. It then empties the mount
+// namespace, since a process that stayed there would keep all of the host's filesystems busy.
+func Run(command *exec.Cmd, group cgroup.Group, prepare func() error) error {
+	var namespace *os.File
+	err := Start(command, group, func() (err error) {
+		if namespace, err = os.Open("/proc/thread-self/ns/mnt"); err != nil {
+			return err
+		}
+		return prepare()
+	})
+	if err == nil {
+		err = command.Wait()
+	}
+	if namespace != nil {
+		go empty(namespace)
+	}
+	return err
+}
+
+func empty(namespace *os.File) {
+	defer namespace.Close()
+	err := thread.Disposable(func() error {
+		if err := unix.Unshare(unix.CLONE_FS); err != nil {
+			return err
+		}
+		if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNS); err != nil {
+			return err
+		}
+		return unix.Unmount("/", unix.MNT_DETACH)
+	})
+	if err != nil {
+		slog.Warn("a sandbox keeps the host's filesystems busy", "error", err)
+	}
 }
 
 const logBytes = 64 << 10

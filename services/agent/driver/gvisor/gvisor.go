@@ -125,7 +125,7 @@ func (d *Driver) Start(ctx context.Context, machine driver.Machine, from *image.
 	args := append([]string{"--root", viewOfState}, verb...)
 	command := d.runsc(ctx, machine, append(args, "--detach", "--bundle", machine.Dir, "--pid-file", pidFile)...)
 	command.Path, command.Stdout, command.Stderr = viewOfBuild+"/runsc", log, log
-	err = launch.Start(command, machine.Cgroup, func() error {
+	err = launch.Run(command, machine.Cgroup, func() error {
 		return errors.Join(
 			unix.Mount(memoryInfo, "/proc/meminfo", "", unix.MS_BIND, ""),
 			unix.Mount("tmpfs", viewDir, "tmpfs", 0, "size=4k,mode=755"),
@@ -135,9 +135,6 @@ func (d *Driver) Start(ctx context.Context, machine driver.Machine, from *image.
 			unix.Mount(d.host.Builds.Path(machine.Build), viewOfBuild, "", unix.MS_BIND, ""),
 		)
 	})
-	if err == nil {
-		err = command.Wait()
-	}
 	if err != nil {
 		return 0, fmt.Errorf("runsc %s: %w", verb[0], err)
 	}
