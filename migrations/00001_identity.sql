@@ -8,7 +8,7 @@ CREATE TABLE tenants (
 CREATE TABLE api_keys (
     id         text PRIMARY KEY,
     -- A key with no tenant is a platform admin's.
-    tenant_id  text REFERENCES tenants,
+    tenant_id  text REFERENCES tenants ON DELETE CASCADE,
     name       text NOT NULL,
     -- SHA-256 of the key's random part, which is long enough to need no slow hash.
     hash       bytea NOT NULL UNIQUE,
@@ -17,14 +17,3 @@ CREATE TABLE api_keys (
     revoked_at timestamptz
 );
 CREATE INDEX api_keys_by_tenant ON api_keys (tenant_id, created_at, id);
-
--- Gateways cache keys, and listen here to forget one that changes.
--- +goose StatementBegin
-CREATE FUNCTION announce_key_change() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM pg_notify('api_key_changed', encode(OLD.hash, 'hex'));
-    RETURN NULL;
-END $$;
--- +goose StatementEnd
-CREATE TRIGGER announce_key_change AFTER UPDATE OR DELETE ON api_keys
-    FOR EACH ROW EXECUTE FUNCTION announce_key_change();

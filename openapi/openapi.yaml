@@ -5,7 +5,9 @@ info:
   description: |
     Isolated Linux machines for AI agents.
 
-    - Send `Authorization: Bearer <API key>`. Each operation's `x-scope` names the scope that the key needs.
+    - Send `Authorization: Bearer <API key or token>`. Each operation's `x-scope` names the scope that it needs, or
+      else a kind of caller: `anyone` with a credential, any credential of a `tenant`, a `session` or an `admin`.
+    - An operation with `x-holds-secret` has a secret in its request or answer, so neither is ever stored.
     - Each operation's `x-audit` names its action in the audit log, and the fields that are recorded with it.
     - Every error is a `Problem`. Another tenant's object, like a malformed id, is not found.
     - An unknown field or query parameter is an error, and a value past a limit is refused, never clamped.
@@ -21,6 +23,7 @@ tags:
   - {name: commands, description: Commands and background processes.}
   - {name: terminals, description: Interactive terminals.}
   - {name: files, description: A sandbox's files.}
+  - {name: access, description: A tenant's keys and tokens.}
   - {name: admin, description: 'Tenants and their keys, for platform admins.'}
   - {name: service, description: The gateway itself. These need no key.}
 
@@ -825,6 +828,148 @@ paths:
               schema: {$ref: '#/components/schemas/WatchEvent'}
         default: {$ref: '#/components/responses/Problem'}
 
+  /v1/tokens:
+    post:
+      operationId: createToken
+      tags: [access]
+      x-scope: tenant
+      x-audit: {action: token.create, creates: token, answer: [actor, scopes, sandboxes, expires_at]}
+      x-holds-secret: true
+      summary: Make a token
+      description: |
+        The token is never wider or longer-lived than the caller's own credential. Asking for more is refused.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateTokenRequest'}
+      responses:
+        '201':
+          description: The token, with its JWT.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Token'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listTokens
+      tags: [access]
+      x-scope: tenant
+      x-audit: {action: token.list, refusals_only: true}
+      summary: List tokens
+      description: |
+        The working tokens below the caller, newest first. With `keys:read`, all of the tenant's.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/TokenList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/tokens/{token}:
+    parameters:
+      - $ref: '#/components/parameters/TokenID'
+    delete:
+      operationId: revokeToken
+      tags: [access]
+      x-scope: tenant
+      x-audit: {action: token.revoke}
+      summary: Revoke a token and all below it
+      description: |
+        For its holder, those above it, and callers with `keys:write`. To others it is not found.
+      responses:
+        '204':
+          description: The token is revoked.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/keys:
+    post:
+      operationId: createKey
+      tags: [access]
+      x-scope: keys:write
+      x-audit: {action: key.create, creates: key, request: [name], answer: [scopes, expires_at]}
+      x-holds-secret: true
+      summary: Create an API key
+      description: |
+        The key is never wider or longer-lived than the caller's own.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateKeyRequest'}
+      responses:
+        '201':
+          description: The key, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Key'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listKeys
+      tags: [access]
+      x-scope: keys:read
+      x-audit: {action: key.list, refusals_only: true}
+      summary: List the tenant's API keys
+      description: |
+        Newest first, with revoked and expired ones.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/KeyList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/keys/{key}:
+    parameters:
+      - $ref: '#/components/parameters/KeyID'
+    delete:
+      operationId: revokeKey
+      tags: [access]
+      x-scope: keys:write
+      x-audit: {action: key.revoke}
+      summary: Revoke an API key
+      description: |
+        Its tokens and open requests end with it, on every gateway.
+      responses:
+        '204':
+          description: The key is revoked.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/keys/{key}/rotate:
+    parameters:
+      - $ref: '#/components/parameters/KeyID'
+    post:
+      operationId: rotateKey
+      tags: [access]
+      x-scope: keys:write
+      x-audit: {action: key.rotate, creates: new_key, request: [overlap_seconds], answer: [expires_at]}
+      x-holds-secret: true
+      summary: Rotate an API key
+      description: |
+        Makes a key with the same name and scopes. The old one expires after the overlap.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/RotateKeyRequest'}
+      responses:
+        '201':
+          description: The new key, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Key'}
+        default: {$ref: '#/components/responses/Problem'}
+
   /v1/admin/tenants:
     post:
       operationId: createTenant
@@ -865,15 +1010,89 @@ paths:
               schema: {$ref: '#/components/schemas/TenantList'}
         default: {$ref: '#/components/responses/Problem'}
 
+  /v1/admin/tenants/{tenant}:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+    get:
+      operationId: getTenant
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: tenant.read, refusals_only: true}
+      summary: Get a tenant
+      responses:
+        '200':
+          description: The tenant.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Tenant'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteTenant
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: tenant.delete, answer: [id, name]}
+      summary: Delete a tenant with all its data
+      description: |
+        Its credentials stop working at once. It is in the state `deleting` until every host has removed its sandboxes
+        and snapshots, and is then not found.
+      responses:
+        '202':
+          description: The deletion has begun, and cannot be undone.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Tenant'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/tenants/{tenant}/suspend:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+    post:
+      operationId: suspendTenant
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: tenant.suspend}
+      summary: Suspend a tenant
+      description: |
+        Its credentials get `tenant_suspended`, and its sandboxes are paused.
+      responses:
+        '200':
+          description: The suspended tenant.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Tenant'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/tenants/{tenant}/reinstate:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+    post:
+      operationId: reinstateTenant
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: tenant.reinstate}
+      summary: Lift a tenant's suspension
+      description: |
+        Its sandboxes stay paused until they are resumed.
+      responses:
+        '200':
+          description: The active tenant.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Tenant'}
+        default: {$ref: '#/components/responses/Problem'}
+
   /v1/admin/tenants/{tenant}/keys:
     parameters:
       - $ref: '#/components/parameters/TenantID'
     post:
-      operationId: createKey
+      operationId: createTenantKey
       tags: [admin]
       x-scope: admin
-      x-audit: {action: key.create, creates: key, request: [name], answer: [scopes]}
-      summary: Create an API key for a tenant
+      x-audit: {action: key.create, creates: key, request: [name], answer: [scopes, expires_at]}
+      x-holds-secret: true
+      summary: Create a tenant's API key
+      description: |
+        The key is never wider or longer-lived than the caller's own.
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
@@ -882,19 +1101,19 @@ paths:
             schema: {$ref: '#/components/schemas/CreateKeyRequest'}
       responses:
         '201':
-          description: The key, which cannot be read again.
+          description: The key, with its secret.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Key'}
         default: {$ref: '#/components/responses/Problem'}
     get:
-      operationId: listKeys
+      operationId: listTenantKeys
       tags: [admin]
       x-scope: admin
       x-audit: {action: key.list, refusals_only: true}
       summary: List a tenant's API keys
       description: |
-        Newest first, with revoked ones.
+        Newest first, with revoked and expired ones.
       parameters:
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/PageCursor'
@@ -911,21 +1130,169 @@ paths:
       - $ref: '#/components/parameters/TenantID'
       - $ref: '#/components/parameters/KeyID'
     delete:
-      operationId: revokeKey
+      operationId: revokeTenantKey
       tags: [admin]
       x-scope: admin
       x-audit: {action: key.revoke}
-      summary: Revoke an API key
+      summary: Revoke a tenant's API key
       description: |
-        Every gateway is told at once. One that cannot be told stops accepting the key within 30 seconds.
+        Its tokens and open requests end with it, on every gateway.
       responses:
         '204':
           description: The key is revoked.
         default: {$ref: '#/components/responses/Problem'}
 
+  /v1/admin/tenants/{tenant}/keys/{key}/rotate:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+      - $ref: '#/components/parameters/KeyID'
+    post:
+      operationId: rotateTenantKey
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.rotate, creates: new_key, request: [overlap_seconds], answer: [expires_at]}
+      x-holds-secret: true
+      summary: Rotate a tenant's API key
+      description: |
+        Makes a key with the same name and scopes. The old one expires after the overlap.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/RotateKeyRequest'}
+      responses:
+        '201':
+          description: The new key, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Key'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/keys:
+    post:
+      operationId: createAdminKey
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.create, creates: key, request: [name], answer: [scopes, expires_at]}
+      x-holds-secret: true
+      summary: Create a platform admin's key
+      description: |
+        The key is never wider or longer-lived than the caller's own.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateAdminKeyRequest'}
+      responses:
+        '201':
+          description: The key, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Key'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listAdminKeys
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.list, refusals_only: true}
+      summary: List platform admins' keys
+      description: |
+        Newest first, with revoked and expired ones.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/KeyList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/keys/{key}:
+    parameters:
+      - $ref: '#/components/parameters/KeyID'
+    delete:
+      operationId: revokeAdminKey
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.revoke}
+      summary: Revoke a platform admin's key
+      description: |
+        Its tokens and open requests end with it, on every gateway.
+      responses:
+        '204':
+          description: The key is revoked.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/keys/{key}/rotate:
+    parameters:
+      - $ref: '#/components/parameters/KeyID'
+    post:
+      operationId: rotateAdminKey
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.rotate, creates: new_key, request: [overlap_seconds], answer: [expires_at]}
+      x-holds-secret: true
+      summary: Rotate a platform admin's key
+      description: |
+        Makes a key with the same name and scopes. The old one expires after the overlap.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/RotateKeyRequest'}
+      responses:
+        '201':
+          description: The new key, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Key'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/signing-keys:
+    post:
+      operationId: rotateSigningKey
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: signing_key.rotate, creates: signing_key}
+      summary: Rotate the key that signs tokens
+      description: |
+        The old key goes on verifying its tokens until they end.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      responses:
+        '201':
+          description: The key that signs from now on.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/SigningKey'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listSigningKeys
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: signing_key.list, refusals_only: true}
+      summary: List the keys that verify tokens
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/SigningKeyList'}
+        default: {$ref: '#/components/responses/Problem'}
+
 components:
   securitySchemes:
-    bearer: {type: http, scheme: bearer, description: An API key.}
+    bearer: {type: http, scheme: bearer, description: An API key or a token.}
 
   responses:
     Problem:
@@ -968,6 +1335,12 @@ components:
       in: path
       required: true
       description: The key's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    TokenID:
+      name: token
+      in: path
+      required: true
+      description: The token's id.
       schema: {$ref: '#/components/schemas/ID'}
     IdempotencyKey:
       name: Idempotency-Key
@@ -1474,11 +1847,13 @@ components:
         name: {$ref: '#/components/schemas/Name'}
     Tenant:
       type: object
-      required: [id, name, created_at]
+      required: [id, name, state, created_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
         name: {type: string, description: No two tenants share a name.}
+        state: {$ref: '#/components/schemas/TenantState'}
         created_at: {type: string, format: date-time}
+    TenantState: {type: string, enum: [active, suspended, deleting]}
     TenantList:
       type: object
       required: [items, next_cursor]
@@ -1487,28 +1862,118 @@ components:
         next_cursor: {$ref: '#/components/schemas/NextCursor'}
     Scope:
       type: string
-      description: What a tenant's key may do. `*` is everything, and no other scope implies another.
+      description: What a tenant's credential may do. `*` is everything, and no other scope implies another.
       enum: ['*', 'sandboxes:read', 'sandboxes:write', 'snapshots:read', 'snapshots:write', 'commands:read',
-        'commands:write', 'files:read', 'files:write']
+        'commands:write', 'files:read', 'files:write',
+        'keys:read', 'keys:write', 'members:read', 'members:write', 'approvals:decide']
       x-enum-varnames: [All, SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead,
-        CommandsWrite, FilesRead, FilesWrite]
+        CommandsWrite, FilesRead, FilesWrite,
+        KeysRead, KeysWrite, MembersRead, MembersWrite, ApprovalsDecide]
+    Scopes:
+      type: array
+      description: The default is the caller's own.
+      minItems: 1
+      maxItems: 64
+      items: {$ref: '#/components/schemas/Scope'}
+    CreateTokenRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        scopes: {$ref: '#/components/schemas/Scopes'}
+        sandboxes:
+          type: array
+          description: The only sandboxes that the token reaches. The default is those that the caller reaches.
+          minItems: 1
+          maxItems: 100
+          items: {$ref: '#/components/schemas/ID'}
+        ttl_seconds:
+          type: integer
+          description: The default is 900, or the time that the caller has left if that is less.
+          minimum: 1
+          maximum: 86400
+          x-go-name: TTLSeconds
+        actor:
+          type: string
+          description: A name for the holder, which audit events show.
+          minLength: 1
+          maxLength: 128
+          pattern: '^[^\x00-\x1f\x7f]*$'
+    Token:
+      type: object
+      required: [id, actor, delegators, scopes, sandboxes, created_at, expires_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        token: {type: string, description: 'The JWT, present only in the answer that creates it.'}
+        actor: {type: string, example: 'token:k3v7:planner'}
+        delegators: {type: array, items: {type: string}, description: 'The actors above it, from the root down.'}
+        scopes: {type: array, items: {$ref: '#/components/schemas/Scope'}}
+        sandboxes: {type: array, nullable: true, items: {type: string}, description: Null for all of the tenant's.}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time}
+    TokenList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Token'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    SigningKey:
+      type: object
+      required: [id, algorithm, public_key, created_at, retired_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        algorithm: {type: string, example: EdDSA}
+        public_key: {type: string, format: byte}
+        created_at: {type: string, format: date-time}
+        retired_at: {type: string, format: date-time, nullable: true, description: Null for the key that signs.}
+    SigningKeyList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/SigningKey'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
     CreateKeyRequest:
       type: object
       additionalProperties: false
       properties:
         name: {$ref: '#/components/schemas/Name'}
-        scopes: {type: array, minItems: 1, maxItems: 64, items: {$ref: '#/components/schemas/Scope'}, description: The default is all.}
+        scopes: {$ref: '#/components/schemas/Scopes'}
+        expires_at: {type: string, format: date-time, description: 'The default is that of the caller''s key, or never.'}
+    CreateAdminKeyRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {$ref: '#/components/schemas/Name'}
+        expires_at: {type: string, format: date-time, description: 'The default is that of the caller''s key, or never.'}
+    RotateKeyRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        overlap_seconds:
+          type: integer
+          description: How long the old key goes on working, unless it expires sooner.
+          minimum: 0
+          maximum: 2592000
+          default: 3600
+        expires_at: {type: string, format: date-time, description: Of the new key. The default is that of the old one.}
     Key:
       type: object
-      required: [id, tenant, name, scopes, created_at, revoked_at]
+      required: [id, tenant, name, scopes, created_by, created_at, expires_at, last_used_at, revoked_at, replaced_by]
       properties:
         id: {$ref: '#/components/schemas/ID'}
-        tenant: {$ref: '#/components/schemas/ID'}
+        tenant: {type: string, nullable: true, description: Null for a platform admin's key.}
         name: {type: string}
         key: {type: string, description: 'The secret, present only in the answer that creates it.'}
         scopes: {type: array, items: {$ref: '#/components/schemas/Scope'}}
+        created_by: {type: string, description: An actor. Empty for a key that the installation made.}
         created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time, nullable: true}
+        last_used_at:
+          type: string
+          format: date-time
+          nullable: true
+          description: By itself or a token below it. It may be 10 seconds behind.
         revoked_at: {type: string, format: date-time, nullable: true}
+        replaced_by: {type: string, nullable: true, description: The id of the key that it was rotated to.}
     KeyList:
       type: object
       required: [items, next_cursor]

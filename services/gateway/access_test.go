@@ -1,104 +1,16 @@
 package gateway_test
 
 import (
-	"net/http"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/getkin/kin-openapi/openapi3"
-	"github.com/go-chi/chi/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/glovebox/glovebox/services/gateway/rest"
+	"github.com/glovebox/glovebox/services/gateway"
 	"github.com/glovebox/glovebox/services/internal/auth"
 )
-
-// requiredBodies are the least that the operations which need a body accept.
-var requiredBodies = map[string]string{
-	"exec":            `{"command": "cat"}`,
-	"startProcess":    `{"command": "cat"}`,
-	"rollbackSandbox": `{"snapshot": "a"}`,
-	"makeDirectory":   `{"path": "a"}`,
-	"moveFile":        `{"source": "a", "destination": "b"}`,
-	"createTenant":    `{"name": "a"}`,
-}
-
-func TestEveryRouteIsDescribedAndGuarded(t *testing.T) {
-	f := newFixture(t)
-	stranger := f.newKey(f.newTenant(), nil)
-	router, err := rest.NewRouter(f.config.REST, nil)
-	require.NoError(t, err)
-
-	var public []string
-	walked := 0
-	require.NoError(t, chi.Walk(router, func(method, route string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
-		walked++
-		item := spec().Paths.Value(route)
-		require.NotNil(t, item, route)
-		operation := item.GetOperation(method)
-		require.NotNil(t, operation, "%s %s", method, route)
-		scope, _ := operation.Extensions["x-scope"].(string)
-		if scope == "" {
-			public = append(public, method+" "+route)
-			client{t: t, url: f.url}.do(method, route, "").expect(200)
-			return nil
-		}
-		t.Log(operation.OperationID)
-
-		sandboxID, sandbox := f.sandbox("")
-		snapshotID := f.do("POST", sandbox+"/snapshots", "").expect(201).text("id")
-		keyID := f.admin.do("POST", "/v1/admin/tenants/"+f.tenantID+"/keys", "").expect(201).text("id")
-		path := strings.NewReplacer(
-			"{sandbox}", sandboxID, "{snapshot}", snapshotID, "{process}", "p", "{tenant}", f.tenantID, "{key}", keyID,
-		).Replace(route)
-		if operation.Parameters.GetByInAndName(openapi3.ParameterInQuery, "path") != nil {
-			path += "?path=a"
-		}
-		try := func(caller client) answer { return caller.do(method, path, requiredBodies[operation.OperationID]) }
-
-		try(client{t: t, url: f.url}).problem(401, "unauthenticated")
-		try(client{t: t, url: f.url, key: auth.Secret{}.Key()}).problem(401, "unauthenticated")
-		if scope == string(auth.Admin) {
-			try(f.client).problem(403, "forbidden")
-			require.Less(t, try(f.admin).status, 300)
-			return nil
-		}
-		try(f.admin).problem(403, "forbidden")
-
-		var others []string
-		for _, other := range auth.TenantScopes {
-			if string(other) != scope {
-				others = append(others, string(other))
-			}
-		}
-		require.Contains(t, try(f.newKey(f.tenantID, others)).problem(403, "forbidden"), scope)
-
-		if strings.Contains(route, "{") {
-			try(stranger).problem(404, "not_found")
-		} else {
-			theirs := try(stranger)
-			require.Less(t, theirs.status, 300)
-			require.NotContains(t, theirs.body, sandboxID)
-		}
-
-		// The declared scope alone is enough: whatever the fakes answer, it is no refusal of the caller or the request.
-		f.agent.refuse("disk_full", "the request got through")
-		defer f.agent.intercept(nil)
-		if own := try(f.newKey(f.tenantID, []string{scope})); own.status >= 300 {
-			own.problem(413, "disk_full")
-		}
-		return nil
-	}))
-
-	assert.ElementsMatch(t, []string{"GET /healthz", "GET /readyz", "GET /openapi.json"}, public)
-	for _, item := range spec().Paths.Map() {
-		walked -= len(item.Operations())
-	}
-	assert.Zero(t, walked, "the router and the spec have different operations")
-}
 
 func TestSpecListsTheScopes(t *testing.T) {
 	var scopes []any
@@ -130,33 +42,84 @@ func TestKeys(t *testing.T) {
 	assert.NotNil(t, f.admin.do("GET", keys, "").column("revoked_at")[0])
 }
 
-const listeners = `pg_stat_activity WHERE datname = current_database() AND query = 'LISTEN api_key_changed' AND state = 'idle'`
-
-func TestRevocationReachesAGatewayBeforeItsCacheExpires(t *testing.T) {
-	f := newFixture(t)
-	const wellBeforeExpiry = 25 * time.Second
-	for _, listenerCut := range []bool{false, true} {
-		require.Eventually(t, func() bool { return f.count(listeners) == 1 }, patience, tick)
-		holder := f.newKey(f.tenantID, nil)
-		holder.do("GET", "/v1/sandboxes", "").expect(200)
-		if listenerCut {
-			f.sql(`SELECT pg_terminate_backend(pid, 60000) FROM ` + listeners)
-		}
-		f.sql(`UPDATE api_keys SET revoked_at = now()`)
-		require.Eventually(t, func() bool { return holder.do("GET", "/v1/sandboxes", "").status == 401 }, wellBeforeExpiry, tick)
-	}
+// holder returns a client with the key or token that an answer holds.
+func (c client) holder(made answer) client {
+	c.t.Helper()
+	return client{t: c.t, url: c.url, key: made.expect(201).text("key") + made.text("token")}
 }
+
+func in(wait time.Duration) string { return time.Now().Add(wait).UTC().Format(time.RFC3339) }
+
+func TestNobodyMakesAKeyWiderOrLongerThanTheirOwn(t *testing.T) {
+	f := newFixture(t)
+	end := in(time.Hour)
+	narrow := f.holder(f.do("POST", "/v1/keys", `{"scopes": ["keys:write", "files:read"], "expires_at": "`+end+`"}`))
+	for _, wider := range []string{`{"scopes": ["*"]}`, `{"scopes": ["files:write"]}`, `{"expires_at": "` + in(2*time.Hour) + `"}`} {
+		narrow.do("POST", "/v1/keys", wider).problem(403, "forbidden")
+	}
+	narrow.do("POST", "/v1/keys", `{"expires_at": "`+in(-time.Hour)+`"}`).problem(400, "invalid_request")
+	narrow.do("POST", "/v1/keys", `{"expires_at": "tomorrow"}`).problem(400, "invalid_request")
+	inherited := narrow.do("POST", "/v1/keys", "").expect(201)
+	assert.Equal(t, end, inherited.text("expires_at"))
+	assert.Equal(t, []any{"keys:write", "files:read"}, inherited.object()["scopes"])
+
+	wide := "/v1/keys/" + f.do("POST", "/v1/keys", "").expect(201).text("id")
+	narrow.do("POST", wide+"/rotate", "").problem(403, "forbidden")
+	narrow.do("DELETE", wide, "").problem(403, "forbidden")
+	lasting := "/v1/keys/" + f.do("POST", "/v1/keys", `{"scopes": ["files:read"]}`).expect(201).text("id")
+	assert.Equal(t, end, narrow.do("POST", lasting+"/rotate", "").expect(201).text("expires_at"))
+
+	f.token("").do("POST", "/v1/keys", "").problem(403, "forbidden")
+	passing := f.holder(f.admin.do("POST", "/v1/admin/keys", `{"expires_at": "`+end+`"}`))
+	assert.Equal(t, end, passing.do("POST", "/v1/admin/tenants/"+f.tenantID+"/keys", "").expect(201).text("expires_at"))
+}
+
+func TestKeyRotation(t *testing.T) {
+	f := newFixture(t)
+	made := f.do("POST", "/v1/keys", `{"name": "ci"}`)
+	old, rotate := f.holder(made), "/v1/keys/"+made.text("id")+"/rotate"
+	next := old.do("POST", rotate, "", once, "k").expect(201)
+	assert.Equal(t, "ci", next.text("name"))
+	assert.Nil(t, next.object()["expires_at"])
+	assert.Equal(t, next.text("key"), old.do("POST", rotate, "", once, "k").expect(201).text("key"))
+	old.do("POST", rotate, "").problem(409, "wrong_state")
+	old.do("GET", "/v1/sandboxes", "").expect(200)
+	assert.Equal(t, 1, f.count(`api_keys WHERE replaced_by = $1 AND expires_at <= now() + '1 hour'`, next.text("id")))
+
+	current := f.holder(next)
+	below := current.token("")
+	below.do("GET", "/v1/sandboxes", "").expect(200)
+	last := f.holder(current.do("POST", "/v1/keys/"+next.text("id")+"/rotate", `{"overlap_seconds": 0}`))
+	assert.Contains(t, current.do("GET", "/v1/sandboxes", "").problem(401, "unauthenticated"), "expired")
+	below.do("GET", "/v1/sandboxes", "").problem(401, "unauthenticated")
+	last.do("GET", "/v1/sandboxes", "").expect(200)
+}
+
+func TestLastUseIsWritten(t *testing.T) {
+	f := newFixture(t, func(config *gateway.Config) { config.Ops.KeyUseInterval = 20 * time.Millisecond })
+	made := f.do("POST", "/v1/keys", "")
+	lastUse := func() any { return f.do("GET", "/v1/keys", "").column("last_used_at")[0] }
+	assert.Nil(t, lastUse())
+	f.holder(made).do("GET", "/v1/sandboxes", "").expect(200)
+	require.Eventually(t, func() bool { return lastUse() != nil }, patience, tick)
+}
+
+const listeners = `pg_stat_activity WHERE datname = current_database() AND query = 'LISTEN access_changed' AND state = 'idle'`
 
 func TestCommandsNeedNoDatabase(t *testing.T) {
 	f := newFixture(t)
 	require.Eventually(t, func() bool { return f.count(listeners) == 1 }, patience, tick)
 	_, sandbox := f.sandbox("")
+	token := f.token("")
 	require.Eventually(t, func() bool {
-		f.do("GET", sandbox, "") // Renews the cached key, should it have expired.
-		f.sql(`ALTER TABLE api_keys RENAME TO hidden_keys; ALTER TABLE sandboxes RENAME TO hidden_sandboxes`)
-		defer f.sql(`ALTER TABLE hidden_keys RENAME TO api_keys; ALTER TABLE hidden_sandboxes RENAME TO sandboxes`)
+		f.do("GET", sandbox, "") // Renews the cached credentials, should they have expired.
+		token.do("GET", sandbox, "")
+		f.sql(`ALTER TABLE api_keys RENAME TO hidden_keys; ALTER TABLE tokens RENAME TO hidden_tokens;
+			 ALTER TABLE sandboxes RENAME TO hidden_sandboxes`)
+		defer f.sql(`ALTER TABLE hidden_keys RENAME TO api_keys; ALTER TABLE hidden_tokens RENAME TO tokens;
+			 ALTER TABLE hidden_sandboxes RENAME TO sandboxes`)
 		return f.do("POST", sandbox+"/exec", `{"command": "cat"}`).status == 200 &&
-			f.do("PUT", sandbox+"/files?path=a", "a").status == 204
+			token.do("PUT", sandbox+"/files?path=a", "a").status == 204
 	}, patience, tick)
 
 	f.pool.Close()

@@ -38,6 +38,7 @@ func DefaultConfig() Config {
 		Ops: ops.Config{
 			ExecTimeout: time.Minute, ExecOutputBytes: 1 << 20,
 			RestartPatience: 15 * time.Second, SettlePatience: 2 * time.Minute,
+			CredentialLifetime: 30 * time.Second, KeyUseInterval: 10 * time.Second, SigningKeyLifetime: 30 * 24 * time.Hour,
 		},
 		REST: rest.Config{IdleTimeout: time.Minute, KeepAlive: 15 * time.Second},
 	}

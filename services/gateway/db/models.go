@@ -9,13 +9,17 @@ import (
 )
 
 type ApiKey struct {
-	ID        string
-	TenantID  *string
-	Name      string
-	Hash      []byte
-	Scopes    []string
-	CreatedAt time.Time
-	RevokedAt *time.Time
+	ID         string
+	TenantID   *string
+	Name       string
+	Hash       []byte
+	Scopes     []string
+	CreatedAt  time.Time
+	RevokedAt  *time.Time
+	CreatedBy  string
+	ExpiresAt  *time.Time
+	LastUsedAt *time.Time
+	ReplacedBy *string
 }
 
 type Sandbox struct {
@@ -54,6 +58,15 @@ type Sandbox struct {
 	EndedAt            *time.Time
 }
 
+type SigningKey struct {
+	ID         string
+	Algorithm  string
+	PublicKey  []byte
+	PrivateKey []byte
+	CreatedAt  time.Time
+	RetiredAt  *time.Time
+}
+
 type Snapshot struct {
 	ID             string
 	TenantID       string
@@ -80,4 +93,22 @@ type Tenant struct {
 	ID        string
 	Name      string
 	CreatedAt time.Time
+	State     string
+}
+
+type Token struct {
+	ID         string
+	TenantID   string
+	Hash       []byte
+	KeyID      *string
+	SessionID  *string
+	UserID     *string
+	Chain      []string
+	Actor      string
+	Delegators []string
+	Scopes     []string
+	Sandboxes  []string
+	CreatedAt  time.Time
+	ExpiresAt  time.Time
+	RevokedAt  *time.Time
 }

@@ -8,6 +8,7 @@ ORDER BY array_position(@ids::text[], sandboxes.id);
 SELECT * FROM sandboxes
 WHERE tenant_id = @tenant_id AND state <> 'deleted'
   AND (@state::text = '' OR state = @state) AND labels @> @labels::jsonb
+  AND (sqlc.narg(within)::text[] IS NULL OR id = ANY(sqlc.narg(within)::text[]))
   AND (created_at, id) < (@before_time::timestamptz, @before_id::text)
 ORDER BY created_at DESC, id DESC LIMIT @row_limit;
 
@@ -18,28 +19,21 @@ SELECT * FROM snapshots WHERE tenant_id = @tenant_id AND id = @id AND state = 'r
 SELECT * FROM snapshots
 WHERE tenant_id = @tenant_id AND state = 'ready'
   AND (@sandbox_id::text = '' OR sandbox_id = @sandbox_id) AND (@name::text = '' OR name = @name)
+  AND (sqlc.narg(within)::text[] IS NULL OR sandbox_id = ANY(sqlc.narg(within)::text[]))
   AND (created_at, id) < (@before_time::timestamptz, @before_id::text)
 ORDER BY created_at DESC, id DESC LIMIT @row_limit;
 
 -- name: GetTenant :one
 SELECT * FROM tenants WHERE id = @id;
 
+-- name: SetTenantState :one
+-- A deletion is never undone.
+UPDATE tenants SET state = CASE state WHEN 'deleting' THEN state ELSE @state::text END WHERE id = @id RETURNING *;
+
 -- name: ListTenants :many
 SELECT * FROM tenants
 WHERE (created_at, id) < (@before_time::timestamptz, @before_id::text)
 ORDER BY created_at DESC, id DESC LIMIT @row_limit;
-
--- name: GetKey :one
-SELECT * FROM api_keys WHERE tenant_id = @tenant_id::text AND id = @id;
-
--- name: ListKeys :many
-SELECT * FROM api_keys
-WHERE tenant_id = @tenant_id::text AND (created_at, id) < (@before_time::timestamptz, @before_id::text)
-ORDER BY created_at DESC, id DESC LIMIT @row_limit;
-
--- name: RevokeKey :one
-UPDATE api_keys SET revoked_at = coalesce(revoked_at, now())
-WHERE tenant_id = @tenant_id::text AND id = @id RETURNING hash;
 
 -- name: BeginTry :one
 -- Returns no row if the key belongs to another request.

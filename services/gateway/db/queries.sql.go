@@ -57,30 +57,6 @@ func (q *Queries) FreeUnusedKey(ctx context.Context, arg FreeUnusedKeyParams) er
 	return err
 }
 
-const getKey = `-- name: GetKey :one
-SELECT id, tenant_id, name, hash, scopes, created_at, revoked_at FROM api_keys WHERE tenant_id = $1::text AND id = $2
-`
-
-type GetKeyParams struct {
-	TenantID string
-	ID       string
-}
-
-func (q *Queries) GetKey(ctx context.Context, arg GetKeyParams) (ApiKey, error) {
-	row := q.db.QueryRow(ctx, getKey, arg.TenantID, arg.ID)
-	var i ApiKey
-	err := row.Scan(
-		&i.ID,
-		&i.TenantID,
-		&i.Name,
-		&i.Hash,
-		&i.Scopes,
-		&i.CreatedAt,
-		&i.RevokedAt,
-	)
-	return i, err
-}
-
 const getSandboxes = `-- name: GetSandboxes :many
 SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, hosts.address AS host_address
 FROM sandboxes JOIN hosts ON hosts.id = sandboxes.host_id
@@ -190,74 +166,35 @@ func (q *Queries) GetSnapshot(ctx context.Context, arg GetSnapshotParams) (Snaps
 }
 
 const getTenant = `-- name: GetTenant :one
-SELECT id, name, created_at FROM tenants WHERE id = $1
+SELECT id, name, created_at, state FROM tenants WHERE id = $1
 `
 
 func (q *Queries) GetTenant(ctx context.Context, id string) (Tenant, error) {
 	row := q.db.QueryRow(ctx, getTenant, id)
 	var i Tenant
-	err := row.Scan(&i.ID, &i.Name, &i.CreatedAt)
-	return i, err
-}
-
-const listKeys = `-- name: ListKeys :many
-SELECT id, tenant_id, name, hash, scopes, created_at, revoked_at FROM api_keys
-WHERE tenant_id = $1::text AND (created_at, id) < ($2::timestamptz, $3::text)
-ORDER BY created_at DESC, id DESC LIMIT $4
-`
-
-type ListKeysParams struct {
-	TenantID   string
-	BeforeTime time.Time
-	BeforeID   string
-	RowLimit   int32
-}
-
-func (q *Queries) ListKeys(ctx context.Context, arg ListKeysParams) ([]ApiKey, error) {
-	rows, err := q.db.Query(ctx, listKeys,
-		arg.TenantID,
-		arg.BeforeTime,
-		arg.BeforeID,
-		arg.RowLimit,
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.CreatedAt,
+		&i.State,
 	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ApiKey
-	for rows.Next() {
-		var i ApiKey
-		if err := rows.Scan(
-			&i.ID,
-			&i.TenantID,
-			&i.Name,
-			&i.Hash,
-			&i.Scopes,
-			&i.CreatedAt,
-			&i.RevokedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+	return i, err
 }
 
 const listSandboxes = `-- name: ListSandboxes :many
 SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at FROM sandboxes
 WHERE tenant_id = $1 AND state <> 'deleted'
   AND ($2::text = '' OR state = $2) AND labels @> $3::jsonb
-  AND (created_at, id) < ($4::timestamptz, $5::text)
-ORDER BY created_at DESC, id DESC LIMIT $6
+  AND ($4::text[] IS NULL OR id = ANY($4::text[]))
+  AND (created_at, id) < ($5::timestamptz, $6::text)
+ORDER BY created_at DESC, id DESC LIMIT $7
 `
 
 type ListSandboxesParams struct {
 	TenantID   string
 	State      string
 	Labels     map[string]string
+	Within     []string
 	BeforeTime time.Time
 	BeforeID   string
 	RowLimit   int32
@@ -268,6 +205,7 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 		arg.TenantID,
 		arg.State,
 		arg.Labels,
+		arg.Within,
 		arg.BeforeTime,
 		arg.BeforeID,
 		arg.RowLimit,
@@ -328,14 +266,16 @@ const listSnapshots = `-- name: ListSnapshots :many
 SELECT id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at FROM snapshots
 WHERE tenant_id = $1 AND state = 'ready'
   AND ($2::text = '' OR sandbox_id = $2) AND ($3::text = '' OR name = $3)
-  AND (created_at, id) < ($4::timestamptz, $5::text)
-ORDER BY created_at DESC, id DESC LIMIT $6
+  AND ($4::text[] IS NULL OR sandbox_id = ANY($4::text[]))
+  AND (created_at, id) < ($5::timestamptz, $6::text)
+ORDER BY created_at DESC, id DESC LIMIT $7
 `
 
 type ListSnapshotsParams struct {
 	TenantID   string
 	SandboxID  string
 	Name       string
+	Within     []string
 	BeforeTime time.Time
 	BeforeID   string
 	RowLimit   int32
@@ -346,6 +286,7 @@ func (q *Queries) ListSnapshots(ctx context.Context, arg ListSnapshotsParams) ([
 		arg.TenantID,
 		arg.SandboxID,
 		arg.Name,
+		arg.Within,
 		arg.BeforeTime,
 		arg.BeforeID,
 		arg.RowLimit,
@@ -389,7 +330,7 @@ func (q *Queries) ListSnapshots(ctx context.Context, arg ListSnapshotsParams) ([
 }
 
 const listTenants = `-- name: ListTenants :many
-SELECT id, name, created_at FROM tenants
+SELECT id, name, created_at, state FROM tenants
 WHERE (created_at, id) < ($1::timestamptz, $2::text)
 ORDER BY created_at DESC, id DESC LIMIT $3
 `
@@ -409,7 +350,12 @@ func (q *Queries) ListTenants(ctx context.Context, arg ListTenantsParams) ([]Ten
 	var items []Tenant
 	for rows.Next() {
 		var i Tenant
-		if err := rows.Scan(&i.ID, &i.Name, &i.CreatedAt); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.CreatedAt,
+			&i.State,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -433,21 +379,26 @@ func (q *Queries) PurgeIdempotentRequests(ctx context.Context) (int64, error) {
 	return result.RowsAffected(), nil
 }
 
-const revokeKey = `-- name: RevokeKey :one
-UPDATE api_keys SET revoked_at = coalesce(revoked_at, now())
-WHERE tenant_id = $1::text AND id = $2 RETURNING hash
+const setTenantState = `-- name: SetTenantState :one
+UPDATE tenants SET state = CASE state WHEN 'deleting' THEN state ELSE $1::text END WHERE id = $2 RETURNING id, name, created_at, state
 `
 
-type RevokeKeyParams struct {
-	TenantID string
-	ID       string
+type SetTenantStateParams struct {
+	State string
+	ID    string
 }
 
-func (q *Queries) RevokeKey(ctx context.Context, arg RevokeKeyParams) ([]byte, error) {
-	row := q.db.QueryRow(ctx, revokeKey, arg.TenantID, arg.ID)
-	var hash []byte
-	err := row.Scan(&hash)
-	return hash, err
+// A deletion is never undone.
+func (q *Queries) SetTenantState(ctx context.Context, arg SetTenantStateParams) (Tenant, error) {
+	row := q.db.QueryRow(ctx, setTenantState, arg.State, arg.ID)
+	var i Tenant
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.CreatedAt,
+		&i.State,
+	)
+	return i, err
 }
 
 const storeAnswer = `-- name: StoreAnswer :exec

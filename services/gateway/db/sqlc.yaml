@@ -2,7 +2,7 @@ version: "2"
 sql:
   - engine: postgresql
     schema: ../../../migrations
-    queries: queries.sql
+    queries: .
     gen:
       go:
         package: db

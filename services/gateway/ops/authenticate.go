@@ -2,115 +2,166 @@ package ops
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"log/slog"
-	"sync"
+	"crypto/ed25519"
+	"errors"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"github.com/jackc/pgx/v5"
 
+	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
-const (
-	cachedKeys = 10_000
-	// keyLifetime bounds how long a revoked key works on a gateway that Postgres cannot notify.
-	keyLifetime = 30 * time.Second
+var (
+	errUnknownKey = problem.New(problem.Unauthenticated, "the API key is unknown or revoked; ask an admin for a new one")
+	errKeyExpired = problem.New(problem.Unauthenticated, "the API key has expired; use the one that replaced it, or ask for a new one")
+	errRevoked    = problem.New(problem.Unauthenticated, "the token, or a credential above it, is revoked; ask its maker for a new one")
 )
 
-// Authenticate returns the holder of an API key.
-func (s *Service) Authenticate(ctx context.Context, secret auth.Secret) (auth.Principal, error) {
-	hash := secret.Hash()
-	principal, version, found := s.keys.get(hash)
-	if found {
-		return principal, nil
+// Pass is a credential that has been accepted.
+type Pass struct {
+	Who auth.Principal
+
+	credential Credential
+	verdict    *verdict
+}
+
+// Secret returns something that only the credential's holder knows, from which the secrets that they make derive.
+func (p Pass) Secret() auth.Secret {
+	if secret, err := auth.ParseKey(p.credential.Bearer); err == nil {
+		return secret
 	}
-	expiry := time.Now().Add(keyLifetime)
-	principal, err := auth.Lookup(ctx, s.pool, secret)
+	return auth.Secret{}.Derive(p.credential.Bearer + p.credential.Session)
+}
+
+// Authenticate finds the holder of a credential. It reads the database only if the cache does not know them.
+func (s *Service) Authenticate(ctx context.Context, credential Credential) (Pass, error) {
+	found, err := s.judge(ctx, credential)
 	if err != nil {
-		return auth.Principal{}, databaseError(ctx, err)
+		return Pass{}, err
 	}
-	s.keys.put(hash, cachedKey{principal, expiry}, version)
-	return principal, nil
+	if found.who.KeyID != "" {
+		s.keyUses.note(found.who.KeyID)
+	}
+	return Pass{Who: found.who, credential: credential, verdict: found}, nil
 }
 
-func (s *Service) followKeyChanges(ctx context.Context) {
-	for {
-		err := s.listenForKeyChanges(ctx)
-		if sleep(ctx, time.Second) != nil {
-			return
+func (s *Service) judge(ctx context.Context, credential Credential) (*verdict, error) {
+	hash := credential.hash()
+	found, version := s.verdicts.get(hash)
+	if found == nil {
+		until := time.Now().Add(s.config.CredentialLifetime)
+		var err error
+		if found, err = s.lookUp(ctx, credential); err != nil {
+			return nil, databaseError(ctx, err)
 		}
-		slog.WarnContext(ctx, "listening again for revoked keys", "error", err)
+		who := found.who
+		found.restsOn = slices.DeleteFunc(
+			slices.Concat(found.restsOn, who.TokenIDs, []string{who.TenantID, who.KeyID, who.SessionID, who.UserID}),
+			func(id string) bool { return id == "" })
+		found = s.verdicts.put(hash, found, version, earlier(until, who.ExpiresAt))
+	}
+	return found, checkExpiry(found.who)
+}
+
+func checkExpiry(who auth.Principal) error {
+	switch {
+	case who.ExpiresAt.IsZero() || time.Now().Before(who.ExpiresAt):
+		return nil
+	case who.IsToken():
+		return auth.ErrTokenExpired
+	default:
+		return errKeyExpired
 	}
 }
 
-func (s *Service) listenForKeyChanges(ctx context.Context) error {
-	pooled, err := s.pool.Acquire(ctx)
+func (s *Service) lookUp(ctx context.Context, credential Credential) (*verdict, error) {
+	switch {
+	case strings.Contains(credential.Bearer, "."):
+		return s.lookUpToken(ctx, credential.Bearer)
+	default:
+		return s.lookUpKey(ctx, credential.Bearer)
+	}
+}
+
+func (s *Service) lookUpKey(ctx context.Context, text string) (*verdict, error) {
+	secret, err := auth.ParseKey(text)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	connection := pooled.Hijack()
-	defer connection.Close(ctx)
-	if _, err := connection.Exec(ctx, "LISTEN api_key_changed"); err != nil {
-		return err
+	row, err := s.queries.FindKey(ctx, secret.Hash())
+	if err != nil {
+		return nil, ifMissing(err, errUnknownKey)
 	}
-	s.keys.forgetAll() // Any of them may have changed while nobody listened.
-	for {
-		notice, err := connection.WaitForNotification(ctx)
-		if err != nil {
-			return err
+	key := row.ApiKey
+	return &verdict{who: auth.Principal{
+		TenantID: valueOf(key.TenantID), Actor: "key:" + key.ID, KeyID: key.ID, Scopes: retyped[auth.Scope](key.Scopes),
+		ExpiresAt: valueOf(key.ExpiresAt), Suspended: row.Suspended,
+	}}, nil
+}
+
+func (s *Service) lookUpToken(ctx context.Context, text string) (*verdict, error) {
+	secret, signingKeyID, err := auth.VerifyToken(text, func(id string) (ed25519.PublicKey, error) {
+		key, err := s.queries.GetSigningKey(ctx, id)
+		return key.PublicKey, ifMissing(err, nil)
+	})
+	if err != nil {
+		return nil, err
+	}
+	row, err := s.queries.FindToken(ctx, secret.Hash())
+	if err != nil {
+		return nil, ifMissing(err, errRevoked)
+	}
+	who := holderOf(row.Token)
+	// A change of role revokes the member's tokens, but may have missed one that was being made.
+	if row.Role != nil {
+		member := auth.Principal{TenantID: who.TenantID, Scopes: auth.Role(*row.Role).Scopes()}
+		if member.Covers(who.Scopes) != nil {
+			return nil, errRevoked
 		}
-		if hash, err := hex.DecodeString(notice.Payload); err == nil && len(hash) == sha256.Size {
-			s.keys.forget(keyHash(hash))
-		}
+	}
+	who.ExpiresAt, who.Suspended = earlier(who.ExpiresAt, valueOf(row.KeyExpiresAt)), row.Suspended
+	return &verdict{who: who, restsOn: []string{signingKeyID}}, nil
+}
+
+func holderOf(token db.Token) auth.Principal {
+	return auth.Principal{
+		TenantID: token.TenantID, Actor: token.Actor, Delegators: token.Delegators,
+		Scopes: retyped[auth.Scope](token.Scopes), Sandboxes: token.Sandboxes, ExpiresAt: token.ExpiresAt,
+		KeyID: valueOf(token.KeyID), SessionID: valueOf(token.SessionID), UserID: valueOf(token.UserID), TokenIDs: token.Chain,
 	}
 }
 
-type keyHash = [sha256.Size]byte
-
-type cachedKey struct {
-	principal auth.Principal
-	expiry    time.Time
-}
-
-type keyCache struct {
-	mutex sync.Mutex
-	keys  *simplelru.LRU[keyHash, cachedKey]
-	// version rises with every change, so that a lookup which raced with a revocation is not cached.
-	version uint64
-}
-
-func newKeyCache() *keyCache {
-	keys, _ := simplelru.NewLRU[keyHash, cachedKey](cachedKeys, nil) // It fails only for a size below 1.
-	return &keyCache{keys: keys}
-}
-
-func (c *keyCache) get(hash keyHash) (principal auth.Principal, version uint64, found bool) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	key, found := c.keys.Get(hash)
-	return key.principal, c.version, found && time.Now().Before(key.expiry)
-}
-
-func (c *keyCache) put(hash keyHash, key cachedKey, version uint64) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if version == c.version {
-		c.keys.Add(hash, key)
+// earlier returns the earlier of a time and a limit that may be zero, for none.
+func earlier(moment, limit time.Time) time.Time {
+	if !limit.IsZero() && limit.Before(moment) {
+		return limit
 	}
+	return moment
 }
 
-func (c *keyCache) forget(hash keyHash) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.version++
-	c.keys.Remove(hash)
+// ifMissing replaces the error of a query that found no row.
+func ifMissing(err, instead error) error {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return instead
+	}
+	return err
 }
 
-func (c *keyCache) forgetAll() {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.version++
-	c.keys.Purge()
+func valueOf[T any](nullable *T) (value T) {
+	if nullable != nil {
+		value = *nullable
+	}
+	return value
+}
+
+func retyped[To, From ~string](names []From) []To {
+	converted := make([]To, len(names))
+	for i, name := range names {
+		converted[i] = To(name)
+	}
+	return converted
 }

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
 	"time"
@@ -68,4 +69,14 @@ func pageOf[T any](rows []T, request PageRequest, place func(T) position) Page[T
 		return Page[T]{Items: rows}
 	}
 	return Page[T]{Items: rows[:request.Limit], Next: place(rows[request.Limit-1]).cursor()}
+}
+
+// newestFirst reads a page of rows that are ordered by time and id, falling.
+func newestFirst[T any](ctx context.Context, request PageRequest, read func(before position) ([]T, error), place func(T) position) (Page[T], error) {
+	before, err := request.position(endOfTime)
+	if err != nil {
+		return Page[T]{}, err
+	}
+	rows, err := read(before)
+	return pageOf(rows, request, place), databaseError(ctx, err)
 }

@@ -52,6 +52,9 @@ func (s *Service) deliver(ctx context.Context, d delivery, send func(*link) erro
 	if err := d.who.Require(d.scope); err != nil {
 		return err
 	}
+	if err := RequireReach(d.who, d.sandboxID); err != nil {
+		return err
+	}
 	current, cached := s.routes.Get(routeKey{d.who.TenantID, d.sandboxID})
 	if !cached {
 		var err error

@@ -15,6 +15,8 @@ func (s *Service) CreateSandbox(ctx context.Context, who auth.Principal, seed Se
 		return db.Sandbox{}, err
 	}
 	switch {
+	case who.Sandboxes != nil:
+		return db.Sandbox{}, errOutsideLimit
 	case request.SnapshotId != "" && request.Template != "":
 		return db.Sandbox{}, problem.New(problem.InvalidRequest, "template and snapshot exclude each other; give only one")
 	case request.SnapshotId == "" && request.DiskOnly:
@@ -54,7 +56,7 @@ func (s *Service) ListSandboxes(ctx context.Context, who auth.Principal, filter 
 		filter.Labels = map[string]string{} // A nil map would be SQL's NULL, which matches nothing.
 	}
 	rows, err := s.queries.ListSandboxes(ctx, db.ListSandboxesParams{
-		TenantID: who.TenantID, State: filter.State, Labels: filter.Labels,
+		TenantID: who.TenantID, State: filter.State, Labels: filter.Labels, Within: who.Sandboxes,
 		BeforeTime: before.time, BeforeID: before.id, RowLimit: page.rowLimit(),
 	})
 	return pageOf(rows, page, func(row db.Sandbox) position { return position{row.CreatedAt, row.ID} }),
@@ -103,6 +105,14 @@ func (s *Service) ResumeSandbox(ctx context.Context, who auth.Principal, id stri
 
 // RollbackSandbox replaces a sandbox's contents with a snapshot's.
 func (s *Service) RollbackSandbox(ctx context.Context, who auth.Principal, id, snapshotID string, diskOnly bool) (db.Sandbox, error) {
+	if who.Sandboxes != nil { // The scheduler knows the snapshot's tenant, but not the caller's limit.
+		if err := s.requireSandbox(ctx, who, auth.SandboxesWrite, id); err != nil {
+			return db.Sandbox{}, err
+		}
+		if _, err := s.snapshot(ctx, who, snapshotID); err != nil {
+			return db.Sandbox{}, err
+		}
+	}
 	return change(ctx, s, who, id, s.scheduler.Rollback,
 		&schedulerv1.RollbackRequest{Caller: callerOf(who), SandboxId: id, SnapshotId: snapshotID, DiskOnly: diskOnly})
 }
@@ -111,6 +121,9 @@ func (s *Service) RollbackSandbox(ctx context.Context, who auth.Principal, id, s
 func (s *Service) ForkSandbox(ctx context.Context, who auth.Principal, seed Seed, id string, count int, settings Settings) ([]db.Sandbox, error) {
 	if err := s.requireSandbox(ctx, who, auth.SandboxesWrite, id); err != nil {
 		return nil, err
+	}
+	if who.Sandboxes != nil {
+		return nil, errOutsideLimit
 	}
 	request := &schedulerv1.ForkRequest{
 		Caller: callerOf(who), SandboxId: id, TimeoutSeconds: settings.TimeoutSeconds, Labels: settings.labels(),
@@ -165,8 +178,10 @@ func (s *Service) readSandboxes(ctx context.Context, who auth.Principal, ids ...
 	if err != nil {
 		return nil, databaseError(ctx, err)
 	}
-	if len(rows) != len(ids) {
-		return nil, notFound("sandbox", ids[0])
+	for i, id := range ids {
+		if i == len(rows) || rows[i].Sandbox.ID != id || !who.Reaches(id) {
+			return nil, notFound("sandbox", id)
+		}
 	}
 	for _, row := range rows {
 		if key := (routeKey{who.TenantID, row.Sandbox.ID}); row.Sandbox.State == "running" {
@@ -178,6 +193,17 @@ func (s *Service) readSandboxes(ctx context.Context, who auth.Principal, ids ...
 	return rows, nil
 }
 
+var errOutsideLimit = problem.New(problem.Forbidden,
+	"a new sandbox would be outside your token's limit; ask the token's maker to make it, and for a token that names it")
+
+// RequireReach hides a sandbox that is outside the limit of the caller's token, as if it were another tenant's.
+func RequireReach(who auth.Principal, sandboxID string) error {
+	if !who.Reaches(sandboxID) {
+		return notFound("sandbox", sandboxID)
+	}
+	return nil
+}
+
 func notFound(kind, id string) error {
-	return problem.New(problem.NotFound, "there is no %s %s; check the id, and that the key is the right tenant's", kind, id)
+	return problem.New(problem.NotFound, "there is no %s %s; check the id, and that your key or token reaches it", kind, id)
 }

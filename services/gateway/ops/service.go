@@ -34,6 +34,13 @@ type Config struct {
 	RestartPatience time.Duration
 	// SettlePatience is how long a request waits for a sandbox that is changing state.
 	SettlePatience time.Duration
+	// CredentialLifetime is how long a credential is cached, and so how late a gateway that Postgres cannot notify
+	// learns of a revocation. An open request gets as long again if the database cannot be read either.
+	CredentialLifetime time.Duration
+	// KeyUseInterval is how often the last uses of keys are written.
+	KeyUseInterval time.Duration
+	// SigningKeyLifetime is how long one key signs tokens.
+	SigningKeyLifetime time.Duration
 }
 
 // Service carries out the operations.
@@ -44,7 +51,8 @@ type Service struct {
 	clients   *rpc.Clients
 	scheduler schedulerv1.LifecycleServiceClient
 	recorder  *audit.Recorder
-	keys      *keyCache
+	verdicts  *verdictCache
+	keyUses   keyUses
 	routes    *lru.Cache[routeKey, route]
 }
 
@@ -59,7 +67,7 @@ func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
 		scheduler: schedulerv1.NewLifecycleServiceClient(
 			clients.For(rpc.Peer{Role: rpc.Scheduler}), "https://"+config.SchedulerAddress, rpc.Options()),
 		recorder: audit.NewRecorder(pool),
-		keys:     newKeyCache(),
+		verdicts: newVerdictCache(),
 		routes:   routes,
 	}
 }
@@ -67,7 +75,9 @@ func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
 // Maintain does the background work until ctx ends.
 func (s *Service) Maintain(ctx context.Context) {
 	var group sync.WaitGroup
-	group.Go(func() { s.followKeyChanges(ctx) })
+	group.Go(func() { s.followAccessChanges(ctx) })
+	group.Go(func() { s.writeKeyUses(ctx) })
+	group.Go(func() { s.purgeEndedCredentials(ctx) })
 	group.Go(func() { s.purgeIdempotentRequests(ctx) })
 	group.Go(func() { s.recorder.Maintain(ctx) })
 	group.Wait()
@@ -99,6 +109,15 @@ func databaseError(ctx context.Context, err error) error {
 		slog.WarnContext(ctx, "the database does not answer", "error", err)
 	}
 	return problem.New(problem.Unavailable, "the database does not answer; try again shortly")
+}
+
+const (
+	foreignKeyViolation = "23503"
+)
+
+func violates(err error, code string) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == code
 }
 
 // backoff spaces out the tries of one request.

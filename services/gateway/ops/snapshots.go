@@ -49,7 +49,7 @@ func (s *Service) ListSnapshots(ctx context.Context, who auth.Principal, filter 
 		return Page[db.Snapshot]{}, err
 	}
 	rows, err := s.queries.ListSnapshots(ctx, db.ListSnapshotsParams{
-		TenantID: who.TenantID, SandboxID: filter.SandboxID, Name: filter.Name,
+		TenantID: who.TenantID, SandboxID: filter.SandboxID, Name: filter.Name, Within: who.Sandboxes,
 		BeforeTime: before.time, BeforeID: before.id, RowLimit: page.rowLimit(),
 	})
 	return pageOf(rows, page, func(row db.Snapshot) position { return position{row.CreatedAt, row.ID} }),
@@ -69,7 +69,7 @@ func (s *Service) DeleteSnapshot(ctx context.Context, who auth.Principal, id str
 
 func (s *Service) snapshot(ctx context.Context, who auth.Principal, id string) (db.Snapshot, error) {
 	row, err := s.queries.GetSnapshot(ctx, db.GetSnapshotParams{TenantID: who.TenantID, ID: id})
-	if errors.Is(err, pgx.ErrNoRows) {
+	if errors.Is(err, pgx.ErrNoRows) || err == nil && !who.Reaches(row.SandboxID) {
 		return db.Snapshot{}, notFound("snapshot", id)
 	}
 	return row, databaseError(ctx, err)

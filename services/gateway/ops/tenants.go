@@ -8,6 +8,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 // CreateTenant makes a tenant.
@@ -38,69 +39,62 @@ func (s *Service) ListTenants(ctx context.Context, who auth.Principal, page Page
 		databaseError(ctx, err)
 }
 
-// KeyRequest describes a tenant's new API key.
-type KeyRequest struct {
-	TenantID string
-	Name     string
-	// Scopes is nil for all.
-	Scopes []string
-	// Maker is the secret with which the caller signed in. The new key derives from it and the seed.
-	Maker auth.Secret
+// GetTenant returns a tenant, until its deletion is complete.
+func (s *Service) GetTenant(ctx context.Context, who auth.Principal, id string) (db.Tenant, error) {
+	if err := who.Require(auth.Admin); err != nil {
+		return db.Tenant{}, err
+	}
+	tenant, err := s.queries.GetTenant(ctx, id)
+	return tenant, databaseError(ctx, ifMissing(err, notFound("tenant", id)))
 }
 
-// CreateKey makes an API key, and returns it with its row.
-func (s *Service) CreateKey(ctx context.Context, who auth.Principal, seed Seed, request KeyRequest) (db.ApiKey, string, error) {
-	if err := who.Require(auth.Admin); err != nil {
-		return db.ApiKey{}, "", err
-	}
-	// This also keeps an empty id from making an admin's key.
-	if err := s.requireTenant(ctx, request.TenantID); err != nil {
-		return db.ApiKey{}, "", err
-	}
-	key := auth.NewKey{
-		ID: seed.id(0), TenantID: request.TenantID, Name: request.Name, Scopes: request.Scopes,
-		Secret: request.Maker.Derive(seed.value),
-	}
-	if err := auth.StoreKey(ctx, s.pool, key); err != nil {
-		return db.ApiKey{}, "", databaseError(ctx, err)
-	}
-	row, err := s.queries.GetKey(ctx, db.GetKeyParams{TenantID: key.TenantID, ID: key.ID})
-	return row, key.Secret.Key(), databaseError(ctx, err)
-}
+// The states of a tenant.
+const (
+	TenantActive    = "active"
+	TenantSuspended = "suspended"
+	TenantDeleting  = "deleting"
+)
 
-// ListKeys lists a tenant's keys, newest first.
-func (s *Service) ListKeys(ctx context.Context, who auth.Principal, tenantID string, page PageRequest) (Page[db.ApiKey], error) {
+// SetTenantState suspends, reinstates or deletes a tenant. The scheduler then pauses or removes what it owns.
+func (s *Service) SetTenantState(ctx context.Context, who auth.Principal, id, state string) (tenant db.Tenant, err error) {
 	if err := who.Require(auth.Admin); err != nil {
-		return Page[db.ApiKey]{}, err
+		return db.Tenant{}, err
 	}
-	before, err := page.position(endOfTime)
-	if err != nil {
-		return Page[db.ApiKey]{}, err
-	}
-	if err := s.requireTenant(ctx, tenantID); err != nil {
-		return Page[db.ApiKey]{}, err
-	}
-	rows, err := s.queries.ListKeys(ctx, db.ListKeysParams{
-		TenantID: tenantID, BeforeTime: before.time, BeforeID: before.id, RowLimit: page.rowLimit(),
+	err = s.changeAccess(ctx, id, func(ctx context.Context, q *db.Queries) error {
+		tenant, err = q.SetTenantState(ctx, db.SetTenantStateParams{ID: id, State: state})
+		if err == nil && tenant.State != state {
+			return problem.New(problem.WrongState, "tenant %s is being deleted, which cannot be undone; create another", id)
+		}
+		return ifMissing(err, notFound("tenant", id))
 	})
-	return pageOf(rows, page, func(row db.ApiKey) position { return position{row.CreatedAt, row.ID} }),
-		databaseError(ctx, err)
+	return tenant, err
 }
 
-// RevokeKey revokes a tenant's key. This gateway refuses the key from then on, and the others once notified.
-func (s *Service) RevokeKey(ctx context.Context, who auth.Principal, tenantID, keyID string) error {
-	if err := who.Require(auth.Admin); err != nil {
-		return err
+// Realm says whose keys or members a request is about.
+type Realm struct {
+	asAdmin  bool
+	tenantID *string
+}
+
+var (
+	// OwnTenant is the caller's tenant.
+	OwnTenant = Realm{}
+	// Platform is that of the platform admins.
+	Platform = Realm{asAdmin: true}
+)
+
+// TenantOfAdmin is a tenant that a platform admin names.
+func TenantOfAdmin(id string) Realm { return Realm{asAdmin: true, tenantID: &id} }
+
+// enter checks that the caller may act in the realm, and returns its tenant. scope applies to their own tenant.
+func (s *Service) enter(ctx context.Context, who auth.Principal, realm Realm, scope auth.Scope) (tenantID string, err error) {
+	if !realm.asAdmin {
+		return who.TenantID, who.Require(scope)
 	}
-	hash, err := s.queries.RevokeKey(ctx, db.RevokeKeyParams{TenantID: tenantID, ID: keyID})
-	if errors.Is(err, pgx.ErrNoRows) {
-		return notFound("key", keyID)
+	if err := who.Require(auth.Admin); err != nil || realm.tenantID == nil {
+		return "", err
 	}
-	if err != nil {
-		return databaseError(ctx, err)
-	}
-	s.keys.forget(keyHash(hash))
-	return nil
+	return *realm.tenantID, s.requireTenant(ctx, *realm.tenantID)
 }
 
 func (s *Service) requireTenant(ctx context.Context, id string) error {

@@ -1,13 +1,15 @@
 package rest
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
@@ -25,6 +27,15 @@ func (s *server) admit(next http.Handler) http.Handler {
 		if id := chi.URLParam(r, "sandbox"); id != "" {
 			telemetry.Annotate(r.Context(), telemetry.SandboxID(id))
 		}
+		if operation.scope != "" {
+			if err := s.authorise(r, operation); err != nil {
+				fail(w, r, err)
+				return
+			}
+			var release func()
+			r, release = s.guard(r, operation)
+			defer release()
+		}
 		body, err := s.check(r, operation)
 		if err == nil {
 			err = s.beginRecording(r.Context(), body)
@@ -41,30 +52,57 @@ func (s *server) admit(next http.Handler) http.Handler {
 }
 
 func (s *server) check(r *http.Request, operation *operation) (body []byte, err error) {
-	if operation.scope != "" {
-		if err := s.authenticate(r); err != nil {
-			return nil, err
-		}
-		// Package ops asks the same, but a body is read, and a stored answer replayed, before it is called.
-		if err := who(r.Context()).Require(operation.scope); err != nil {
-			return nil, err
-		}
-	}
 	if err := s.spec.checkParameters(r, operation); err != nil || operation.body == nil {
 		return nil, err
 	}
 	return s.spec.checkBody(r, operation)
 }
 
+func (s *server) authorise(r *http.Request, operation *operation) error {
+	if err := s.authenticate(r); err != nil {
+		return err
+	}
+	// Package ops asks the same, but a body is read, and a stored answer replayed, before it is called.
+	caller := who(r.Context())
+	if err := caller.Require(operation.scope); err != nil {
+		return err
+	}
+	if id := chi.URLParam(r, "sandbox"); ids.Valid(id) {
+		return ops.RequireReach(caller, id)
+	}
+	return nil
+}
+
 func (s *server) authenticate(r *http.Request) (err error) {
-	scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return problem.New(problem.Unauthenticated, "the request has no API key; send the header Authorization: Bearer <key>")
 	}
 	current := exchangeOf(r.Context())
-	if current.secret, err = auth.ParseKey(strings.TrimSpace(key)); err != nil {
-		return err
-	}
-	current.who, err = s.ops.Authenticate(r.Context(), current.secret)
+	current.pass, err = s.ops.Authenticate(r.Context(), ops.Credential{Bearer: strings.TrimSpace(bearer)})
+	current.who = current.pass.Who
 	return err
+}
+
+// guard returns the request with a context that ends when the caller's access does.
+func (s *server) guard(r *http.Request, operation *operation) (guarded *http.Request, release func()) {
+	current := exchangeOf(r.Context())
+	ctx, unguard := s.ops.Guard(r.Context(), current.pass, operation.scope)
+	current.request = r.WithContext(ctx)
+	if current.body == nil {
+		return current.request, unguard
+	}
+	done := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(done)
+		if _, revoked := problem.As(context.Cause(ctx)); revoked {
+			current.body.cut()
+		}
+	})
+	return current.request, func() {
+		if !stop() {
+			<-done // The connection may go on to serve another request.
+		}
+		unguard()
+	}
 }

@@ -124,8 +124,9 @@ func (s *server) finishRecording(ctx context.Context, failure error) error {
 		rec.action.Details["replayed"] = true
 	}
 	rec.action.Who = who(ctx)
-	// A stranger cannot write to a tenant's log by naming it.
-	if tenantID, named := rec.action.Details["tenant"].(string); named && rec.action.Who.Require(auth.Admin) == nil {
+	// A stranger cannot write to a tenant's log by naming it. A deletion belongs in the log that outlives the tenant.
+	tenantID, named := rec.action.Details["tenant"].(string)
+	if named && rec.action.Who.Require(auth.Admin) == nil && rec.rule.Action != "tenant.delete" {
 		rec.action.TenantID = tenantID
 	}
 	return s.ops.Audit().Finish(ctx, &rec.action, failure)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/glovebox/glovebox/services/gateway/ops"
@@ -21,13 +22,15 @@ const writeChunk = 256 << 10
 type exchange struct {
 	request *http.Request
 	who     auth.Principal
-	secret  auth.Secret
+	pass    ops.Pass
 	seed    ops.Seed
 	// answering means that the status has been sent.
 	answering bool
 	failure   error
 	// recording is nil if the operation is never recorded.
 	recording *recording
+	// body is nil if the request has none.
+	body *idleBody
 }
 
 type exchangeKey struct{}
@@ -38,6 +41,8 @@ func exchangeOf(ctx context.Context) *exchange {
 }
 
 func who(ctx context.Context) auth.Principal { return exchangeOf(ctx).who }
+
+func pass(ctx context.Context) ops.Pass { return exchangeOf(ctx).pass }
 
 func seed(ctx context.Context) ops.Seed { return exchangeOf(ctx).seed }
 
@@ -51,7 +56,8 @@ func (s *server) beginExchange(next http.Handler) http.Handler {
 		client := idleClient{http.NewResponseController(w), s.config.IdleTimeout}
 		if r.ContentLength != 0 {
 			client.allowRead() // This covers the server's own draining of a body that no handler read.
-			r.Body = &idleBody{ReadCloser: r.Body, client: client}
+			current.body = &idleBody{ReadCloser: r.Body, client: client}
+			r.Body = current.body
 		}
 		w = &idleWriter{ResponseWriter: w, client: client, exchange: current}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -81,18 +87,40 @@ func (c idleClient) allowWrite() { _ = c.controller.SetWriteDeadline(time.Now().
 type idleBody struct {
 	io.ReadCloser
 	client idleClient
-	ended  bool
+
+	mutex sync.Mutex
+	// end is what every further read gives.
+	end error
 }
 
 func (b *idleBody) Read(buffer []byte) (int, error) {
 	// At the body's end the server clears the deadline and watches for a hang-up. A new deadline would look like one.
-	if b.ended {
-		return 0, io.EOF
+	b.mutex.Lock()
+	end := b.end
+	if end == nil {
+		b.client.allowRead()
 	}
-	b.client.allowRead()
+	b.mutex.Unlock()
+	if end != nil {
+		return 0, end
+	}
 	n, err := b.ReadCloser.Read(buffer)
-	b.ended = errors.Is(err, io.EOF)
+	if errors.Is(err, io.EOF) {
+		b.mutex.Lock()
+		b.end = io.EOF
+		b.mutex.Unlock()
+	}
 	return n, err
+}
+
+// cut fails a read that waits for the client, and all later ones.
+func (b *idleBody) cut() {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.end == nil {
+		b.end = io.ErrUnexpectedEOF
+		_ = b.client.controller.SetReadDeadline(time.Now())
+	}
 }
 
 type idleWriter struct {

@@ -12,19 +12,19 @@ import (
 const (
 	idempotencyHeader = "Idempotency-Key"
 	replayedHeader    = "Idempotent-Replayed"
-	// The answer of this operation holds a secret, so it is never stored. A repeat derives the same key again.
-	createKeyOperation = "createKey"
 )
 
 // serveOnce serves a request that has an idempotency key.
 func (s *server) serveOnce(w http.ResponseWriter, r *http.Request, operation *operation, body []byte, next http.Handler) {
 	ctx, current := r.Context(), exchangeOf(r.Context())
-	secretAnswer := operation.id == createKeyOperation
 
+	// A token's limit is part of its request, so that it is never shown what a wider caller was answered.
 	hash := sha256.New()
-	_, _ = fmt.Fprintf(hash, "%s\n%s\n", r.URL.Path, body)
-	if secretAnswer {
-		hash.Write([]byte(current.who.Actor)) // Another admin would derive another key.
+	_, _ = fmt.Fprintf(hash, "%s\n%s\n%q\n", r.URL.Path, body, current.who.Sandboxes)
+	if operation.holdsSecret {
+		// A repeat derives the answer's secret again, which only the same credential can. The stored hash is also
+		// no help in guessing a password in the request.
+		hash.Write([]byte(current.pass.Secret().Text(current.who.TenantID)))
 	}
 	try, err := s.ops.BeginTry(ctx, current.who, r.Header.Get(idempotencyHeader), hash.Sum(nil))
 	if err != nil {
@@ -44,7 +44,7 @@ func (s *server) serveOnce(w http.ResponseWriter, r *http.Request, operation *op
 		answer = &ops.Answer{Status: held.status, Body: held.Bytes()}
 		if current.failure != nil {
 			try.Fail(ctx, current.failure)
-		} else if !secretAnswer {
+		} else if !operation.holdsSecret {
 			try.Succeed(ctx, *answer)
 		}
 	}

@@ -45,6 +45,9 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 
 // problemOf returns what a client may see of err, and logs what it may not.
 func problemOf(ctx context.Context, err error) api.Problem {
+	if cause, revoked := problem.As(context.Cause(ctx)); revoked {
+		err = cause // Whatever failed did so because the caller's access ended.
+	}
 	shown, ok := problem.As(err)
 	switch {
 	case ok:

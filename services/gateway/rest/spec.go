@@ -29,6 +29,8 @@ type operation struct {
 	// scope is empty if the operation needs no key.
 	scope      auth.Scope
 	parameters openapi3.Parameters
+	// holdsSecret means that neither the request nor its answer may be stored.
+	holdsSecret bool
 	// body is nil unless the operation takes JSON.
 	body         *openapi3.Schema
 	maxBodyBytes int64
@@ -82,6 +84,7 @@ func newOperation(item *openapi3.PathItem, described *openapi3.Operation) (*oper
 		scope:        auth.Scope(scope),
 		parameters:   slices.Concat(item.Parameters, described.Parameters),
 		maxBodyBytes: defaultMaxBodyBytes,
+		holdsSecret:  described.Extensions["x-holds-secret"] == true,
 	}
 	if limit, found := described.Extensions["x-max-body-bytes"].(float64); found {
 		made.maxBodyBytes = int64(limit)

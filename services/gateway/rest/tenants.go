@@ -18,36 +18,26 @@ func (s *server) ListTenants(ctx context.Context, request api.ListTenantsRequest
 	return api.ListTenants200JSONResponse{Items: each(page.Items, tenantOf), NextCursor: nextCursor(page)}, err
 }
 
-func (s *server) CreateKey(ctx context.Context, request api.CreateKeyRequestObject) (api.CreateKeyResponseObject, error) {
-	wanted := ops.KeyRequest{TenantID: request.Tenant, Name: request.Body.Name, Maker: exchangeOf(ctx).secret}
-	if request.Body.Scopes != nil {
-		wanted.Scopes = retyped[string](request.Body.Scopes)
-	}
-	row, secret, err := s.ops.CreateKey(ctx, who(ctx), seed(ctx), wanted)
-	if err != nil {
-		return nil, err
-	}
-	key := keyOf(row)
-	key.Key = secret
-	return api.CreateKey201JSONResponse(key), nil
+func (s *server) GetTenant(ctx context.Context, request api.GetTenantRequestObject) (api.GetTenantResponseObject, error) {
+	tenant, err := s.ops.GetTenant(ctx, who(ctx), request.Tenant)
+	return api.GetTenant200JSONResponse(tenantOf(tenant)), err
 }
 
-func (s *server) ListKeys(ctx context.Context, request api.ListKeysRequestObject) (api.ListKeysResponseObject, error) {
-	page, err := s.ops.ListKeys(ctx, who(ctx), request.Tenant, ops.PageRequest(request.Params))
-	return api.ListKeys200JSONResponse{Items: each(page.Items, keyOf), NextCursor: nextCursor(page)}, err
+func (s *server) SuspendTenant(ctx context.Context, request api.SuspendTenantRequestObject) (api.SuspendTenantResponseObject, error) {
+	tenant, err := s.ops.SetTenantState(ctx, who(ctx), request.Tenant, ops.TenantSuspended)
+	return api.SuspendTenant200JSONResponse(tenantOf(tenant)), err
 }
 
-func (s *server) RevokeKey(ctx context.Context, request api.RevokeKeyRequestObject) (api.RevokeKeyResponseObject, error) {
-	return api.RevokeKey204Response{}, s.ops.RevokeKey(ctx, who(ctx), request.Tenant, request.Key)
+func (s *server) ReinstateTenant(ctx context.Context, request api.ReinstateTenantRequestObject) (api.ReinstateTenantResponseObject, error) {
+	tenant, err := s.ops.SetTenantState(ctx, who(ctx), request.Tenant, ops.TenantActive)
+	return api.ReinstateTenant200JSONResponse(tenantOf(tenant)), err
+}
+
+func (s *server) DeleteTenant(ctx context.Context, request api.DeleteTenantRequestObject) (api.DeleteTenantResponseObject, error) {
+	tenant, err := s.ops.SetTenantState(ctx, who(ctx), request.Tenant, ops.TenantDeleting)
+	return api.DeleteTenant202JSONResponse(tenantOf(tenant)), err
 }
 
 func tenantOf(row db.Tenant) api.Tenant {
-	return api.Tenant{ID: row.ID, Name: row.Name, CreatedAt: row.CreatedAt.UTC()}
-}
-
-func keyOf(row db.ApiKey) api.Key {
-	return api.Key{
-		ID: row.ID, Tenant: *row.TenantID, Name: row.Name, Scopes: retyped[api.Scope](row.Scopes),
-		CreatedAt: row.CreatedAt.UTC(), RevokedAt: utc(row.RevokedAt),
-	}
+	return api.Tenant{ID: row.ID, Name: row.Name, State: api.TenantState(row.State), CreatedAt: row.CreatedAt.UTC()}
 }

@@ -15,6 +15,7 @@ const (
 	InvalidRequest       Code = "invalid_request"
 	Unauthenticated      Code = "unauthenticated"
 	Forbidden            Code = "forbidden"
+	TenantSuspended      Code = "tenant_suspended"
 	NotFound             Code = "not_found"
 	MethodNotAllowed     Code = "method_not_allowed"
 	AlreadyExists        Code = "already_exists"
@@ -47,6 +48,7 @@ var statuses = map[Code]int{
 	InvalidRequest:       http.StatusBadRequest,
 	Unauthenticated:      http.StatusUnauthorized,
 	Forbidden:            http.StatusForbidden,
+	TenantSuspended:      http.StatusForbidden,
 	PermissionDenied:     http.StatusForbidden,
 	NotFound:             http.StatusNotFound,
 	FileNotFound:         http.StatusNotFound,

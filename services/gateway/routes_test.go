@@ -1,0 +1,65 @@
+package gateway_test
+
+import "github.com/glovebox/glovebox/services/internal/ids"
+
+// This file is all that the walk in isolation_test.go knows of the API. A new operation needs a line in walked, and a
+// new path parameter one in objects.
+
+// trial is the least that an operation accepts.
+type trial struct {
+	// body and query may name objects, such as {snapshot}, and {unique} text.
+	body, query string
+	// refusal is the code with which a rightful caller is answered, if the request cannot succeed.
+	refusal string
+}
+
+// guest marks an operation that must reach the sandbox, where the fake refuses it with this code.
+const guest = "disk_full"
+
+var walked = map[string]trial{
+	"getHealth": {}, "getReadiness": {}, "getSpec": {},
+
+	"createSandbox": {}, "listSandboxes": {}, "getSandbox": {}, "updateSandbox": {}, "deleteSandbox": {},
+	"pauseSandbox": {}, "resumeSandbox": {}, "forkSandbox": {},
+	"rollbackSandbox": {body: `{"snapshot": "{snapshot}"}`},
+
+	"createSnapshot": {}, "listSnapshots": {query: "sandbox={sandbox}"}, "getSnapshot": {}, "deleteSnapshot": {},
+
+	"exec":          {body: `{"command": "cat"}`, refusal: guest},
+	"startProcess":  {body: `{"command": "cat"}`, refusal: guest},
+	"listProcesses": {refusal: guest}, "getProcess": {refusal: guest}, "streamOutput": {refusal: guest},
+	"writeStdin": {refusal: guest}, "signalProcess": {refusal: guest}, "waitForProcess": {refusal: guest},
+	"createTerminal": {refusal: guest}, "attachTerminal": {refusal: guest},
+
+	"downloadFile": {query: "path=a", refusal: guest}, "uploadFile": {query: "path=a", refusal: guest},
+	"removeFile": {query: "path=a", refusal: guest}, "statFile": {query: "path=a", refusal: guest},
+	"listFiles": {query: "path=a", refusal: guest}, "watchFiles": {query: "path=a", refusal: guest},
+	"downloadArchive": {query: "path=a", refusal: guest}, "uploadArchive": {query: "path=a", refusal: guest},
+	"makeDirectory": {body: `{"path": "a"}`, refusal: guest},
+	"moveFile":      {body: `{"source": "a", "destination": "b"}`, refusal: guest},
+
+	"createToken": {}, "listTokens": {}, "revokeToken": {},
+	"createKey": {}, "listKeys": {}, "revokeKey": {}, "rotateKey": {},
+
+	"createTenant": {body: `{"name": "{unique}"}`},
+	"listTenants":  {}, "getTenant": {}, "deleteTenant": {}, "suspendTenant": {}, "reinstateTenant": {},
+	"createTenantKey": {}, "listTenantKeys": {}, "revokeTenantKey": {}, "rotateTenantKey": {},
+	"createAdminKey": {}, "listAdminKeys": {}, "revokeAdminKey": {}, "rotateAdminKey": {},
+	"rotateSigningKey": {}, "listSigningKeys": {},
+}
+
+// objects make a real object of the scene's tenant for each path parameter, and return its id.
+var objects = map[string]func(*scene) string{
+	"unique":   func(*scene) string { return ids.New() },
+	"process":  func(*scene) string { return ids.New() }, // Only the guest knows its processes.
+	"tenant":   func(s *scene) string { return s.tenantID },
+	"sandbox":  func(s *scene) string { return s.make(s.owner, "/v1/sandboxes", "") },
+	"snapshot": func(s *scene) string { return s.make(s.owner, "/v1/sandboxes/{sandbox}/snapshots", "") },
+	"token":    func(s *scene) string { return s.make(s.rightful, "/v1/tokens", "") },
+	"key": func(s *scene) string {
+		if s.below("/v1/admin/keys") {
+			return s.make(s.f.admin, "/v1/admin/keys", "")
+		}
+		return s.make(s.owner, "/v1/keys", `{"scopes": ["keys:write"]}`)
+	},
+}

@@ -1,0 +1,82 @@
+package auth
+
+import "slices"
+
+// Scope is a kind of thing that a caller may do.
+type Scope string
+
+// The scopes that a tenant's credential can hold.
+const (
+	SandboxesRead   Scope = "sandboxes:read"
+	SandboxesWrite  Scope = "sandboxes:write"
+	SnapshotsRead   Scope = "snapshots:read"
+	SnapshotsWrite  Scope = "snapshots:write"
+	CommandsRead    Scope = "commands:read"
+	CommandsWrite   Scope = "commands:write"
+	FilesRead       Scope = "files:read"
+	FilesWrite      Scope = "files:write"
+	KeysRead        Scope = "keys:read"
+	KeysWrite       Scope = "keys:write"
+	MembersRead     Scope = "members:read"
+	MembersWrite    Scope = "members:write"
+	ApprovalsDecide Scope = "approvals:decide"
+
+	// All stands for every tenant scope that the kind of credential can hold, those added later included.
+	All Scope = "*"
+)
+
+// What an operation can require in place of a scope. These follow from who the caller is, and are never granted.
+const (
+	// Admin is a platform admin who acts in no tenant.
+	Admin Scope = "admin"
+	// Anyone is any caller with a credential.
+	Anyone Scope = "anyone"
+	// InTenant is any credential of a tenant.
+	InTenant Scope = "tenant"
+	// SignedIn is a user's session.
+	SignedIn Scope = "session"
+)
+
+// TenantScopes are the scopes that a tenant's key can hold.
+var TenantScopes = []Scope{
+	SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite,
+	KeysRead, KeysWrite, MembersRead, MembersWrite, ApprovalsDecide,
+}
+
+// sandboxScopes are all that a token limited to sandboxes can hold. A scope belongs here only if each of its
+// operations heeds Principal.Sandboxes.
+var sandboxScopes = []Scope{
+	SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite,
+}
+
+// lastingScopes grant access that would outlive a token, so no token holds them.
+var lastingScopes = []Scope{KeysWrite, MembersWrite}
+
+// Role is what a user is in a tenant.
+type Role string
+
+// The roles.
+const (
+	Owner    Role = "owner"
+	Member   Role = "member"
+	Approver Role = "approver"
+	Viewer   Role = "viewer"
+)
+
+var viewerScopes = []Scope{SandboxesRead, SnapshotsRead, CommandsRead, FilesRead, MembersRead}
+
+// Scopes returns what the role may do.
+func (r Role) Scopes() []Scope {
+	switch r {
+	case Owner:
+		return []Scope{All}
+	case Member:
+		return slices.Concat(viewerScopes, []Scope{SandboxesWrite, SnapshotsWrite, CommandsWrite, FilesWrite})
+	case Approver:
+		return slices.Concat(viewerScopes, []Scope{ApprovalsDecide})
+	case Viewer:
+		return slices.Clone(viewerScopes)
+	default:
+		return nil
+	}
+}
