@@ -68,14 +68,14 @@ func TestForkMakesAllChildrenOrNone(t *testing.T) {
 	requireNotebook(t, parent, "a")
 }
 
-func TestForkOfAnIdleSandboxIntoAHundred(t *testing.T) {
+func TestForkIntoAHundred(t *testing.T) {
 	stack := harness.Private(t, harness.Options{Env: []string{
 		"GLOVEBOX_RUNTIMES=gvisor", "GLOVEBOX_CPU_OVERCOMMIT=101", "GLOVEBOX_MEMORY_OVERCOMMIT=8",
 	}})
 	require.NoError(t, stack.Start())
 	parent := stack.Create(t, harness.Object{"memory_mib": 128})
-	parent.Run(t, "echo inherited >note")
+	parent.Run(t, "echo inherited >note; sleep 9999 & echo $! >pid")
 	for _, child := range parent.Fork(t, 100) {
-		require.Equal(t, "inherited\n"+child.ID+"\n", child.Run(t, "cat note /etc/hostname"))
+		require.Equal(t, "inherited\n"+child.ID+"\n", child.Run(t, "kill -0 $(<pid) && cat note /etc/hostname"))
 	}
 }

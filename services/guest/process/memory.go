@@ -17,9 +17,11 @@ const (
 	daemonRoomShare = 32
 
 	// The guard acts when less than lowMemory is free. It counts on the host to allow hostSlack beyond the sandbox's
-	// size, and on no CPU filling memory faster than fillRate.
+	// size, and on no CPU filling memory faster than fillRate. While nothing grows it counts on idleSlack, which the
+	// host also allows unless gVisor's own needs are great, so that idle sandboxes cost less.
 	lowMemory = 4 << 20
 	hostSlack = 48 << 20
+	idleSlack = 192 << 20
 	fillRate  = 3 << 30 // Bytes a second.
 
 	minPollPause       = 2 * time.Millisecond
@@ -52,6 +54,8 @@ func systemMemory() (total, free uint64) {
 
 // guardMemory stands in for the OOM killer that gVisor lacks. Without it the host would kill the whole sandbox.
 func (s *Service) guardMemory() {
+	alarm := newAlarm()
+	var freeBefore uint64
 	for range s.families.founded {
 		for len(s.families.all()) > 0 {
 			_, free := systemMemory()
@@ -59,14 +63,19 @@ func (s *Service) guardMemory() {
 				// Choosing and killing take time, in which the others must not grow.
 				s.freezer.briefly(func() { killUntilRelieved(s.families.all()) })
 			}
-			time.Sleep(pollPause(free, s.settings.Load().Size.VCPUs))
+			slack := uint64(hostSlack)
+			if free == freeBefore {
+				slack = idleSlack
+			}
+			freeBefore = free
+			alarm.sleep(pollPause(free+slack, s.settings.Load().Size.VCPUs))
 		}
 	}
 }
 
 // pollPause is the least time in which commands could use up all headroom.
-func pollPause(free uint64, vcpus int) time.Duration {
-	seconds := float64(free+hostSlack) / fillRate / float64(max(vcpus, 1))
+func pollPause(headroom uint64, vcpus int) time.Duration {
+	seconds := float64(headroom) / fillRate / float64(max(vcpus, 1))
 	return max(minPollPause, time.Duration(seconds*float64(time.Second)))
 }
 
