@@ -26,6 +26,7 @@ CREATE INDEX audit_events_by_sandbox ON audit_events (sandbox_id, time, id) WHER
 CREATE INDEX audit_events_by_trace ON audit_events (trace_id) WHERE trace_id <> '';
 CREATE INDEX audit_events_unsealed ON audit_events (tenant_id, time, id) WHERE sequence IS NULL;
 CREATE UNIQUE INDEX audit_events_by_sequence ON audit_events (tenant_id, sequence) WHERE sequence IS NOT NULL;
+CREATE INDEX audit_events_prunings ON audit_events (tenant_id, sequence) WHERE action = 'audit.prune';
 
 -- Whoever seals or prunes a log holds its row.
 CREATE TABLE audit_logs (

@@ -20,6 +20,8 @@ security:
 tags:
   - {name: sandboxes, description: The life of a sandbox.}
   - {name: snapshots, description: Saved states of sandboxes.}
+  - {name: audit, description: The log of what was done.}
+  - {name: webhooks, description: Events sent to your own servers.}
   - {name: commands, description: Commands and background processes.}
   - {name: terminals, description: Interactive terminals.}
   - {name: files, description: A sandbox's files.}
@@ -354,6 +356,456 @@ paths:
       responses:
         '204':
           description: The snapshot is gone.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/audit-events:
+    get:
+      operationId: listAuditEvents
+      tags: [audit]
+      x-scope: audit:read
+      x-audit: {action: audit.list, refusals_only: true}
+      summary: List the tenant's audit events
+      description: |
+        Newest first. An event is listed as soon as its request has been answered.
+      parameters:
+        - $ref: '#/components/parameters/AuditSandbox'
+        - $ref: '#/components/parameters/AuditActor'
+        - $ref: '#/components/parameters/AuditAction'
+        - $ref: '#/components/parameters/AuditOutcome'
+        - $ref: '#/components/parameters/AuditTrace'
+        - $ref: '#/components/parameters/AuditSince'
+        - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/AuditEventList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/audit-events/follow:
+    get:
+      operationId: followAuditEvents
+      tags: [audit]
+      x-scope: audit:read
+      x-audit: {action: audit.follow}
+      summary: Follow the tenant's audit log
+      description: |
+        Sends events as they are sealed, in the order of the chain.
+      parameters:
+        - $ref: '#/components/parameters/AuditSandbox'
+        - $ref: '#/components/parameters/AuditActor'
+        - $ref: '#/components/parameters/AuditAction'
+        - $ref: '#/components/parameters/AuditOutcome'
+        - $ref: '#/components/parameters/AuditTrace'
+        - $ref: '#/components/parameters/AuditSince'
+        - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditCursor'
+      responses:
+        '200':
+          description: One JSON object a line.
+          content:
+            application/x-ndjson:
+              schema: {$ref: '#/components/schemas/AuditStreamEvent'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/audit-events/export:
+    get:
+      operationId: exportAuditEvents
+      tags: [audit]
+      x-scope: audit:read
+      x-audit: {action: audit.export, request: [format, sandbox, since, until]}
+      summary: Export the tenant's audit log
+      description: |
+        Streams the chain up to now, oldest first. If it fails midway, the connection is broken.
+      parameters:
+        - $ref: '#/components/parameters/AuditSandbox'
+        - $ref: '#/components/parameters/AuditActor'
+        - $ref: '#/components/parameters/AuditAction'
+        - $ref: '#/components/parameters/AuditOutcome'
+        - $ref: '#/components/parameters/AuditTrace'
+        - $ref: '#/components/parameters/AuditSince'
+        - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditFormat'
+      responses:
+        '200':
+          description: One event a line.
+          content:
+            application/jsonl:
+              schema: {type: string, format: binary}
+            text/csv:
+              schema: {type: string, format: binary}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/audit-events/verify:
+    get:
+      operationId: verifyAuditEvents
+      tags: [audit]
+      x-scope: audit:read
+      x-audit: {action: audit.verify, answer: [intact, fault]}
+      summary: Verify the tenant's audit log
+      description: |
+        Checks the hash chain, and names the first event that was changed, removed or reordered.
+      parameters:
+        - $ref: '#/components/parameters/AuditAnchor'
+      responses:
+        '200':
+          description: The result, whether or not the chain is intact.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/AuditVerification'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/audit-retention:
+    get:
+      operationId: getAuditRetention
+      tags: [audit]
+      x-scope: audit:read
+      x-audit: {action: audit.get_retention, refusals_only: true}
+      summary: Get how long the tenant's audit events are kept
+      responses:
+        '200':
+          description: The setting.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/AuditRetention'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/webhooks:
+    post:
+      operationId: createWebhook
+      tags: [webhooks]
+      x-scope: webhooks:write
+      x-holds-secret: true
+      x-audit: {action: webhook.create, creates: webhook, answer: [host, events, enabled]}
+      summary: Create a webhook
+      description: |
+        The caller must also be able to read what the webhook will be told: `sandboxes:read` for `sandbox.*`,
+        `snapshots:read` for `snapshot.*` and `audit:read` for the other types.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateWebhookRequest'}
+      responses:
+        '201':
+          description: The webhook, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Webhook'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listWebhooks
+      tags: [webhooks]
+      x-scope: webhooks:read
+      x-audit: {action: webhook.list, refusals_only: true}
+      summary: List webhooks
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/WebhookList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/webhooks/{webhook}:
+    parameters:
+      - $ref: '#/components/parameters/WebhookID'
+    get:
+      operationId: getWebhook
+      tags: [webhooks]
+      x-scope: webhooks:read
+      x-audit: {action: webhook.get, refusals_only: true}
+      summary: Get a webhook
+      responses:
+        '200':
+          description: The webhook.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Webhook'}
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: updateWebhook
+      tags: [webhooks]
+      x-scope: webhooks:write
+      x-audit: {action: webhook.update, answer: [host, events, enabled]}
+      summary: Change a webhook
+      description: |
+        A change of `events` needs the scopes to read them. A change of `url` needs those of every type that the webhook
+        takes or has deliveries of.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/UpdateWebhookRequest'}
+      responses:
+        '200':
+          description: The changed webhook.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Webhook'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteWebhook
+      tags: [webhooks]
+      x-scope: webhooks:write
+      x-audit: {action: webhook.delete}
+      summary: Delete a webhook and its deliveries
+      responses:
+        '204':
+          description: The webhook is gone.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/webhooks/{webhook}/rotate:
+    parameters:
+      - $ref: '#/components/parameters/WebhookID'
+    post:
+      operationId: rotateWebhookSecret
+      tags: [webhooks]
+      x-scope: webhooks:write
+      x-holds-secret: true
+      x-audit: {action: webhook.rotate, request: [overlap_seconds]}
+      summary: Replace a webhook's secret
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/RotateWebhookSecretRequest'}
+      responses:
+        '200':
+          description: The webhook, with its new secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Webhook'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/webhooks/{webhook}/test:
+    parameters:
+      - $ref: '#/components/parameters/WebhookID'
+    post:
+      operationId: testWebhook
+      tags: [webhooks]
+      x-scope: webhooks:write
+      x-audit: {action: webhook.test, creates: delivery}
+      summary: Send a message of the type `webhook.test`
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      responses:
+        '202':
+          description: The delivery, which is under way.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/WebhookDelivery'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/webhooks/{webhook}/deliveries:
+    parameters:
+      - $ref: '#/components/parameters/WebhookID'
+    get:
+      operationId: listWebhookDeliveries
+      tags: [webhooks]
+      x-scope: webhooks:read
+      x-audit: {action: webhook.list_deliveries, refusals_only: true}
+      summary: List a webhook's deliveries
+      description: |
+        Newest first. They are kept for 7 days.
+      parameters:
+        - $ref: '#/components/parameters/DeliveryState'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/WebhookDeliveryList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/webhooks/{webhook}/deliveries/{delivery}:
+    parameters:
+      - $ref: '#/components/parameters/WebhookID'
+      - $ref: '#/components/parameters/DeliveryID'
+    get:
+      operationId: getWebhookDelivery
+      tags: [webhooks]
+      x-scope: webhooks:read
+      x-audit: {action: webhook.get_delivery, refusals_only: true}
+      summary: Get a delivery
+      responses:
+        '200':
+          description: The delivery.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/WebhookDelivery'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/webhooks/{webhook}/deliveries/{delivery}/redeliver:
+    parameters:
+      - $ref: '#/components/parameters/WebhookID'
+      - $ref: '#/components/parameters/DeliveryID'
+    post:
+      operationId: redeliverWebhook
+      tags: [webhooks]
+      x-scope: webhooks:write
+      x-audit: {action: webhook.redeliver, creates: redelivery}
+      summary: Send a delivery's message again
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      responses:
+        '202':
+          description: A new delivery with the same `message_id`.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/WebhookDelivery'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/audit-events:
+    get:
+      operationId: listAnyAuditEvents
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: audit.list, request: [tenant]}
+      summary: List the platform's or a tenant's audit events
+      description: |
+        Newest first. An event is listed as soon as its request has been answered.
+      parameters:
+        - $ref: '#/components/parameters/AuditTenant'
+        - $ref: '#/components/parameters/AuditSandbox'
+        - $ref: '#/components/parameters/AuditActor'
+        - $ref: '#/components/parameters/AuditAction'
+        - $ref: '#/components/parameters/AuditOutcome'
+        - $ref: '#/components/parameters/AuditTrace'
+        - $ref: '#/components/parameters/AuditSince'
+        - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/AuditEventList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/audit-events/follow:
+    get:
+      operationId: followAnyAuditEvents
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: audit.follow, request: [tenant]}
+      summary: Follow the platform's or a tenant's audit log
+      description: |
+        Sends events as they are sealed, in the order of the chain.
+      parameters:
+        - $ref: '#/components/parameters/AuditTenant'
+        - $ref: '#/components/parameters/AuditSandbox'
+        - $ref: '#/components/parameters/AuditActor'
+        - $ref: '#/components/parameters/AuditAction'
+        - $ref: '#/components/parameters/AuditOutcome'
+        - $ref: '#/components/parameters/AuditTrace'
+        - $ref: '#/components/parameters/AuditSince'
+        - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditCursor'
+      responses:
+        '200':
+          description: One JSON object a line.
+          content:
+            application/x-ndjson:
+              schema: {$ref: '#/components/schemas/AuditStreamEvent'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/audit-events/export:
+    get:
+      operationId: exportAnyAuditEvents
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: audit.export, request: [tenant, format, sandbox, since, until]}
+      summary: Export the platform's or a tenant's audit log
+      description: |
+        Streams the chain up to now, oldest first. If it fails midway, the connection is broken.
+      parameters:
+        - $ref: '#/components/parameters/AuditTenant'
+        - $ref: '#/components/parameters/AuditSandbox'
+        - $ref: '#/components/parameters/AuditActor'
+        - $ref: '#/components/parameters/AuditAction'
+        - $ref: '#/components/parameters/AuditOutcome'
+        - $ref: '#/components/parameters/AuditTrace'
+        - $ref: '#/components/parameters/AuditSince'
+        - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditFormat'
+      responses:
+        '200':
+          description: One event a line.
+          content:
+            application/jsonl:
+              schema: {type: string, format: binary}
+            text/csv:
+              schema: {type: string, format: binary}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/audit-events/verify:
+    get:
+      operationId: verifyAnyAuditEvents
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: audit.verify, request: [tenant], answer: [intact, fault]}
+      summary: Verify the platform's or a tenant's audit log
+      description: |
+        Checks the hash chain, and names the first event that was changed, removed or reordered.
+      parameters:
+        - $ref: '#/components/parameters/AuditTenant'
+        - $ref: '#/components/parameters/AuditAnchor'
+      responses:
+        '200':
+          description: The result, whether or not the chain is intact.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/AuditVerification'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/tenants/{tenant}/audit-retention:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+    get:
+      operationId: getTenantAuditRetention
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: audit.get_retention, refusals_only: true}
+      summary: Get how long a tenant's audit events are kept
+      responses:
+        '200':
+          description: The setting.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/AuditRetention'}
+        default: {$ref: '#/components/responses/Problem'}
+    put:
+      operationId: setTenantAuditRetention
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: audit.set_retention, answer: [retention_days]}
+      summary: Set how long a tenant's audit events are kept
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/AuditRetention'}
+      responses:
+        '200':
+          description: The setting.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/AuditRetention'}
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/sandboxes/{sandbox}/exec:
@@ -1318,6 +1770,78 @@ components:
       required: true
       description: The snapshot's id.
       schema: {$ref: '#/components/schemas/ID'}
+    WebhookID:
+      name: webhook
+      in: path
+      required: true
+      description: The webhook's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    DeliveryID:
+      name: delivery
+      in: path
+      required: true
+      description: The delivery's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    DeliveryState:
+      name: state
+      in: query
+      description: Only deliveries in this state.
+      schema: {$ref: '#/components/schemas/WebhookDeliveryState'}
+    AuditTenant:
+      name: tenant
+      in: query
+      description: The tenant whose log to read. Without it, the platform's own.
+      schema: {$ref: '#/components/schemas/ID'}
+    AuditSandbox:
+      name: sandbox
+      in: query
+      description: Only events of this sandbox.
+      schema: {$ref: '#/components/schemas/ID'}
+    AuditActor:
+      name: actor
+      in: query
+      description: Only events of this actor, such as `key:<id>`, and of those who act on its behalf.
+      schema: {type: string, minLength: 1, maxLength: 256, pattern: '^[^\x00]*$'}
+    AuditAction:
+      name: action
+      in: query
+      description: Only this action, such as `command.exec`, or all of a noun's, such as `file.*`.
+      schema: {type: string, maxLength: 128, pattern: '^[a-z_]+\.([a-z_]+|\*)$', example: command.exec}
+    AuditOutcome:
+      name: outcome
+      in: query
+      description: Only events that ended so.
+      schema: {$ref: '#/components/schemas/AuditOutcome'}
+    AuditTrace:
+      name: trace_id
+      in: query
+      description: Only events of this trace.
+      schema: {type: string, pattern: '^[0-9a-f]{32}$'}
+    AuditSince:
+      name: since
+      in: query
+      description: Only events at or after this time.
+      schema: {type: string, format: date-time}
+    AuditUntil:
+      name: until
+      in: query
+      description: Only events before this time.
+      schema: {type: string, format: date-time}
+    AuditCursor:
+      name: cursor
+      in: query
+      description: The cursor of the last line received, or `0` for the whole log. Without it, the stream starts now.
+      schema: {type: string, pattern: '^[0-9]{1,18}$'}
+    AuditFormat:
+      name: format
+      in: query
+      description: JSON Lines of `AuditEvent`, or CSV.
+      schema: {type: string, enum: [jsonl, csv], default: jsonl}
+    AuditAnchor:
+      name: anchor
+      in: query
+      description: The `sequence` and `hash` of an event as you saw it earlier, joined by a colon. The chain must still hold it.
+      schema: {type: string, pattern: '^[1-9][0-9]{0,17}:[0-9a-f]{64}$'}
     ProcessID:
       name: process
       in: path
@@ -1594,6 +2118,150 @@ components:
         items: {type: array, items: {$ref: '#/components/schemas/Snapshot'}}
         next_cursor: {$ref: '#/components/schemas/NextCursor'}
 
+    AuditOutcome:
+      type: string
+      description: '`started` means that the end is not known. If it becomes known, a later event names this one in `details.start_event`.'
+      enum: [started, succeeded, refused, failed, interrupted]
+    AuditEvent:
+      type: object
+      required: [id, time, action, outcome, actor, delegators, details]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        tenant: {type: string, description: Absent in the platform's log.}
+        time: {type: string, format: date-time, description: When the action began.}
+        action: {type: string, example: command.exec}
+        outcome: {$ref: '#/components/schemas/AuditOutcome'}
+        code: {type: string, description: 'The code of the problem, if there was one.'}
+        actor: {type: string, description: 'A key, user or token; or `system`, `anonymous` or, in a summary, `several`.'}
+        delegators: {type: array, items: {type: string}, description: 'Those for whom the actor acted, from the root down.'}
+        sandbox: {type: string}
+        trace_id: {type: string}
+        source_address: {type: string}
+        details: {type: object, additionalProperties: true, description: What is particular to the action.}
+        sequence: {type: integer, format: int64, description: 'Its place in the chain, from 1 and with no gap. Absent until it is sealed.'}
+        previous_hash: {type: string}
+        hash: {type: string}
+    AuditEventList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/AuditEvent'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    AuditStreamEvent:
+      type: object
+      required: [type, cursor]
+      properties:
+        type:
+          type: string
+          description: '`ready` comes first. `lost` means that retention removed events after the cursor, and `error` ends the stream.'
+          enum: [ready, event, lost, keepalive, error]
+        cursor: {type: string}
+        event: {$ref: '#/components/schemas/AuditEvent'}
+        lost_events: {type: integer, format: int64}
+        error: {$ref: '#/components/schemas/Problem'}
+    AuditVerification:
+      type: object
+      required: [intact, events, pruned_events]
+      properties:
+        intact: {type: boolean}
+        events: {type: integer, format: int64, description: How many events the chain should hold.}
+        pruned_events: {type: integer, format: int64, description: How many retention has removed from its start.}
+        anchor: {type: string, description: 'The end of an intact chain, to keep elsewhere and pass to a later check.'}
+        fault: {$ref: '#/components/schemas/AuditFault'}
+    AuditFault:
+      type: object
+      required: [kind, sequence, detail]
+      properties:
+        kind: {type: string, enum: [changed, removed, reordered]}
+        sequence: {type: integer, format: int64}
+        event: {type: string, description: 'The id of the event, unless it is gone.'}
+        detail: {type: string}
+    AuditRetention:
+      type: object
+      additionalProperties: false
+      required: [retention_days]
+      properties:
+        retention_days: {type: integer, nullable: true, minimum: 1, maximum: 36500, description: Null for the operator's default.}
+
+    WebhookURL: {type: string, minLength: 1, maxLength: 2048, pattern: '^[!-~]*$', example: 'https://example.com/hooks'}
+    WebhookDescription: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
+    WebhookEventType:
+      type: string
+      description: '`audit.event` is every event of the audit log. Any other type is the events of that action.'
+      enum: [sandbox.created, sandbox.paused, sandbox.resumed, sandbox.rolled_back, sandbox.unreachable, sandbox.reachable,
+        sandbox.change_failed, sandbox.failed, sandbox.deleted, snapshot.created, snapshot.deleted,
+        approval.requested, approval.decided, audit.event]
+    WebhookEventTypes: {type: array, minItems: 1, maxItems: 64, uniqueItems: true, items: {$ref: '#/components/schemas/WebhookEventType'}}
+    CreateWebhookRequest:
+      type: object
+      additionalProperties: false
+      required: [url, events]
+      properties:
+        url: {$ref: '#/components/schemas/WebhookURL'}
+        events: {$ref: '#/components/schemas/WebhookEventTypes'}
+        description: {$ref: '#/components/schemas/WebhookDescription'}
+        enabled: {type: boolean, default: true}
+    UpdateWebhookRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        url: {$ref: '#/components/schemas/WebhookURL'}
+        events: {$ref: '#/components/schemas/WebhookEventTypes'}
+        description: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
+        enabled: {type: boolean, description: What happens while a webhook is disabled is never sent to it.}
+    RotateWebhookSecretRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        overlap_seconds: {type: integer, minimum: 0, maximum: 604800, default: 86400, description: How long the old secret signs as well.}
+    Webhook:
+      type: object
+      required: [id, url, host, events, description, enabled, created_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        url: {type: string}
+        host: {type: string, description: 'The host and port of `url`, which is all that the audit log keeps of it.'}
+        events: {$ref: '#/components/schemas/WebhookEventTypes'}
+        description: {type: string}
+        enabled: {type: boolean}
+        secret: {type: string, description: 'The signing secret, present only in the answer that makes it.'}
+        created_at: {type: string, format: date-time}
+    WebhookList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Webhook'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    WebhookDeliveryState: {type: string, enum: [pending, succeeded, failed]}
+    WebhookDelivery:
+      type: object
+      required: [id, webhook, message_id, type, state, attempts, next_attempt_at, created_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        webhook: {$ref: '#/components/schemas/ID'}
+        message_id: {type: string, description: The `webhook-id` header.}
+        type: {type: string}
+        event: {type: string, description: The id of the audit event. A test has none.}
+        state: {$ref: '#/components/schemas/WebhookDeliveryState'}
+        attempts: {type: array, items: {$ref: '#/components/schemas/WebhookAttempt'}}
+        next_attempt_at: {type: string, format: date-time, nullable: true}
+        created_at: {type: string, format: date-time}
+    WebhookAttempt:
+      type: object
+      required: [at, duration_ms]
+      properties:
+        at: {type: string, format: date-time}
+        duration_ms: {type: integer, format: int64}
+        status: {type: integer, description: The receiver's HTTP status.}
+        response: {type: string, description: The first KiB of its answer.}
+        error: {type: string, description: Why there was no answer.}
+    WebhookDeliveryList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/WebhookDelivery'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+
     Command:
       type: string
       description: A line for the shell. Give this or `argv`.
@@ -1865,10 +2533,12 @@ components:
       description: What a tenant's credential may do. `*` is everything, and no other scope implies another.
       enum: ['*', 'sandboxes:read', 'sandboxes:write', 'snapshots:read', 'snapshots:write', 'commands:read',
         'commands:write', 'files:read', 'files:write',
-        'keys:read', 'keys:write', 'members:read', 'members:write', 'approvals:decide']
+        'keys:read', 'keys:write', 'members:read', 'members:write', 'approvals:decide',
+        'audit:read', 'webhooks:read', 'webhooks:write']
       x-enum-varnames: [All, SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead,
         CommandsWrite, FilesRead, FilesWrite,
-        KeysRead, KeysWrite, MembersRead, MembersWrite, ApprovalsDecide]
+        KeysRead, KeysWrite, MembersRead, MembersWrite, ApprovalsDecide,
+        AuditRead, WebhooksRead, WebhooksWrite]
     Scopes:
       type: array
       description: The default is the caller's own.

@@ -1,7 +1,9 @@
 package gateway_test
 
 import (
+	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"regexp"
 	"slices"
@@ -118,8 +120,14 @@ func (s *scene) walk(method string, operation *openapi3.Operation, bystander *sc
 	t := s.t
 	trial, known := walked[operation.OperationID]
 	require.True(t, known, "add %s to walked, in routes_test.go", operation.OperationID)
+	var traceID string
 	try := func(caller client) answer {
-		return caller.do(method, s.fill(strings.TrimSuffix(s.route+"?"+trial.query, "?")), s.fill(trial.body))
+		traceID = fmt.Sprintf("%032x", rand.Uint64())
+		path, trace := s.fill(strings.TrimSuffix(s.route+"?"+trial.query, "?")), "00-"+traceID+"-00f067aa0ba902b7-01"
+		if trial.endless {
+			return caller.firstLine(path, "traceparent", trace)
+		}
+		return caller.do(method, path, s.fill(trial.body), "traceparent", trace)
 	}
 	nobody := client{t: t, url: s.f.url}
 	name, _ := operation.Extensions["x-scope"].(string)
@@ -134,7 +142,7 @@ func (s *scene) walk(method string, operation *openapi3.Operation, bystander *sc
 			try(caller).problem(403, "forbidden")
 		}
 	default:
-		s.walkTenantRoute(scope, try, bystander)
+		s.walkTenantRoute(scope, trial.alsoNeeds, try, bystander)
 	}
 	if scope != "" {
 		try(nobody).problem(401, "unauthenticated")
@@ -147,9 +155,12 @@ func (s *scene) walk(method string, operation *openapi3.Operation, bystander *sc
 	} else {
 		require.Less(t, own.status, 400, own.body)
 	}
+	if rule, _ := operation.Extensions["x-audit"].(object); rule != nil && rule["refusals_only"] == nil {
+		require.NotZero(t, s.f.count(`audit_events WHERE trace_id = $1 AND action = $2`, traceID, rule["action"]), "it left no audit event")
+	}
 }
 
-func (s *scene) walkTenantRoute(scope auth.Scope, try func(client) answer, bystander *scene) {
+func (s *scene) walkTenantRoute(scope auth.Scope, alsoNeeds []string, try func(client) answer, bystander *scene) {
 	t, namesObject := s.t, strings.Contains(s.route, "{")
 	if scope != auth.Anyone {
 		try(s.key("")).problem(403, "forbidden")
@@ -157,7 +168,7 @@ func (s *scene) walkTenantRoute(scope auth.Scope, try func(client) answer, bysta
 
 	if scope != auth.Anyone && scope != auth.InTenant {
 		require.Contains(t, auth.TenantScopes, scope)
-		s.rightful = s.key(s.tenantID, string(scope))
+		s.rightful = s.key(s.tenantID, append(alsoNeeds, string(scope))...)
 		var others []string
 		for _, other := range auth.TenantScopes {
 			if other != scope {

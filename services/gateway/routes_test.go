@@ -11,6 +11,10 @@ type trial struct {
 	body, query string
 	// refusal is the code with which a rightful caller is answered, if the request cannot succeed.
 	refusal string
+	// alsoNeeds are the scopes that this request needs beside the declared one.
+	alsoNeeds []string
+	// endless marks a stream of which only the first line is read.
+	endless bool
 }
 
 // guest marks an operation that must reach the sandbox, where the fake refuses it with this code.
@@ -24,6 +28,14 @@ var walked = map[string]trial{
 	"rollbackSandbox": {body: `{"snapshot": "{snapshot}"}`},
 
 	"createSnapshot": {}, "listSnapshots": {query: "sandbox={sandbox}"}, "getSnapshot": {}, "deleteSnapshot": {},
+
+	"listAuditEvents": {}, "followAuditEvents": {endless: true}, "exportAuditEvents": {}, "verifyAuditEvents": {},
+	"listAnyAuditEvents": {}, "followAnyAuditEvents": {endless: true}, "exportAnyAuditEvents": {}, "verifyAnyAuditEvents": {},
+	"getAuditRetention": {}, "getTenantAuditRetention": {}, "setTenantAuditRetention": {body: `{"retention_days": 1}`},
+
+	"createWebhook": {body: newWebhook, alsoNeeds: []string{"sandboxes:read"}},
+	"listWebhooks":  {}, "getWebhook": {}, "updateWebhook": {}, "deleteWebhook": {}, "rotateWebhookSecret": {}, "testWebhook": {},
+	"listWebhookDeliveries": {}, "getWebhookDelivery": {}, "redeliverWebhook": {},
 
 	"exec":          {body: `{"command": "cat"}`, refusal: guest},
 	"startProcess":  {body: `{"command": "cat"}`, refusal: guest},
@@ -55,6 +67,8 @@ var objects = map[string]func(*scene) string{
 	"tenant":   func(s *scene) string { return s.tenantID },
 	"sandbox":  func(s *scene) string { return s.make(s.owner, "/v1/sandboxes", "") },
 	"snapshot": func(s *scene) string { return s.make(s.owner, "/v1/sandboxes/{sandbox}/snapshots", "") },
+	"webhook":  func(s *scene) string { return s.make(s.owner, "/v1/webhooks", newWebhook) },
+	"delivery": func(s *scene) string { return s.make(s.owner, "/v1/webhooks/{webhook}/test", "") },
 	"token":    func(s *scene) string { return s.make(s.rightful, "/v1/tokens", "") },
 	"key": func(s *scene) string {
 		if s.below("/v1/admin/keys") {

@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/glovebox/glovebox/services/internal/addresses"
+	"github.com/glovebox/glovebox/services/internal/audit"
+	"github.com/glovebox/glovebox/services/internal/webhooks"
 )
 
 // Config holds the operator's choices.
@@ -31,6 +35,12 @@ type Config struct {
 	Patience time.Duration
 	// RepairAfter is how long a change may be under way before the sweep also drives it.
 	RepairAfter time.Duration
+
+	// AuditRetentionDays applies to every log that has no setting of its own.
+	AuditRetentionDays int
+	// Addresses are the operator's additions to the rules that webhooks are held to.
+	Addresses addresses.Rules
+	Webhooks  webhooks.Config
 }
 
 // DefaultConfig returns the documented defaults.
@@ -48,6 +58,9 @@ func DefaultConfig() Config {
 		HostGrace:        15 * time.Second,
 		Patience:         10 * time.Second,
 		RepairAfter:      3 * time.Second,
+
+		AuditRetentionDays: 90,
+		Webhooks:           webhooks.DefaultConfig(),
 	}
 }
 
@@ -61,6 +74,8 @@ func (c Config) validate() error {
 		return fmt.Errorf("the default timeout, %s, must be from 1s to the longest timeout, %s", c.Timeout, c.MaxTimeout)
 	case c.MaxTimeout > math.MaxInt32*time.Second:
 		return fmt.Errorf("the longest timeout must be at most %d seconds", math.MaxInt32)
+	case c.AuditRetentionDays < 1 || c.AuditRetentionDays > audit.MaxRetentionDays:
+		return fmt.Errorf("the audit retention is %d days, but must be from 1 to %d", c.AuditRetentionDays, audit.MaxRetentionDays)
 	case c.HostGrace <= 0 || c.Patience <= 0 || c.RepairAfter <= 0:
 		return errors.New("a host's grace period, the patience with it and the delay of repair must be positive")
 	}

@@ -7,6 +7,9 @@ import (
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/glovebox/glovebox/services/internal/addresses"
+	"github.com/glovebox/glovebox/services/internal/webhooks"
 )
 
 const (
@@ -44,12 +47,21 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneJob]) error {
 		return s.queries.ForgetOldFailures(ctx)
 	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneEventsJob]) error {
+		return s.pruneEvents(ctx)
+	}))
+	deliverer := webhooks.NewWorker(s.config.Webhooks, s.pool, addresses.Dialer{Rules: (&addressRules{scheduler: s}).current})
+	river.AddWorker(workers, deliverer)
 	client, err := river.NewClient(riverpgxv5.New(s.pool), &river.Config{
-		Logger:       slog.New(warningsOnly{slog.Default().Handler()}),
-		Workers:      workers,
-		Queues:       map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 4}},
-		PeriodicJobs: []*river.PeriodicJob{every(sweepInterval, sweepJob{}), every(time.Hour, pruneJob{})},
-		JobTimeout:   jobTimeout,
+		Logger:  slog.New(warningsOnly{slog.Default().Handler()}),
+		Workers: workers,
+		Queues: map[string]river.QueueConfig{
+			river.QueueDefault: {MaxWorkers: 4}, webhooks.QueueName: {MaxWorkers: webhooks.QueueWorkers},
+		},
+		PeriodicJobs: []*river.PeriodicJob{
+			every(sweepInterval, sweepJob{}), every(time.Hour, pruneJob{}), every(10*time.Minute, pruneEventsJob{}),
+		},
+		JobTimeout: jobTimeout,
 		// With a job every second, the table stays small only if they leave it soon.
 		RescueStuckJobsAfter:        2 * jobTimeout,
 		CompletedJobRetentionPeriod: time.Minute,
@@ -79,6 +91,7 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 		cancel()
 		<-swept
 		<-client.Stopped()
+		deliverer.Close()
 	}, nil
 }
 

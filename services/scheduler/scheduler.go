@@ -73,6 +73,11 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 		return fmt.Errorf("start the background jobs: %w", err)
 	}
 	defer stopJobs()
+	stopEvents, err := s.startEvents(ctx)
+	if err != nil {
+		return err
+	}
+	defer stopEvents()
 
 	observations, err := s.observeFleet()
 	if err != nil {

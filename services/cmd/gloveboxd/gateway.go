@@ -47,6 +47,7 @@ func gatewayCommand() *cobra.Command {
 	flags.IntVar(&config.Ops.ExecOutputBytes, "exec-output-bytes", config.Ops.ExecOutputBytes,
 		"how much of each output stream a command's answer holds")
 	flags.Var((*rangesFlag)(&config.REST.TrustedProxies), "trusted-proxies", "reverse proxies whose X-Forwarded-For names the client")
+	addAddressFlags(flags, &config.Ops.Addresses)
 	for _, name := range []string{"database-url", "identity-dir", "scheduler"} {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}

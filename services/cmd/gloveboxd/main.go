@@ -40,6 +40,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		observed(agentCommand()),
+		auditCommand(),
 		devCommand(),
 		doctorCommand(),
 		observed(gatewayCommand()),

@@ -4,7 +4,16 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/glovebox/glovebox/services/internal/addresses"
 )
+
+func addAddressFlags(flags *pflag.FlagSet, rules *addresses.Rules) {
+	flags.Var((*rangesFlag)(&rules.Open), "open-ranges", "ranges that tenants may reach although they are private or otherwise closed")
+	flags.Var((*rangesFlag)(&rules.Own), "own-ranges", "further addresses of this installation, such as a load balancer's, which tenants may not reach")
+}
 
 // rangesFlag is a list of address ranges, in which a lone address stands for itself.
 type rangesFlag []netip.Prefix

@@ -67,6 +67,9 @@ func schedulerCommand() *cobra.Command {
 		"a host with less disk free takes no more sandboxes")
 	flags.DurationVar(&config.HostGrace, "host-grace", config.HostGrace,
 		"how long probes of a host must fail before its sandboxes are unreachable")
+	flags.IntVar(&config.AuditRetentionDays, "audit-retention-days", config.AuditRetentionDays,
+		"how long audit events are kept, unless an admin sets otherwise for a tenant")
+	addAddressFlags(flags, &config.Addresses)
 	for _, name := range []string{"database-url", "redis-url", "identity-dir"} {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}

@@ -7,3 +7,6 @@ actions:
   - description: An empty list is shown, and only a nil one is left out.
     target: $.components.schemas['Network','ExecResult'].properties['allow','changes']
     update: {x-omitempty: false}
+  - description: A change to false or to nothing differs from no change.
+    target: $.components.schemas.UpdateWebhookRequest.properties['enabled','description']
+    update: {x-go-type-skip-optional-pointer: false}

@@ -16,10 +16,12 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/glovebox/glovebox/services/gateway/db"
+	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+	"github.com/glovebox/glovebox/services/internal/webhooks"
 )
 
 // Config is what an operator can set.
@@ -34,6 +36,8 @@ type Config struct {
 	RestartPatience time.Duration
 	// SettlePatience is how long a request waits for a sandbox that is changing state.
 	SettlePatience time.Duration
+	// Addresses say which addresses a webhook's URL may name.
+	Addresses addresses.Rules
 	// CredentialLifetime is how long a credential is cached, and so how late a gateway that Postgres cannot notify
 	// learns of a revocation. An open request gets as long again if the database cannot be read either.
 	CredentialLifetime time.Duration
@@ -51,6 +55,7 @@ type Service struct {
 	clients   *rpc.Clients
 	scheduler schedulerv1.LifecycleServiceClient
 	recorder  *audit.Recorder
+	webhooks  *webhooks.Queue
 	verdicts  *verdictCache
 	keyUses   keyUses
 	routes    *lru.Cache[routeKey, route]
@@ -67,6 +72,7 @@ func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
 		scheduler: schedulerv1.NewLifecycleServiceClient(
 			clients.For(rpc.Peer{Role: rpc.Scheduler}), "https://"+config.SchedulerAddress, rpc.Options()),
 		recorder: audit.NewRecorder(pool),
+		webhooks: webhooks.NewQueue(pool),
 		verdicts: newVerdictCache(),
 		routes:   routes,
 	}

@@ -42,10 +42,11 @@ func NewRecorder(pool *pgxpool.Pool) *Recorder {
 func (r *Recorder) Maintain(ctx context.Context) {
 	ticker := time.NewTicker(summaryInterval)
 	defer ticker.Stop()
-	for ctx.Err() == nil {
+	for last := false; !last; {
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
+			last = true
 		}
 		if summaries := r.refusals.Drain(); len(summaries) > 0 {
 			_ = r.Record(ctx, summaries...) // It logs what it cannot write.
@@ -92,7 +93,7 @@ type Action struct {
 
 func (a *Action) event(ctx context.Context, outcome Outcome, code string) Event {
 	return Event{
-		ID: ids.New(), TenantID: a.Who.TenantID, Action: a.Name, Outcome: outcome, Code: code,
+		ID: ids.New(), TenantID: a.Who.TenantID, Time: time.Now().UTC(), Action: a.Name, Outcome: outcome, Code: code,
 		Actor: cmp.Or(a.Who.Actor, Anonymous), Delegators: a.Who.Delegators, SandboxID: a.SandboxID,
 		TraceID: telemetry.TraceID(ctx), SourceAddress: a.SourceAddress, Details: a.Details.encode(),
 	}

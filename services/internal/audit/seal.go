@@ -71,7 +71,7 @@ func sealOnce(ctx context.Context, pool *pgxpool.Pool, tenantID string) (more bo
 func extend(ctx context.Context, tx pgx.Tx, tenantID string, last Link, events []Event) error {
 	var batch pgx.Batch
 	for _, event := range events {
-		event.PreviousHash = last.Hash
+		event.PreviousHash = append(Hash{}, last.Hash...)
 		last = Link{last.Sequence + 1, event.digest()}
 		batch.Queue(`UPDATE audit_events SET sequence = $2, previous_hash = $3, hash = $4 WHERE id = $1`,
 			event.ID, last.Sequence, []byte(event.PreviousHash), []byte(last.Hash))

@@ -20,6 +20,9 @@ const (
 	MembersRead     Scope = "members:read"
 	MembersWrite    Scope = "members:write"
 	ApprovalsDecide Scope = "approvals:decide"
+	AuditRead       Scope = "audit:read"
+	WebhooksRead    Scope = "webhooks:read"
+	WebhooksWrite   Scope = "webhooks:write"
 
 	// All stands for every tenant scope that the kind of credential can hold, those added later included.
 	All Scope = "*"
@@ -41,6 +44,7 @@ const (
 var TenantScopes = []Scope{
 	SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite,
 	KeysRead, KeysWrite, MembersRead, MembersWrite, ApprovalsDecide,
+	AuditRead, WebhooksRead, WebhooksWrite,
 }
 
 // sandboxScopes are all that a token limited to sandboxes can hold. A scope belongs here only if each of its
@@ -50,7 +54,7 @@ var sandboxScopes = []Scope{
 }
 
 // lastingScopes grant access that would outlive a token, so no token holds them.
-var lastingScopes = []Scope{KeysWrite, MembersWrite}
+var lastingScopes = []Scope{KeysWrite, MembersWrite, WebhooksWrite}
 
 // Role is what a user is in a tenant.
 type Role string

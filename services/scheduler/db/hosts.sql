@@ -31,6 +31,9 @@ SELECT id, address,
         OR EXISTS (SELECT FROM sandboxes WHERE host_id = hosts.id AND state = 'unreachable'))::boolean AS suspect
 FROM hosts;
 
+-- name: ListHostAddresses :many
+SELECT address FROM hosts;
+
 -- name: NoteHostSilent :exec
 UPDATE hosts SET silent_since = now() WHERE id = @id AND silent_since IS NULL;
 

@@ -68,6 +68,30 @@ func (q *Queries) ListAwakeSandboxes(ctx context.Context, hostID string) ([]stri
 	return items, nil
 }
 
+const listHostAddresses = `-- name: ListHostAddresses :many
+SELECT address FROM hosts
+`
+
+func (q *Queries) ListHostAddresses(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, listHostAddresses)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var address string
+		if err := rows.Scan(&address); err != nil {
+			return nil, err
+		}
+		items = append(items, address)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listHostsToWatch = `-- name: ListHostsToWatch :many
 SELECT id, address,
        (silent_since IS NOT NULL

@@ -1,0 +1,144 @@
+package webhooks
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+
+	"github.com/glovebox/glovebox/services/internal/addresses"
+)
+
+const (
+	// QueueWorkers is how many deliveries one scheduler attempts at once.
+	QueueWorkers = 128
+	// perTenant and perWebhook keep slow receivers from taking every worker.
+	perTenant  = 16
+	perWebhook = 8
+	// turnPatience is how long a delivery waits for its turn before it gives its worker up.
+	turnPatience = 100 * time.Millisecond
+)
+
+// Config is the patience with receivers.
+type Config struct {
+	// Timeout bounds one attempt.
+	Timeout time.Duration
+	// RetryDelays are the waits between attempts. After the last, a delivery has failed.
+	RetryDelays []time.Duration
+}
+
+// DefaultConfig makes ten attempts in about a day.
+func DefaultConfig() Config {
+	return Config{Timeout: 15 * time.Second, RetryDelays: []time.Duration{
+		5 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, 30 * time.Minute,
+		time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour,
+	}}
+}
+
+// Worker attempts deliveries.
+type Worker struct {
+	river.WorkerDefaults[Job]
+	config    Config
+	pool      *pgxpool.Pool
+	transport *http.Transport
+
+	mutex    sync.Mutex
+	inFlight map[Ref]int
+}
+
+// NewWorker returns a worker that connects only through dialer.
+func NewWorker(config Config, pool *pgxpool.Pool, dialer addresses.Dialer) *Worker {
+	return &Worker{config: config, pool: pool, transport: newTransport(dialer), inFlight: map[Ref]int{}}
+}
+
+// Close drops idle connections.
+func (w *Worker) Close() { w.transport.CloseIdleConnections() }
+
+// Work implements river.Worker. A receiver's failure snoozes the job, so River counts and logs only our own.
+func (w *Worker) Work(ctx context.Context, job *river.Job[Job]) error {
+	var ref Ref
+	var next request
+	var enabled bool
+	var made int
+	err := w.pool.QueryRow(ctx, `SELECT w.tenant_id, w.id, w.enabled, w.url, d.message_id, d.payload, cardinality(d.attempts),
+			array_remove(ARRAY[w.secret, CASE WHEN w.previous_secret_until > now() THEN w.previous_secret END], NULL)
+		FROM webhook_deliveries d JOIN webhooks w ON w.id = d.webhook_id WHERE d.id = $1 AND d.state = 'pending'`,
+		job.Args.DeliveryID).Scan(&ref.TenantID, &ref.ID, &enabled, &next.url, &next.messageID, &next.payload, &made, &next.secrets)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if !enabled {
+		return w.settle(ctx, job.Args, Attempt{At: time.Now().UTC(), Error: "the webhook is disabled"}, "failed", nil)
+	}
+	if !w.takeTurn(ref) {
+		return river.JobSnooze(time.Second + rand.N(3*time.Second))
+	}
+	attempt, err := next.send(ctx, w.transport, w.config.Timeout)
+	w.endTurn(ref)
+
+	_, refused := errors.AsType[*addresses.Refusal](err)
+	switch {
+	case attempt.Status >= http.StatusOK && attempt.Status < http.StatusMultipleChoices:
+		return w.settle(ctx, job.Args, attempt, "succeeded", nil)
+	case ctx.Err() != nil:
+		return river.JobSnooze(0) // The scheduler is stopping, which is not the receiver's fault.
+	case refused || made >= len(w.config.RetryDelays):
+		return w.settle(ctx, job.Args, attempt, "failed", nil)
+	}
+	delay := w.config.RetryDelays[made]
+	delay += rand.N(delay/10 + 1)
+	if err := w.settle(ctx, job.Args, attempt, "pending", &delay); err != nil {
+		return err
+	}
+	return river.JobSnooze(delay)
+}
+
+func (w *Worker) settle(ctx context.Context, job Job, attempt Attempt, state string, retryAfter *time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	_, err := w.pool.Exec(ctx, `UPDATE webhook_deliveries SET attempts = array_append(attempts, $2::json), state = $3,
+		next_attempt_at = now() + $4 WHERE id = $1 AND state = 'pending'`, job.DeliveryID, attempt, state, retryAfter)
+	return err
+}
+
+func (w *Worker) takeTurn(ref Ref) bool {
+	const poll = 5 * time.Millisecond
+	for range turnPatience / poll {
+		if w.tryTurn(ref) {
+			return true
+		}
+		time.Sleep(poll)
+	}
+	return false
+}
+
+func (w *Worker) tryTurn(ref Ref) bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	tenant := Ref{TenantID: ref.TenantID}
+	if w.inFlight[ref] >= perWebhook || w.inFlight[tenant] >= perTenant {
+		return false
+	}
+	w.inFlight[ref]++
+	w.inFlight[tenant]++
+	return true
+}
+
+func (w *Worker) endTurn(ref Ref) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for _, key := range []Ref{ref, {TenantID: ref.TenantID}} {
+		if w.inFlight[key]--; w.inFlight[key] == 0 {
+			delete(w.inFlight, key)
+		}
+	}
+}
