@@ -43,6 +43,8 @@ func (d *Driver) spec(machine driver.Machine) *specs.Spec {
 			Args: []string{guestProgram, guestlink.BootContainer},
 			Env:  []string{"PATH=/usr/bin:/bin"},
 			Cwd:  "/",
+			// Otherwise commands inherit that of the shim or of Kata's agent.
+			OOMScoreAdj: new(int),
 			Capabilities: &specs.LinuxCapabilities{
 				Bounding: rootCapabilities, Effective: rootCapabilities, Permitted: rootCapabilities,
 			},
