@@ -104,6 +104,7 @@ func disagreement(row assignment, sandboxes map[string]sandbox.Summary) *schedul
 	report := &schedulerv1.ReportRequest{SandboxId: row.ID, Epoch: row.Epoch, State: agentv1.State_STATE_FAILED, Reason: sandbox.LostReason}
 	if local, found := sandboxes[row.ID]; found {
 		report.State, report.Reason = local.Status.GetState(), local.Status.GetProblem().GetDetail()
+		report.StoredBytes = local.Status.GetStoredBytes()
 		if local.Epoch > row.Epoch || report.GetState() == believed || report.GetState() == agentv1.State_STATE_UNSPECIFIED {
 			return nil
 		}

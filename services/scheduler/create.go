@@ -77,6 +77,7 @@ func (s *Scheduler) settingsOf(request *schedulerv1.CreateRequest) (row db.Place
 		Runtime:            request.GetRuntime(),
 		Requires:           request.GetRequires(),
 		TimeoutSeconds:     int32(timeout),
+		TimeoutChosen:      request.GetTimeoutSeconds() != 0,
 		IdleTimeoutSeconds: int32(request.GetIdleTimeoutSeconds()),
 		OnTimeout:          cmp.Or(request.GetOnTimeout(), onTimeoutDelete),
 		AutoResume:         request.GetAutoResume(),

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 	"github.com/glovebox/glovebox/services/scheduler/db"
@@ -70,7 +71,7 @@ func (s *Scheduler) outcome(ctx context.Context, objectID string, epoch int64) e
 	if err != nil {
 		return err
 	}
-	return &problem.Error{Code: problem.Code(failure.Code), Detail: failure.Detail}
+	return &problem.Error{Code: problem.Code(failure.Code), Detail: failure.Detail, Quota: failure.Quota}
 }
 
 // persist repeats attempt until it succeeds, or has been failing for the configured patience: an agent, or Postgres,
@@ -122,10 +123,20 @@ func (s *Scheduler) settle(ctx context.Context, id string, epoch int64) error {
 	if failure.Code == "" && state != goals[box.State] {
 		failure = *problem.New(problem.WrongState, "sandbox %s is %s on its host", id, state)
 	}
+	if failure.Code == problem.QuotaExceeded {
+		storage, err := s.queries.GetStorageQuota(ctx, box.TenantID)
+		if err != nil {
+			return err
+		}
+		failure = *quota.Exceeded(problem.Quota{
+			Name: quota.Storage, Limit: storage.LimitMib, Used: quota.MiB(storage.UsedStorageBytes),
+			Requested: quota.MiB(int64(status.GetProblem().GetNeededBytes())),
+		})
+	}
 	_, err = s.queries.SettleSandbox(ctx, db.SettleSandboxParams{
-		ID: id, Epoch: epoch, FromState: box.State,
+		ID: id, Epoch: epoch, FromState: box.State, StoredBytes: int64(status.GetStoredBytes()),
 		State: string(state), Reason: reasonAfter(box, state, failure.Detail),
-		ProblemCode: string(failure.Code), ProblemDetail: failure.Detail,
+		ProblemCode: string(failure.Code), ProblemDetail: failure.Detail, ProblemQuota: failure.Quota,
 	})
 	return err
 }
@@ -152,7 +163,11 @@ func ask(ctx context.Context, agent agentv1.HostServiceClient, box db.Sandbox) (
 			},
 		})
 	case db.Pausing:
-		return agent.Pause(ctx, &agentv1.PauseRequest{SandboxId: id, Epoch: epoch, DiskOnly: diskOnly})
+		request := &agentv1.PauseRequest{SandboxId: id, Epoch: epoch, DiskOnly: diskOnly}
+		if box.PendingRoomBytes != nil {
+			request.RoomBytes = uint64(*box.PendingRoomBytes)
+		}
+		return agent.Pause(ctx, request)
 	case db.Resuming:
 		return agent.Resume(ctx, &agentv1.ResumeRequest{SandboxId: id, Epoch: epoch, DiskOnly: diskOnly})
 	case db.RollingBack:

@@ -14,6 +14,8 @@ import (
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
+const pausedBytes, snapshotBytes = 3 << 20, 1 << 20
+
 // A fault is what goes wrong with one call.
 type fault struct {
 	refuse      problem.Code // The work fails, which is a settled outcome.
@@ -168,6 +170,9 @@ func (a *fakeAgent) once(id string, epoch uint64, work func(*fakeSandbox) *agent
 	if epoch > box.epoch {
 		failure := work(box)
 		box.epoch, box.status = epoch, &agentv1.Status{State: box.state, Problem: failure}
+		if box.state == agentv1.State_STATE_PAUSED {
+			box.status.StoredBytes = pausedBytes
+		}
 	}
 	return box.status, nil
 }
@@ -208,6 +213,9 @@ func (a *fakeAgent) Start(ctx context.Context, r *agentv1.StartRequest) (*agentv
 func (a *fakeAgent) Pause(ctx context.Context, r *agentv1.PauseRequest) (*agentv1.Status, error) {
 	return a.once(r.GetSandboxId(), r.GetEpoch(), func(box *fakeSandbox) *agentv1.Problem {
 		box.pauses++
+		if room := r.GetRoomBytes(); room > 0 && room < pausedBytes {
+			return &agentv1.Problem{Code: string(problem.QuotaExceeded), NeededBytes: pausedBytes}
+		}
 		return a.moveTo(ctx, agentv1.State_STATE_PAUSED, "")(box)
 	})
 }
@@ -258,7 +266,7 @@ func (a *fakeAgent) Snapshot(ctx context.Context, r *agentv1.SnapshotRequest) (*
 		}
 		a.snapshots[r.GetSnapshotId()] = !r.GetDiskOnly()
 	}
-	return &agentv1.SnapshotResponse{HasMemory: a.snapshots[r.GetSnapshotId()], SizeBytes: 4096, StoppedMicros: 70}, nil
+	return &agentv1.SnapshotResponse{HasMemory: a.snapshots[r.GetSnapshotId()], SizeBytes: snapshotBytes, StoppedMicros: 70}, nil
 }
 
 func (a *fakeAgent) DeleteSnapshot(_ context.Context, r *agentv1.DeleteSnapshotRequest) (*agentv1.DeleteSnapshotResponse, error) {

@@ -88,6 +88,7 @@ func (s *Scheduler) Report(ctx context.Context, request *schedulerv1.ReportReque
 		}
 		_, err := q.SettleSandbox(ctx, db.SettleSandboxParams{
 			ID: box.ID, Epoch: box.Epoch, FromState: box.State, State: string(state), Reason: reason,
+			StoredBytes: int64(request.GetStoredBytes()),
 		})
 		return err
 	}))

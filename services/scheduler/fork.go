@@ -91,7 +91,8 @@ func (s *Scheduler) insertChildren(
 		}
 		return q.InsertChildren(ctx, db.InsertChildrenParams{
 			ParentID: parent.ID, ForkID: forkID, ChildIds: request.GetChildIds(),
-			TimeoutSeconds: int32(timeout), Labels: labels, CreatedBy: request.GetCaller().GetActor(),
+			TimeoutSeconds: int32(timeout), TimeoutChosen: request.GetTimeoutSeconds() != 0,
+			Labels: labels, CreatedBy: request.GetCaller().GetActor(),
 			RepairAfter: s.config.RepairAfter,
 		})
 	})

@@ -38,9 +38,10 @@ func (s *Scheduler) setTimeout(ctx context.Context, q *db.Queries, box db.Sandbo
 	if err := s.checkTimeout("timeout_seconds", timeout); err != nil {
 		return err
 	}
+	var ran int64
 	if box.ExpiresAt.Valid {
-		ran, err := q.SecondsRunning(ctx, box.ID)
-		if err != nil {
+		var err error
+		if ran, err = q.SecondsRunning(ctx, box.ID); err != nil {
 			return err
 		}
 		limit := int64(seconds(s.config.MaxTimeout))
@@ -50,7 +51,7 @@ func (s *Scheduler) setTimeout(ctx context.Context, q *db.Queries, box db.Sandbo
 					"ask for less, or pause and resume it", timeout, limit, max(limit-ran, 0))
 		}
 	}
-	return q.SetTimeout(ctx, int32(timeout), box.ID)
+	return q.SetTimeout(ctx, db.SetTimeoutParams{ID: box.ID, Seconds: int32(timeout), Ran: ran})
 }
 
 // Delete ends a sandbox. It alone does not wait for a change that is under way.
@@ -94,7 +95,7 @@ func (s *Scheduler) Pause(ctx context.Context, request *schedulerv1.PauseRequest
 		if box.State != db.Running {
 			return nil, requireLive(box)
 		}
-		return &transition{to: db.Pausing, diskOnly: request.GetDiskOnly()}, nil
+		return &transition{to: db.Pausing, diskOnly: request.GetDiskOnly(), needsRoom: true}, nil
 	}))
 }
 

@@ -20,6 +20,12 @@ import (
 
 const modelRoom = 6
 
+const miscountedQuotas = `SELECT count(*) FROM quotas q WHERE (used_sandboxes, used_vcpus, used_memory_mib, used_storage_bytes) <> (
+	SELECT count(*) FILTER (WHERE reserved), coalesce(sum(s.vcpus) FILTER (WHERE reserved), 0),
+	       coalesce(sum(s.memory_mib) FILTER (WHERE reserved), 0), coalesce(sum(stored_bytes), 0)
+	       + (SELECT coalesce(sum(size_bytes), 0) FROM snapshots WHERE tenant_id = q.tenant_id AND state = 'ready')
+	FROM sandboxes s WHERE s.tenant_id = q.tenant_id)`
+
 // model knows what has been acknowledged to callers. The rows and the host must bear it out.
 type model struct {
 	*world
@@ -59,6 +65,9 @@ func (m *model) run(t *rapid.T) {
 	m.snapshots = []string{m.snapshot(m.sandboxes[0])}
 	defer m.clear()
 
+	limit := rapid.IntRange(2, modelRoom+1).Draw(t, "quota")
+	m.sql(`UPDATE quotas SET sandboxes = $1, storage_mib = used_storage_bytes / 1048576 + $2`, limit, rapid.IntRange(1, 20).Draw(t, "storage"))
+
 	dice := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "faults"), 0))
 	m.host.always(func(method string) fault {
 		if method == "Ping" {
@@ -89,6 +98,8 @@ func (m *model) run(t *rapid.T) {
 		}
 		round.Wait()
 		require.Zero(t, m.count(`SELECT count(*) FROM hosts WHERE reserved_memory_mib > memory_capacity_mib`))
+		require.LessOrEqual(t, m.count(`SELECT count(*) FROM sandboxes WHERE reserved`), limit)
+		require.Zero(t, m.count(miscountedQuotas))
 	}
 	m.quiesce()
 	m.check(t)
@@ -195,12 +206,14 @@ func (m *model) check(t *rapid.T) {
 		require.True(t, !row.EndedAt.Valid || row.Reason != "", "an ended sandbox says why")
 		require.True(t, !m.started[id] || row.StartedAt.Valid, "an acknowledged sandbox ran")
 		require.True(t, !m.deleted[id] || row.State == db.Deleted, "an acknowledged delete holds")
+		require.Equal(t, row.State == db.Paused, row.StoredBytes == pausedBytes)
 		if row.Reserved {
 			running++
 		}
 	}
 	require.Equal(t, running, m.reserved(m.host))
 	require.Equal(t, running, m.count(`SELECT reserved_vcpus FROM hosts`))
+	require.Zero(t, m.count(miscountedQuotas))
 	for _, children := range m.forks {
 		for _, id := range children {
 			require.Equal(t, rows[children[0]].StartedAt.Valid, rows[id].StartedAt.Valid, "all children ran or none")
@@ -218,6 +231,7 @@ func (m *model) check(t *rapid.T) {
 
 // clear empties the host for the next case.
 func (m *model) clear() {
+	m.sql(`UPDATE quotas SET sandboxes = NULL, storage_mib = NULL`)
 	m.host.recover()
 	for _, id := range m.sandboxes {
 		if err := m.remove(id); !problem.Is(err, problem.NotFound) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/heartbeat"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
@@ -62,7 +63,7 @@ func (s *Scheduler) place(ctx context.Context, row db.PlaceSandboxParams, pinned
 	for _, o := range s.rank(ctx, offers, row) {
 		row.HostID, row.Runtime, row.Isolation, row.Capabilities = o.Host.ID, o.Runtime, o.Isolation, o.Capabilities
 		if placed, err := s.queries.PlaceSandbox(ctx, row); err != nil || placed > 0 {
-			return err
+			return quota.Explain(err)
 		}
 	}
 	return problem.New(problem.NoCapacity,

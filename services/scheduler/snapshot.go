@@ -11,6 +11,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 	"github.com/glovebox/glovebox/services/scheduler/db"
@@ -139,6 +140,9 @@ func (s *Scheduler) takeSnapshot(ctx context.Context, agent agentv1.HostServiceC
 			ID: snapshot.ID, Kind: kindOf(answer.GetHasMemory()),
 			SizeBytes: int64(answer.GetSizeBytes()), StoppedMicros: int64(answer.GetStoppedMicros()),
 		})
+		if excess, refused := problem.As(quota.Explain(err)); refused {
+			return s.abandonSnapshot(ctx, snapshot.ID, *excess)
+		}
 		if err != nil || settled > 0 {
 			return err
 		}
@@ -149,15 +153,18 @@ func (s *Scheduler) takeSnapshot(ctx context.Context, agent agentv1.HostServiceC
 		}
 		return s.removeSnapshot(ctx, agent, snapshot.ID)
 	}
-	// The host is told to delete it all the same, since another scheduler's call may have succeeded.
-	failure := problemOf(answer.GetProblem())
+	return s.abandonSnapshot(ctx, snapshot.ID, problemOf(answer.GetProblem()))
+}
+
+// abandonSnapshot tells the host to delete a snapshot even if it made none, since another scheduler's call may have.
+func (s *Scheduler) abandonSnapshot(ctx context.Context, id string, failure problem.Error) error {
 	if abandoned, err := s.queries.AbandonSnapshot(ctx, db.AbandonSnapshotParams{
-		ID: snapshot.ID, ProblemCode: string(failure.Code), ProblemDetail: failure.Detail,
+		ID: id, ProblemCode: string(failure.Code), ProblemDetail: failure.Detail, ProblemQuota: failure.Quota,
 		RepairAfter: s.config.RepairAfter,
 	}); err != nil || abandoned == 0 {
 		return err
 	}
-	_ = await(ctx, s.driveSnapshot(ctx, snapshot.ID, db.Deleting)) // The outcome stands, and repair finishes the rest.
+	_ = await(ctx, s.driveSnapshot(ctx, id, db.Deleting)) // The outcome stands, and repair finishes the rest.
 	return nil
 }
 

@@ -19,7 +19,7 @@ func TestASnapshotFixesHostRuntimeAndSize(t *testing.T) {
 	h.next("Snapshot", fault{dropAnswer: true})
 	snapshot := w.snapshot(source)
 	saved := w.snapshotRow(snapshot)
-	assert.Equal(t, []any{db.Ready, "full", int64(4096)}, []any{saved.State, saved.Kind, saved.SizeBytes})
+	assert.Equal(t, []any{db.Ready, "full", int64(snapshotBytes)}, []any{saved.State, saved.Kind, saved.SizeBytes})
 	require.NoError(t, w.remove(source))
 	require.NoError(t, w.trySnapshot(source, snapshot), "a repeated request")
 	w.addHost(100, gvisor, emulatedQEMU)

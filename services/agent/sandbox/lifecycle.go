@@ -8,6 +8,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
 
@@ -115,7 +116,7 @@ func (m *Manager) Pause(ctx context.Context, request *agentv1.PauseRequest) (*ag
 		// Pausing enforces a lifetime, so a guest must not be able to refuse it.
 		saved, err := s.save(ctx, driver.SaveOptions{Memory: !request.GetDiskOnly(), Disk: true}, true)
 		if err == nil {
-			err = s.pauseOn(ctx, saved.Image)
+			err = s.pauseOn(ctx, saved.Image, int64(request.GetRoomBytes()))
 		}
 		if err != nil {
 			s.proceed(ctx)
@@ -128,12 +129,16 @@ func (m *Manager) Pause(ctx context.Context, request *agentv1.PauseRequest) (*ag
 	})
 }
 
-// pauseOn makes the sandbox a paused one whose state is an image in its folder.
-func (s *sandbox) pauseOn(ctx context.Context, saved *image.Image) error {
+// pauseOn makes the sandbox a paused one whose state is an image in its folder. Zero is room for any.
+func (s *sandbox) pauseOn(ctx context.Context, saved *image.Image, roomBytes int64) error {
 	if err := saved.Seal(ctx); err != nil {
 		return err
 	}
-	return s.update(func(r *record) { r.State, r.Image = paused, imageName(saved) })
+	size := saved.DataBytes()
+	if roomBytes > 0 && size > roomBytes {
+		return quota.Exceeded(problem.Quota{Name: quota.Storage, Limit: roomBytes >> 20, Requested: quota.MiB(size)})
+	}
+	return s.update(func(r *record) { r.State, r.Image, r.StoredBytes = paused, imageName(saved), size })
 }
 
 // Resume implements agentv1.HostServiceHandler.
@@ -200,9 +205,9 @@ func (s *sandbox) strand(ctx context.Context, saved *image.Image, cause error) {
 	if s.ended() != nil {
 		return
 	}
-	if err := s.pauseOn(ctx, saved); err != nil {
+	if err := s.pauseOn(ctx, saved, 0); err != nil {
 		// The image is whole, if not yet safe from a crash of the host, so a resume can still use it.
-		s.note(func(r *record) { r.State, r.Image = paused, imageName(saved) })
+		s.note(func(r *record) { r.State, r.Image, r.StoredBytes = paused, imageName(saved), saved.DataBytes() })
 	}
 	s.note(func(r *record) { r.Problem = s.explain(ctx, "start the sandbox again", cause) })
 	s.gate.shut(errPaused)

@@ -49,6 +49,8 @@ type record struct {
 	// Image names a folder of the sandbox. A paused sandbox is that image. A running one with an image is in the
 	// middle of something, and a new agent starts it again from there.
 	Image string `json:"image,omitempty"`
+	// StoredBytes is the data in the image, while the sandbox is paused.
+	StoredBytes int64 `json:"stored_bytes,omitempty"`
 
 	Build   string          `json:"build,omitempty"`
 	Process launch.Identity `json:"process"`
@@ -76,14 +78,22 @@ var wireStates = map[state]agentv1.State{
 }
 
 func (r record) status() *agentv1.Status {
-	return &agentv1.Status{State: wireStates[r.State], Problem: wireProblem(r.Problem)}
+	status := &agentv1.Status{State: wireStates[r.State], Problem: wireProblem(r.Problem)}
+	if r.State == paused {
+		status.StoredBytes = uint64(r.StoredBytes)
+	}
+	return status
 }
 
 func wireProblem(cause *problem.Error) *agentv1.Problem {
 	if cause == nil {
 		return nil
 	}
-	return &agentv1.Problem{Code: string(cause.Code), Detail: cause.Detail}
+	wire := &agentv1.Problem{Code: string(cause.Code), Detail: cause.Detail}
+	if cause.Quota != nil {
+		wire.NeededBytes = uint64(cause.Quota.Requested) << 20
+	}
+	return wire
 }
 
 // write waits for the disk only for a paused sandbox, since no other survives a crash of the host.

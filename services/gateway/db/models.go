@@ -56,6 +56,8 @@ type Sandbox struct {
 	StartedAt          *time.Time
 	ExpiresAt          *time.Time
 	EndedAt            *time.Time
+	StoredBytes        int64
+	PendingRoomBytes   *int64
 }
 
 type SigningKey struct {

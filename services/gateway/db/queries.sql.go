@@ -58,7 +58,7 @@ func (q *Queries) FreeUnusedKey(ctx context.Context, arg FreeUnusedKeyParams) er
 }
 
 const getSandboxes = `-- name: GetSandboxes :many
-SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, hosts.address AS host_address
+SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, hosts.address AS host_address
 FROM sandboxes JOIN hosts ON hosts.id = sandboxes.host_id
 WHERE sandboxes.tenant_id = $1 AND sandboxes.id = ANY($2::text[])
 ORDER BY array_position($2::text[], sandboxes.id)
@@ -117,6 +117,8 @@ func (q *Queries) GetSandboxes(ctx context.Context, arg GetSandboxesParams) ([]G
 			&i.Sandbox.StartedAt,
 			&i.Sandbox.ExpiresAt,
 			&i.Sandbox.EndedAt,
+			&i.Sandbox.StoredBytes,
+			&i.Sandbox.PendingRoomBytes,
 			&i.HostAddress,
 		); err != nil {
 			return nil, err
@@ -182,7 +184,7 @@ func (q *Queries) GetTenant(ctx context.Context, id string) (Tenant, error) {
 }
 
 const listSandboxes = `-- name: ListSandboxes :many
-SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at FROM sandboxes
+SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes FROM sandboxes
 WHERE tenant_id = $1 AND state <> 'deleted'
   AND ($2::text = '' OR state = $2) AND labels @> $3::jsonb
   AND ($4::text[] IS NULL OR id = ANY($4::text[]))
@@ -251,6 +253,8 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 			&i.StartedAt,
 			&i.ExpiresAt,
 			&i.EndedAt,
+			&i.StoredBytes,
+			&i.PendingRoomBytes,
 		); err != nil {
 			return nil, err
 		}

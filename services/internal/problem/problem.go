@@ -35,6 +35,8 @@ const (
 	ProcessNotFound      Code = "process_not_found"
 	SandboxLimit         Code = "sandbox_limit"
 	DiskFull             Code = "disk_full"
+	QuotaExceeded        Code = "quota_exceeded"
+	RateLimited          Code = "rate_limited"
 	NoCapacity           Code = "no_capacity"
 	Unavailable          Code = "unavailable"
 	RuntimeFailed        Code = "runtime_failed"
@@ -69,6 +71,8 @@ var statuses = map[Code]int{
 	InvalidRange:         http.StatusRequestedRangeNotSatisfiable,
 	Unsatisfiable:        http.StatusUnprocessableEntity,
 	IdempotencyMismatch:  http.StatusUnprocessableEntity,
+	QuotaExceeded:        http.StatusTooManyRequests,
+	RateLimited:          http.StatusTooManyRequests,
 	Internal:             http.StatusInternalServerError,
 	RuntimeFailed:        http.StatusBadGateway,
 	NoCapacity:           http.StatusServiceUnavailable,
@@ -87,6 +91,16 @@ func (c Code) Status() int {
 type Error struct {
 	Code   Code   `json:"code"`
 	Detail string `json:"detail"`
+	// Quota is set when one of a tenant's quotas refuses.
+	Quota *Quota `json:"quota,omitempty"`
+}
+
+// Quota says which quota refused a request, in that quota's unit.
+type Quota struct {
+	Name      string `json:"name"`
+	Limit     int64  `json:"limit"`
+	Used      int64  `json:"used"`
+	Requested int64  `json:"requested"`
 }
 
 func (e *Error) Error() string { return e.Detail }

@@ -15,6 +15,9 @@ import (
 // codeHeader carries a problem's code between services, beside a Connect error whose message is the detail.
 const codeHeader = "Glovebox-Problem"
 
+// quotaHeader carries a problem's Quota, as JSON.
+const quotaHeader = "Glovebox-Quota"
+
 const maxErrorBody = 16 << 10
 
 type wireError struct {
@@ -55,7 +58,9 @@ func FromResponse(response *http.Response) error {
 func FromConnect(err error) error {
 	if failure, ok := errors.AsType[*connect.Error](err); ok {
 		if code := failure.Meta().Get(codeHeader); code != "" {
-			return &Error{Code: Code(code), Detail: failure.Message()}
+			carried := &Error{Code: Code(code), Detail: failure.Message()}
+			_ = json.Unmarshal([]byte(failure.Meta().Get(quotaHeader)), &carried.Quota) // Most problems have none.
+			return carried
 		}
 	}
 	return err
@@ -79,6 +84,10 @@ func toConnect(ctx context.Context, err error) error {
 	shown := visible(ctx, err)
 	failure := connect.NewError(connect.CodeUnknown, errors.New(shown.Detail))
 	failure.Meta().Set(codeHeader, string(shown.Code))
+	if shown.Quota != nil {
+		encoded, _ := json.Marshal(shown.Quota) // A string and numbers always encode.
+		failure.Meta().Set(quotaHeader, string(encoded))
+	}
 	return failure
 }
 

@@ -49,8 +49,9 @@ INSERT INTO sandboxes (
 SELECT unnest($1::text[]), p.tenant_id, p.host_id, 'creating', true,
        now() + $2::interval, p.template, p.template_digest, p.id, $3::text,
        p.runtime, p.isolation, p.capabilities, p.requires, p.vcpus, p.memory_mib, p.disk_mib,
-       $4, p.idle_timeout_seconds, p.on_timeout, p.auto_resume, p.env, $5, $6
-FROM sandboxes p WHERE p.id = $7
+       allowed_timeout(p.tenant_id, $4::integer, $5::boolean, 0),
+       p.idle_timeout_seconds, p.on_timeout, p.auto_resume, p.env, $6, $7
+FROM sandboxes p WHERE p.id = $8
 `
 
 type InsertChildrenParams struct {
@@ -58,6 +59,7 @@ type InsertChildrenParams struct {
 	RepairAfter    time.Duration
 	ForkID         string
 	TimeoutSeconds int32
+	TimeoutChosen  bool
 	Labels         Strings
 	CreatedBy      string
 	ParentID       string
@@ -69,6 +71,7 @@ func (q *Queries) InsertChildren(ctx context.Context, arg InsertChildrenParams) 
 		arg.RepairAfter,
 		arg.ForkID,
 		arg.TimeoutSeconds,
+		arg.TimeoutChosen,
 		arg.Labels,
 		arg.CreatedBy,
 		arg.ParentID,
@@ -77,7 +80,7 @@ func (q *Queries) InsertChildren(ctx context.Context, arg InsertChildrenParams) 
 }
 
 const listChildren = `-- name: ListChildren :many
-SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, hosts.address FROM sandboxes JOIN hosts ON hosts.id = host_id
+SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, hosts.address FROM sandboxes JOIN hosts ON hosts.id = host_id
 WHERE fork_id = $1::text ORDER BY sandboxes.id
 `
 
@@ -129,6 +132,8 @@ func (q *Queries) ListChildren(ctx context.Context, forkID string) ([]ListChildr
 			&i.Sandbox.StartedAt,
 			&i.Sandbox.ExpiresAt,
 			&i.Sandbox.EndedAt,
+			&i.Sandbox.StoredBytes,
+			&i.Sandbox.PendingRoomBytes,
 			&i.Address,
 		); err != nil {
 			return nil, err

@@ -57,6 +57,8 @@ type Sandbox struct {
 	StartedAt          pgtype.Timestamptz
 	ExpiresAt          pgtype.Timestamptz
 	EndedAt            pgtype.Timestamptz
+	StoredBytes        int64
+	PendingRoomBytes   *int64
 }
 
 type Snapshot struct {

@@ -24,7 +24,8 @@ SELECT @id, @tenant_id, host.id, 'creating', true, sqlc.narg(snapshot_id), @disk
        now() + sqlc.arg(repair_after)::interval,
        @template, @template_digest, sqlc.narg(snapshot_id), @runtime, @isolation, @capabilities,
        coalesce(sqlc.arg(requires)::text[], '{}'), @vcpus, @memory_mib, @disk_mib,
-       @timeout_seconds, @idle_timeout_seconds, @on_timeout, @auto_resume, @env, @labels, @created_by
+       allowed_timeout(@tenant_id, sqlc.arg(timeout_seconds)::integer, sqlc.arg(timeout_chosen)::boolean, 0),
+       @idle_timeout_seconds, @on_timeout, @auto_resume, @env, @labels, @created_by
 FROM host
 ON CONFLICT (id) DO NOTHING;
 
@@ -38,6 +39,8 @@ SELECT * FROM sandboxes WHERE id = @id FOR UPDATE;
 UPDATE sandboxes SET
     state = @state, reason = @reason, epoch = epoch + 1, reserved = @reserved,
     pending_snapshot_id = @snapshot_id, pending_disk_only = @disk_only,
+    pending_room_bytes = CASE WHEN sqlc.arg(needs_room)::boolean THEN require_storage_room(tenant_id) END,
+    timeout_seconds = CASE WHEN reserved THEN timeout_seconds ELSE allowed_timeout(tenant_id, timeout_seconds, false, 0) END,
     repair_at = now() + sqlc.arg(repair_after)::interval
 WHERE id = @id
 RETURNING *;
@@ -48,7 +51,8 @@ RETURNING *;
 WITH settled AS (
     UPDATE sandboxes s SET
         state = sqlc.arg(state)::text, reason = @reason, reserved = (@state = 'running'),
-        pending_snapshot_id = NULL, pending_disk_only = false,
+        pending_snapshot_id = NULL, pending_disk_only = false, pending_room_bytes = NULL,
+        stored_bytes = CASE WHEN @state = 'paused' THEN sqlc.arg(stored_bytes)::bigint ELSE 0 END,
         started_at = CASE WHEN @state = 'running' AND s.expires_at IS NULL THEN now() ELSE s.started_at END,
         expires_at = CASE WHEN @state = 'running'
                           THEN coalesce(s.expires_at, now() + make_interval(secs => s.timeout_seconds)) END,
@@ -58,8 +62,8 @@ WITH settled AS (
     WHERE s.id = @id AND s.epoch = @epoch AND s.state = @from_state
     RETURNING s.id, s.epoch
 ), failure AS (
-    INSERT INTO failed_changes (object_id, epoch, code, detail)
-    SELECT settled.id, settled.epoch, @problem_code, @problem_detail FROM settled WHERE @problem_code <> ''
+    INSERT INTO failed_changes (object_id, epoch, code, detail, quota)
+    SELECT settled.id, settled.epoch, @problem_code, @problem_detail, @problem_quota FROM settled WHERE @problem_code <> ''
 )
 SELECT FROM settled;
 
@@ -67,7 +71,7 @@ SELECT FROM settled;
 INSERT INTO failed_changes (object_id, epoch, code, detail) VALUES (@object_id, @epoch, @code, @detail);
 
 -- name: GetFailure :one
-SELECT code, detail FROM failed_changes WHERE object_id = @object_id AND epoch = @epoch;
+SELECT code, detail, quota FROM failed_changes WHERE object_id = @object_id AND epoch = @epoch;
 
 -- name: ForgetOldFailures :exec
 -- The failure of a creation stays as long as its object, since the request may be repeated at any time.
@@ -76,9 +80,15 @@ DELETE FROM failed_changes WHERE epoch > 1 AND failed_at < now() - interval '1 h
 -- name: SecondsRunning :one
 SELECT coalesce(ceil(extract(epoch FROM now() - started_at)), 0)::bigint FROM sandboxes WHERE id = @id;
 
+-- name: GetStorageQuota :one
+SELECT coalesce(storage_mib, 0)::bigint AS limit_mib, used_storage_bytes FROM quotas WHERE tenant_id = @tenant_id;
+
 -- name: SetTimeout :exec
+-- An end may always be brought forward, even if the tenant's lifetime has been lowered below it.
 UPDATE sandboxes SET
-    timeout_seconds = sqlc.arg(seconds)::integer, repair_at = NULL,
+    timeout_seconds = CASE WHEN now() + make_interval(secs => sqlc.arg(seconds)::integer) <= expires_at THEN sqlc.arg(seconds)::integer
+                           ELSE allowed_timeout(tenant_id, sqlc.arg(seconds)::integer, true, sqlc.arg(ran)::bigint) END,
+    repair_at = NULL,
     expires_at = CASE WHEN expires_at IS NOT NULL THEN now() + make_interval(secs => sqlc.arg(seconds)::integer) END,
     reason = CASE WHEN state = 'running' THEN '' ELSE reason END
 WHERE id = @id;

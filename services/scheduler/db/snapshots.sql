@@ -24,8 +24,8 @@ WITH abandoned AS (
     WHERE id = @id AND state = 'creating'
     RETURNING id
 )
-INSERT INTO failed_changes (object_id, epoch, code, detail)
-SELECT abandoned.id, 0, @problem_code, @problem_detail FROM abandoned;
+INSERT INTO failed_changes (object_id, epoch, code, detail, quota)
+SELECT abandoned.id, 0, @problem_code, @problem_detail, @problem_quota FROM abandoned;
 
 -- name: BeginSnapshotDeletion :exec
 UPDATE snapshots SET state = 'deleting', repair_at = now() + sqlc.arg(repair_after)::interval

@@ -8,22 +8,24 @@ package db
 import (
 	"context"
 
+	"github.com/glovebox/glovebox/services/internal/problem"
 	"time"
 )
 
 const abandonSnapshot = `-- name: AbandonSnapshot :execrows
 WITH abandoned AS (
-    UPDATE snapshots SET state = 'deleting', repair_at = now() + $3::interval
-    WHERE id = $4 AND state = 'creating'
+    UPDATE snapshots SET state = 'deleting', repair_at = now() + $4::interval
+    WHERE id = $5 AND state = 'creating'
     RETURNING id
 )
-INSERT INTO failed_changes (object_id, epoch, code, detail)
-SELECT abandoned.id, 0, $1, $2 FROM abandoned
+INSERT INTO failed_changes (object_id, epoch, code, detail, quota)
+SELECT abandoned.id, 0, $1, $2, $3 FROM abandoned
 `
 
 type AbandonSnapshotParams struct {
 	ProblemCode   string
 	ProblemDetail string
+	ProblemQuota  *problem.Quota
 	RepairAfter   time.Duration
 	ID            string
 }
@@ -32,6 +34,7 @@ func (q *Queries) AbandonSnapshot(ctx context.Context, arg AbandonSnapshotParams
 	result, err := q.db.Exec(ctx, abandonSnapshot,
 		arg.ProblemCode,
 		arg.ProblemDetail,
+		arg.ProblemQuota,
 		arg.RepairAfter,
 		arg.ID,
 	)
@@ -199,7 +202,7 @@ func (q *Queries) InsertSnapshot(ctx context.Context, arg InsertSnapshotParams) 
 }
 
 const listSnapshotUsers = `-- name: ListSnapshotUsers :many
-SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at FROM sandboxes WHERE repair_at IS NOT NULL AND pending_snapshot_id = $1::text
+SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes FROM sandboxes WHERE repair_at IS NOT NULL AND pending_snapshot_id = $1::text
 `
 
 func (q *Queries) ListSnapshotUsers(ctx context.Context, snapshotID string) ([]Sandbox, error) {
@@ -245,6 +248,8 @@ func (q *Queries) ListSnapshotUsers(ctx context.Context, snapshotID string) ([]S
 			&i.StartedAt,
 			&i.ExpiresAt,
 			&i.EndedAt,
+			&i.StoredBytes,
+			&i.PendingRoomBytes,
 		); err != nil {
 			return nil, err
 		}

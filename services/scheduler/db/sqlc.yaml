@@ -22,4 +22,5 @@ sql:
           - {db_type: interval, go_type: time.Duration}
           - {column: sandboxes.state, go_type: {type: State}}
           - {column: snapshots.state, go_type: {type: State}}
+          - {column: failed_changes.quota, go_type: {import: github.com/glovebox/glovebox/services/internal/problem, type: Quota, pointer: true}}
           - {db_type: jsonb, go_type: {type: Strings}}

@@ -1,7 +1,8 @@
 // Package db holds the scheduler's SQL.
 //
-// Locks are always taken in one order: sandboxes (several by id), then a snapshot, then a host. The trigger that keeps
-// reservations locks the host, so it counts as the last step of any statement that changes "reserved".
+// Locks are always taken in one order: sandboxes (several by id), then a snapshot, then a host, then a tenant's quota.
+// Triggers lock the host and the quota, as the last steps of any statement that changes what is reserved or stored, so
+// such a statement keeps to one host and one tenant.
 package db
 
 //go:generate sqlc generate

@@ -83,9 +83,11 @@ func (State) EnumDescriptor() ([]byte, []int) {
 
 // Problem is an error that may be shown to the tenant. Package problem lists the codes.
 type Problem struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Code          string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
-	Detail        string                 `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Code   string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	Detail string                 `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
+	// With quota_exceeded, what the pause would have stored.
+	NeededBytes   uint64 `protobuf:"varint,3,opt,name=needed_bytes,json=neededBytes,proto3" json:"needed_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -134,11 +136,20 @@ func (x *Problem) GetDetail() string {
 	return ""
 }
 
+func (x *Problem) GetNeededBytes() uint64 {
+	if x != nil {
+		return x.NeededBytes
+	}
+	return 0
+}
+
 type Status struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	State State                  `protobuf:"varint,1,opt,name=state,proto3,enum=glovebox.agent.v1.State" json:"state,omitempty"`
 	// Why the state is not the one that was asked for.
-	Problem       *Problem `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
+	Problem *Problem `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
+	// The data in a paused sandbox, counted as for a snapshot.
+	StoredBytes   uint64 `protobuf:"varint,3,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -185,6 +196,13 @@ func (x *Status) GetProblem() *Problem {
 		return x.Problem
 	}
 	return nil
+}
+
+func (x *Status) GetStoredBytes() uint64 {
+	if x != nil {
+		return x.StoredBytes
+	}
+	return 0
 }
 
 // Spec is what a sandbox is made of. With a snapshot, the runtime, template and size must be the snapshot's.
@@ -437,7 +455,9 @@ type PauseRequest struct {
 	SandboxId string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
 	Epoch     uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// Keep the disk alone.
-	DiskOnly      bool `protobuf:"varint,3,opt,name=disk_only,json=diskOnly,proto3" json:"disk_only,omitempty"`
+	DiskOnly bool `protobuf:"varint,3,opt,name=disk_only,json=diskOnly,proto3" json:"disk_only,omitempty"`
+	// A sandbox that would store more runs on, with the problem quota_exceeded. Zero means no limit.
+	RoomBytes     uint64 `protobuf:"varint,4,opt,name=room_bytes,json=roomBytes,proto3" json:"room_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -491,6 +511,13 @@ func (x *PauseRequest) GetDiskOnly() bool {
 		return x.DiskOnly
 	}
 	return false
+}
+
+func (x *PauseRequest) GetRoomBytes() uint64 {
+	if x != nil {
+		return x.RoomBytes
+	}
+	return 0
 }
 
 type ResumeRequest struct {
@@ -1092,13 +1119,15 @@ var File_glovebox_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x1dglovebox/agent/v1/agent.proto\x12\x11glovebox.agent.v1\x1a\x1dglovebox/guest/v1/guest.proto\"5\n" +
+	"\x1dglovebox/agent/v1/agent.proto\x12\x11glovebox.agent.v1\x1a\x1dglovebox/guest/v1/guest.proto\"X\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x16\n" +
-	"\x06detail\x18\x02 \x01(\tR\x06detail\"n\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\x12!\n" +
+	"\fneeded_bytes\x18\x03 \x01(\x04R\vneededBytes\"\x91\x01\n" +
 	"\x06Status\x12.\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x18.glovebox.agent.v1.StateR\x05state\x124\n" +
-	"\aproblem\x18\x02 \x01(\v2\x1a.glovebox.agent.v1.ProblemR\aproblem\"\xb7\x02\n" +
+	"\aproblem\x18\x02 \x01(\v2\x1a.glovebox.agent.v1.ProblemR\aproblem\x12!\n" +
+	"\fstored_bytes\x18\x03 \x01(\x04R\vstoredBytes\"\xb7\x02\n" +
 	"\x04Spec\x12\x18\n" +
 	"\aruntime\x18\x01 \x01(\tR\aruntime\x12'\n" +
 	"\x0ftemplate_digest\x18\x02 \x01(\tR\x0etemplateDigest\x12\x14\n" +
@@ -1120,12 +1149,14 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\x04spec\x18\x03 \x01(\v2\x17.glovebox.agent.v1.SpecR\x04spec\x12\x1f\n" +
 	"\vsnapshot_id\x18\x04 \x01(\tR\n" +
 	"snapshotId\x12\x1b\n" +
-	"\tdisk_only\x18\x05 \x01(\bR\bdiskOnly\"`\n" +
+	"\tdisk_only\x18\x05 \x01(\bR\bdiskOnly\"\x7f\n" +
 	"\fPauseRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1b\n" +
-	"\tdisk_only\x18\x03 \x01(\bR\bdiskOnly\"a\n" +
+	"\tdisk_only\x18\x03 \x01(\bR\bdiskOnly\x12\x1d\n" +
+	"\n" +
+	"room_bytes\x18\x04 \x01(\x04R\troomBytes\"a\n" +
 	"\rResumeRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +

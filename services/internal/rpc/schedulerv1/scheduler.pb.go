@@ -1007,11 +1007,13 @@ func (x *RegisterRequest) GetRuntimes() []*RuntimeOffer {
 }
 
 type ReportRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SandboxId     string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
-	Epoch         uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	State         agentv1.State          `protobuf:"varint,3,opt,name=state,proto3,enum=glovebox.agent.v1.State" json:"state,omitempty"`
-	Reason        string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SandboxId string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	Epoch     uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	State     agentv1.State          `protobuf:"varint,3,opt,name=state,proto3,enum=glovebox.agent.v1.State" json:"state,omitempty"`
+	Reason    string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The data in a paused sandbox.
+	StoredBytes   uint64 `protobuf:"varint,5,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1072,6 +1074,13 @@ func (x *ReportRequest) GetReason() string {
 		return x.Reason
 	}
 	return ""
+}
+
+func (x *ReportRequest) GetStoredBytes() uint64 {
+	if x != nil {
+		return x.StoredBytes
+	}
+	return 0
 }
 
 type ReportIdleRequest struct {
@@ -1265,13 +1274,14 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\bdisk_mib\x18\x04 \x01(\x04R\adiskMib\x12#\n" +
 	"\rvcpu_capacity\x18\x05 \x01(\rR\fvcpuCapacity\x12.\n" +
 	"\x13memory_capacity_mib\x18\x06 \x01(\x04R\x11memoryCapacityMib\x12?\n" +
-	"\bruntimes\x18\a \x03(\v2#.glovebox.scheduler.v1.RuntimeOfferR\bruntimes\"\x8c\x01\n" +
+	"\bruntimes\x18\a \x03(\v2#.glovebox.scheduler.v1.RuntimeOfferR\bruntimes\"\xaf\x01\n" +
 	"\rReportRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12.\n" +
 	"\x05state\x18\x03 \x01(\x0e2\x18.glovebox.agent.v1.StateR\x05state\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason\"H\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\x12!\n" +
+	"\fstored_bytes\x18\x05 \x01(\x04R\vstoredBytes\"H\n" +
 	"\x11ReportIdleRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
