@@ -163,10 +163,11 @@ func routes(manager *sandbox.Manager) http.Handler {
 	return mux
 }
 
-// GatewayRoutes serves transactions and relays guest requests. It does not check who calls.
+// GatewayRoutes serves transactions and metrics, and relays guest requests. It does not check who calls.
 func GatewayRoutes(manager *sandbox.Manager) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(agentv1.NewTransactionServiceHandler(transactions{manager}, rpc.Options()))
+	mux.Handle(agentv1.NewMetricsServiceHandler(metrics{manager}, rpc.Options()))
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		id, epoch := addressee(r.Header)
 		manager.Relay(w, r, id, epoch)

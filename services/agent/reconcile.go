@@ -39,9 +39,11 @@ func (r reconciler) run(ctx context.Context) error {
 	defer reports.Wait()
 	reports.Go(func() { r.reportIdle(ctx, &reports) })
 	failures := outage{what: "compare the host with its assignments"}
+	usageFailures := outage{what: "report usage"}
 	for {
 		round, cancel := context.WithTimeout(ctx, time.Minute)
 		failures.observe(ctx, r.reconcile(round))
+		usageFailures.observe(ctx, r.reportUsage(round))
 		cancel()
 		select {
 		case <-ctx.Done():
@@ -83,7 +85,9 @@ func (r reconciler) settle(ctx context.Context, row assignment, sandboxes map[st
 		_, err = r.manager.Delete(ctx, &agentv1.DeleteRequest{SandboxId: row.ID, Epoch: row.Epoch})
 	case row.Kind == "sandbox":
 		if report := disagreement(row, sandboxes); report != nil {
-			_, err = r.fleet.Report(ctx, report)
+			if _, err = r.fleet.Report(ctx, report); err == nil {
+				r.manager.NoteLost(row.ID)
+			}
 		}
 	}
 	return err

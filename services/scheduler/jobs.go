@@ -9,6 +9,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/glovebox/glovebox/services/internal/addresses"
+	"github.com/glovebox/glovebox/services/internal/usage"
 	"github.com/glovebox/glovebox/services/internal/webhooks"
 )
 
@@ -50,6 +51,9 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneEventsJob]) error {
 		return s.pruneEvents(ctx)
 	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[rollUpJob]) error {
+		return usage.RollUp(ctx, s.pool)
+	}))
 	deliverer := webhooks.NewWorker(s.config.Webhooks, s.pool, addresses.Dialer{Rules: (&addressRules{scheduler: s}).current})
 	river.AddWorker(workers, deliverer)
 	client, err := river.NewClient(riverpgxv5.New(s.pool), &river.Config{
@@ -60,6 +64,7 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 		},
 		PeriodicJobs: []*river.PeriodicJob{
 			every(sweepInterval, sweepJob{}), every(time.Hour, pruneJob{}), every(10*time.Minute, pruneEventsJob{}),
+			every(time.Hour, rollUpJob{}),
 		},
 		JobTimeout: jobTimeout,
 		// With a job every second, the table stays small only if they leave it soon.

@@ -214,6 +214,9 @@ func (m *model) check(t *rapid.T) {
 	require.Equal(t, running, m.reserved(m.host))
 	require.Equal(t, running, m.count(`SELECT reserved_vcpus FROM hosts`))
 	require.Zero(t, m.count(miscountedQuotas))
+	require.Equal(t, running, m.count(`SELECT coalesce(sum(vcpus), 0) FROM usage_intervals WHERE ended_at IS NULL`))
+	require.Equal(t, m.count(`SELECT sum(used_storage_bytes) FROM quotas`),
+		m.count(`SELECT coalesce(sum(stored_bytes), 0) FROM usage_intervals WHERE ended_at IS NULL`))
 	for _, children := range m.forks {
 		for _, id := range children {
 			require.Equal(t, rows[children[0]].StartedAt.Valid, rows[id].StartedAt.Valid, "all children ran or none")

@@ -40,7 +40,7 @@ func (g Group) dir(controller string) string {
 
 // Create makes the group if it is missing, and applies the limits.
 func (g Group) Create(limits Limits) error {
-	for _, controller := range controllers {
+	for controller := range g.parent.Dirs {
 		if err := os.Mkdir(g.dir(controller), 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
@@ -83,7 +83,7 @@ func (g Group) Enter(attributes *syscall.SysProcAttr) (release func(), err error
 		attributes.UseCgroupFD, attributes.CgroupFD = true, int(dir.Fd())
 		return func() { _ = dir.Close() }, nil
 	}
-	for _, controller := range controllers {
+	for controller := range g.parent.Dirs {
 		if err := write(g.dir(controller), "tasks", "0"); err != nil {
 			return nil, err
 		}
@@ -162,7 +162,7 @@ func (g Group) Remove(ctx context.Context) error {
 		if err := g.Kill(ctx); err != nil {
 			return false, err
 		}
-		for _, controller := range controllers {
+		for controller := range g.parent.Dirs {
 			for _, dir := range tree(g.dir(controller)) {
 				if err := unix.Rmdir(dir); errors.Is(err, unix.EBUSY) {
 					return false, nil

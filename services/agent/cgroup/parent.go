@@ -21,6 +21,9 @@ const mountRoot = "/sys/fs/cgroup"
 
 var controllers = []string{"cpu", "memory", "pids"}
 
+// accounting counts processor time on v1, where it may have a hierarchy of its own. Sandboxes run without it too.
+const accounting = "cpuacct"
+
 // Parent is the cgroup below which every sandbox of a host has its own.
 type Parent struct {
 	Unified bool `json:"unified"`
@@ -62,11 +65,13 @@ func (p *Parent) createV1(path string) error {
 	if err != nil {
 		return err
 	}
-	for _, controller := range controllers {
+	for _, controller := range append([]string{accounting}, controllers...) {
 		at := slices.IndexFunc(mounts, func(mount *mountinfo.Info) bool {
 			return slices.Contains(strings.Split(mount.VFSOptions, ","), controller)
 		})
-		if at < 0 {
+		if at < 0 && controller == accounting {
+			continue
+		} else if at < 0 {
 			return fmt.Errorf("the %s controller is not mounted", controller)
 		}
 		base := mounts[at].Mountpoint

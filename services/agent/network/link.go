@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -33,6 +34,9 @@ type Link struct {
 	hostEnd *os.File
 	// guestEnd is set for a new Veth link.
 	guestEnd *os.File
+
+	counting sync.Mutex
+	counters *os.File
 }
 
 // Reopen returns the link that was pinned at path.
@@ -79,6 +83,9 @@ func Unpin(path string) error {
 func (l *Link) Close() {
 	_ = l.hostEnd.Close()
 	_ = l.guestEnd.Close()
+	l.counting.Lock()
+	defer l.counting.Unlock()
+	_ = l.counters.Close()
 }
 
 // GuestNamespace returns a path to the far namespace of a new Veth link, valid until Close.

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"connectrpc.com/connect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/glovebox/glovebox/services/agent/driver"
@@ -36,6 +37,8 @@ type guestClient struct {
 	transport telemetry.Transport
 	control   guestv1.ControlServiceClient
 	processes guestv1.ProcessServiceClient
+	// measures is control for a call that is made unasked, and so may cost the host very little.
+	measures guestv1.ControlServiceClient
 }
 
 func newGuestClient(link *network.Link) *guestClient {
@@ -54,6 +57,7 @@ func newGuestClient(link *network.Link) *guestClient {
 	return &guestClient{
 		transport: transport,
 		control:   guestv1.NewControlServiceClient(client, guestURL, rpc.Options()),
+		measures:  guestv1.NewControlServiceClient(client, guestURL, rpc.Options(), connect.WithReadMaxBytes(1<<10)),
 		processes: guestv1.NewProcessServiceClient(client, guestURL, rpc.Options()),
 	}
 }

@@ -95,9 +95,11 @@ func (s *sandbox) makeDir() error { return os.MkdirAll(s.dir, 0o700) }
 
 // run records that the booted machine is the sandbox, and lets requests in.
 func (s *sandbox) run() error {
-	if err := s.update(func(r *record) { r.State, r.Image = running, "" }); err != nil {
+	if err := s.update(func(r *record) { r.State, r.Image, r.Run = running, "", nextRun(r.Run) }); err != nil {
 		return err
 	}
+	s.manager.spool.Started(s.id)
+	s.startSampling()
 	s.gate.open(s.machine.guest)
 	s.tidy()
 	return nil

@@ -37,7 +37,8 @@ type machine struct {
 	guest  *guestClient
 	watch  *launch.Watch
 	// unwatched is closed when the machine's end is no longer news.
-	unwatched chan struct{}
+	unwatched    chan struct{}
+	stopSampling func()
 }
 
 func (s *sandbox) newMachine(runtime driver.Driver, link *network.Link) *machine {
@@ -52,8 +53,9 @@ func (s *sandbox) newMachine(runtime driver.Driver, link *network.Link) *machine
 			Link:      link,
 			PID:       current.Process.PID,
 		},
-		driver: runtime,
-		guest:  newGuestClient(link),
+		driver:       runtime,
+		guest:        newGuestClient(link),
+		stopSampling: func() {},
 	}
 }
 
@@ -211,6 +213,11 @@ func (s *sandbox) causeOfDeath() *problem.Error {
 
 // fail ends the sandbox and frees all but its record, which stays until the scheduler knows.
 func (s *sandbox) fail(cause *problem.Error) {
+	if s.unseen {
+		s.manager.spool.DiedUnwatched(s.id)
+	} else if s.current().State == running {
+		s.manager.spool.Died(s.id)
+	}
 	s.note(func(r *record) { r.State, r.Problem, r.Image = failed, cause, "" })
 	s.gate.shut(s.current().refusal())
 	s.gate.interrupt("lost")
@@ -238,6 +245,7 @@ func (s *sandbox) tidy() {
 
 // stop ends the machine, or whatever an earlier agent left of one.
 func (s *sandbox) stop() error {
+	s.countLastBytes()
 	s.detach()
 	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
@@ -257,6 +265,7 @@ func (s *sandbox) stop() error {
 func (s *sandbox) detach() {
 	if vm := s.machine; vm != nil {
 		vm.unwatch()
+		vm.stopSampling()
 		vm.guest.transport.CloseIdleConnections()
 		vm.Link.Close()
 		s.machine = nil

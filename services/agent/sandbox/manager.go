@@ -8,6 +8,7 @@
 //	sandboxes/ID/  record.json, the pinned network, the running machine, and the images that it may go back to
 //	snapshots/ID/  an image
 //	boot/KEY/      an image of a template just booted, from which new sandboxes start
+//	usage/         what the scheduler has yet to be told; see package meter
 //	builds/, templates/  see package cache
 package sandbox
 
@@ -27,6 +28,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/cache"
 	"github.com/glovebox/glovebox/services/agent/cgroup"
 	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/meter"
 	"github.com/glovebox/glovebox/services/agent/network"
 	"github.com/glovebox/glovebox/services/internal/durable"
 	"github.com/glovebox/glovebox/services/internal/ids"
@@ -73,6 +75,7 @@ type Manager struct {
 	cgroups *cgroup.Parent
 	links   network.Supply
 	lock    *os.File
+	spool   *meter.Spool
 
 	// drivers can manage machines that already run. Only those that are offered start new ones.
 	drivers map[string]driver.Driver
@@ -118,6 +121,9 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 			err = errors.Join(err, m.Close())
 		}
 	}()
+	if m.spool, err = meter.OpenSpool(filepath.Join(config.DataDir, "usage")); err != nil {
+		return nil, err
+	}
 	if m.cgroups, err = cgroup.OpenParent(config.CgroupParent, filepath.Join(config.DataDir, "cgroup.json")); err != nil {
 		return nil, err
 	}
@@ -131,6 +137,7 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 	m.prove(ctx, candidates)
 	m.recoverAll(ctx)
 	m.background.Go(m.checkMachines)
+	m.background.Go(m.keepWatch)
 	m.background.Go(m.sweep)
 	return m, ctx.Err()
 }

@@ -36,9 +36,12 @@ func (m *Manager) load(ctx context.Context) error {
 		s := m.newSandbox(entry.Name(), found)
 		if found.State != starting {
 			m.sandboxes[s.id] = s
-		} else if err := s.destroy(); err != nil {
+			continue
+		}
+		if err := s.destroy(); err != nil {
 			return err
 		}
+		m.spool.DiedUnwatched(s.id) // It may have run, with a record that a crash of the host undid.
 	}
 	groups, err := m.cgroups.Names()
 	for _, name := range groups {
@@ -120,6 +123,8 @@ func (m *Manager) recoverAll(ctx context.Context) {
 
 // recover takes over a sandbox that was running, wherever in a change the last agent died.
 func (s *sandbox) recover(ctx context.Context) {
+	s.unseen = true
+	defer func() { s.unseen = false }()
 	current := s.current()
 	if current.Image != "" {
 		target, err := image.Open(s.imageDir(current.Image))
@@ -145,6 +150,7 @@ func (s *sandbox) recover(ctx context.Context) {
 	}
 	s.proceed(ctx)
 	if s.current().State == running {
+		s.startSampling()
 		s.gate.open(s.machine.guest)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/glovebox/glovebox/services/agent/meter"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
@@ -27,6 +28,9 @@ type sandbox struct {
 
 	// machine belongs to whoever has acquired the sandbox. It is nil while nothing runs.
 	machine *machine
+	// unseen, which belongs to them too, means that this agent has yet to find the machine alive.
+	unseen  bool
+	samples meter.Ring
 
 	// writing orders updates of the record.
 	writing sync.Mutex

@@ -29,6 +29,8 @@ const (
 	HostServiceName = "glovebox.agent.v1.HostService"
 	// TransactionServiceName is the fully-qualified name of the TransactionService service.
 	TransactionServiceName = "glovebox.agent.v1.TransactionService"
+	// MetricsServiceName is the fully-qualified name of the MetricsService service.
+	MetricsServiceName = "glovebox.agent.v1.MetricsService"
 )
 
 // These constants are the fully-qualified names of the RPCs defined in this package. They're
@@ -61,6 +63,9 @@ const (
 	// TransactionServiceTransactProcedure is the fully-qualified name of the TransactionService's
 	// Transact RPC.
 	TransactionServiceTransactProcedure = "/glovebox.agent.v1.TransactionService/Transact"
+	// MetricsServiceListSamplesProcedure is the fully-qualified name of the MetricsService's
+	// ListSamples RPC.
+	MetricsServiceListSamplesProcedure = "/glovebox.agent.v1.MetricsService/ListSamples"
 )
 
 // HostServiceClient is a client for the glovebox.agent.v1.HostService service.
@@ -474,4 +479,80 @@ type UnimplementedTransactionServiceHandler struct{}
 
 func (UnimplementedTransactionServiceHandler) Transact(context.Context, *TransactRequest) (*TransactResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.agent.v1.TransactionService.Transact is not implemented"))
+}
+
+// MetricsServiceClient is a client for the glovebox.agent.v1.MetricsService service.
+type MetricsServiceClient interface {
+	// ListSamples returns a sandbox's recent figures, oldest first. It neither wakes the sandbox nor counts as its use.
+	ListSamples(context.Context, *ListSamplesRequest) (*ListSamplesResponse, error)
+}
+
+// NewMetricsServiceClient constructs a client for the glovebox.agent.v1.MetricsService service. By
+// default, it uses the Connect protocol with the binary Protobuf Codec, asks for gzipped responses,
+// and sends uncompressed requests. To use the gRPC or gRPC-Web protocols, supply the
+// connect.WithGRPC() or connect.WithGRPCWeb() options.
+//
+// The URL supplied here should be the base URL for the Connect or gRPC server (for example,
+// http://api.acme.com or https://acme.com/grpc).
+func NewMetricsServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...connect.ClientOption) MetricsServiceClient {
+	baseURL = strings.TrimRight(baseURL, "/")
+	metricsServiceMethods := File_glovebox_agent_v1_agent_proto.Services().ByName("MetricsService").Methods()
+	return &metricsServiceClient{
+		listSamples: connect.NewClient[ListSamplesRequest, ListSamplesResponse](
+			httpClient,
+			baseURL+MetricsServiceListSamplesProcedure,
+			connect.WithSchema(metricsServiceMethods.ByName("ListSamples")),
+			connect.WithClientOptions(opts...),
+		),
+	}
+}
+
+// metricsServiceClient implements MetricsServiceClient.
+type metricsServiceClient struct {
+	listSamples *connect.Client[ListSamplesRequest, ListSamplesResponse]
+}
+
+// ListSamples calls glovebox.agent.v1.MetricsService.ListSamples.
+func (c *metricsServiceClient) ListSamples(ctx context.Context, req *ListSamplesRequest) (*ListSamplesResponse, error) {
+	response, err := c.listSamples.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// MetricsServiceHandler is an implementation of the glovebox.agent.v1.MetricsService service.
+type MetricsServiceHandler interface {
+	// ListSamples returns a sandbox's recent figures, oldest first. It neither wakes the sandbox nor counts as its use.
+	ListSamples(context.Context, *ListSamplesRequest) (*ListSamplesResponse, error)
+}
+
+// NewMetricsServiceHandler builds an HTTP handler from the service implementation. It returns the
+// path on which to mount the handler and the handler itself.
+//
+// By default, handlers support the Connect, gRPC, and gRPC-Web protocols with the binary Protobuf
+// and JSON codecs. They also support gzip compression.
+func NewMetricsServiceHandler(svc MetricsServiceHandler, opts ...connect.HandlerOption) (string, http.Handler) {
+	metricsServiceMethods := File_glovebox_agent_v1_agent_proto.Services().ByName("MetricsService").Methods()
+	metricsServiceListSamplesHandler := connect.NewUnaryHandlerSimple(
+		MetricsServiceListSamplesProcedure,
+		svc.ListSamples,
+		connect.WithSchema(metricsServiceMethods.ByName("ListSamples")),
+		connect.WithHandlerOptions(opts...),
+	)
+	return "/glovebox.agent.v1.MetricsService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case MetricsServiceListSamplesProcedure:
+			metricsServiceListSamplesHandler.ServeHTTP(w, r)
+		default:
+			http.NotFound(w, r)
+		}
+	})
+}
+
+// UnimplementedMetricsServiceHandler returns CodeUnimplemented from all methods.
+type UnimplementedMetricsServiceHandler struct{}
+
+func (UnimplementedMetricsServiceHandler) ListSamples(context.Context, *ListSamplesRequest) (*ListSamplesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.agent.v1.MetricsService.ListSamples is not implemented"))
 }

@@ -14,6 +14,7 @@ import (
 	guestv1 "github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -1115,11 +1116,225 @@ func (x *TransactResponse) GetRolledBack() bool {
 	return false
 }
 
+type ListSamplesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SandboxId     string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	From          *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	To            *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=to,proto3" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListSamplesRequest) Reset() {
+	*x = ListSamplesRequest{}
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListSamplesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListSamplesRequest) ProtoMessage() {}
+
+func (x *ListSamplesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListSamplesRequest.ProtoReflect.Descriptor instead.
+func (*ListSamplesRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ListSamplesRequest) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+func (x *ListSamplesRequest) GetFrom() *timestamppb.Timestamp {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *ListSamplesRequest) GetTo() *timestamppb.Timestamp {
+	if x != nil {
+		return x.To
+	}
+	return nil
+}
+
+type ListSamplesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Samples       []*Sample              `protobuf:"bytes,1,rep,name=samples,proto3" json:"samples,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListSamplesResponse) Reset() {
+	*x = ListSamplesResponse{}
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListSamplesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListSamplesResponse) ProtoMessage() {}
+
+func (x *ListSamplesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListSamplesResponse.ProtoReflect.Descriptor instead.
+func (*ListSamplesResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ListSamplesResponse) GetSamples() []*Sample {
+	if x != nil {
+		return x.Samples
+	}
+	return nil
+}
+
+type Sample struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Time  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	// Measured by the host, since the sample before.
+	CpuPercent    float64 `protobuf:"fixed64,2,opt,name=cpu_percent,json=cpuPercent,proto3" json:"cpu_percent,omitempty"`
+	SentBytes     int64   `protobuf:"varint,3,opt,name=sent_bytes,json=sentBytes,proto3" json:"sent_bytes,omitempty"`
+	ReceivedBytes int64   `protobuf:"varint,4,opt,name=received_bytes,json=receivedBytes,proto3" json:"received_bytes,omitempty"`
+	// The guest's last answer, bounded by the sandbox's size. Unset until it has given one.
+	MemoryUsedBytes  *int64 `protobuf:"varint,5,opt,name=memory_used_bytes,json=memoryUsedBytes,proto3,oneof" json:"memory_used_bytes,omitempty"`
+	MemoryCacheBytes *int64 `protobuf:"varint,6,opt,name=memory_cache_bytes,json=memoryCacheBytes,proto3,oneof" json:"memory_cache_bytes,omitempty"`
+	MemoryTotalBytes *int64 `protobuf:"varint,7,opt,name=memory_total_bytes,json=memoryTotalBytes,proto3,oneof" json:"memory_total_bytes,omitempty"`
+	DiskUsedBytes    *int64 `protobuf:"varint,8,opt,name=disk_used_bytes,json=diskUsedBytes,proto3,oneof" json:"disk_used_bytes,omitempty"`
+	DiskTotalBytes   *int64 `protobuf:"varint,9,opt,name=disk_total_bytes,json=diskTotalBytes,proto3,oneof" json:"disk_total_bytes,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Sample) Reset() {
+	*x = Sample{}
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sample) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sample) ProtoMessage() {}
+
+func (x *Sample) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sample.ProtoReflect.Descriptor instead.
+func (*Sample) Descriptor() ([]byte, []int) {
+	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *Sample) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *Sample) GetCpuPercent() float64 {
+	if x != nil {
+		return x.CpuPercent
+	}
+	return 0
+}
+
+func (x *Sample) GetSentBytes() int64 {
+	if x != nil {
+		return x.SentBytes
+	}
+	return 0
+}
+
+func (x *Sample) GetReceivedBytes() int64 {
+	if x != nil {
+		return x.ReceivedBytes
+	}
+	return 0
+}
+
+func (x *Sample) GetMemoryUsedBytes() int64 {
+	if x != nil && x.MemoryUsedBytes != nil {
+		return *x.MemoryUsedBytes
+	}
+	return 0
+}
+
+func (x *Sample) GetMemoryCacheBytes() int64 {
+	if x != nil && x.MemoryCacheBytes != nil {
+		return *x.MemoryCacheBytes
+	}
+	return 0
+}
+
+func (x *Sample) GetMemoryTotalBytes() int64 {
+	if x != nil && x.MemoryTotalBytes != nil {
+		return *x.MemoryTotalBytes
+	}
+	return 0
+}
+
+func (x *Sample) GetDiskUsedBytes() int64 {
+	if x != nil && x.DiskUsedBytes != nil {
+		return *x.DiskUsedBytes
+	}
+	return 0
+}
+
+func (x *Sample) GetDiskTotalBytes() int64 {
+	if x != nil && x.DiskTotalBytes != nil {
+		return *x.DiskTotalBytes
+	}
+	return 0
+}
+
 var File_glovebox_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x1dglovebox/agent/v1/agent.proto\x12\x11glovebox.agent.v1\x1a\x1dglovebox/guest/v1/guest.proto\"X\n" +
+	"\x1dglovebox/agent/v1/agent.proto\x12\x11glovebox.agent.v1\x1a\x1dglovebox/guest/v1/guest.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"X\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12!\n" +
@@ -1201,7 +1416,31 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\x10TransactResponse\x123\n" +
 	"\x04exec\x18\x01 \x01(\v2\x1f.glovebox.guest.v1.ExecResponseR\x04exec\x12\x1f\n" +
 	"\vrolled_back\x18\x02 \x01(\bR\n" +
-	"rolledBack*h\n" +
+	"rolledBack\"\x8f\x01\n" +
+	"\x12ListSamplesRequest\x12\x1d\n" +
+	"\n" +
+	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12.\n" +
+	"\x04from\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
+	"\x02to\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\"J\n" +
+	"\x13ListSamplesResponse\x123\n" +
+	"\asamples\x18\x01 \x03(\v2\x19.glovebox.agent.v1.SampleR\asamples\"\xff\x03\n" +
+	"\x06Sample\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1f\n" +
+	"\vcpu_percent\x18\x02 \x01(\x01R\n" +
+	"cpuPercent\x12\x1d\n" +
+	"\n" +
+	"sent_bytes\x18\x03 \x01(\x03R\tsentBytes\x12%\n" +
+	"\x0ereceived_bytes\x18\x04 \x01(\x03R\rreceivedBytes\x12/\n" +
+	"\x11memory_used_bytes\x18\x05 \x01(\x03H\x00R\x0fmemoryUsedBytes\x88\x01\x01\x121\n" +
+	"\x12memory_cache_bytes\x18\x06 \x01(\x03H\x01R\x10memoryCacheBytes\x88\x01\x01\x121\n" +
+	"\x12memory_total_bytes\x18\a \x01(\x03H\x02R\x10memoryTotalBytes\x88\x01\x01\x12+\n" +
+	"\x0fdisk_used_bytes\x18\b \x01(\x03H\x03R\rdiskUsedBytes\x88\x01\x01\x12-\n" +
+	"\x10disk_total_bytes\x18\t \x01(\x03H\x04R\x0ediskTotalBytes\x88\x01\x01B\x14\n" +
+	"\x12_memory_used_bytesB\x15\n" +
+	"\x13_memory_cache_bytesB\x15\n" +
+	"\x13_memory_total_bytesB\x12\n" +
+	"\x10_disk_used_bytesB\x13\n" +
+	"\x11_disk_total_bytes*h\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x01\x12\x10\n" +
@@ -1219,7 +1458,9 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\bSnapshot\x12\".glovebox.agent.v1.SnapshotRequest\x1a#.glovebox.agent.v1.SnapshotResponse\x12e\n" +
 	"\x0eDeleteSnapshot\x12(.glovebox.agent.v1.DeleteSnapshotRequest\x1a).glovebox.agent.v1.DeleteSnapshotResponse2i\n" +
 	"\x12TransactionService\x12S\n" +
-	"\bTransact\x12\".glovebox.agent.v1.TransactRequest\x1a#.glovebox.agent.v1.TransactResponseB<Z:github.com/glovebox/glovebox/services/internal/rpc/agentv1b\x06proto3"
+	"\bTransact\x12\".glovebox.agent.v1.TransactRequest\x1a#.glovebox.agent.v1.TransactResponse2n\n" +
+	"\x0eMetricsService\x12\\\n" +
+	"\vListSamples\x12%.glovebox.agent.v1.ListSamplesRequest\x1a&.glovebox.agent.v1.ListSamplesResponseB<Z:github.com/glovebox/glovebox/services/internal/rpc/agentv1b\x06proto3"
 
 var (
 	file_glovebox_agent_v1_agent_proto_rawDescOnce sync.Once
@@ -1234,7 +1475,7 @@ func file_glovebox_agent_v1_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_glovebox_agent_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_glovebox_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_glovebox_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_glovebox_agent_v1_agent_proto_goTypes = []any{
 	(State)(0),                     // 0: glovebox.agent.v1.State
 	(*Problem)(nil),                // 1: glovebox.agent.v1.Problem
@@ -1255,44 +1496,54 @@ var file_glovebox_agent_v1_agent_proto_goTypes = []any{
 	(*DeleteSnapshotResponse)(nil), // 16: glovebox.agent.v1.DeleteSnapshotResponse
 	(*TransactRequest)(nil),        // 17: glovebox.agent.v1.TransactRequest
 	(*TransactResponse)(nil),       // 18: glovebox.agent.v1.TransactResponse
-	nil,                            // 19: glovebox.agent.v1.Spec.EnvEntry
-	(*guestv1.ExecRequest)(nil),    // 20: glovebox.guest.v1.ExecRequest
-	(*guestv1.ExecResponse)(nil),   // 21: glovebox.guest.v1.ExecResponse
+	(*ListSamplesRequest)(nil),     // 19: glovebox.agent.v1.ListSamplesRequest
+	(*ListSamplesResponse)(nil),    // 20: glovebox.agent.v1.ListSamplesResponse
+	(*Sample)(nil),                 // 21: glovebox.agent.v1.Sample
+	nil,                            // 22: glovebox.agent.v1.Spec.EnvEntry
+	(*guestv1.ExecRequest)(nil),    // 23: glovebox.guest.v1.ExecRequest
+	(*guestv1.ExecResponse)(nil),   // 24: glovebox.guest.v1.ExecResponse
+	(*timestamppb.Timestamp)(nil),  // 25: google.protobuf.Timestamp
 }
 var file_glovebox_agent_v1_agent_proto_depIdxs = []int32{
 	0,  // 0: glovebox.agent.v1.Status.state:type_name -> glovebox.agent.v1.State
 	1,  // 1: glovebox.agent.v1.Status.problem:type_name -> glovebox.agent.v1.Problem
-	19, // 2: glovebox.agent.v1.Spec.env:type_name -> glovebox.agent.v1.Spec.EnvEntry
+	22, // 2: glovebox.agent.v1.Spec.env:type_name -> glovebox.agent.v1.Spec.EnvEntry
 	3,  // 3: glovebox.agent.v1.StartRequest.spec:type_name -> glovebox.agent.v1.Spec
 	1,  // 4: glovebox.agent.v1.ForkResponse.problem:type_name -> glovebox.agent.v1.Problem
 	1,  // 5: glovebox.agent.v1.SnapshotResponse.problem:type_name -> glovebox.agent.v1.Problem
-	20, // 6: glovebox.agent.v1.TransactRequest.exec:type_name -> glovebox.guest.v1.ExecRequest
-	21, // 7: glovebox.agent.v1.TransactResponse.exec:type_name -> glovebox.guest.v1.ExecResponse
-	4,  // 8: glovebox.agent.v1.HostService.Ping:input_type -> glovebox.agent.v1.PingRequest
-	6,  // 9: glovebox.agent.v1.HostService.Start:input_type -> glovebox.agent.v1.StartRequest
-	7,  // 10: glovebox.agent.v1.HostService.Pause:input_type -> glovebox.agent.v1.PauseRequest
-	8,  // 11: glovebox.agent.v1.HostService.Resume:input_type -> glovebox.agent.v1.ResumeRequest
-	9,  // 12: glovebox.agent.v1.HostService.Rollback:input_type -> glovebox.agent.v1.RollbackRequest
-	10, // 13: glovebox.agent.v1.HostService.Delete:input_type -> glovebox.agent.v1.DeleteRequest
-	11, // 14: glovebox.agent.v1.HostService.Fork:input_type -> glovebox.agent.v1.ForkRequest
-	13, // 15: glovebox.agent.v1.HostService.Snapshot:input_type -> glovebox.agent.v1.SnapshotRequest
-	15, // 16: glovebox.agent.v1.HostService.DeleteSnapshot:input_type -> glovebox.agent.v1.DeleteSnapshotRequest
-	17, // 17: glovebox.agent.v1.TransactionService.Transact:input_type -> glovebox.agent.v1.TransactRequest
-	5,  // 18: glovebox.agent.v1.HostService.Ping:output_type -> glovebox.agent.v1.PingResponse
-	2,  // 19: glovebox.agent.v1.HostService.Start:output_type -> glovebox.agent.v1.Status
-	2,  // 20: glovebox.agent.v1.HostService.Pause:output_type -> glovebox.agent.v1.Status
-	2,  // 21: glovebox.agent.v1.HostService.Resume:output_type -> glovebox.agent.v1.Status
-	2,  // 22: glovebox.agent.v1.HostService.Rollback:output_type -> glovebox.agent.v1.Status
-	2,  // 23: glovebox.agent.v1.HostService.Delete:output_type -> glovebox.agent.v1.Status
-	12, // 24: glovebox.agent.v1.HostService.Fork:output_type -> glovebox.agent.v1.ForkResponse
-	14, // 25: glovebox.agent.v1.HostService.Snapshot:output_type -> glovebox.agent.v1.SnapshotResponse
-	16, // 26: glovebox.agent.v1.HostService.DeleteSnapshot:output_type -> glovebox.agent.v1.DeleteSnapshotResponse
-	18, // 27: glovebox.agent.v1.TransactionService.Transact:output_type -> glovebox.agent.v1.TransactResponse
-	18, // [18:28] is the sub-list for method output_type
-	8,  // [8:18] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	23, // 6: glovebox.agent.v1.TransactRequest.exec:type_name -> glovebox.guest.v1.ExecRequest
+	24, // 7: glovebox.agent.v1.TransactResponse.exec:type_name -> glovebox.guest.v1.ExecResponse
+	25, // 8: glovebox.agent.v1.ListSamplesRequest.from:type_name -> google.protobuf.Timestamp
+	25, // 9: glovebox.agent.v1.ListSamplesRequest.to:type_name -> google.protobuf.Timestamp
+	21, // 10: glovebox.agent.v1.ListSamplesResponse.samples:type_name -> glovebox.agent.v1.Sample
+	25, // 11: glovebox.agent.v1.Sample.time:type_name -> google.protobuf.Timestamp
+	4,  // 12: glovebox.agent.v1.HostService.Ping:input_type -> glovebox.agent.v1.PingRequest
+	6,  // 13: glovebox.agent.v1.HostService.Start:input_type -> glovebox.agent.v1.StartRequest
+	7,  // 14: glovebox.agent.v1.HostService.Pause:input_type -> glovebox.agent.v1.PauseRequest
+	8,  // 15: glovebox.agent.v1.HostService.Resume:input_type -> glovebox.agent.v1.ResumeRequest
+	9,  // 16: glovebox.agent.v1.HostService.Rollback:input_type -> glovebox.agent.v1.RollbackRequest
+	10, // 17: glovebox.agent.v1.HostService.Delete:input_type -> glovebox.agent.v1.DeleteRequest
+	11, // 18: glovebox.agent.v1.HostService.Fork:input_type -> glovebox.agent.v1.ForkRequest
+	13, // 19: glovebox.agent.v1.HostService.Snapshot:input_type -> glovebox.agent.v1.SnapshotRequest
+	15, // 20: glovebox.agent.v1.HostService.DeleteSnapshot:input_type -> glovebox.agent.v1.DeleteSnapshotRequest
+	17, // 21: glovebox.agent.v1.TransactionService.Transact:input_type -> glovebox.agent.v1.TransactRequest
+	19, // 22: glovebox.agent.v1.MetricsService.ListSamples:input_type -> glovebox.agent.v1.ListSamplesRequest
+	5,  // 23: glovebox.agent.v1.HostService.Ping:output_type -> glovebox.agent.v1.PingResponse
+	2,  // 24: glovebox.agent.v1.HostService.Start:output_type -> glovebox.agent.v1.Status
+	2,  // 25: glovebox.agent.v1.HostService.Pause:output_type -> glovebox.agent.v1.Status
+	2,  // 26: glovebox.agent.v1.HostService.Resume:output_type -> glovebox.agent.v1.Status
+	2,  // 27: glovebox.agent.v1.HostService.Rollback:output_type -> glovebox.agent.v1.Status
+	2,  // 28: glovebox.agent.v1.HostService.Delete:output_type -> glovebox.agent.v1.Status
+	12, // 29: glovebox.agent.v1.HostService.Fork:output_type -> glovebox.agent.v1.ForkResponse
+	14, // 30: glovebox.agent.v1.HostService.Snapshot:output_type -> glovebox.agent.v1.SnapshotResponse
+	16, // 31: glovebox.agent.v1.HostService.DeleteSnapshot:output_type -> glovebox.agent.v1.DeleteSnapshotResponse
+	18, // 32: glovebox.agent.v1.TransactionService.Transact:output_type -> glovebox.agent.v1.TransactResponse
+	20, // 33: glovebox.agent.v1.MetricsService.ListSamples:output_type -> glovebox.agent.v1.ListSamplesResponse
+	23, // [23:34] is the sub-list for method output_type
+	12, // [12:23] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_agent_v1_agent_proto_init() }
@@ -1300,15 +1551,16 @@ func file_glovebox_agent_v1_agent_proto_init() {
 	if File_glovebox_agent_v1_agent_proto != nil {
 		return
 	}
+	file_glovebox_agent_v1_agent_proto_msgTypes[20].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_agent_v1_agent_proto_rawDesc), len(file_glovebox_agent_v1_agent_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   22,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   3,
 		},
 		GoTypes:           file_glovebox_agent_v1_agent_proto_goTypes,
 		DependencyIndexes: file_glovebox_agent_v1_agent_proto_depIdxs,

@@ -47,6 +47,8 @@ const (
 	ControlServiceConfigureProcedure = "/glovebox.guest.v1.ControlService/Configure"
 	// ControlServiceQuiesceProcedure is the fully-qualified name of the ControlService's Quiesce RPC.
 	ControlServiceQuiesceProcedure = "/glovebox.guest.v1.ControlService/Quiesce"
+	// ControlServiceMeasureProcedure is the fully-qualified name of the ControlService's Measure RPC.
+	ControlServiceMeasureProcedure = "/glovebox.guest.v1.ControlService/Measure"
 	// ProcessServiceExecProcedure is the fully-qualified name of the ProcessService's Exec RPC.
 	ProcessServiceExecProcedure = "/glovebox.guest.v1.ProcessService/Exec"
 	// ProcessServiceStartProcedure is the fully-qualified name of the ProcessService's Start RPC.
@@ -89,6 +91,8 @@ type ControlServiceClient interface {
 	// Quiesce prepares for a snapshot: it freezes the user's processes until the next Configure, so that none runs
 	// in a copy before that copy has its own entropy and clock.
 	Quiesce(context.Context, *QuiesceRequest) (*QuiesceResponse, error)
+	// Measure returns memory and disk as programs in the sandbox see them. An older daemon lacks it.
+	Measure(context.Context, *MeasureRequest) (*MeasureResponse, error)
 }
 
 // NewControlServiceClient constructs a client for the glovebox.guest.v1.ControlService service. By
@@ -120,6 +124,12 @@ func NewControlServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(controlServiceMethods.ByName("Quiesce")),
 			connect.WithClientOptions(opts...),
 		),
+		measure: connect.NewClient[MeasureRequest, MeasureResponse](
+			httpClient,
+			baseURL+ControlServiceMeasureProcedure,
+			connect.WithSchema(controlServiceMethods.ByName("Measure")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -128,6 +138,7 @@ type controlServiceClient struct {
 	ping      *connect.Client[PingRequest, PingResponse]
 	configure *connect.Client[ConfigureRequest, ConfigureResponse]
 	quiesce   *connect.Client[QuiesceRequest, QuiesceResponse]
+	measure   *connect.Client[MeasureRequest, MeasureResponse]
 }
 
 // Ping calls glovebox.guest.v1.ControlService.Ping.
@@ -157,6 +168,15 @@ func (c *controlServiceClient) Quiesce(ctx context.Context, req *QuiesceRequest)
 	return nil, err
 }
 
+// Measure calls glovebox.guest.v1.ControlService.Measure.
+func (c *controlServiceClient) Measure(ctx context.Context, req *MeasureRequest) (*MeasureResponse, error) {
+	response, err := c.measure.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ControlServiceHandler is an implementation of the glovebox.guest.v1.ControlService service.
 type ControlServiceHandler interface {
 	// Ping answers once the daemon serves, configured or not.
@@ -166,6 +186,8 @@ type ControlServiceHandler interface {
 	// Quiesce prepares for a snapshot: it freezes the user's processes until the next Configure, so that none runs
 	// in a copy before that copy has its own entropy and clock.
 	Quiesce(context.Context, *QuiesceRequest) (*QuiesceResponse, error)
+	// Measure returns memory and disk as programs in the sandbox see them. An older daemon lacks it.
+	Measure(context.Context, *MeasureRequest) (*MeasureResponse, error)
 }
 
 // NewControlServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -193,6 +215,12 @@ func NewControlServiceHandler(svc ControlServiceHandler, opts ...connect.Handler
 		connect.WithSchema(controlServiceMethods.ByName("Quiesce")),
 		connect.WithHandlerOptions(opts...),
 	)
+	controlServiceMeasureHandler := connect.NewUnaryHandlerSimple(
+		ControlServiceMeasureProcedure,
+		svc.Measure,
+		connect.WithSchema(controlServiceMethods.ByName("Measure")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/glovebox.guest.v1.ControlService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case ControlServicePingProcedure:
@@ -201,6 +229,8 @@ func NewControlServiceHandler(svc ControlServiceHandler, opts ...connect.Handler
 			controlServiceConfigureHandler.ServeHTTP(w, r)
 		case ControlServiceQuiesceProcedure:
 			controlServiceQuiesceHandler.ServeHTTP(w, r)
+		case ControlServiceMeasureProcedure:
+			controlServiceMeasureHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -220,6 +250,10 @@ func (UnimplementedControlServiceHandler) Configure(context.Context, *ConfigureR
 
 func (UnimplementedControlServiceHandler) Quiesce(context.Context, *QuiesceRequest) (*QuiesceResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.guest.v1.ControlService.Quiesce is not implemented"))
+}
+
+func (UnimplementedControlServiceHandler) Measure(context.Context, *MeasureRequest) (*MeasureResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.guest.v1.ControlService.Measure is not implemented"))
 }
 
 // ProcessServiceClient is a client for the glovebox.guest.v1.ProcessService service.

@@ -74,7 +74,7 @@ func (x FileChange_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FileChange_Kind.Descriptor instead.
 func (FileChange_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{12, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{14, 0}
 }
 
 type FileInfo_Type int32
@@ -129,7 +129,7 @@ func (x FileInfo_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FileInfo_Type.Descriptor instead.
 func (FileInfo_Type) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{30, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{32, 0}
 }
 
 type WatchResponse_Kind int32
@@ -195,7 +195,7 @@ func (x WatchResponse_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WatchResponse_Kind.Descriptor instead.
 func (WatchResponse_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{42, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{44, 0}
 }
 
 type PingRequest struct {
@@ -519,6 +519,120 @@ func (*QuiesceResponse) Descriptor() ([]byte, []int) {
 	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{5}
 }
 
+type MeasureRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MeasureRequest) Reset() {
+	*x = MeasureRequest{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MeasureRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MeasureRequest) ProtoMessage() {}
+
+func (x *MeasureRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MeasureRequest.ProtoReflect.Descriptor instead.
+func (*MeasureRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{6}
+}
+
+type MeasureResponse struct {
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	MemoryTotalBytes uint64                 `protobuf:"varint,1,opt,name=memory_total_bytes,json=memoryTotalBytes,proto3" json:"memory_total_bytes,omitempty"`
+	// What is not available to programs, so without the cache that can be dropped.
+	MemoryUsedBytes  uint64 `protobuf:"varint,2,opt,name=memory_used_bytes,json=memoryUsedBytes,proto3" json:"memory_used_bytes,omitempty"`
+	MemoryCacheBytes uint64 `protobuf:"varint,3,opt,name=memory_cache_bytes,json=memoryCacheBytes,proto3" json:"memory_cache_bytes,omitempty"`
+	// Of the root filesystem.
+	DiskTotalBytes uint64 `protobuf:"varint,4,opt,name=disk_total_bytes,json=diskTotalBytes,proto3" json:"disk_total_bytes,omitempty"`
+	DiskUsedBytes  uint64 `protobuf:"varint,5,opt,name=disk_used_bytes,json=diskUsedBytes,proto3" json:"disk_used_bytes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *MeasureResponse) Reset() {
+	*x = MeasureResponse{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MeasureResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MeasureResponse) ProtoMessage() {}
+
+func (x *MeasureResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MeasureResponse.ProtoReflect.Descriptor instead.
+func (*MeasureResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *MeasureResponse) GetMemoryTotalBytes() uint64 {
+	if x != nil {
+		return x.MemoryTotalBytes
+	}
+	return 0
+}
+
+func (x *MeasureResponse) GetMemoryUsedBytes() uint64 {
+	if x != nil {
+		return x.MemoryUsedBytes
+	}
+	return 0
+}
+
+func (x *MeasureResponse) GetMemoryCacheBytes() uint64 {
+	if x != nil {
+		return x.MemoryCacheBytes
+	}
+	return 0
+}
+
+func (x *MeasureResponse) GetDiskTotalBytes() uint64 {
+	if x != nil {
+		return x.DiskTotalBytes
+	}
+	return 0
+}
+
+func (x *MeasureResponse) GetDiskUsedBytes() uint64 {
+	if x != nil {
+		return x.DiskUsedBytes
+	}
+	return 0
+}
+
 type Command struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Exactly one of shell and argv is set.
@@ -535,7 +649,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -547,7 +661,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -560,7 +674,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Command) GetShell() string {
@@ -620,7 +734,7 @@ type Exit struct {
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -632,7 +746,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -645,7 +759,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Exit) GetCode() int32 {
@@ -693,7 +807,7 @@ type TerminalSize struct {
 
 func (x *TerminalSize) Reset() {
 	*x = TerminalSize{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -705,7 +819,7 @@ func (x *TerminalSize) String() string {
 func (*TerminalSize) ProtoMessage() {}
 
 func (x *TerminalSize) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -718,7 +832,7 @@ func (x *TerminalSize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TerminalSize.ProtoReflect.Descriptor instead.
 func (*TerminalSize) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *TerminalSize) GetCols() uint32 {
@@ -753,7 +867,7 @@ type Process struct {
 
 func (x *Process) Reset() {
 	*x = Process{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -765,7 +879,7 @@ func (x *Process) String() string {
 func (*Process) ProtoMessage() {}
 
 func (x *Process) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -778,7 +892,7 @@ func (x *Process) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Process.ProtoReflect.Descriptor instead.
 func (*Process) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Process) GetId() string {
@@ -841,7 +955,7 @@ type ExecRequest struct {
 
 func (x *ExecRequest) Reset() {
 	*x = ExecRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -853,7 +967,7 @@ func (x *ExecRequest) String() string {
 func (*ExecRequest) ProtoMessage() {}
 
 func (x *ExecRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -866,7 +980,7 @@ func (x *ExecRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecRequest.ProtoReflect.Descriptor instead.
 func (*ExecRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ExecRequest) GetId() string {
@@ -926,7 +1040,7 @@ type ExecResponse struct {
 
 func (x *ExecResponse) Reset() {
 	*x = ExecResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -938,7 +1052,7 @@ func (x *ExecResponse) String() string {
 func (*ExecResponse) ProtoMessage() {}
 
 func (x *ExecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -951,7 +1065,7 @@ func (x *ExecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecResponse.ProtoReflect.Descriptor instead.
 func (*ExecResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ExecResponse) GetExit() *Exit {
@@ -1007,7 +1121,7 @@ type FileChange struct {
 
 func (x *FileChange) Reset() {
 	*x = FileChange{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1133,7 @@ func (x *FileChange) String() string {
 func (*FileChange) ProtoMessage() {}
 
 func (x *FileChange) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1146,7 @@ func (x *FileChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
 func (*FileChange) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FileChange) GetPath() []byte {
@@ -1063,7 +1177,7 @@ type StartRequest struct {
 
 func (x *StartRequest) Reset() {
 	*x = StartRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1075,7 +1189,7 @@ func (x *StartRequest) String() string {
 func (*StartRequest) ProtoMessage() {}
 
 func (x *StartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1088,7 +1202,7 @@ func (x *StartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
 func (*StartRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StartRequest) GetId() string {
@@ -1128,7 +1242,7 @@ type StartResponse struct {
 
 func (x *StartResponse) Reset() {
 	*x = StartResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1140,7 +1254,7 @@ func (x *StartResponse) String() string {
 func (*StartResponse) ProtoMessage() {}
 
 func (x *StartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1153,7 +1267,7 @@ func (x *StartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartResponse.ProtoReflect.Descriptor instead.
 func (*StartResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StartResponse) GetProcess() *Process {
@@ -1171,7 +1285,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1183,7 +1297,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1196,7 +1310,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{17}
 }
 
 type ListResponse struct {
@@ -1208,7 +1322,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1220,7 +1334,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1233,7 +1347,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListResponse) GetProcesses() []*Process {
@@ -1252,7 +1366,7 @@ type GetRequest struct {
 
 func (x *GetRequest) Reset() {
 	*x = GetRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1264,7 +1378,7 @@ func (x *GetRequest) String() string {
 func (*GetRequest) ProtoMessage() {}
 
 func (x *GetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1277,7 +1391,7 @@ func (x *GetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequest.ProtoReflect.Descriptor instead.
 func (*GetRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetRequest) GetId() string {
@@ -1296,7 +1410,7 @@ type GetResponse struct {
 
 func (x *GetResponse) Reset() {
 	*x = GetResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1308,7 +1422,7 @@ func (x *GetResponse) String() string {
 func (*GetResponse) ProtoMessage() {}
 
 func (x *GetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1321,7 +1435,7 @@ func (x *GetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetResponse.ProtoReflect.Descriptor instead.
 func (*GetResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetResponse) GetProcess() *Process {
@@ -1342,7 +1456,7 @@ type Cursor struct {
 
 func (x *Cursor) Reset() {
 	*x = Cursor{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1354,7 +1468,7 @@ func (x *Cursor) String() string {
 func (*Cursor) ProtoMessage() {}
 
 func (x *Cursor) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1367,7 +1481,7 @@ func (x *Cursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cursor.ProtoReflect.Descriptor instead.
 func (*Cursor) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Cursor) GetGeneration() uint64 {
@@ -1397,7 +1511,7 @@ type OutputRequest struct {
 
 func (x *OutputRequest) Reset() {
 	*x = OutputRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1409,7 +1523,7 @@ func (x *OutputRequest) String() string {
 func (*OutputRequest) ProtoMessage() {}
 
 func (x *OutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1422,7 +1536,7 @@ func (x *OutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutputRequest.ProtoReflect.Descriptor instead.
 func (*OutputRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{20}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *OutputRequest) GetId() string {
@@ -1464,7 +1578,7 @@ type OutputResponse struct {
 
 func (x *OutputResponse) Reset() {
 	*x = OutputResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1476,7 +1590,7 @@ func (x *OutputResponse) String() string {
 func (*OutputResponse) ProtoMessage() {}
 
 func (x *OutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1489,7 +1603,7 @@ func (x *OutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutputResponse.ProtoReflect.Descriptor instead.
 func (*OutputResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{21}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *OutputResponse) GetCursor() *Cursor {
@@ -1601,7 +1715,7 @@ type WriteStdinRequest struct {
 
 func (x *WriteStdinRequest) Reset() {
 	*x = WriteStdinRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1613,7 +1727,7 @@ func (x *WriteStdinRequest) String() string {
 func (*WriteStdinRequest) ProtoMessage() {}
 
 func (x *WriteStdinRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1626,7 +1740,7 @@ func (x *WriteStdinRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStdinRequest.ProtoReflect.Descriptor instead.
 func (*WriteStdinRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{22}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *WriteStdinRequest) GetId() string {
@@ -1658,7 +1772,7 @@ type WriteStdinResponse struct {
 
 func (x *WriteStdinResponse) Reset() {
 	*x = WriteStdinResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1670,7 +1784,7 @@ func (x *WriteStdinResponse) String() string {
 func (*WriteStdinResponse) ProtoMessage() {}
 
 func (x *WriteStdinResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1683,7 +1797,7 @@ func (x *WriteStdinResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStdinResponse.ProtoReflect.Descriptor instead.
 func (*WriteStdinResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{23}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{25}
 }
 
 type ResizeRequest struct {
@@ -1696,7 +1810,7 @@ type ResizeRequest struct {
 
 func (x *ResizeRequest) Reset() {
 	*x = ResizeRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1708,7 +1822,7 @@ func (x *ResizeRequest) String() string {
 func (*ResizeRequest) ProtoMessage() {}
 
 func (x *ResizeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1721,7 +1835,7 @@ func (x *ResizeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResizeRequest.ProtoReflect.Descriptor instead.
 func (*ResizeRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{24}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ResizeRequest) GetId() string {
@@ -1746,7 +1860,7 @@ type ResizeResponse struct {
 
 func (x *ResizeResponse) Reset() {
 	*x = ResizeResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1758,7 +1872,7 @@ func (x *ResizeResponse) String() string {
 func (*ResizeResponse) ProtoMessage() {}
 
 func (x *ResizeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1771,7 +1885,7 @@ func (x *ResizeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResizeResponse.ProtoReflect.Descriptor instead.
 func (*ResizeResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{25}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{27}
 }
 
 type SignalRequest struct {
@@ -1785,7 +1899,7 @@ type SignalRequest struct {
 
 func (x *SignalRequest) Reset() {
 	*x = SignalRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1797,7 +1911,7 @@ func (x *SignalRequest) String() string {
 func (*SignalRequest) ProtoMessage() {}
 
 func (x *SignalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1810,7 +1924,7 @@ func (x *SignalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalRequest.ProtoReflect.Descriptor instead.
 func (*SignalRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{26}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SignalRequest) GetId() string {
@@ -1835,7 +1949,7 @@ type SignalResponse struct {
 
 func (x *SignalResponse) Reset() {
 	*x = SignalResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1847,7 +1961,7 @@ func (x *SignalResponse) String() string {
 func (*SignalResponse) ProtoMessage() {}
 
 func (x *SignalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1860,7 +1974,7 @@ func (x *SignalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalResponse.ProtoReflect.Descriptor instead.
 func (*SignalResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{27}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{29}
 }
 
 type WaitRequest struct {
@@ -1873,7 +1987,7 @@ type WaitRequest struct {
 
 func (x *WaitRequest) Reset() {
 	*x = WaitRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1885,7 +1999,7 @@ func (x *WaitRequest) String() string {
 func (*WaitRequest) ProtoMessage() {}
 
 func (x *WaitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1898,7 +2012,7 @@ func (x *WaitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitRequest.ProtoReflect.Descriptor instead.
 func (*WaitRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{28}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *WaitRequest) GetId() string {
@@ -1924,7 +2038,7 @@ type WaitResponse struct {
 
 func (x *WaitResponse) Reset() {
 	*x = WaitResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1936,7 +2050,7 @@ func (x *WaitResponse) String() string {
 func (*WaitResponse) ProtoMessage() {}
 
 func (x *WaitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1949,7 +2063,7 @@ func (x *WaitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitResponse.ProtoReflect.Descriptor instead.
 func (*WaitResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{29}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WaitResponse) GetProcess() *Process {
@@ -1977,7 +2091,7 @@ type FileInfo struct {
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1989,7 +2103,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2002,7 +2116,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{30}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *FileInfo) GetPath() []byte {
@@ -2071,7 +2185,7 @@ type StatRequest struct {
 
 func (x *StatRequest) Reset() {
 	*x = StatRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2083,7 +2197,7 @@ func (x *StatRequest) String() string {
 func (*StatRequest) ProtoMessage() {}
 
 func (x *StatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2096,7 +2210,7 @@ func (x *StatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatRequest.ProtoReflect.Descriptor instead.
 func (*StatRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{31}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *StatRequest) GetPath() []byte {
@@ -2122,7 +2236,7 @@ type StatResponse struct {
 
 func (x *StatResponse) Reset() {
 	*x = StatResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2134,7 +2248,7 @@ func (x *StatResponse) String() string {
 func (*StatResponse) ProtoMessage() {}
 
 func (x *StatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2147,7 +2261,7 @@ func (x *StatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatResponse.ProtoReflect.Descriptor instead.
 func (*StatResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{32}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *StatResponse) GetFile() *FileInfo {
@@ -2170,7 +2284,7 @@ type ListDirRequest struct {
 
 func (x *ListDirRequest) Reset() {
 	*x = ListDirRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2182,7 +2296,7 @@ func (x *ListDirRequest) String() string {
 func (*ListDirRequest) ProtoMessage() {}
 
 func (x *ListDirRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2195,7 +2309,7 @@ func (x *ListDirRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDirRequest.ProtoReflect.Descriptor instead.
 func (*ListDirRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{33}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListDirRequest) GetPath() []byte {
@@ -2236,7 +2350,7 @@ type ListDirResponse struct {
 
 func (x *ListDirResponse) Reset() {
 	*x = ListDirResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2248,7 +2362,7 @@ func (x *ListDirResponse) String() string {
 func (*ListDirResponse) ProtoMessage() {}
 
 func (x *ListDirResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2261,7 +2375,7 @@ func (x *ListDirResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDirResponse.ProtoReflect.Descriptor instead.
 func (*ListDirResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{34}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListDirResponse) GetEntries() []*FileInfo {
@@ -2290,7 +2404,7 @@ type MakeDirRequest struct {
 
 func (x *MakeDirRequest) Reset() {
 	*x = MakeDirRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2302,7 +2416,7 @@ func (x *MakeDirRequest) String() string {
 func (*MakeDirRequest) ProtoMessage() {}
 
 func (x *MakeDirRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2315,7 +2429,7 @@ func (x *MakeDirRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MakeDirRequest.ProtoReflect.Descriptor instead.
 func (*MakeDirRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{35}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *MakeDirRequest) GetPath() []byte {
@@ -2348,7 +2462,7 @@ type MakeDirResponse struct {
 
 func (x *MakeDirResponse) Reset() {
 	*x = MakeDirResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2360,7 +2474,7 @@ func (x *MakeDirResponse) String() string {
 func (*MakeDirResponse) ProtoMessage() {}
 
 func (x *MakeDirResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2373,7 +2487,7 @@ func (x *MakeDirResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MakeDirResponse.ProtoReflect.Descriptor instead.
 func (*MakeDirResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{36}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *MakeDirResponse) GetFile() *FileInfo {
@@ -2396,7 +2510,7 @@ type MoveRequest struct {
 
 func (x *MoveRequest) Reset() {
 	*x = MoveRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2408,7 +2522,7 @@ func (x *MoveRequest) String() string {
 func (*MoveRequest) ProtoMessage() {}
 
 func (x *MoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2421,7 +2535,7 @@ func (x *MoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveRequest.ProtoReflect.Descriptor instead.
 func (*MoveRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{37}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *MoveRequest) GetSource() []byte {
@@ -2461,7 +2575,7 @@ type MoveResponse struct {
 
 func (x *MoveResponse) Reset() {
 	*x = MoveResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2473,7 +2587,7 @@ func (x *MoveResponse) String() string {
 func (*MoveResponse) ProtoMessage() {}
 
 func (x *MoveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2486,7 +2600,7 @@ func (x *MoveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveResponse.ProtoReflect.Descriptor instead.
 func (*MoveResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{38}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *MoveResponse) GetFile() *FileInfo {
@@ -2507,7 +2621,7 @@ type RemoveRequest struct {
 
 func (x *RemoveRequest) Reset() {
 	*x = RemoveRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2519,7 +2633,7 @@ func (x *RemoveRequest) String() string {
 func (*RemoveRequest) ProtoMessage() {}
 
 func (x *RemoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2532,7 +2646,7 @@ func (x *RemoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveRequest.ProtoReflect.Descriptor instead.
 func (*RemoveRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{39}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *RemoveRequest) GetPath() []byte {
@@ -2564,7 +2678,7 @@ type RemoveResponse struct {
 
 func (x *RemoveResponse) Reset() {
 	*x = RemoveResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2576,7 +2690,7 @@ func (x *RemoveResponse) String() string {
 func (*RemoveResponse) ProtoMessage() {}
 
 func (x *RemoveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2589,7 +2703,7 @@ func (x *RemoveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveResponse.ProtoReflect.Descriptor instead.
 func (*RemoveResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{40}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{42}
 }
 
 type WatchRequest struct {
@@ -2603,7 +2717,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2615,7 +2729,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2628,7 +2742,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{41}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *WatchRequest) GetPath() []byte {
@@ -2663,7 +2777,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2675,7 +2789,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2688,7 +2802,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{42}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *WatchResponse) GetKind() WatchResponse_Kind {
@@ -2735,7 +2849,14 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x04sync\x18\x01 \x01(\bR\x04sync\x12\x1f\n" +
 	"\vfreeze_root\x18\x02 \x01(\bR\n" +
 	"freezeRoot\"\x11\n" +
-	"\x0fQuiesceResponse\"\xe7\x01\n" +
+	"\x0fQuiesceResponse\"\x10\n" +
+	"\x0eMeasureRequest\"\xeb\x01\n" +
+	"\x0fMeasureResponse\x12,\n" +
+	"\x12memory_total_bytes\x18\x01 \x01(\x04R\x10memoryTotalBytes\x12*\n" +
+	"\x11memory_used_bytes\x18\x02 \x01(\x04R\x0fmemoryUsedBytes\x12,\n" +
+	"\x12memory_cache_bytes\x18\x03 \x01(\x04R\x10memoryCacheBytes\x12(\n" +
+	"\x10disk_total_bytes\x18\x04 \x01(\x04R\x0ediskTotalBytes\x12&\n" +
+	"\x0fdisk_used_bytes\x18\x05 \x01(\x04R\rdiskUsedBytes\"\xe7\x01\n" +
 	"\aCommand\x12\x14\n" +
 	"\x05shell\x18\x01 \x01(\tR\x05shell\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\tR\x04argv\x12\x10\n" +
@@ -2909,11 +3030,12 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
 	"KIND_MOVED\x10\x05\x12\x13\n" +
 	"\x0fKIND_ATTRIBUTES\x10\x06\x12\x11\n" +
-	"\rKIND_OVERFLOW\x10\a2\x83\x02\n" +
+	"\rKIND_OVERFLOW\x10\a2\xd5\x02\n" +
 	"\x0eControlService\x12G\n" +
 	"\x04Ping\x12\x1e.glovebox.guest.v1.PingRequest\x1a\x1f.glovebox.guest.v1.PingResponse\x12V\n" +
 	"\tConfigure\x12#.glovebox.guest.v1.ConfigureRequest\x1a$.glovebox.guest.v1.ConfigureResponse\x12P\n" +
-	"\aQuiesce\x12!.glovebox.guest.v1.QuiesceRequest\x1a\".glovebox.guest.v1.QuiesceResponse2\xc7\x05\n" +
+	"\aQuiesce\x12!.glovebox.guest.v1.QuiesceRequest\x1a\".glovebox.guest.v1.QuiesceResponse\x12P\n" +
+	"\aMeasure\x12!.glovebox.guest.v1.MeasureRequest\x1a\".glovebox.guest.v1.MeasureResponse2\xc7\x05\n" +
 	"\x0eProcessService\x12G\n" +
 	"\x04Exec\x12\x1e.glovebox.guest.v1.ExecRequest\x1a\x1f.glovebox.guest.v1.ExecResponse\x12J\n" +
 	"\x05Start\x12\x1f.glovebox.guest.v1.StartRequest\x1a .glovebox.guest.v1.StartResponse\x12G\n" +
@@ -2946,7 +3068,7 @@ func file_glovebox_guest_v1_guest_proto_rawDescGZIP() []byte {
 }
 
 var file_glovebox_guest_v1_guest_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_glovebox_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_glovebox_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
 var file_glovebox_guest_v1_guest_proto_goTypes = []any{
 	(FileChange_Kind)(0),          // 0: glovebox.guest.v1.FileChange.Kind
 	(FileInfo_Type)(0),            // 1: glovebox.guest.v1.FileInfo.Type
@@ -2957,114 +3079,118 @@ var file_glovebox_guest_v1_guest_proto_goTypes = []any{
 	(*ConfigureResponse)(nil),     // 6: glovebox.guest.v1.ConfigureResponse
 	(*QuiesceRequest)(nil),        // 7: glovebox.guest.v1.QuiesceRequest
 	(*QuiesceResponse)(nil),       // 8: glovebox.guest.v1.QuiesceResponse
-	(*Command)(nil),               // 9: glovebox.guest.v1.Command
-	(*Exit)(nil),                  // 10: glovebox.guest.v1.Exit
-	(*TerminalSize)(nil),          // 11: glovebox.guest.v1.TerminalSize
-	(*Process)(nil),               // 12: glovebox.guest.v1.Process
-	(*ExecRequest)(nil),           // 13: glovebox.guest.v1.ExecRequest
-	(*ExecResponse)(nil),          // 14: glovebox.guest.v1.ExecResponse
-	(*FileChange)(nil),            // 15: glovebox.guest.v1.FileChange
-	(*StartRequest)(nil),          // 16: glovebox.guest.v1.StartRequest
-	(*StartResponse)(nil),         // 17: glovebox.guest.v1.StartResponse
-	(*ListRequest)(nil),           // 18: glovebox.guest.v1.ListRequest
-	(*ListResponse)(nil),          // 19: glovebox.guest.v1.ListResponse
-	(*GetRequest)(nil),            // 20: glovebox.guest.v1.GetRequest
-	(*GetResponse)(nil),           // 21: glovebox.guest.v1.GetResponse
-	(*Cursor)(nil),                // 22: glovebox.guest.v1.Cursor
-	(*OutputRequest)(nil),         // 23: glovebox.guest.v1.OutputRequest
-	(*OutputResponse)(nil),        // 24: glovebox.guest.v1.OutputResponse
-	(*WriteStdinRequest)(nil),     // 25: glovebox.guest.v1.WriteStdinRequest
-	(*WriteStdinResponse)(nil),    // 26: glovebox.guest.v1.WriteStdinResponse
-	(*ResizeRequest)(nil),         // 27: glovebox.guest.v1.ResizeRequest
-	(*ResizeResponse)(nil),        // 28: glovebox.guest.v1.ResizeResponse
-	(*SignalRequest)(nil),         // 29: glovebox.guest.v1.SignalRequest
-	(*SignalResponse)(nil),        // 30: glovebox.guest.v1.SignalResponse
-	(*WaitRequest)(nil),           // 31: glovebox.guest.v1.WaitRequest
-	(*WaitResponse)(nil),          // 32: glovebox.guest.v1.WaitResponse
-	(*FileInfo)(nil),              // 33: glovebox.guest.v1.FileInfo
-	(*StatRequest)(nil),           // 34: glovebox.guest.v1.StatRequest
-	(*StatResponse)(nil),          // 35: glovebox.guest.v1.StatResponse
-	(*ListDirRequest)(nil),        // 36: glovebox.guest.v1.ListDirRequest
-	(*ListDirResponse)(nil),       // 37: glovebox.guest.v1.ListDirResponse
-	(*MakeDirRequest)(nil),        // 38: glovebox.guest.v1.MakeDirRequest
-	(*MakeDirResponse)(nil),       // 39: glovebox.guest.v1.MakeDirResponse
-	(*MoveRequest)(nil),           // 40: glovebox.guest.v1.MoveRequest
-	(*MoveResponse)(nil),          // 41: glovebox.guest.v1.MoveResponse
-	(*RemoveRequest)(nil),         // 42: glovebox.guest.v1.RemoveRequest
-	(*RemoveResponse)(nil),        // 43: glovebox.guest.v1.RemoveResponse
-	(*WatchRequest)(nil),          // 44: glovebox.guest.v1.WatchRequest
-	(*WatchResponse)(nil),         // 45: glovebox.guest.v1.WatchResponse
-	nil,                           // 46: glovebox.guest.v1.ConfigureRequest.EnvEntry
-	nil,                           // 47: glovebox.guest.v1.Command.EnvEntry
-	(*timestamppb.Timestamp)(nil), // 48: google.protobuf.Timestamp
+	(*MeasureRequest)(nil),        // 9: glovebox.guest.v1.MeasureRequest
+	(*MeasureResponse)(nil),       // 10: glovebox.guest.v1.MeasureResponse
+	(*Command)(nil),               // 11: glovebox.guest.v1.Command
+	(*Exit)(nil),                  // 12: glovebox.guest.v1.Exit
+	(*TerminalSize)(nil),          // 13: glovebox.guest.v1.TerminalSize
+	(*Process)(nil),               // 14: glovebox.guest.v1.Process
+	(*ExecRequest)(nil),           // 15: glovebox.guest.v1.ExecRequest
+	(*ExecResponse)(nil),          // 16: glovebox.guest.v1.ExecResponse
+	(*FileChange)(nil),            // 17: glovebox.guest.v1.FileChange
+	(*StartRequest)(nil),          // 18: glovebox.guest.v1.StartRequest
+	(*StartResponse)(nil),         // 19: glovebox.guest.v1.StartResponse
+	(*ListRequest)(nil),           // 20: glovebox.guest.v1.ListRequest
+	(*ListResponse)(nil),          // 21: glovebox.guest.v1.ListResponse
+	(*GetRequest)(nil),            // 22: glovebox.guest.v1.GetRequest
+	(*GetResponse)(nil),           // 23: glovebox.guest.v1.GetResponse
+	(*Cursor)(nil),                // 24: glovebox.guest.v1.Cursor
+	(*OutputRequest)(nil),         // 25: glovebox.guest.v1.OutputRequest
+	(*OutputResponse)(nil),        // 26: glovebox.guest.v1.OutputResponse
+	(*WriteStdinRequest)(nil),     // 27: glovebox.guest.v1.WriteStdinRequest
+	(*WriteStdinResponse)(nil),    // 28: glovebox.guest.v1.WriteStdinResponse
+	(*ResizeRequest)(nil),         // 29: glovebox.guest.v1.ResizeRequest
+	(*ResizeResponse)(nil),        // 30: glovebox.guest.v1.ResizeResponse
+	(*SignalRequest)(nil),         // 31: glovebox.guest.v1.SignalRequest
+	(*SignalResponse)(nil),        // 32: glovebox.guest.v1.SignalResponse
+	(*WaitRequest)(nil),           // 33: glovebox.guest.v1.WaitRequest
+	(*WaitResponse)(nil),          // 34: glovebox.guest.v1.WaitResponse
+	(*FileInfo)(nil),              // 35: glovebox.guest.v1.FileInfo
+	(*StatRequest)(nil),           // 36: glovebox.guest.v1.StatRequest
+	(*StatResponse)(nil),          // 37: glovebox.guest.v1.StatResponse
+	(*ListDirRequest)(nil),        // 38: glovebox.guest.v1.ListDirRequest
+	(*ListDirResponse)(nil),       // 39: glovebox.guest.v1.ListDirResponse
+	(*MakeDirRequest)(nil),        // 40: glovebox.guest.v1.MakeDirRequest
+	(*MakeDirResponse)(nil),       // 41: glovebox.guest.v1.MakeDirResponse
+	(*MoveRequest)(nil),           // 42: glovebox.guest.v1.MoveRequest
+	(*MoveResponse)(nil),          // 43: glovebox.guest.v1.MoveResponse
+	(*RemoveRequest)(nil),         // 44: glovebox.guest.v1.RemoveRequest
+	(*RemoveResponse)(nil),        // 45: glovebox.guest.v1.RemoveResponse
+	(*WatchRequest)(nil),          // 46: glovebox.guest.v1.WatchRequest
+	(*WatchResponse)(nil),         // 47: glovebox.guest.v1.WatchResponse
+	nil,                           // 48: glovebox.guest.v1.ConfigureRequest.EnvEntry
+	nil,                           // 49: glovebox.guest.v1.Command.EnvEntry
+	(*timestamppb.Timestamp)(nil), // 50: google.protobuf.Timestamp
 }
 var file_glovebox_guest_v1_guest_proto_depIdxs = []int32{
-	48, // 0: glovebox.guest.v1.ConfigureRequest.now:type_name -> google.protobuf.Timestamp
-	46, // 1: glovebox.guest.v1.ConfigureRequest.env:type_name -> glovebox.guest.v1.ConfigureRequest.EnvEntry
-	47, // 2: glovebox.guest.v1.Command.env:type_name -> glovebox.guest.v1.Command.EnvEntry
-	9,  // 3: glovebox.guest.v1.Process.command:type_name -> glovebox.guest.v1.Command
-	11, // 4: glovebox.guest.v1.Process.terminal:type_name -> glovebox.guest.v1.TerminalSize
-	48, // 5: glovebox.guest.v1.Process.started_at:type_name -> google.protobuf.Timestamp
-	10, // 6: glovebox.guest.v1.Process.exit:type_name -> glovebox.guest.v1.Exit
-	9,  // 7: glovebox.guest.v1.ExecRequest.command:type_name -> glovebox.guest.v1.Command
-	10, // 8: glovebox.guest.v1.ExecResponse.exit:type_name -> glovebox.guest.v1.Exit
-	15, // 9: glovebox.guest.v1.ExecResponse.changes:type_name -> glovebox.guest.v1.FileChange
+	50, // 0: glovebox.guest.v1.ConfigureRequest.now:type_name -> google.protobuf.Timestamp
+	48, // 1: glovebox.guest.v1.ConfigureRequest.env:type_name -> glovebox.guest.v1.ConfigureRequest.EnvEntry
+	49, // 2: glovebox.guest.v1.Command.env:type_name -> glovebox.guest.v1.Command.EnvEntry
+	11, // 3: glovebox.guest.v1.Process.command:type_name -> glovebox.guest.v1.Command
+	13, // 4: glovebox.guest.v1.Process.terminal:type_name -> glovebox.guest.v1.TerminalSize
+	50, // 5: glovebox.guest.v1.Process.started_at:type_name -> google.protobuf.Timestamp
+	12, // 6: glovebox.guest.v1.Process.exit:type_name -> glovebox.guest.v1.Exit
+	11, // 7: glovebox.guest.v1.ExecRequest.command:type_name -> glovebox.guest.v1.Command
+	12, // 8: glovebox.guest.v1.ExecResponse.exit:type_name -> glovebox.guest.v1.Exit
+	17, // 9: glovebox.guest.v1.ExecResponse.changes:type_name -> glovebox.guest.v1.FileChange
 	0,  // 10: glovebox.guest.v1.FileChange.kind:type_name -> glovebox.guest.v1.FileChange.Kind
-	9,  // 11: glovebox.guest.v1.StartRequest.command:type_name -> glovebox.guest.v1.Command
-	11, // 12: glovebox.guest.v1.StartRequest.terminal:type_name -> glovebox.guest.v1.TerminalSize
-	12, // 13: glovebox.guest.v1.StartResponse.process:type_name -> glovebox.guest.v1.Process
-	12, // 14: glovebox.guest.v1.ListResponse.processes:type_name -> glovebox.guest.v1.Process
-	12, // 15: glovebox.guest.v1.GetResponse.process:type_name -> glovebox.guest.v1.Process
-	22, // 16: glovebox.guest.v1.OutputRequest.cursor:type_name -> glovebox.guest.v1.Cursor
-	22, // 17: glovebox.guest.v1.OutputResponse.cursor:type_name -> glovebox.guest.v1.Cursor
-	10, // 18: glovebox.guest.v1.OutputResponse.exit:type_name -> glovebox.guest.v1.Exit
-	11, // 19: glovebox.guest.v1.ResizeRequest.size:type_name -> glovebox.guest.v1.TerminalSize
-	12, // 20: glovebox.guest.v1.WaitResponse.process:type_name -> glovebox.guest.v1.Process
+	11, // 11: glovebox.guest.v1.StartRequest.command:type_name -> glovebox.guest.v1.Command
+	13, // 12: glovebox.guest.v1.StartRequest.terminal:type_name -> glovebox.guest.v1.TerminalSize
+	14, // 13: glovebox.guest.v1.StartResponse.process:type_name -> glovebox.guest.v1.Process
+	14, // 14: glovebox.guest.v1.ListResponse.processes:type_name -> glovebox.guest.v1.Process
+	14, // 15: glovebox.guest.v1.GetResponse.process:type_name -> glovebox.guest.v1.Process
+	24, // 16: glovebox.guest.v1.OutputRequest.cursor:type_name -> glovebox.guest.v1.Cursor
+	24, // 17: glovebox.guest.v1.OutputResponse.cursor:type_name -> glovebox.guest.v1.Cursor
+	12, // 18: glovebox.guest.v1.OutputResponse.exit:type_name -> glovebox.guest.v1.Exit
+	13, // 19: glovebox.guest.v1.ResizeRequest.size:type_name -> glovebox.guest.v1.TerminalSize
+	14, // 20: glovebox.guest.v1.WaitResponse.process:type_name -> glovebox.guest.v1.Process
 	1,  // 21: glovebox.guest.v1.FileInfo.type:type_name -> glovebox.guest.v1.FileInfo.Type
-	48, // 22: glovebox.guest.v1.FileInfo.modified_at:type_name -> google.protobuf.Timestamp
-	33, // 23: glovebox.guest.v1.StatResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	33, // 24: glovebox.guest.v1.ListDirResponse.entries:type_name -> glovebox.guest.v1.FileInfo
-	33, // 25: glovebox.guest.v1.MakeDirResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	33, // 26: glovebox.guest.v1.MoveResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	50, // 22: glovebox.guest.v1.FileInfo.modified_at:type_name -> google.protobuf.Timestamp
+	35, // 23: glovebox.guest.v1.StatResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	35, // 24: glovebox.guest.v1.ListDirResponse.entries:type_name -> glovebox.guest.v1.FileInfo
+	35, // 25: glovebox.guest.v1.MakeDirResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	35, // 26: glovebox.guest.v1.MoveResponse.file:type_name -> glovebox.guest.v1.FileInfo
 	2,  // 27: glovebox.guest.v1.WatchResponse.kind:type_name -> glovebox.guest.v1.WatchResponse.Kind
 	3,  // 28: glovebox.guest.v1.ControlService.Ping:input_type -> glovebox.guest.v1.PingRequest
 	5,  // 29: glovebox.guest.v1.ControlService.Configure:input_type -> glovebox.guest.v1.ConfigureRequest
 	7,  // 30: glovebox.guest.v1.ControlService.Quiesce:input_type -> glovebox.guest.v1.QuiesceRequest
-	13, // 31: glovebox.guest.v1.ProcessService.Exec:input_type -> glovebox.guest.v1.ExecRequest
-	16, // 32: glovebox.guest.v1.ProcessService.Start:input_type -> glovebox.guest.v1.StartRequest
-	18, // 33: glovebox.guest.v1.ProcessService.List:input_type -> glovebox.guest.v1.ListRequest
-	20, // 34: glovebox.guest.v1.ProcessService.Get:input_type -> glovebox.guest.v1.GetRequest
-	23, // 35: glovebox.guest.v1.ProcessService.Output:input_type -> glovebox.guest.v1.OutputRequest
-	25, // 36: glovebox.guest.v1.ProcessService.WriteStdin:input_type -> glovebox.guest.v1.WriteStdinRequest
-	27, // 37: glovebox.guest.v1.ProcessService.Resize:input_type -> glovebox.guest.v1.ResizeRequest
-	29, // 38: glovebox.guest.v1.ProcessService.Signal:input_type -> glovebox.guest.v1.SignalRequest
-	31, // 39: glovebox.guest.v1.ProcessService.Wait:input_type -> glovebox.guest.v1.WaitRequest
-	34, // 40: glovebox.guest.v1.FileService.Stat:input_type -> glovebox.guest.v1.StatRequest
-	36, // 41: glovebox.guest.v1.FileService.ListDir:input_type -> glovebox.guest.v1.ListDirRequest
-	38, // 42: glovebox.guest.v1.FileService.MakeDir:input_type -> glovebox.guest.v1.MakeDirRequest
-	40, // 43: glovebox.guest.v1.FileService.Move:input_type -> glovebox.guest.v1.MoveRequest
-	42, // 44: glovebox.guest.v1.FileService.Remove:input_type -> glovebox.guest.v1.RemoveRequest
-	44, // 45: glovebox.guest.v1.FileService.Watch:input_type -> glovebox.guest.v1.WatchRequest
-	4,  // 46: glovebox.guest.v1.ControlService.Ping:output_type -> glovebox.guest.v1.PingResponse
-	6,  // 47: glovebox.guest.v1.ControlService.Configure:output_type -> glovebox.guest.v1.ConfigureResponse
-	8,  // 48: glovebox.guest.v1.ControlService.Quiesce:output_type -> glovebox.guest.v1.QuiesceResponse
-	14, // 49: glovebox.guest.v1.ProcessService.Exec:output_type -> glovebox.guest.v1.ExecResponse
-	17, // 50: glovebox.guest.v1.ProcessService.Start:output_type -> glovebox.guest.v1.StartResponse
-	19, // 51: glovebox.guest.v1.ProcessService.List:output_type -> glovebox.guest.v1.ListResponse
-	21, // 52: glovebox.guest.v1.ProcessService.Get:output_type -> glovebox.guest.v1.GetResponse
-	24, // 53: glovebox.guest.v1.ProcessService.Output:output_type -> glovebox.guest.v1.OutputResponse
-	26, // 54: glovebox.guest.v1.ProcessService.WriteStdin:output_type -> glovebox.guest.v1.WriteStdinResponse
-	28, // 55: glovebox.guest.v1.ProcessService.Resize:output_type -> glovebox.guest.v1.ResizeResponse
-	30, // 56: glovebox.guest.v1.ProcessService.Signal:output_type -> glovebox.guest.v1.SignalResponse
-	32, // 57: glovebox.guest.v1.ProcessService.Wait:output_type -> glovebox.guest.v1.WaitResponse
-	35, // 58: glovebox.guest.v1.FileService.Stat:output_type -> glovebox.guest.v1.StatResponse
-	37, // 59: glovebox.guest.v1.FileService.ListDir:output_type -> glovebox.guest.v1.ListDirResponse
-	39, // 60: glovebox.guest.v1.FileService.MakeDir:output_type -> glovebox.guest.v1.MakeDirResponse
-	41, // 61: glovebox.guest.v1.FileService.Move:output_type -> glovebox.guest.v1.MoveResponse
-	43, // 62: glovebox.guest.v1.FileService.Remove:output_type -> glovebox.guest.v1.RemoveResponse
-	45, // 63: glovebox.guest.v1.FileService.Watch:output_type -> glovebox.guest.v1.WatchResponse
-	46, // [46:64] is the sub-list for method output_type
-	28, // [28:46] is the sub-list for method input_type
+	9,  // 31: glovebox.guest.v1.ControlService.Measure:input_type -> glovebox.guest.v1.MeasureRequest
+	15, // 32: glovebox.guest.v1.ProcessService.Exec:input_type -> glovebox.guest.v1.ExecRequest
+	18, // 33: glovebox.guest.v1.ProcessService.Start:input_type -> glovebox.guest.v1.StartRequest
+	20, // 34: glovebox.guest.v1.ProcessService.List:input_type -> glovebox.guest.v1.ListRequest
+	22, // 35: glovebox.guest.v1.ProcessService.Get:input_type -> glovebox.guest.v1.GetRequest
+	25, // 36: glovebox.guest.v1.ProcessService.Output:input_type -> glovebox.guest.v1.OutputRequest
+	27, // 37: glovebox.guest.v1.ProcessService.WriteStdin:input_type -> glovebox.guest.v1.WriteStdinRequest
+	29, // 38: glovebox.guest.v1.ProcessService.Resize:input_type -> glovebox.guest.v1.ResizeRequest
+	31, // 39: glovebox.guest.v1.ProcessService.Signal:input_type -> glovebox.guest.v1.SignalRequest
+	33, // 40: glovebox.guest.v1.ProcessService.Wait:input_type -> glovebox.guest.v1.WaitRequest
+	36, // 41: glovebox.guest.v1.FileService.Stat:input_type -> glovebox.guest.v1.StatRequest
+	38, // 42: glovebox.guest.v1.FileService.ListDir:input_type -> glovebox.guest.v1.ListDirRequest
+	40, // 43: glovebox.guest.v1.FileService.MakeDir:input_type -> glovebox.guest.v1.MakeDirRequest
+	42, // 44: glovebox.guest.v1.FileService.Move:input_type -> glovebox.guest.v1.MoveRequest
+	44, // 45: glovebox.guest.v1.FileService.Remove:input_type -> glovebox.guest.v1.RemoveRequest
+	46, // 46: glovebox.guest.v1.FileService.Watch:input_type -> glovebox.guest.v1.WatchRequest
+	4,  // 47: glovebox.guest.v1.ControlService.Ping:output_type -> glovebox.guest.v1.PingResponse
+	6,  // 48: glovebox.guest.v1.ControlService.Configure:output_type -> glovebox.guest.v1.ConfigureResponse
+	8,  // 49: glovebox.guest.v1.ControlService.Quiesce:output_type -> glovebox.guest.v1.QuiesceResponse
+	10, // 50: glovebox.guest.v1.ControlService.Measure:output_type -> glovebox.guest.v1.MeasureResponse
+	16, // 51: glovebox.guest.v1.ProcessService.Exec:output_type -> glovebox.guest.v1.ExecResponse
+	19, // 52: glovebox.guest.v1.ProcessService.Start:output_type -> glovebox.guest.v1.StartResponse
+	21, // 53: glovebox.guest.v1.ProcessService.List:output_type -> glovebox.guest.v1.ListResponse
+	23, // 54: glovebox.guest.v1.ProcessService.Get:output_type -> glovebox.guest.v1.GetResponse
+	26, // 55: glovebox.guest.v1.ProcessService.Output:output_type -> glovebox.guest.v1.OutputResponse
+	28, // 56: glovebox.guest.v1.ProcessService.WriteStdin:output_type -> glovebox.guest.v1.WriteStdinResponse
+	30, // 57: glovebox.guest.v1.ProcessService.Resize:output_type -> glovebox.guest.v1.ResizeResponse
+	32, // 58: glovebox.guest.v1.ProcessService.Signal:output_type -> glovebox.guest.v1.SignalResponse
+	34, // 59: glovebox.guest.v1.ProcessService.Wait:output_type -> glovebox.guest.v1.WaitResponse
+	37, // 60: glovebox.guest.v1.FileService.Stat:output_type -> glovebox.guest.v1.StatResponse
+	39, // 61: glovebox.guest.v1.FileService.ListDir:output_type -> glovebox.guest.v1.ListDirResponse
+	41, // 62: glovebox.guest.v1.FileService.MakeDir:output_type -> glovebox.guest.v1.MakeDirResponse
+	43, // 63: glovebox.guest.v1.FileService.Move:output_type -> glovebox.guest.v1.MoveResponse
+	45, // 64: glovebox.guest.v1.FileService.Remove:output_type -> glovebox.guest.v1.RemoveResponse
+	47, // 65: glovebox.guest.v1.FileService.Watch:output_type -> glovebox.guest.v1.WatchResponse
+	47, // [47:66] is the sub-list for method output_type
+	28, // [28:47] is the sub-list for method input_type
 	28, // [28:28] is the sub-list for extension type_name
 	28, // [28:28] is the sub-list for extension extendee
 	0,  // [0:28] is the sub-list for field type_name
@@ -3075,21 +3201,21 @@ func file_glovebox_guest_v1_guest_proto_init() {
 	if File_glovebox_guest_v1_guest_proto != nil {
 		return
 	}
-	file_glovebox_guest_v1_guest_proto_msgTypes[21].OneofWrappers = []any{
+	file_glovebox_guest_v1_guest_proto_msgTypes[23].OneofWrappers = []any{
 		(*OutputResponse_Stdout)(nil),
 		(*OutputResponse_Stderr)(nil),
 		(*OutputResponse_LostBytes)(nil),
 		(*OutputResponse_Rewound)(nil),
 		(*OutputResponse_Exit)(nil),
 	}
-	file_glovebox_guest_v1_guest_proto_msgTypes[35].OneofWrappers = []any{}
+	file_glovebox_guest_v1_guest_proto_msgTypes[37].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_guest_v1_guest_proto_rawDesc), len(file_glovebox_guest_v1_guest_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   45,
+			NumMessages:   47,
 			NumExtensions: 0,
 			NumServices:   3,
 		},

@@ -63,6 +63,9 @@ const (
 	FleetServiceReportProcedure = "/glovebox.scheduler.v1.FleetService/Report"
 	// FleetServiceReportIdleProcedure is the fully-qualified name of the FleetService's ReportIdle RPC.
 	FleetServiceReportIdleProcedure = "/glovebox.scheduler.v1.FleetService/ReportIdle"
+	// FleetServiceReportUsageProcedure is the fully-qualified name of the FleetService's ReportUsage
+	// RPC.
+	FleetServiceReportUsageProcedure = "/glovebox.scheduler.v1.FleetService/ReportUsage"
 	// FleetServiceShutdownProcedure is the fully-qualified name of the FleetService's Shutdown RPC.
 	FleetServiceShutdownProcedure = "/glovebox.scheduler.v1.FleetService/Shutdown"
 )
@@ -396,6 +399,8 @@ type FleetServiceClient interface {
 	Report(context.Context, *ReportRequest) (*Done, error)
 	// ReportIdle asks for the sandbox's on_timeout action, since no request has used it for its idle timeout.
 	ReportIdle(context.Context, *ReportIdleRequest) (*Done, error)
+	// ReportUsage tells what only the host can know of its sandboxes' usage. It may be repeated.
+	ReportUsage(context.Context, *ReportUsageRequest) (*Done, error)
 	// Shutdown stops placement on the host until it registers again, and pauses its running sandboxes.
 	Shutdown(context.Context, *ShutdownRequest) (*Done, error)
 }
@@ -429,6 +434,12 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(fleetServiceMethods.ByName("ReportIdle")),
 			connect.WithClientOptions(opts...),
 		),
+		reportUsage: connect.NewClient[ReportUsageRequest, Done](
+			httpClient,
+			baseURL+FleetServiceReportUsageProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("ReportUsage")),
+			connect.WithClientOptions(opts...),
+		),
 		shutdown: connect.NewClient[ShutdownRequest, Done](
 			httpClient,
 			baseURL+FleetServiceShutdownProcedure,
@@ -440,10 +451,11 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 
 // fleetServiceClient implements FleetServiceClient.
 type fleetServiceClient struct {
-	register   *connect.Client[RegisterRequest, Done]
-	report     *connect.Client[ReportRequest, Done]
-	reportIdle *connect.Client[ReportIdleRequest, Done]
-	shutdown   *connect.Client[ShutdownRequest, Done]
+	register    *connect.Client[RegisterRequest, Done]
+	report      *connect.Client[ReportRequest, Done]
+	reportIdle  *connect.Client[ReportIdleRequest, Done]
+	reportUsage *connect.Client[ReportUsageRequest, Done]
+	shutdown    *connect.Client[ShutdownRequest, Done]
 }
 
 // Register calls glovebox.scheduler.v1.FleetService.Register.
@@ -473,6 +485,15 @@ func (c *fleetServiceClient) ReportIdle(ctx context.Context, req *ReportIdleRequ
 	return nil, err
 }
 
+// ReportUsage calls glovebox.scheduler.v1.FleetService.ReportUsage.
+func (c *fleetServiceClient) ReportUsage(ctx context.Context, req *ReportUsageRequest) (*Done, error) {
+	response, err := c.reportUsage.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // Shutdown calls glovebox.scheduler.v1.FleetService.Shutdown.
 func (c *fleetServiceClient) Shutdown(ctx context.Context, req *ShutdownRequest) (*Done, error) {
 	response, err := c.shutdown.CallUnary(ctx, connect.NewRequest(req))
@@ -490,6 +511,8 @@ type FleetServiceHandler interface {
 	Report(context.Context, *ReportRequest) (*Done, error)
 	// ReportIdle asks for the sandbox's on_timeout action, since no request has used it for its idle timeout.
 	ReportIdle(context.Context, *ReportIdleRequest) (*Done, error)
+	// ReportUsage tells what only the host can know of its sandboxes' usage. It may be repeated.
+	ReportUsage(context.Context, *ReportUsageRequest) (*Done, error)
 	// Shutdown stops placement on the host until it registers again, and pauses its running sandboxes.
 	Shutdown(context.Context, *ShutdownRequest) (*Done, error)
 }
@@ -519,6 +542,12 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(fleetServiceMethods.ByName("ReportIdle")),
 		connect.WithHandlerOptions(opts...),
 	)
+	fleetServiceReportUsageHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceReportUsageProcedure,
+		svc.ReportUsage,
+		connect.WithSchema(fleetServiceMethods.ByName("ReportUsage")),
+		connect.WithHandlerOptions(opts...),
+	)
 	fleetServiceShutdownHandler := connect.NewUnaryHandlerSimple(
 		FleetServiceShutdownProcedure,
 		svc.Shutdown,
@@ -533,6 +562,8 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 			fleetServiceReportHandler.ServeHTTP(w, r)
 		case FleetServiceReportIdleProcedure:
 			fleetServiceReportIdleHandler.ServeHTTP(w, r)
+		case FleetServiceReportUsageProcedure:
+			fleetServiceReportUsageHandler.ServeHTTP(w, r)
 		case FleetServiceShutdownProcedure:
 			fleetServiceShutdownHandler.ServeHTTP(w, r)
 		default:
@@ -554,6 +585,10 @@ func (UnimplementedFleetServiceHandler) Report(context.Context, *ReportRequest) 
 
 func (UnimplementedFleetServiceHandler) ReportIdle(context.Context, *ReportIdleRequest) (*Done, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.scheduler.v1.FleetService.ReportIdle is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) ReportUsage(context.Context, *ReportUsageRequest) (*Done, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.scheduler.v1.FleetService.ReportUsage is not implemented"))
 }
 
 func (UnimplementedFleetServiceHandler) Shutdown(context.Context, *ShutdownRequest) (*Done, error) {

@@ -11,6 +11,7 @@ import (
 	agentv1 "github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -1135,6 +1136,122 @@ func (x *ReportIdleRequest) GetEpoch() uint64 {
 	return 0
 }
 
+type ReportUsageRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// At most one for each sandbox.
+	Sandboxes     []*SandboxUsage `protobuf:"bytes,1,rep,name=sandboxes,proto3" json:"sandboxes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportUsageRequest) Reset() {
+	*x = ReportUsageRequest{}
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportUsageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportUsageRequest) ProtoMessage() {}
+
+func (x *ReportUsageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportUsageRequest.ProtoReflect.Descriptor instead.
+func (*ReportUsageRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ReportUsageRequest) GetSandboxes() []*SandboxUsage {
+	if x != nil {
+		return x.Sandboxes
+	}
+	return nil
+}
+
+type SandboxUsage struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SandboxId string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	// Rises with each link that the sandbox gets. A run is reported only once the one before has been, in full.
+	Run int64 `protobuf:"varint,2,opt,name=run,proto3" json:"run,omitempty"`
+	// All that the guest has sent in the run.
+	SentBytes int64 `protobuf:"varint,3,opt,name=sent_bytes,json=sentBytes,proto3" json:"sent_bytes,omitempty"`
+	// Set if the sandbox has died: the time since it was last known alive. It is heeded once the sandbox has ended.
+	DeadFor       *durationpb.Duration `protobuf:"bytes,4,opt,name=dead_for,json=deadFor,proto3" json:"dead_for,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SandboxUsage) Reset() {
+	*x = SandboxUsage{}
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SandboxUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SandboxUsage) ProtoMessage() {}
+
+func (x *SandboxUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SandboxUsage.ProtoReflect.Descriptor instead.
+func (*SandboxUsage) Descriptor() ([]byte, []int) {
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *SandboxUsage) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+func (x *SandboxUsage) GetRun() int64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *SandboxUsage) GetSentBytes() int64 {
+	if x != nil {
+		return x.SentBytes
+	}
+	return 0
+}
+
+func (x *SandboxUsage) GetDeadFor() *durationpb.Duration {
+	if x != nil {
+		return x.DeadFor
+	}
+	return nil
+}
+
 type ShutdownRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1143,7 +1260,7 @@ type ShutdownRequest struct {
 
 func (x *ShutdownRequest) Reset() {
 	*x = ShutdownRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[16]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1155,7 +1272,7 @@ func (x *ShutdownRequest) String() string {
 func (*ShutdownRequest) ProtoMessage() {}
 
 func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[16]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1168,14 +1285,14 @@ func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownRequest.ProtoReflect.Descriptor instead.
 func (*ShutdownRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{18}
 }
 
 var File_glovebox_scheduler_v1_scheduler_proto protoreflect.FileDescriptor
 
 const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\n" +
-	"%glovebox/scheduler/v1/scheduler.proto\x12\x15glovebox.scheduler.v1\x1a\x1dglovebox/agent/v1/agent.proto\"\x06\n" +
+	"%glovebox/scheduler/v1/scheduler.proto\x12\x15glovebox.scheduler.v1\x1a\x1dglovebox/agent/v1/agent.proto\x1a\x1egoogle/protobuf/duration.proto\"\x06\n" +
 	"\x04Done\";\n" +
 	"\x06Caller\x12\x1b\n" +
 	"\ttenant_id\x18\x01 \x01(\tR\btenantId\x12\x14\n" +
@@ -1285,7 +1402,16 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\x11ReportIdleRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
-	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\"\x11\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\"W\n" +
+	"\x12ReportUsageRequest\x12A\n" +
+	"\tsandboxes\x18\x01 \x03(\v2#.glovebox.scheduler.v1.SandboxUsageR\tsandboxes\"\x94\x01\n" +
+	"\fSandboxUsage\x12\x1d\n" +
+	"\n" +
+	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x10\n" +
+	"\x03run\x18\x02 \x01(\x03R\x03run\x12\x1d\n" +
+	"\n" +
+	"sent_bytes\x18\x03 \x01(\x03R\tsentBytes\x124\n" +
+	"\bdead_for\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\adeadFor\"\x11\n" +
 	"\x0fShutdownRequest2\xd9\x05\n" +
 	"\x10LifecycleService\x12K\n" +
 	"\x06Create\x12$.glovebox.scheduler.v1.CreateRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12K\n" +
@@ -1296,12 +1422,13 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\bRollback\x12&.glovebox.scheduler.v1.RollbackRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12G\n" +
 	"\x04Fork\x12\".glovebox.scheduler.v1.ForkRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12O\n" +
 	"\bSnapshot\x12&.glovebox.scheduler.v1.SnapshotRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12[\n" +
-	"\x0eDeleteSnapshot\x12,.glovebox.scheduler.v1.DeleteSnapshotRequest\x1a\x1b.glovebox.scheduler.v1.Done2\xd2\x02\n" +
+	"\x0eDeleteSnapshot\x12,.glovebox.scheduler.v1.DeleteSnapshotRequest\x1a\x1b.glovebox.scheduler.v1.Done2\xa9\x03\n" +
 	"\fFleetService\x12O\n" +
 	"\bRegister\x12&.glovebox.scheduler.v1.RegisterRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12K\n" +
 	"\x06Report\x12$.glovebox.scheduler.v1.ReportRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12S\n" +
 	"\n" +
-	"ReportIdle\x12(.glovebox.scheduler.v1.ReportIdleRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12O\n" +
+	"ReportIdle\x12(.glovebox.scheduler.v1.ReportIdleRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12U\n" +
+	"\vReportUsage\x12).glovebox.scheduler.v1.ReportUsageRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12O\n" +
 	"\bShutdown\x12&.glovebox.scheduler.v1.ShutdownRequest\x1a\x1b.glovebox.scheduler.v1.DoneB@Z>github.com/glovebox/glovebox/services/internal/rpc/schedulerv1b\x06proto3"
 
 var (
@@ -1316,7 +1443,7 @@ func file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP() []byte {
 	return file_glovebox_scheduler_v1_scheduler_proto_rawDescData
 }
 
-var file_glovebox_scheduler_v1_scheduler_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_glovebox_scheduler_v1_scheduler_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_glovebox_scheduler_v1_scheduler_proto_goTypes = []any{
 	(*Done)(nil),                  // 0: glovebox.scheduler.v1.Done
 	(*Caller)(nil),                // 1: glovebox.scheduler.v1.Caller
@@ -1334,17 +1461,20 @@ var file_glovebox_scheduler_v1_scheduler_proto_goTypes = []any{
 	(*RegisterRequest)(nil),       // 13: glovebox.scheduler.v1.RegisterRequest
 	(*ReportRequest)(nil),         // 14: glovebox.scheduler.v1.ReportRequest
 	(*ReportIdleRequest)(nil),     // 15: glovebox.scheduler.v1.ReportIdleRequest
-	(*ShutdownRequest)(nil),       // 16: glovebox.scheduler.v1.ShutdownRequest
-	nil,                           // 17: glovebox.scheduler.v1.Labels.ValuesEntry
-	nil,                           // 18: glovebox.scheduler.v1.CreateRequest.EnvEntry
-	nil,                           // 19: glovebox.scheduler.v1.CreateRequest.LabelsEntry
-	(agentv1.State)(0),            // 20: glovebox.agent.v1.State
+	(*ReportUsageRequest)(nil),    // 16: glovebox.scheduler.v1.ReportUsageRequest
+	(*SandboxUsage)(nil),          // 17: glovebox.scheduler.v1.SandboxUsage
+	(*ShutdownRequest)(nil),       // 18: glovebox.scheduler.v1.ShutdownRequest
+	nil,                           // 19: glovebox.scheduler.v1.Labels.ValuesEntry
+	nil,                           // 20: glovebox.scheduler.v1.CreateRequest.EnvEntry
+	nil,                           // 21: glovebox.scheduler.v1.CreateRequest.LabelsEntry
+	(agentv1.State)(0),            // 22: glovebox.agent.v1.State
+	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
 }
 var file_glovebox_scheduler_v1_scheduler_proto_depIdxs = []int32{
-	17, // 0: glovebox.scheduler.v1.Labels.values:type_name -> glovebox.scheduler.v1.Labels.ValuesEntry
+	19, // 0: glovebox.scheduler.v1.Labels.values:type_name -> glovebox.scheduler.v1.Labels.ValuesEntry
 	1,  // 1: glovebox.scheduler.v1.CreateRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	18, // 2: glovebox.scheduler.v1.CreateRequest.env:type_name -> glovebox.scheduler.v1.CreateRequest.EnvEntry
-	19, // 3: glovebox.scheduler.v1.CreateRequest.labels:type_name -> glovebox.scheduler.v1.CreateRequest.LabelsEntry
+	20, // 2: glovebox.scheduler.v1.CreateRequest.env:type_name -> glovebox.scheduler.v1.CreateRequest.EnvEntry
+	21, // 3: glovebox.scheduler.v1.CreateRequest.labels:type_name -> glovebox.scheduler.v1.CreateRequest.LabelsEntry
 	1,  // 4: glovebox.scheduler.v1.UpdateRequest.caller:type_name -> glovebox.scheduler.v1.Caller
 	2,  // 5: glovebox.scheduler.v1.UpdateRequest.labels:type_name -> glovebox.scheduler.v1.Labels
 	1,  // 6: glovebox.scheduler.v1.DeleteRequest.caller:type_name -> glovebox.scheduler.v1.Caller
@@ -1356,38 +1486,42 @@ var file_glovebox_scheduler_v1_scheduler_proto_depIdxs = []int32{
 	1,  // 12: glovebox.scheduler.v1.SnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
 	1,  // 13: glovebox.scheduler.v1.DeleteSnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
 	12, // 14: glovebox.scheduler.v1.RegisterRequest.runtimes:type_name -> glovebox.scheduler.v1.RuntimeOffer
-	20, // 15: glovebox.scheduler.v1.ReportRequest.state:type_name -> glovebox.agent.v1.State
-	3,  // 16: glovebox.scheduler.v1.LifecycleService.Create:input_type -> glovebox.scheduler.v1.CreateRequest
-	4,  // 17: glovebox.scheduler.v1.LifecycleService.Update:input_type -> glovebox.scheduler.v1.UpdateRequest
-	5,  // 18: glovebox.scheduler.v1.LifecycleService.Delete:input_type -> glovebox.scheduler.v1.DeleteRequest
-	6,  // 19: glovebox.scheduler.v1.LifecycleService.Pause:input_type -> glovebox.scheduler.v1.PauseRequest
-	7,  // 20: glovebox.scheduler.v1.LifecycleService.Resume:input_type -> glovebox.scheduler.v1.ResumeRequest
-	8,  // 21: glovebox.scheduler.v1.LifecycleService.Rollback:input_type -> glovebox.scheduler.v1.RollbackRequest
-	9,  // 22: glovebox.scheduler.v1.LifecycleService.Fork:input_type -> glovebox.scheduler.v1.ForkRequest
-	10, // 23: glovebox.scheduler.v1.LifecycleService.Snapshot:input_type -> glovebox.scheduler.v1.SnapshotRequest
-	11, // 24: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:input_type -> glovebox.scheduler.v1.DeleteSnapshotRequest
-	13, // 25: glovebox.scheduler.v1.FleetService.Register:input_type -> glovebox.scheduler.v1.RegisterRequest
-	14, // 26: glovebox.scheduler.v1.FleetService.Report:input_type -> glovebox.scheduler.v1.ReportRequest
-	15, // 27: glovebox.scheduler.v1.FleetService.ReportIdle:input_type -> glovebox.scheduler.v1.ReportIdleRequest
-	16, // 28: glovebox.scheduler.v1.FleetService.Shutdown:input_type -> glovebox.scheduler.v1.ShutdownRequest
-	0,  // 29: glovebox.scheduler.v1.LifecycleService.Create:output_type -> glovebox.scheduler.v1.Done
-	0,  // 30: glovebox.scheduler.v1.LifecycleService.Update:output_type -> glovebox.scheduler.v1.Done
-	0,  // 31: glovebox.scheduler.v1.LifecycleService.Delete:output_type -> glovebox.scheduler.v1.Done
-	0,  // 32: glovebox.scheduler.v1.LifecycleService.Pause:output_type -> glovebox.scheduler.v1.Done
-	0,  // 33: glovebox.scheduler.v1.LifecycleService.Resume:output_type -> glovebox.scheduler.v1.Done
-	0,  // 34: glovebox.scheduler.v1.LifecycleService.Rollback:output_type -> glovebox.scheduler.v1.Done
-	0,  // 35: glovebox.scheduler.v1.LifecycleService.Fork:output_type -> glovebox.scheduler.v1.Done
-	0,  // 36: glovebox.scheduler.v1.LifecycleService.Snapshot:output_type -> glovebox.scheduler.v1.Done
-	0,  // 37: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:output_type -> glovebox.scheduler.v1.Done
-	0,  // 38: glovebox.scheduler.v1.FleetService.Register:output_type -> glovebox.scheduler.v1.Done
-	0,  // 39: glovebox.scheduler.v1.FleetService.Report:output_type -> glovebox.scheduler.v1.Done
-	0,  // 40: glovebox.scheduler.v1.FleetService.ReportIdle:output_type -> glovebox.scheduler.v1.Done
-	0,  // 41: glovebox.scheduler.v1.FleetService.Shutdown:output_type -> glovebox.scheduler.v1.Done
-	29, // [29:42] is the sub-list for method output_type
-	16, // [16:29] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	22, // 15: glovebox.scheduler.v1.ReportRequest.state:type_name -> glovebox.agent.v1.State
+	17, // 16: glovebox.scheduler.v1.ReportUsageRequest.sandboxes:type_name -> glovebox.scheduler.v1.SandboxUsage
+	23, // 17: glovebox.scheduler.v1.SandboxUsage.dead_for:type_name -> google.protobuf.Duration
+	3,  // 18: glovebox.scheduler.v1.LifecycleService.Create:input_type -> glovebox.scheduler.v1.CreateRequest
+	4,  // 19: glovebox.scheduler.v1.LifecycleService.Update:input_type -> glovebox.scheduler.v1.UpdateRequest
+	5,  // 20: glovebox.scheduler.v1.LifecycleService.Delete:input_type -> glovebox.scheduler.v1.DeleteRequest
+	6,  // 21: glovebox.scheduler.v1.LifecycleService.Pause:input_type -> glovebox.scheduler.v1.PauseRequest
+	7,  // 22: glovebox.scheduler.v1.LifecycleService.Resume:input_type -> glovebox.scheduler.v1.ResumeRequest
+	8,  // 23: glovebox.scheduler.v1.LifecycleService.Rollback:input_type -> glovebox.scheduler.v1.RollbackRequest
+	9,  // 24: glovebox.scheduler.v1.LifecycleService.Fork:input_type -> glovebox.scheduler.v1.ForkRequest
+	10, // 25: glovebox.scheduler.v1.LifecycleService.Snapshot:input_type -> glovebox.scheduler.v1.SnapshotRequest
+	11, // 26: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:input_type -> glovebox.scheduler.v1.DeleteSnapshotRequest
+	13, // 27: glovebox.scheduler.v1.FleetService.Register:input_type -> glovebox.scheduler.v1.RegisterRequest
+	14, // 28: glovebox.scheduler.v1.FleetService.Report:input_type -> glovebox.scheduler.v1.ReportRequest
+	15, // 29: glovebox.scheduler.v1.FleetService.ReportIdle:input_type -> glovebox.scheduler.v1.ReportIdleRequest
+	16, // 30: glovebox.scheduler.v1.FleetService.ReportUsage:input_type -> glovebox.scheduler.v1.ReportUsageRequest
+	18, // 31: glovebox.scheduler.v1.FleetService.Shutdown:input_type -> glovebox.scheduler.v1.ShutdownRequest
+	0,  // 32: glovebox.scheduler.v1.LifecycleService.Create:output_type -> glovebox.scheduler.v1.Done
+	0,  // 33: glovebox.scheduler.v1.LifecycleService.Update:output_type -> glovebox.scheduler.v1.Done
+	0,  // 34: glovebox.scheduler.v1.LifecycleService.Delete:output_type -> glovebox.scheduler.v1.Done
+	0,  // 35: glovebox.scheduler.v1.LifecycleService.Pause:output_type -> glovebox.scheduler.v1.Done
+	0,  // 36: glovebox.scheduler.v1.LifecycleService.Resume:output_type -> glovebox.scheduler.v1.Done
+	0,  // 37: glovebox.scheduler.v1.LifecycleService.Rollback:output_type -> glovebox.scheduler.v1.Done
+	0,  // 38: glovebox.scheduler.v1.LifecycleService.Fork:output_type -> glovebox.scheduler.v1.Done
+	0,  // 39: glovebox.scheduler.v1.LifecycleService.Snapshot:output_type -> glovebox.scheduler.v1.Done
+	0,  // 40: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:output_type -> glovebox.scheduler.v1.Done
+	0,  // 41: glovebox.scheduler.v1.FleetService.Register:output_type -> glovebox.scheduler.v1.Done
+	0,  // 42: glovebox.scheduler.v1.FleetService.Report:output_type -> glovebox.scheduler.v1.Done
+	0,  // 43: glovebox.scheduler.v1.FleetService.ReportIdle:output_type -> glovebox.scheduler.v1.Done
+	0,  // 44: glovebox.scheduler.v1.FleetService.ReportUsage:output_type -> glovebox.scheduler.v1.Done
+	0,  // 45: glovebox.scheduler.v1.FleetService.Shutdown:output_type -> glovebox.scheduler.v1.Done
+	32, // [32:46] is the sub-list for method output_type
+	18, // [18:32] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_scheduler_v1_scheduler_proto_init() }
@@ -1402,7 +1536,7 @@ func file_glovebox_scheduler_v1_scheduler_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_scheduler_v1_scheduler_proto_rawDesc), len(file_glovebox_scheduler_v1_scheduler_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   2,
 		},
