@@ -28,6 +28,11 @@ func agentRedisUser(hostID, password string) localdb.RedisUser {
 	return localdb.RedisUser{Name: agentUser(hostID), Password: password, Rules: "~" + heartbeat.Key(hostID) + " -@all +set +ping"}
 }
 
+// gatewayRedisUser may run the rate limiter's script on that limiter's keys.
+func gatewayRedisUser(password string) localdb.RedisUser {
+	return localdb.RedisUser{Name: "glovebox_gateway", Password: password, Rules: "~rate:* -@all +eval +evalsha +time +get +set +ping"}
+}
+
 // prepareDatabase makes whatever is missing of the roles, the database and its schema, and returns its owner's pool.
 func prepareDatabase(ctx context.Context, server localdb.Postgres, s *secrets) (*pgxpool.Pool, error) {
 	agent := pgx.Identifier{agentUser(s.HostID)}.Sanitize()

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-redis/redis_rate/v10"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/redis/go-redis/v9"
@@ -71,6 +72,15 @@ func TestAgentHasLeastPrivilege(t *testing.T) {
 		assert.Equal(t, "42501", postgresCode(err), err)
 		_, err = pgx.Connect(ctx, s.postgres.URL("postgres", "wrong", databaseName))
 		assert.Equal(t, "28P01", postgresCode(err), err)
+	})
+
+	t.Run("the gateway's redis", func(t *testing.T) {
+		user := s.redis.Users[1]
+		gateway := redisClient(t, s.redis.URL(user.Name, user.Password))
+		result, err := redis_rate.NewLimiter(gateway).Allow(ctx, "tenant", redis_rate.PerSecond(1))
+		require.NoError(t, err)
+		assert.Equal(t, 1, result.Allowed)
+		assert.ErrorContains(t, gateway.Set(ctx, heartbeat.Key(hostID), "", 0).Err(), "NOPERM")
 	})
 
 	t.Run("redis", func(t *testing.T) {

@@ -181,7 +181,7 @@ func (s *stack) startDatabases(ctx context.Context) (err error) {
 	s.postgres = localdb.Postgres{Dir: s.folder.path(postgresDir), Address: postgresAddress, Password: s.secrets.PostgresPassword}
 	s.redis = localdb.Redis{
 		Dir: s.folder.path(redisDir), Address: redisAddress, Password: rand.Text(),
-		Users: []localdb.RedisUser{agentRedisUser(s.secrets.HostID, rand.Text())},
+		Users: []localdb.RedisUser{agentRedisUser(s.secrets.HostID, rand.Text()), gatewayRedisUser(rand.Text())},
 	}
 	if err := s.keep(ctx, program{name: "postgres", start: s.postgres.Start, stopSignal: syscall.SIGINT, patience: stopPatience}); err != nil {
 		return err

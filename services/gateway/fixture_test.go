@@ -262,6 +262,6 @@ func (a answer) problem(status int, code string) string {
 	require.Equal(a.t, code, a.text("code"), a.body)
 	require.Len(a.t, a.text("trace_id"), 32)
 	require.NotEmpty(a.t, a.text("detail"))
-	require.Equal(a.t, status == 503, a.header.Get("Retry-After") != "")
+	require.Equal(a.t, status == 503 || code == "rate_limited", a.header.Get("Retry-After") != "")
 	return a.text("detail")
 }

@@ -37,6 +37,7 @@ func DefaultConfig() Config {
 	return Config{
 		Ops: ops.Config{
 			ExecTimeout: time.Minute, ExecOutputBytes: 1 << 20,
+			RedisTimeout:    200 * time.Millisecond,
 			RestartPatience: 15 * time.Second, SettlePatience: 2 * time.Minute,
 			CredentialLifetime: 30 * time.Second, KeyUseInterval: 10 * time.Second, SigningKeyLifetime: 30 * 24 * time.Hour,
 		},

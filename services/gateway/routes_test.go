@@ -27,6 +27,9 @@ var walked = map[string]trial{
 	"pauseSandbox": {}, "resumeSandbox": {}, "forkSandbox": {},
 	"rollbackSandbox": {body: `{"snapshot": "{snapshot}"}`},
 
+	"getMetrics": {refusal: "unavailable"}, "getQuota": {}, "listUsage": {}, "exportUsage": {},
+	"getTenantQuota": {}, "setTenantQuota": {body: `{}`}, "listAnyUsage": {}, "exportAnyUsage": {},
+
 	"createSnapshot": {}, "listSnapshots": {query: "sandbox={sandbox}"}, "getSnapshot": {}, "deleteSnapshot": {},
 
 	"listAuditEvents": {}, "followAuditEvents": {endless: true}, "exportAuditEvents": {}, "verifyAuditEvents": {},

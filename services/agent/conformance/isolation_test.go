@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox/glovebox/services/agent/driver"
-	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/agent/driver/gvisor"
+	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/agent/driver/qemu"
 	"github.com/glovebox/glovebox/services/agent/thread"
 	"github.com/glovebox/glovebox/services/internal/guestlink"

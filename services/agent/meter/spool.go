@@ -81,6 +81,9 @@ func OpenSpool(dir string) (*Spool, error) {
 			}
 		}
 	}
+	if s.watchedUntil.IsZero() {
+		return s, s.NoteWatching()
+	}
 	return s, nil
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"log/slog"
 	"net"
 
@@ -9,10 +10,11 @@ import (
 	"github.com/glovebox/glovebox/services/gateway"
 	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/rpc"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 func gatewayCommand() *cobra.Command {
-	var listen, databaseURL, identityDir string
+	var listen, databaseURL, redisURL, identityDir string
 	config := gateway.DefaultConfig()
 	command := &cobra.Command{
 		Use:   "gateway",
@@ -29,6 +31,12 @@ func gatewayCommand() *cobra.Command {
 				return err
 			}
 			defer pool.Close()
+			if redisURL != "" {
+				if config.Ops.Redis, err = telemetry.NewRedis(redisURL); err != nil {
+					return fmt.Errorf("read the Redis URL: %w", err)
+				}
+				defer config.Ops.Redis.Close()
+			}
 			listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
 			if err != nil {
 				return err
@@ -41,6 +49,7 @@ func gatewayCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&listen, "listen", "127.0.0.1:8080", "host and port of the API, which is plain HTTP")
 	flags.StringVar(&databaseURL, "database-url", "", "Postgres URL")
+	flags.StringVar(&redisURL, "redis-url", "", "Redis URL, for sharing rate limits with other gateways")
 	flags.StringVar(&identityDir, "identity-dir", "", "folder with the gateway's certificate")
 	flags.StringVar(&config.Ops.SchedulerAddress, "scheduler", "", "host and port of the scheduler")
 	flags.DurationVar(&config.Ops.ExecTimeout, "exec-timeout", config.Ops.ExecTimeout, "timeout of a command that names none")

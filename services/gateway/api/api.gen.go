@@ -348,6 +348,7 @@ const (
 	ScopeSandboxesWrite  Scope = "sandboxes:write"
 	ScopeSnapshotsRead   Scope = "snapshots:read"
 	ScopeSnapshotsWrite  Scope = "snapshots:write"
+	ScopeUsageRead       Scope = "usage:read"
 	ScopeWebhooksRead    Scope = "webhooks:read"
 	ScopeWebhooksWrite   Scope = "webhooks:write"
 )
@@ -384,6 +385,8 @@ func (e Scope) Valid() bool {
 	case ScopeSnapshotsRead:
 		return true
 	case ScopeSnapshotsWrite:
+		return true
+	case ScopeUsageRead:
 		return true
 	case ScopeWebhooksRead:
 		return true
@@ -851,6 +854,9 @@ type CreateSnapshotRequest struct {
 // CreateTenantRequest defines model for CreateTenantRequest.
 type CreateTenantRequest struct {
 	Name Name `json:"name"`
+
+	// Quota A tenant's limits. One that is null or left out is no limit.
+	Quota Quota `json:"quota,omitempty,omitzero"`
 }
 
 // CreateTerminalRequest With neither `command` nor `argv`, the terminal runs the account's login shell.
@@ -900,6 +906,9 @@ type CreateWebhookRequest struct {
 	// URL Example: https://example.com/hooks
 	URL WebhookURL `json:"url"`
 }
+
+// Day Example: 2026-01-31
+type Day = string
 
 // Encoding How input and output are written in JSON. With `utf-8`, the default, a character is never split, and bytes
 // that are not UTF-8 become U+FFFD. `base64` keeps every byte.
@@ -1115,6 +1124,11 @@ type MakeDirectoryRequest struct {
 	User User `json:"user,omitempty,omitzero"`
 }
 
+// Metrics defines model for Metrics.
+type Metrics struct {
+	Items []Sample `json:"items"`
+}
+
 // Mode Permission bits in octal.
 //
 // Example: 0644
@@ -1199,7 +1213,10 @@ type Problem struct {
 
 	// Detail The cause and the remedy.
 	Detail string `json:"detail"`
-	Status int    `json:"status"`
+
+	// Quota With `quota_exceeded` and `rate_limited`, the quota that refused, and figures in its unit.
+	Quota  QuotaExcess `json:"quota,omitempty,omitzero"`
+	Status int         `json:"status"`
 
 	// Title The name of the HTTP status.
 	Title string `json:"title"`
@@ -1242,6 +1259,62 @@ type ProcessList struct {
 // ProcessTimeout Kill the process and its descendants after this long. The default is no limit.
 type ProcessTimeout = int
 
+// Quota A tenant's limits. One that is null or left out is no limit.
+type Quota struct {
+	// Builds Template builds at once.
+	Builds *int64 `json:"builds"`
+
+	// LifetimeSeconds The longest run without a pause.
+	LifetimeSeconds *int64 `json:"lifetime_seconds"`
+
+	// MemoryMib Of all that run.
+	MemoryMib *int64 `json:"memory_mib"`
+
+	// RequestsPerSecond Also the largest burst.
+	RequestsPerSecond *int64 `json:"requests_per_second"`
+
+	// Sandboxes Running at once.
+	Sandboxes *int64 `json:"sandboxes"`
+
+	// StorageMib Snapshots and paused sandboxes.
+	StorageMib *int64 `json:"storage_mib"`
+
+	// Vcpus Of all that run.
+	Vcpus *int64 `json:"vcpus"`
+}
+
+// QuotaExcess With `quota_exceeded` and `rate_limited`, the quota that refused, and figures in its unit.
+type QuotaExcess struct {
+	Limit int64 `json:"limit"`
+
+	// Name A field of `Quota`.
+	//
+	// Example: sandboxes
+	Name string `json:"name"`
+
+	// Requested What the request would have added.
+	Requested int64 `json:"requested"`
+	Used      int64 `json:"used"`
+}
+
+// QuotaStatus defines model for QuotaStatus.
+type QuotaStatus struct {
+	// Quota A tenant's limits. One that is null or left out is no limit.
+	Quota Quota    `json:"quota"`
+	Used  QuotaUse `json:"used"`
+}
+
+// QuotaUse defines model for QuotaUse.
+type QuotaUse struct {
+	Builds    int64 `json:"builds"`
+	MemoryMib int64 `json:"memory_mib"`
+	Sandboxes int64 `json:"sandboxes"`
+
+	// StorageMib Rounded up.
+	StorageMib int64 `json:"storage_mib"`
+	Vcpus      int64 `json:"vcpus"`
+}
+
 // ResumeRequest defines model for ResumeRequest.
 type ResumeRequest struct {
 	// Memory False ignores saved memory and boots afresh from the disk.
@@ -1272,6 +1345,25 @@ type RotateWebhookSecretRequest struct {
 
 // Runtime What isolates the sandbox.
 type Runtime string
+
+// Sample Memory and disk are as the sandbox last reported them, and null until it has.
+type Sample struct {
+	// CPUPercent From 0 to 100 for all its vCPUs, since the sample before.
+	CPUPercent       float64 `json:"cpu_percent"`
+	DiskTotalBytes   *int64  `json:"disk_total_bytes"`
+	DiskUsedBytes    *int64  `json:"disk_used_bytes"`
+	MemoryCacheBytes *int64  `json:"memory_cache_bytes"`
+	MemoryTotalBytes *int64  `json:"memory_total_bytes"`
+	MemoryUsedBytes  *int64  `json:"memory_used_bytes"`
+
+	// ReceivedBytes Since the sample before.
+	ReceivedBytes int64 `json:"received_bytes"`
+
+	// SentBytes Since the sample before.
+	SentBytes int64     `json:"sent_bytes"`
+	Time      time.Time `json:"time"`
+	Vcpus     int       `json:"vcpus"`
+}
 
 // Sandbox defines model for Sandbox.
 type Sandbox struct {
@@ -1531,6 +1623,36 @@ type UpdateWebhookRequest struct {
 	URL WebhookURL `json:"url,omitempty,omitzero"`
 }
 
+// Usage defines model for Usage.
+type Usage struct {
+	// Day Example: 2026-01-31
+	Day Day `json:"day"`
+
+	// EgressBytes All that guests sent over their links.
+	EgressBytes int64 `json:"egress_bytes"`
+
+	// Label The value of the label `group_by`. Null for what lacks it.
+	Label *string `json:"label"`
+
+	// MemoryGibSeconds The memory of running sandboxes, used or not.
+	MemoryGibSeconds float64 `json:"memory_gib_seconds"`
+
+	// StorageGibSeconds Snapshots and paused sandboxes.
+	StorageGibSeconds float64 `json:"storage_gib_seconds"`
+	Tenant            ID      `json:"tenant"`
+
+	// VcpuSeconds The vCPUs of running sandboxes, busy or not.
+	VcpuSeconds float64 `json:"vcpu_seconds"`
+}
+
+// UsageList defines model for UsageList.
+type UsageList struct {
+	Items []Usage `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
 // User An account in the sandbox. The default is the template's, which is `user` in `base`.
 type User = string
 
@@ -1699,6 +1821,18 @@ type TenantID = ID
 
 // TokenID defines model for TokenID.
 type TokenID = ID
+
+// UsageFrom Example: 2026-01-31
+type UsageFrom = Day
+
+// UsageGroupBy Example: team
+type UsageGroupBy = string
+
+// UsageTenant defines model for UsageTenant.
+type UsageTenant = ID
+
+// UsageTo Example: 2026-01-31
+type UsageTo = Day
 
 // WebhookID defines model for WebhookID.
 type WebhookID = ID
@@ -1884,6 +2018,42 @@ type RotateTenantKeyParams struct {
 	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
 	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// ListAnyUsageParams defines parameters for ListAnyUsage.
+type ListAnyUsageParams struct {
+	// Tenant Only this tenant's.
+	Tenant UsageTenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+
+	// From The first day, in UTC. The default makes the range 30 days, and the longest is 366.
+	From UsageFrom `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// To The last day, in UTC. The default is today.
+	To UsageTo `form:"to,omitempty" json:"to,omitempty,omitzero"`
+
+	// GroupBy The key of a label, by whose values each day is split.
+	GroupBy UsageGroupBy `form:"group_by,omitempty" json:"group_by,omitempty,omitzero"`
+
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// ExportAnyUsageParams defines parameters for ExportAnyUsage.
+type ExportAnyUsageParams struct {
+	// Tenant Only this tenant's.
+	Tenant UsageTenant `form:"tenant,omitempty" json:"tenant,omitempty,omitzero"`
+
+	// From The first day, in UTC. The default makes the range 30 days, and the longest is 366.
+	From UsageFrom `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// To The last day, in UTC. The default is today.
+	To UsageTo `form:"to,omitempty" json:"to,omitempty,omitzero"`
+
+	// GroupBy The key of a label, by whose values each day is split.
+	GroupBy UsageGroupBy `form:"group_by,omitempty" json:"group_by,omitempty,omitzero"`
 }
 
 // ListAuditEventsParams defines parameters for ListAuditEvents.
@@ -2142,6 +2312,15 @@ type ForkSandboxParams struct {
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// GetMetricsParams defines parameters for GetMetrics.
+type GetMetricsParams struct {
+	// Since Leave out earlier samples.
+	Since time.Time `form:"since,omitempty" json:"since,omitempty,omitzero"`
+
+	// Until Leave out later samples.
+	Until time.Time `form:"until,omitempty" json:"until,omitempty,omitzero"`
+}
+
 // ListProcessesParams defines parameters for ListProcesses.
 type ListProcessesParams struct {
 	// Limit The most items in a page.
@@ -2228,6 +2407,36 @@ type CreateTokenParams struct {
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// ListUsageParams defines parameters for ListUsage.
+type ListUsageParams struct {
+	// From The first day, in UTC. The default makes the range 30 days, and the longest is 366.
+	From UsageFrom `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// To The last day, in UTC. The default is today.
+	To UsageTo `form:"to,omitempty" json:"to,omitempty,omitzero"`
+
+	// GroupBy The key of a label, by whose values each day is split.
+	GroupBy UsageGroupBy `form:"group_by,omitempty" json:"group_by,omitempty,omitzero"`
+
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// ExportUsageParams defines parameters for ExportUsage.
+type ExportUsageParams struct {
+	// From The first day, in UTC. The default makes the range 30 days, and the longest is 366.
+	From UsageFrom `form:"from,omitempty" json:"from,omitempty,omitzero"`
+
+	// To The last day, in UTC. The default is today.
+	To UsageTo `form:"to,omitempty" json:"to,omitempty,omitzero"`
+
+	// GroupBy The key of a label, by whose values each day is split.
+	GroupBy UsageGroupBy `form:"group_by,omitempty" json:"group_by,omitempty,omitzero"`
+}
+
 // ListWebhooksParams defines parameters for ListWebhooks.
 type ListWebhooksParams struct {
 	// Limit The most items in a page.
@@ -2294,6 +2503,9 @@ type CreateTenantKeyJSONRequestBody = CreateKeyRequest
 
 // RotateTenantKeyJSONRequestBody defines body for RotateTenantKey for application/json ContentType.
 type RotateTenantKeyJSONRequestBody = RotateKeyRequest
+
+// SetTenantQuotaJSONRequestBody defines body for SetTenantQuota for application/json ContentType.
+type SetTenantQuotaJSONRequestBody = Quota
 
 // CreateKeyJSONRequestBody defines body for CreateKey for application/json ContentType.
 type CreateKeyJSONRequestBody = CreateKeyRequest
@@ -2429,12 +2641,24 @@ type ServerInterface interface {
 	// RotateTenantKey Rotate a tenant's API key
 	// (POST /v1/admin/tenants/{tenant}/keys/{key}/rotate)
 	RotateTenantKey(w http.ResponseWriter, r *http.Request, tenant TenantID, key KeyID, params RotateTenantKeyParams)
+	// GetTenantQuota Get a tenant's quota and its use
+	// (GET /v1/admin/tenants/{tenant}/quota)
+	GetTenantQuota(w http.ResponseWriter, r *http.Request, tenant TenantID)
+	// SetTenantQuota Replace a tenant's quota
+	// (PUT /v1/admin/tenants/{tenant}/quota)
+	SetTenantQuota(w http.ResponseWriter, r *http.Request, tenant TenantID)
 	// ReinstateTenant Lift a tenant's suspension
 	// (POST /v1/admin/tenants/{tenant}/reinstate)
 	ReinstateTenant(w http.ResponseWriter, r *http.Request, tenant TenantID)
 	// SuspendTenant Suspend a tenant
 	// (POST /v1/admin/tenants/{tenant}/suspend)
 	SuspendTenant(w http.ResponseWriter, r *http.Request, tenant TenantID)
+	// ListAnyUsage List tenants' usage by day
+	// (GET /v1/admin/usage)
+	ListAnyUsage(w http.ResponseWriter, r *http.Request, params ListAnyUsageParams)
+	// ExportAnyUsage Export tenants' usage as CSV
+	// (GET /v1/admin/usage/export)
+	ExportAnyUsage(w http.ResponseWriter, r *http.Request, params ExportAnyUsageParams)
 	// ListAuditEvents List the tenant's audit events
 	// (GET /v1/audit-events)
 	ListAuditEvents(w http.ResponseWriter, r *http.Request, params ListAuditEventsParams)
@@ -2462,6 +2686,9 @@ type ServerInterface interface {
 	// RotateKey Rotate an API key
 	// (POST /v1/keys/{key}/rotate)
 	RotateKey(w http.ResponseWriter, r *http.Request, key KeyID, params RotateKeyParams)
+	// GetQuota Get the tenant's quota and its use
+	// (GET /v1/quota)
+	GetQuota(w http.ResponseWriter, r *http.Request)
 	// ListSandboxes List sandboxes
 	// (GET /v1/sandboxes)
 	ListSandboxes(w http.ResponseWriter, r *http.Request, params ListSandboxesParams)
@@ -2513,6 +2740,9 @@ type ServerInterface interface {
 	// ForkSandbox Fork a sandbox
 	// (POST /v1/sandboxes/{sandbox}/forks)
 	ForkSandbox(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ForkSandboxParams)
+	// GetMetrics Get a sandbox's recent figures
+	// (GET /v1/sandboxes/{sandbox}/metrics)
+	GetMetrics(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params GetMetricsParams)
 	// PauseSandbox Pause a sandbox
 	// (POST /v1/sandboxes/{sandbox}/pause)
 	PauseSandbox(w http.ResponseWriter, r *http.Request, sandbox SandboxID)
@@ -2570,6 +2800,12 @@ type ServerInterface interface {
 	// RevokeToken Revoke a token and all below it
 	// (DELETE /v1/tokens/{token})
 	RevokeToken(w http.ResponseWriter, r *http.Request, token TokenID)
+	// ListUsage List the tenant's usage by day
+	// (GET /v1/usage)
+	ListUsage(w http.ResponseWriter, r *http.Request, params ListUsageParams)
+	// ExportUsage Export the tenant's usage as CSV
+	// (GET /v1/usage/export)
+	ExportUsage(w http.ResponseWriter, r *http.Request, params ExportUsageParams)
 	// ListWebhooks List webhooks
 	// (GET /v1/webhooks)
 	ListWebhooks(w http.ResponseWriter, r *http.Request, params ListWebhooksParams)
@@ -2743,6 +2979,18 @@ func (_ Unimplemented) RotateTenantKey(w http.ResponseWriter, r *http.Request, t
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// GetTenantQuota Get a tenant's quota and its use
+// (GET /v1/admin/tenants/{tenant}/quota)
+func (_ Unimplemented) GetTenantQuota(w http.ResponseWriter, r *http.Request, tenant TenantID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// SetTenantQuota Replace a tenant's quota
+// (PUT /v1/admin/tenants/{tenant}/quota)
+func (_ Unimplemented) SetTenantQuota(w http.ResponseWriter, r *http.Request, tenant TenantID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ReinstateTenant Lift a tenant's suspension
 // (POST /v1/admin/tenants/{tenant}/reinstate)
 func (_ Unimplemented) ReinstateTenant(w http.ResponseWriter, r *http.Request, tenant TenantID) {
@@ -2752,6 +3000,18 @@ func (_ Unimplemented) ReinstateTenant(w http.ResponseWriter, r *http.Request, t
 // SuspendTenant Suspend a tenant
 // (POST /v1/admin/tenants/{tenant}/suspend)
 func (_ Unimplemented) SuspendTenant(w http.ResponseWriter, r *http.Request, tenant TenantID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListAnyUsage List tenants' usage by day
+// (GET /v1/admin/usage)
+func (_ Unimplemented) ListAnyUsage(w http.ResponseWriter, r *http.Request, params ListAnyUsageParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ExportAnyUsage Export tenants' usage as CSV
+// (GET /v1/admin/usage/export)
+func (_ Unimplemented) ExportAnyUsage(w http.ResponseWriter, r *http.Request, params ExportAnyUsageParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -2806,6 +3066,12 @@ func (_ Unimplemented) RevokeKey(w http.ResponseWriter, r *http.Request, key Key
 // RotateKey Rotate an API key
 // (POST /v1/keys/{key}/rotate)
 func (_ Unimplemented) RotateKey(w http.ResponseWriter, r *http.Request, key KeyID, params RotateKeyParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetQuota Get the tenant's quota and its use
+// (GET /v1/quota)
+func (_ Unimplemented) GetQuota(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -2908,6 +3174,12 @@ func (_ Unimplemented) WatchFiles(w http.ResponseWriter, r *http.Request, sandbo
 // ForkSandbox Fork a sandbox
 // (POST /v1/sandboxes/{sandbox}/forks)
 func (_ Unimplemented) ForkSandbox(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ForkSandboxParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetMetrics Get a sandbox's recent figures
+// (GET /v1/sandboxes/{sandbox}/metrics)
+func (_ Unimplemented) GetMetrics(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params GetMetricsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3022,6 +3294,18 @@ func (_ Unimplemented) CreateToken(w http.ResponseWriter, r *http.Request, param
 // RevokeToken Revoke a token and all below it
 // (DELETE /v1/tokens/{token})
 func (_ Unimplemented) RevokeToken(w http.ResponseWriter, r *http.Request, token TokenID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListUsage List the tenant's usage by day
+// (GET /v1/usage)
+func (_ Unimplemented) ListUsage(w http.ResponseWriter, r *http.Request, params ListUsageParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ExportUsage Export the tenant's usage as CSV
+// (GET /v1/usage/export)
+func (_ Unimplemented) ExportUsage(w http.ResponseWriter, r *http.Request, params ExportUsageParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -4246,6 +4530,58 @@ func (siw *ServerInterfaceWrapper) RotateTenantKey(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// GetTenantQuota operation middleware
+func (siw *ServerInterfaceWrapper) GetTenantQuota(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "tenant" -------------
+	var tenant TenantID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "tenant", chi.URLParam(r, "tenant"), &tenant, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tenant", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetTenantQuota(w, r, tenant)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// SetTenantQuota operation middleware
+func (siw *ServerInterfaceWrapper) SetTenantQuota(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "tenant" -------------
+	var tenant TenantID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "tenant", chi.URLParam(r, "tenant"), &tenant, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tenant", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.SetTenantQuota(w, r, tenant)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ReinstateTenant operation middleware
 func (siw *ServerInterfaceWrapper) ReinstateTenant(w http.ResponseWriter, r *http.Request) {
 
@@ -4289,6 +4625,176 @@ func (siw *ServerInterfaceWrapper) SuspendTenant(w http.ResponseWriter, r *http.
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.SuspendTenant(w, r, tenant)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListAnyUsage operation middleware
+func (siw *ServerInterfaceWrapper) ListAnyUsage(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListAnyUsageParams
+
+	// ------------- Optional query parameter "tenant" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "tenant", r.URL.Query(), &params.Tenant, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "tenant"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tenant", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "to" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "to", r.URL.Query(), &params.To, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "to"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "to", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "group_by" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "group_by", r.URL.Query(), &params.GroupBy, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "group_by"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "group_by", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListAnyUsage(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ExportAnyUsage operation middleware
+func (siw *ServerInterfaceWrapper) ExportAnyUsage(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ExportAnyUsageParams
+
+	// ------------- Optional query parameter "tenant" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "tenant", r.URL.Query(), &params.Tenant, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "tenant"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tenant", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "to" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "to", r.URL.Query(), &params.To, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "to"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "to", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "group_by" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "group_by", r.URL.Query(), &params.GroupBy, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "group_by"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "group_by", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ExportAnyUsage(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -4884,6 +5390,20 @@ func (siw *ServerInterfaceWrapper) RotateKey(w http.ResponseWriter, r *http.Requ
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.RotateKey(w, r, key, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetQuota operation middleware
+func (siw *ServerInterfaceWrapper) GetQuota(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetQuota(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -5810,6 +6330,61 @@ func (siw *ServerInterfaceWrapper) ForkSandbox(w http.ResponseWriter, r *http.Re
 	handler.ServeHTTP(w, r)
 }
 
+// GetMetrics operation middleware
+func (siw *ServerInterfaceWrapper) GetMetrics(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetMetricsParams
+
+	// ------------- Optional query parameter "since" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "since", r.URL.Query(), &params.Since, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "since"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "since", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "until" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "until", r.URL.Query(), &params.Until, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "until"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "until", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetMetrics(w, r, sandbox, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // PauseSandbox operation middleware
 func (siw *ServerInterfaceWrapper) PauseSandbox(w http.ResponseWriter, r *http.Request) {
 
@@ -6622,6 +7197,150 @@ func (siw *ServerInterfaceWrapper) RevokeToken(w http.ResponseWriter, r *http.Re
 	handler.ServeHTTP(w, r)
 }
 
+// ListUsage operation middleware
+func (siw *ServerInterfaceWrapper) ListUsage(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListUsageParams
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "to" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "to", r.URL.Query(), &params.To, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "to"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "to", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "group_by" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "group_by", r.URL.Query(), &params.GroupBy, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "group_by"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "group_by", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListUsage(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ExportUsage operation middleware
+func (siw *ServerInterfaceWrapper) ExportUsage(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ExportUsageParams
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "to" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "to", r.URL.Query(), &params.To, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "to"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "to", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "group_by" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "group_by", r.URL.Query(), &params.GroupBy, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "group_by"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "group_by", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ExportUsage(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListWebhooks operation middleware
 func (siw *ServerInterfaceWrapper) ListWebhooks(w http.ResponseWriter, r *http.Request) {
 
@@ -7233,10 +7952,22 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/v1/admin/tenants/{tenant}/keys/{key}/rotate", wrapper.RotateTenantKey)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/admin/tenants/{tenant}/quota", wrapper.GetTenantQuota)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/admin/tenants/{tenant}/quota", wrapper.SetTenantQuota)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/admin/tenants/{tenant}/reinstate", wrapper.ReinstateTenant)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/admin/tenants/{tenant}/suspend", wrapper.SuspendTenant)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/admin/usage", wrapper.ListAnyUsage)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/admin/usage/export", wrapper.ExportAnyUsage)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/audit-events", wrapper.ListAuditEvents)
@@ -7264,6 +7995,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/keys/{key}/rotate", wrapper.RotateKey)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/quota", wrapper.GetQuota)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/sandboxes", wrapper.ListSandboxes)
@@ -7315,6 +8049,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/forks", wrapper.ForkSandbox)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/metrics", wrapper.GetMetrics)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/pause", wrapper.PauseSandbox)
@@ -7372,6 +8109,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Delete(options.BaseURL+"/v1/tokens/{token}", wrapper.RevokeToken)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/usage", wrapper.ListUsage)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/usage/export", wrapper.ExportUsage)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/webhooks", wrapper.ListWebhooks)
@@ -8572,6 +9315,101 @@ func (response RotateTenantKeydefaultApplicationProblemPlusJSONResponse) VisitRo
 	return err
 }
 
+type GetTenantQuotaRequestObject struct {
+	Tenant TenantID `json:"tenant"`
+}
+
+type GetTenantQuotaResponseObject interface {
+	VisitGetTenantQuotaResponse(w http.ResponseWriter) error
+}
+
+type GetTenantQuota200JSONResponse QuotaStatus
+
+func (response GetTenantQuota200JSONResponse) VisitGetTenantQuotaResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetTenantQuotadefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetTenantQuotadefaultApplicationProblemPlusJSONResponse) VisitGetTenantQuotaResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetTenantQuotaRequestObject struct {
+	Tenant TenantID `json:"tenant"`
+	Body   *SetTenantQuotaJSONRequestBody
+}
+
+type SetTenantQuotaResponseObject interface {
+	VisitSetTenantQuotaResponse(w http.ResponseWriter) error
+}
+
+type SetTenantQuota200JSONResponse QuotaStatus
+
+func (response SetTenantQuota200JSONResponse) VisitSetTenantQuotaResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetTenantQuotadefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response SetTenantQuotadefaultApplicationProblemPlusJSONResponse) VisitSetTenantQuotaResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ReinstateTenantRequestObject struct {
 	Tenant TenantID `json:"tenant"`
 }
@@ -8648,6 +9486,106 @@ type SuspendTenantdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response SuspendTenantdefaultApplicationProblemPlusJSONResponse) VisitSuspendTenantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListAnyUsageRequestObject struct {
+	Params ListAnyUsageParams
+}
+
+type ListAnyUsageResponseObject interface {
+	VisitListAnyUsageResponse(w http.ResponseWriter) error
+}
+
+type ListAnyUsage200JSONResponse UsageList
+
+func (response ListAnyUsage200JSONResponse) VisitListAnyUsageResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListAnyUsagedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListAnyUsagedefaultApplicationProblemPlusJSONResponse) VisitListAnyUsageResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ExportAnyUsageRequestObject struct {
+	Params ExportAnyUsageParams
+}
+
+type ExportAnyUsageResponseObject interface {
+	VisitExportAnyUsageResponse(w http.ResponseWriter) error
+}
+
+type ExportAnyUsage200TextCsvResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response ExportAnyUsage200TextCsvResponse) VisitExportAnyUsageResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/csv")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type ExportAnyUsagedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ExportAnyUsagedefaultApplicationProblemPlusJSONResponse) VisitExportAnyUsageResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -9145,6 +10083,52 @@ type RotateKeydefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response RotateKeydefaultApplicationProblemPlusJSONResponse) VisitRotateKeyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetQuotaRequestObject struct {
+}
+
+type GetQuotaResponseObject interface {
+	VisitGetQuotaResponse(w http.ResponseWriter) error
+}
+
+type GetQuota200JSONResponse QuotaStatus
+
+func (response GetQuota200JSONResponse) VisitGetQuotaResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetQuotadefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetQuotadefaultApplicationProblemPlusJSONResponse) VisitGetQuotaResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -10013,6 +10997,54 @@ type ForkSandboxdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ForkSandboxdefaultApplicationProblemPlusJSONResponse) VisitForkSandboxResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetMetricsRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+	Params  GetMetricsParams
+}
+
+type GetMetricsResponseObject interface {
+	VisitGetMetricsResponse(w http.ResponseWriter) error
+}
+
+type GetMetrics200JSONResponse Metrics
+
+func (response GetMetrics200JSONResponse) VisitGetMetricsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetMetricsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetMetricsdefaultApplicationProblemPlusJSONResponse) VisitGetMetricsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -10946,6 +11978,106 @@ func (response RevokeTokendefaultApplicationProblemPlusJSONResponse) VisitRevoke
 	return err
 }
 
+type ListUsageRequestObject struct {
+	Params ListUsageParams
+}
+
+type ListUsageResponseObject interface {
+	VisitListUsageResponse(w http.ResponseWriter) error
+}
+
+type ListUsage200JSONResponse UsageList
+
+func (response ListUsage200JSONResponse) VisitListUsageResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListUsagedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListUsagedefaultApplicationProblemPlusJSONResponse) VisitListUsageResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ExportUsageRequestObject struct {
+	Params ExportUsageParams
+}
+
+type ExportUsageResponseObject interface {
+	VisitExportUsageResponse(w http.ResponseWriter) error
+}
+
+type ExportUsage200TextCsvResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response ExportUsage200TextCsvResponse) VisitExportUsageResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/csv")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type ExportUsagedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ExportUsagedefaultApplicationProblemPlusJSONResponse) VisitExportUsageResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListWebhooksRequestObject struct {
 	Params ListWebhooksParams
 }
@@ -11490,12 +12622,24 @@ type StrictServerInterface interface {
 	// RotateTenantKey Rotate a tenant's API key
 	// (POST /v1/admin/tenants/{tenant}/keys/{key}/rotate)
 	RotateTenantKey(ctx context.Context, request RotateTenantKeyRequestObject) (RotateTenantKeyResponseObject, error)
+	// GetTenantQuota Get a tenant's quota and its use
+	// (GET /v1/admin/tenants/{tenant}/quota)
+	GetTenantQuota(ctx context.Context, request GetTenantQuotaRequestObject) (GetTenantQuotaResponseObject, error)
+	// SetTenantQuota Replace a tenant's quota
+	// (PUT /v1/admin/tenants/{tenant}/quota)
+	SetTenantQuota(ctx context.Context, request SetTenantQuotaRequestObject) (SetTenantQuotaResponseObject, error)
 	// ReinstateTenant Lift a tenant's suspension
 	// (POST /v1/admin/tenants/{tenant}/reinstate)
 	ReinstateTenant(ctx context.Context, request ReinstateTenantRequestObject) (ReinstateTenantResponseObject, error)
 	// SuspendTenant Suspend a tenant
 	// (POST /v1/admin/tenants/{tenant}/suspend)
 	SuspendTenant(ctx context.Context, request SuspendTenantRequestObject) (SuspendTenantResponseObject, error)
+	// ListAnyUsage List tenants' usage by day
+	// (GET /v1/admin/usage)
+	ListAnyUsage(ctx context.Context, request ListAnyUsageRequestObject) (ListAnyUsageResponseObject, error)
+	// ExportAnyUsage Export tenants' usage as CSV
+	// (GET /v1/admin/usage/export)
+	ExportAnyUsage(ctx context.Context, request ExportAnyUsageRequestObject) (ExportAnyUsageResponseObject, error)
 	// ListAuditEvents List the tenant's audit events
 	// (GET /v1/audit-events)
 	ListAuditEvents(ctx context.Context, request ListAuditEventsRequestObject) (ListAuditEventsResponseObject, error)
@@ -11523,6 +12667,9 @@ type StrictServerInterface interface {
 	// RotateKey Rotate an API key
 	// (POST /v1/keys/{key}/rotate)
 	RotateKey(ctx context.Context, request RotateKeyRequestObject) (RotateKeyResponseObject, error)
+	// GetQuota Get the tenant's quota and its use
+	// (GET /v1/quota)
+	GetQuota(ctx context.Context, request GetQuotaRequestObject) (GetQuotaResponseObject, error)
 	// ListSandboxes List sandboxes
 	// (GET /v1/sandboxes)
 	ListSandboxes(ctx context.Context, request ListSandboxesRequestObject) (ListSandboxesResponseObject, error)
@@ -11574,6 +12721,9 @@ type StrictServerInterface interface {
 	// ForkSandbox Fork a sandbox
 	// (POST /v1/sandboxes/{sandbox}/forks)
 	ForkSandbox(ctx context.Context, request ForkSandboxRequestObject) (ForkSandboxResponseObject, error)
+	// GetMetrics Get a sandbox's recent figures
+	// (GET /v1/sandboxes/{sandbox}/metrics)
+	GetMetrics(ctx context.Context, request GetMetricsRequestObject) (GetMetricsResponseObject, error)
 	// PauseSandbox Pause a sandbox
 	// (POST /v1/sandboxes/{sandbox}/pause)
 	PauseSandbox(ctx context.Context, request PauseSandboxRequestObject) (PauseSandboxResponseObject, error)
@@ -11631,6 +12781,12 @@ type StrictServerInterface interface {
 	// RevokeToken Revoke a token and all below it
 	// (DELETE /v1/tokens/{token})
 	RevokeToken(ctx context.Context, request RevokeTokenRequestObject) (RevokeTokenResponseObject, error)
+	// ListUsage List the tenant's usage by day
+	// (GET /v1/usage)
+	ListUsage(ctx context.Context, request ListUsageRequestObject) (ListUsageResponseObject, error)
+	// ExportUsage Export the tenant's usage as CSV
+	// (GET /v1/usage/export)
+	ExportUsage(ctx context.Context, request ExportUsageRequestObject) (ExportUsageResponseObject, error)
 	// ListWebhooks List webhooks
 	// (GET /v1/webhooks)
 	ListWebhooks(ctx context.Context, request ListWebhooksRequestObject) (ListWebhooksResponseObject, error)
@@ -12357,6 +13513,65 @@ func (sh *strictHandler) RotateTenantKey(w http.ResponseWriter, r *http.Request,
 	}
 }
 
+// GetTenantQuota operation middleware
+func (sh *strictHandler) GetTenantQuota(w http.ResponseWriter, r *http.Request, tenant TenantID) {
+	var request GetTenantQuotaRequestObject
+
+	request.Tenant = tenant
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetTenantQuota(ctx, request.(GetTenantQuotaRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetTenantQuota")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetTenantQuotaResponseObject); ok {
+		if err := validResponse.VisitGetTenantQuotaResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// SetTenantQuota operation middleware
+func (sh *strictHandler) SetTenantQuota(w http.ResponseWriter, r *http.Request, tenant TenantID) {
+	var request SetTenantQuotaRequestObject
+
+	request.Tenant = tenant
+
+	var body SetTenantQuotaJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.SetTenantQuota(ctx, request.(SetTenantQuotaRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SetTenantQuota")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(SetTenantQuotaResponseObject); ok {
+		if err := validResponse.VisitSetTenantQuotaResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ReinstateTenant operation middleware
 func (sh *strictHandler) ReinstateTenant(w http.ResponseWriter, r *http.Request, tenant TenantID) {
 	var request ReinstateTenantRequestObject
@@ -12402,6 +13617,58 @@ func (sh *strictHandler) SuspendTenant(w http.ResponseWriter, r *http.Request, t
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(SuspendTenantResponseObject); ok {
 		if err := validResponse.VisitSuspendTenantResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListAnyUsage operation middleware
+func (sh *strictHandler) ListAnyUsage(w http.ResponseWriter, r *http.Request, params ListAnyUsageParams) {
+	var request ListAnyUsageRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListAnyUsage(ctx, request.(ListAnyUsageRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListAnyUsage")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListAnyUsageResponseObject); ok {
+		if err := validResponse.VisitListAnyUsageResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ExportAnyUsage operation middleware
+func (sh *strictHandler) ExportAnyUsage(w http.ResponseWriter, r *http.Request, params ExportAnyUsageParams) {
+	var request ExportAnyUsageRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ExportAnyUsage(ctx, request.(ExportAnyUsageRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ExportAnyUsage")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ExportAnyUsageResponseObject); ok {
+		if err := validResponse.VisitExportAnyUsageResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -12655,6 +13922,30 @@ func (sh *strictHandler) RotateKey(w http.ResponseWriter, r *http.Request, key K
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(RotateKeyResponseObject); ok {
 		if err := validResponse.VisitRotateKeyResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetQuota operation middleware
+func (sh *strictHandler) GetQuota(w http.ResponseWriter, r *http.Request) {
+	var request GetQuotaRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetQuota(ctx, request.(GetQuotaRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetQuota")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetQuotaResponseObject); ok {
+		if err := validResponse.VisitGetQuotaResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -13161,6 +14452,33 @@ func (sh *strictHandler) ForkSandbox(w http.ResponseWriter, r *http.Request, san
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ForkSandboxResponseObject); ok {
 		if err := validResponse.VisitForkSandboxResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetMetrics operation middleware
+func (sh *strictHandler) GetMetrics(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params GetMetricsParams) {
+	var request GetMetricsRequestObject
+
+	request.Sandbox = sandbox
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetMetrics(ctx, request.(GetMetricsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetMetrics")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetMetricsResponseObject); ok {
+		if err := validResponse.VisitGetMetricsResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -13759,6 +15077,58 @@ func (sh *strictHandler) RevokeToken(w http.ResponseWriter, r *http.Request, tok
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(RevokeTokenResponseObject); ok {
 		if err := validResponse.VisitRevokeTokenResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListUsage operation middleware
+func (sh *strictHandler) ListUsage(w http.ResponseWriter, r *http.Request, params ListUsageParams) {
+	var request ListUsageRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListUsage(ctx, request.(ListUsageRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListUsage")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListUsageResponseObject); ok {
+		if err := validResponse.VisitListUsageResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ExportUsage operation middleware
+func (sh *strictHandler) ExportUsage(w http.ResponseWriter, r *http.Request, params ExportUsageParams) {
+	var request ExportUsageRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ExportUsage(ctx, request.(ExportUsageRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ExportUsage")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ExportUsageResponseObject); ok {
+		if err := validResponse.VisitExportUsageResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -22,6 +22,22 @@ type ApiKey struct {
 	ReplacedBy *string
 }
 
+type Quota struct {
+	TenantID          string
+	Sandboxes         *int64
+	Vcpus             *int64
+	MemoryMib         *int64
+	StorageMib        *int64
+	Builds            *int64
+	LifetimeSeconds   *int64
+	RequestsPerSecond *int64
+	UsedSandboxes     int64
+	UsedVcpus         int64
+	UsedMemoryMib     int64
+	UsedStorageBytes  int64
+	UsedBuilds        int64
+}
+
 type Sandbox struct {
 	ID                 string
 	TenantID           string

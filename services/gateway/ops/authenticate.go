@@ -37,7 +37,8 @@ func (p Pass) Secret() auth.Secret {
 	return auth.Secret{}.Derive(p.credential.Bearer + p.credential.Session)
 }
 
-// Authenticate finds the holder of a credential. It reads the database only if the cache does not know them.
+// Authenticate finds the holder of a credential, and counts a request against their tenant's rate; a caller who is
+// over it gets both their pass and the refusal. It reads the database only if the cache does not know them.
 func (s *Service) Authenticate(ctx context.Context, credential Credential) (Pass, error) {
 	found, err := s.judge(ctx, credential)
 	if err != nil {
@@ -46,7 +47,7 @@ func (s *Service) Authenticate(ctx context.Context, credential Credential) (Pass
 	if found.who.KeyID != "" {
 		s.keyUses.note(found.who.KeyID)
 	}
-	return Pass{Who: found.who, credential: credential, verdict: found}, nil
+	return Pass{Who: found.who, credential: credential, verdict: found}, s.rates.admit(ctx, found.who.TenantID, found.requestsPerSecond)
 }
 
 func (s *Service) judge(ctx context.Context, credential Credential) (*verdict, error) {
@@ -59,6 +60,13 @@ func (s *Service) judge(ctx context.Context, credential Credential) (*verdict, e
 			return nil, databaseError(ctx, err)
 		}
 		who := found.who
+		if who.TenantID != "" {
+			quota, err := s.queries.GetQuota(ctx, who.TenantID)
+			if err != nil {
+				return nil, databaseError(ctx, ifMissing(err, errUnknownKey))
+			}
+			found.requestsPerSecond = valueOf(quota.RequestsPerSecond)
+		}
 		found.restsOn = slices.DeleteFunc(
 			slices.Concat(found.restsOn, who.TokenIDs, []string{who.TenantID, who.KeyID, who.SessionID, who.UserID}),
 			func(id string) bool { return id == "" })

@@ -28,6 +28,8 @@ func (c Credential) hash() credentialHash { return sha256.Sum256([]byte(c.Bearer
 // verdict is what the database said of a credential.
 type verdict struct {
 	who auth.Principal
+	// requestsPerSecond is the tenant's limit, or zero.
+	requestsPerSecond int64
 	// restsOn are the ids of the rows whose change may overturn it.
 	restsOn []string
 	// fresh ends when it must be checked again.

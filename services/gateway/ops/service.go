@@ -14,6 +14,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/redis/go-redis/v9"
 
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/addresses"
@@ -45,6 +46,9 @@ type Config struct {
 	KeyUseInterval time.Duration
 	// SigningKeyLifetime is how long one key signs tokens.
 	SigningKeyLifetime time.Duration
+	// Redis shares rate limits between gateways. If it is nil, or takes longer than RedisTimeout, each limits by itself.
+	Redis        *redis.Client
+	RedisTimeout time.Duration
 }
 
 // Service carries out the operations.
@@ -58,6 +62,7 @@ type Service struct {
 	webhooks  *webhooks.Queue
 	verdicts  *verdictCache
 	keyUses   keyUses
+	rates     *rateLimiter
 	routes    *lru.Cache[routeKey, route]
 }
 
@@ -74,6 +79,7 @@ func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
 		recorder: audit.NewRecorder(pool),
 		webhooks: webhooks.NewQueue(pool),
 		verdicts: newVerdictCache(),
+		rates:    newRateLimiter(config),
 		routes:   routes,
 	}
 }

@@ -12,11 +12,18 @@ import (
 )
 
 // CreateTenant makes a tenant.
-func (s *Service) CreateTenant(ctx context.Context, who auth.Principal, seed Seed, name string) (db.Tenant, error) {
+func (s *Service) CreateTenant(ctx context.Context, who auth.Principal, seed Seed, name string, limits Limits) (db.Tenant, error) {
 	if err := who.Require(auth.Admin); err != nil {
 		return db.Tenant{}, err
 	}
-	if err := auth.StoreTenant(ctx, s.pool, seed.id(0), name); err != nil {
+	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		if err := auth.StoreTenant(ctx, tx, seed.id(0), name); err != nil {
+			return err
+		}
+		_, err := s.queries.WithTx(tx).SetQuota(ctx, limits.of(seed.id(0)))
+		return err
+	})
+	if err != nil {
 		return db.Tenant{}, databaseError(ctx, err)
 	}
 	tenant, err := s.queries.GetTenant(ctx, seed.id(0))

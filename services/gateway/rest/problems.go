@@ -15,7 +15,9 @@ import (
 
 const (
 	retryAfterSeconds = "2"
-	maxQuotedBytes    = 100
+	// At any rate that can be set, there is room for a request within a second.
+	rateRetryAfterSeconds = "1"
+	maxQuotedBytes        = 100
 )
 
 // fail answers with err. If an answer has begun, it breaks the connection, so that a part never passes for the whole.
@@ -32,6 +34,9 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", retryAfterSeconds)
+	}
+	if shown.Code == string(problem.RateLimited) {
+		w.Header().Set("Retry-After", rateRetryAfterSeconds)
 	}
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
@@ -58,9 +63,13 @@ func problemOf(ctx context.Context, err error) api.Problem {
 		shown = problem.New(problem.Internal, "an internal error occurred; give the operator this trace_id")
 	}
 	status := shown.Code.Status()
+	var excess api.QuotaExcess
+	if q := shown.Quota; q != nil {
+		excess = api.QuotaExcess{Name: q.Name, Limit: q.Limit, Used: q.Used, Requested: q.Requested}
+	}
 	return api.Problem{
 		Title: http.StatusText(status), Status: status, Code: string(shown.Code), Detail: shown.Detail,
-		TraceID: telemetry.TraceID(ctx),
+		TraceID: telemetry.TraceID(ctx), Quota: excess,
 	}
 }
 

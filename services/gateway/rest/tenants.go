@@ -9,7 +9,7 @@ import (
 )
 
 func (s *server) CreateTenant(ctx context.Context, request api.CreateTenantRequestObject) (api.CreateTenantResponseObject, error) {
-	tenant, err := s.ops.CreateTenant(ctx, who(ctx), seed(ctx), request.Body.Name)
+	tenant, err := s.ops.CreateTenant(ctx, who(ctx), seed(ctx), request.Body.Name, limitsOf(request.Body.Quota))
 	return api.CreateTenant201JSONResponse(tenantOf(tenant)), err
 }
 

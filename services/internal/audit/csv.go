@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/glovebox/glovebox/services/internal/csvline"
 )
 
 // CSVHeader is the first line of an export as CSV.
@@ -18,15 +18,11 @@ func (e Event) CSV() string {
 		strings.Join(e.Delegators, " "), e.SandboxID, e.TraceID, e.SourceAddress, string(e.Details), e.Hash.String(),
 	}
 	for i, cell := range cells {
-		first, _ := utf8.DecodeRuneInString(cell)
-		if cell != "" && first != '{' && !unicode.IsLetter(first) && !unicode.IsDigit(first) {
-			cell = "'" + cell
-		}
-		cells[i] = `"` + escapes.Replace(cell) + `"`
+		cells[i] = separators.Replace(cell)
 	}
-	return strings.Join(cells, ",") + "\r\n"
+	return csvline.Of(cells...)
 }
 
-// escapes also hides the semicolon, at which spreadsheets of many locales split a line whatever its quotes. In the JSON
-// of the details one can stand only inside a string, so their meaning is kept.
-var escapes = strings.NewReplacer(`"`, `""`, ";", `\u003b`)
+// separators hides the semicolon, after which csvline may add a character. In the JSON of the details one can stand
+// only inside a string, so their meaning is kept.
+var separators = strings.NewReplacer(";", `\u003b`)

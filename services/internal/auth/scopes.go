@@ -19,6 +19,7 @@ const (
 	KeysWrite       Scope = "keys:write"
 	MembersRead     Scope = "members:read"
 	MembersWrite    Scope = "members:write"
+	UsageRead       Scope = "usage:read"
 	ApprovalsDecide Scope = "approvals:decide"
 	AuditRead       Scope = "audit:read"
 	WebhooksRead    Scope = "webhooks:read"
@@ -43,7 +44,7 @@ const (
 // TenantScopes are the scopes that a tenant's key can hold.
 var TenantScopes = []Scope{
 	SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite,
-	KeysRead, KeysWrite, MembersRead, MembersWrite, ApprovalsDecide,
+	KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide,
 	AuditRead, WebhooksRead, WebhooksWrite,
 }
 
@@ -67,7 +68,7 @@ const (
 	Viewer   Role = "viewer"
 )
 
-var viewerScopes = []Scope{SandboxesRead, SnapshotsRead, CommandsRead, FilesRead, MembersRead}
+var viewerScopes = []Scope{SandboxesRead, SnapshotsRead, CommandsRead, FilesRead, MembersRead, UsageRead}
 
 // Scopes returns what the role may do.
 func (r Role) Scopes() []Scope {

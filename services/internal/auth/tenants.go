@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/glovebox/glovebox/services/internal/ids"
@@ -12,19 +13,19 @@ import (
 // CreateTenant makes a tenant. A name that is taken gives the problem AlreadyExists.
 func CreateTenant(ctx context.Context, pool *pgxpool.Pool, name string) (id string, err error) {
 	id = ids.New()
-	if err := StoreTenant(ctx, pool, id, name); err != nil {
+	if err := pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error { return StoreTenant(ctx, tx, id, name) }); err != nil {
 		return "", err
 	}
 	return id, nil
 }
 
 // StoreTenant makes a tenant with a chosen id. It does nothing if that tenant is there already.
-func StoreTenant(ctx context.Context, pool *pgxpool.Pool, id, name string) error {
-	if _, err := pool.Exec(ctx, `INSERT INTO tenants (id, name) VALUES ($1, $2) ON CONFLICT DO NOTHING`, id, name); err != nil {
+func StoreTenant(ctx context.Context, tx pgx.Tx, id, name string) error {
+	if _, err := tx.Exec(ctx, `INSERT INTO tenants (id, name) VALUES ($1, $2) ON CONFLICT DO NOTHING`, id, name); err != nil {
 		return err
 	}
 	var stored bool
-	if err := pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM tenants WHERE id = $1)`, id).Scan(&stored); err != nil {
+	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM tenants WHERE id = $1)`, id).Scan(&stored); err != nil {
 		return err
 	}
 	if !stored {

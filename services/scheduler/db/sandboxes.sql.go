@@ -8,6 +8,7 @@ package db
 import (
 	"context"
 
+	"github.com/glovebox/glovebox/services/internal/problem"
 	"time"
 )
 
@@ -15,9 +16,11 @@ const beginChange = `-- name: BeginChange :one
 UPDATE sandboxes SET
     state = $1, reason = $2, epoch = epoch + 1, reserved = $3,
     pending_snapshot_id = $4, pending_disk_only = $5,
-    repair_at = now() + $6::interval
-WHERE id = $7
-RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at
+    pending_room_bytes = CASE WHEN $6::boolean THEN require_storage_room(tenant_id) END,
+    timeout_seconds = CASE WHEN reserved THEN timeout_seconds ELSE allowed_timeout(tenant_id, timeout_seconds, false, 0) END,
+    repair_at = now() + $7::interval
+WHERE id = $8
+RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes
 `
 
 type BeginChangeParams struct {
@@ -26,6 +29,7 @@ type BeginChangeParams struct {
 	Reserved    bool
 	SnapshotID  *string
 	DiskOnly    bool
+	NeedsRoom   bool
 	RepairAfter time.Duration
 	ID          string
 }
@@ -37,6 +41,7 @@ func (q *Queries) BeginChange(ctx context.Context, arg BeginChangeParams) (Sandb
 		arg.Reserved,
 		arg.SnapshotID,
 		arg.DiskOnly,
+		arg.NeedsRoom,
 		arg.RepairAfter,
 		arg.ID,
 	)
@@ -75,6 +80,8 @@ func (q *Queries) BeginChange(ctx context.Context, arg BeginChangeParams) (Sandb
 		&i.StartedAt,
 		&i.ExpiresAt,
 		&i.EndedAt,
+		&i.StoredBytes,
+		&i.PendingRoomBytes,
 	)
 	return i, err
 }
@@ -95,7 +102,7 @@ UPDATE sandboxes SET
                   ELSE 'its timeout passed' END,
     epoch = epoch + 1, repair_at = now() + $1::interval
 FROM due WHERE id = due_id
-RETURNING sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at
+RETURNING sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes
 `
 
 type BeginExpiriesParams struct {
@@ -148,6 +155,8 @@ func (q *Queries) BeginExpiries(ctx context.Context, arg BeginExpiriesParams) ([
 			&i.StartedAt,
 			&i.ExpiresAt,
 			&i.EndedAt,
+			&i.StoredBytes,
+			&i.PendingRoomBytes,
 		); err != nil {
 			return nil, err
 		}
@@ -164,7 +173,7 @@ UPDATE sandboxes SET repair_at = now() + $1::interval
 WHERE id IN (SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
              WHERE s.repair_at <= now() AND s.state NOT IN ('running', 'unreachable') AND h.silent_since IS NULL
              ORDER BY s.repair_at LIMIT $2 FOR UPDATE OF s SKIP LOCKED)
-RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at
+RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes
 `
 
 // Rows on a silent host wait until it answers a probe.
@@ -211,6 +220,8 @@ func (q *Queries) ClaimSandboxRepairs(ctx context.Context, repairAfter time.Dura
 			&i.StartedAt,
 			&i.ExpiresAt,
 			&i.EndedAt,
+			&i.StoredBytes,
+			&i.PendingRoomBytes,
 		); err != nil {
 			return nil, err
 		}
@@ -247,23 +258,24 @@ func (q *Queries) ForgetOldFailures(ctx context.Context) error {
 }
 
 const getFailure = `-- name: GetFailure :one
-SELECT code, detail FROM failed_changes WHERE object_id = $1 AND epoch = $2
+SELECT code, detail, quota FROM failed_changes WHERE object_id = $1 AND epoch = $2
 `
 
 type GetFailureRow struct {
 	Code   string
 	Detail string
+	Quota  *problem.Quota
 }
 
 func (q *Queries) GetFailure(ctx context.Context, objectID string, epoch int64) (GetFailureRow, error) {
 	row := q.db.QueryRow(ctx, getFailure, objectID, epoch)
 	var i GetFailureRow
-	err := row.Scan(&i.Code, &i.Detail)
+	err := row.Scan(&i.Code, &i.Detail, &i.Quota)
 	return i, err
 }
 
 const getSandbox = `-- name: GetSandbox :one
-SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, hosts.address FROM sandboxes JOIN hosts ON hosts.id = host_id WHERE sandboxes.id = $1
+SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, hosts.address FROM sandboxes JOIN hosts ON hosts.id = host_id WHERE sandboxes.id = $1
 `
 
 type GetSandboxRow struct {
@@ -308,13 +320,31 @@ func (q *Queries) GetSandbox(ctx context.Context, id string) (GetSandboxRow, err
 		&i.Sandbox.StartedAt,
 		&i.Sandbox.ExpiresAt,
 		&i.Sandbox.EndedAt,
+		&i.Sandbox.StoredBytes,
+		&i.Sandbox.PendingRoomBytes,
 		&i.Address,
 	)
 	return i, err
 }
 
+const getStorageQuota = `-- name: GetStorageQuota :one
+SELECT coalesce(storage_mib, 0)::bigint AS limit_mib, used_storage_bytes FROM quotas WHERE tenant_id = $1
+`
+
+type GetStorageQuotaRow struct {
+	LimitMib         int64
+	UsedStorageBytes int64
+}
+
+func (q *Queries) GetStorageQuota(ctx context.Context, tenantID string) (GetStorageQuotaRow, error) {
+	row := q.db.QueryRow(ctx, getStorageQuota, tenantID)
+	var i GetStorageQuotaRow
+	err := row.Scan(&i.LimitMib, &i.UsedStorageBytes)
+	return i, err
+}
+
 const lockSandbox = `-- name: LockSandbox :one
-SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at FROM sandboxes WHERE id = $1 FOR UPDATE
+SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes FROM sandboxes WHERE id = $1 FOR UPDATE
 `
 
 func (q *Queries) LockSandbox(ctx context.Context, id string) (Sandbox, error) {
@@ -354,6 +384,8 @@ func (q *Queries) LockSandbox(ctx context.Context, id string) (Sandbox, error) {
 		&i.StartedAt,
 		&i.ExpiresAt,
 		&i.EndedAt,
+		&i.StoredBytes,
+		&i.PendingRoomBytes,
 	)
 	return i, err
 }
@@ -361,7 +393,7 @@ func (q *Queries) LockSandbox(ctx context.Context, id string) (Sandbox, error) {
 const placeSandbox = `-- name: PlaceSandbox :execrows
 WITH host AS (
     SELECT h.id FROM hosts h
-    WHERE h.id = $22 AND h.accepting
+    WHERE h.id = $23 AND h.accepting
       AND h.reserved_vcpus + $12::integer <= h.vcpu_capacity
       AND h.reserved_memory_mib + $13::integer <= h.memory_capacity_mib
       AND ($3::text IS NULL
@@ -376,7 +408,8 @@ SELECT $1, $2, host.id, 'creating', true, $3, $4,
        now() + $5::interval,
        $6, $7, $3, $8, $9, $10,
        coalesce($11::text[], '{}'), $12, $13, $14,
-       $15, $16, $17, $18, $19, $20, $21
+       allowed_timeout($2, $15::integer, $16::boolean, 0),
+       $17, $18, $19, $20, $21, $22
 FROM host
 ON CONFLICT (id) DO NOTHING
 `
@@ -397,6 +430,7 @@ type PlaceSandboxParams struct {
 	MemoryMiB          int32
 	DiskMiB            int32
 	TimeoutSeconds     int32
+	TimeoutChosen      bool
 	IdleTimeoutSeconds int32
 	OnTimeout          string
 	AutoResume         bool
@@ -425,6 +459,7 @@ func (q *Queries) PlaceSandbox(ctx context.Context, arg PlaceSandboxParams) (int
 		arg.MemoryMiB,
 		arg.DiskMiB,
 		arg.TimeoutSeconds,
+		arg.TimeoutChosen,
 		arg.IdleTimeoutSeconds,
 		arg.OnTimeout,
 		arg.AutoResume,
@@ -482,14 +517,23 @@ func (q *Queries) SetLabels(ctx context.Context, labels Strings, iD string) erro
 
 const setTimeout = `-- name: SetTimeout :exec
 UPDATE sandboxes SET
-    timeout_seconds = $1::integer, repair_at = NULL,
+    timeout_seconds = CASE WHEN now() + make_interval(secs => $1::integer) <= expires_at THEN $1::integer
+                           ELSE allowed_timeout(tenant_id, $1::integer, true, $2::bigint) END,
+    repair_at = NULL,
     expires_at = CASE WHEN expires_at IS NOT NULL THEN now() + make_interval(secs => $1::integer) END,
     reason = CASE WHEN state = 'running' THEN '' ELSE reason END
-WHERE id = $2
+WHERE id = $3
 `
 
-func (q *Queries) SetTimeout(ctx context.Context, seconds int32, iD string) error {
-	_, err := q.db.Exec(ctx, setTimeout, seconds, iD)
+type SetTimeoutParams struct {
+	Seconds int32
+	Ran     int64
+	ID      string
+}
+
+// An end may always be brought forward, even if the tenant's lifetime has been lowered below it.
+func (q *Queries) SetTimeout(ctx context.Context, arg SetTimeoutParams) error {
+	_, err := q.db.Exec(ctx, setTimeout, arg.Seconds, arg.Ran, arg.ID)
 	return err
 }
 
@@ -497,18 +541,19 @@ const settleSandbox = `-- name: SettleSandbox :execrows
 WITH settled AS (
     UPDATE sandboxes s SET
         state = $1::text, reason = $2, reserved = ($1 = 'running'),
-        pending_snapshot_id = NULL, pending_disk_only = false,
+        pending_snapshot_id = NULL, pending_disk_only = false, pending_room_bytes = NULL,
+        stored_bytes = CASE WHEN $1 = 'paused' THEN $3::bigint ELSE 0 END,
         started_at = CASE WHEN $1 = 'running' AND s.expires_at IS NULL THEN now() ELSE s.started_at END,
         expires_at = CASE WHEN $1 = 'running'
                           THEN coalesce(s.expires_at, now() + make_interval(secs => s.timeout_seconds)) END,
         ended_at = CASE WHEN $1 IN ('failed', 'deleted') THEN coalesce(s.ended_at, now()) END,
-        repair_at = CASE WHEN $1 = 'running' AND $3::text <> '' AND s.expires_at <= now()
+        repair_at = CASE WHEN $1 = 'running' AND $4::text <> '' AND s.expires_at <= now()
                          THEN now() + least(greatest(now() - s.expires_at, '1 second'), '1 minute') END
-    WHERE s.id = $4 AND s.epoch = $5 AND s.state = $6
+    WHERE s.id = $5 AND s.epoch = $6 AND s.state = $7
     RETURNING s.id, s.epoch
 ), failure AS (
-    INSERT INTO failed_changes (object_id, epoch, code, detail)
-    SELECT settled.id, settled.epoch, $3, $7 FROM settled WHERE $3 <> ''
+    INSERT INTO failed_changes (object_id, epoch, code, detail, quota)
+    SELECT settled.id, settled.epoch, $4, $8, $9 FROM settled WHERE $4 <> ''
 )
 SELECT FROM settled
 `
@@ -516,11 +561,13 @@ SELECT FROM settled
 type SettleSandboxParams struct {
 	State         string
 	Reason        string
+	StoredBytes   int64
 	ProblemCode   string
 	ID            string
 	Epoch         int64
 	FromState     State
 	ProblemDetail string
+	ProblemQuota  *problem.Quota
 }
 
 // Writes the state that the host reached. A sandbox that was running all along keeps its expiry. If that has passed
@@ -529,11 +576,13 @@ func (q *Queries) SettleSandbox(ctx context.Context, arg SettleSandboxParams) (i
 	result, err := q.db.Exec(ctx, settleSandbox,
 		arg.State,
 		arg.Reason,
+		arg.StoredBytes,
 		arg.ProblemCode,
 		arg.ID,
 		arg.Epoch,
 		arg.FromState,
 		arg.ProblemDetail,
+		arg.ProblemQuota,
 	)
 	if err != nil {
 		return 0, err
