@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -24,33 +25,43 @@ type auditEvent struct {
 	Details         harness.Object
 }
 
-// inbox is a loopback server that keeps the bodies which accept lets in.
-type inbox struct {
-	url    string
-	mutex  sync.Mutex
-	bodies strings.Builder
+// receiver keeps the bodies of the deliveries whose signatures hold.
+type receiver struct {
+	mutex    sync.Mutex
+	verifier *standardwebhooks.Webhook
+	bodies   strings.Builder
 }
 
-func newInbox(t *testing.T, accept func(*http.Request, []byte) bool) *inbox {
-	i := &inbox{}
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		i.mutex.Lock()
-		defer i.mutex.Unlock()
-		if body, err := io.ReadAll(r.Body); err == nil && accept(r, body) {
-			i.bodies.Write(body)
-		}
-	}))
+func (r *receiver) ServeHTTP(_ http.ResponseWriter, request *http.Request) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if body, err := io.ReadAll(request.Body); err == nil && r.verifier.Verify(body, request.Header) == nil {
+		r.bodies.Write(body)
+	}
+}
+
+func newReceiver(t *testing.T, client *harness.Client, events ...string) *receiver {
+	listener, err := net.Listen("tcp", harness.OpenAddress+":0")
+	require.NoError(t, err)
+	var hook struct{ Secret string }
+	client.Call(t, http.MethodPost, "/v1/webhooks", harness.Object{"url": "http://" + listener.Addr().String(), "events": events}).
+		Expect(t, http.StatusCreated).Decode(t, &hook)
+	r := &receiver{}
+	r.verifier, err = standardwebhooks.NewWebhook(hook.Secret)
+	require.NoError(t, err)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: r}}
+	server.Start()
 	t.Cleanup(server.Close)
-	i.url = server.URL
-	return i
+	return r
 }
 
-func (i *inbox) await(t *testing.T, text string) {
+// awaitText waits until what has arrived at a test's server holds text.
+func awaitText(t *testing.T, mutex *sync.Mutex, arrived *strings.Builder, text string) {
 	t.Helper()
 	harness.Eventually(t, func() error {
-		i.mutex.Lock()
-		defer i.mutex.Unlock()
-		if !strings.Contains(i.bodies.String(), text) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if !strings.Contains(arrived.String(), text) {
 			return fmt.Errorf("nothing has arrived that holds %q", text)
 		}
 		return nil
@@ -58,27 +69,14 @@ func (i *inbox) await(t *testing.T, text string) {
 }
 
 func TestAuditAndWebhooks(t *testing.T) {
-	var verifier *standardwebhooks.Webhook
-	receiver := newInbox(t, func(r *http.Request, body []byte) bool { return verifier.Verify(body, r.Header) == nil })
-	siem := newInbox(t, func(r *http.Request, _ []byte) bool { return r.URL.Path == "/v1/logs" })
-	stack := harness.Private(t, harness.Options{Env: []string{
-		"GLOVEBOX_RUNTIMES=gvisor", "GLOVEBOX_OPEN_RANGES=127.0.0.1", "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT=" + siem.url + "/v1/logs",
-	}})
-	require.NoError(t, stack.Start())
+	stack := harness.Shared(t)
 	client := stack.NewTenant(t)
 	events := func(query string) []auditEvent {
 		var page struct{ Items []auditEvent }
 		client.Call(t, http.MethodGet, "/v1/audit-events?"+query, nil).Expect(t, http.StatusOK).Decode(t, &page)
 		return page.Items
 	}
-	var hook struct{ Secret string }
-	client.Call(t, http.MethodPost, "/v1/webhooks", harness.Object{"url": receiver.url, "events": []string{"sandbox.deleted"}}).
-		Expect(t, http.StatusCreated).Decode(t, &hook)
-	made, err := standardwebhooks.NewWebhook(hook.Secret)
-	require.NoError(t, err)
-	receiver.mutex.Lock()
-	verifier = made
-	receiver.mutex.Unlock()
+	hook := newReceiver(t, client, "sandbox.deleted")
 	sandbox := client.Create(t, harness.Object{"runtime": "gvisor"})
 
 	t.Run("an answered command is in the log after Postgres is killed", func(t *testing.T) {
@@ -100,12 +98,11 @@ func TestAuditAndWebhooks(t *testing.T) {
 		left := events("action=command.exec&outcome=started")
 		require.NotEmpty(t, left)
 		assert.Equal(t, command, left[0].Details["command"])
-		siem.await(t, `"command":"exit 3"`)
 	})
 
 	t.Run("an expiry reaches a webhook", func(t *testing.T) {
 		sandbox.Call(t, http.MethodPatch, "", harness.Object{"timeout_seconds": 1}).Expect(t, http.StatusOK)
-		receiver.await(t, `"reason":"its timeout passed"`)
+		awaitText(t, &hook.mutex, &hook.bodies, `"reason":"its timeout passed"`)
 	})
 
 	t.Run("the verify command names a changed event", func(t *testing.T) {
@@ -122,8 +119,12 @@ func TestAuditAndWebhooks(t *testing.T) {
 		require.NoError(t, err, output)
 		assert.Contains(t, output, client.TenantID+": intact")
 
-		_, err = database.Exec(t.Context(), `UPDATE audit_events SET actor = 'key:other' WHERE tenant_id = $1 AND sequence = 3`, client.TenantID)
-		require.NoError(t, err)
+		reverseActor := func() {
+			_, err := database.Exec(t.Context(), `UPDATE audit_events SET actor = reverse(actor) WHERE tenant_id = $1 AND sequence = 3`, client.TenantID)
+			require.NoError(t, err)
+		}
+		reverseActor()
+		defer reverseActor()
 		output, err = verify()
 		assert.Error(t, err)
 		assert.Contains(t, output, client.TenantID+": BROKEN: event 3 was changed")

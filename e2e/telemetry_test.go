@@ -128,6 +128,10 @@ func TestTelemetry(t *testing.T) {
 		require.Contains(t, received.descendants(inGuest[2]), "agent: guest /glovebox.guest.v1.ProcessService/Exec")
 	})
 
+	t.Run("audit events arrive as logs", func(t *testing.T) {
+		awaitText(t, &received.mutex, &received.raw, "glovebox.audit.command.exec")
+	})
+
 	t.Run("spans hold nothing of the tenant's", func(t *testing.T) {
 		received.mutex.Lock()
 		defer received.mutex.Unlock()

@@ -20,6 +20,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// OpenAddress is the one loopback address that the shared stack lets tenants reach.
+const OpenAddress = "127.0.0.77"
+
 var shared struct {
 	once  sync.Once
 	stack *Stack
@@ -43,7 +46,7 @@ func Main(m *testing.M) {
 func Shared(t testing.TB) *Stack {
 	t.Helper()
 	shared.once.Do(func() {
-		if shared.stack, shared.err = Prepare(Options{}); shared.err == nil {
+		if shared.stack, shared.err = Prepare(Options{Env: []string{"GLOVEBOX_OPEN_RANGES=" + OpenAddress}}); shared.err == nil {
 			shared.err = shared.stack.Start()
 		}
 	})

@@ -141,7 +141,7 @@ func TestAbandonedCommandLeavesATrace(t *testing.T) {
 		<-r.Context().Done()
 	})
 	ctx, abandon := context.WithCancel(t.Context())
-	request, err := http.NewRequestWithContext(ctx, "POST", f.url+sandbox+"/exec", strings.NewReader(`{"command": "sleep 99"}`))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, f.url+sandbox+"/exec", strings.NewReader(`{"command": "sleep 99"}`))
 	require.NoError(t, err)
 	request.Header.Set("Authorization", "Bearer "+f.key)
 	go httpClient.Do(request) //nolint:errcheck // It is abandoned.
