@@ -30,6 +30,7 @@ deadline=${TEST_HOST_SECONDS:-1800}
 "$repository/scripts/build-test-host.sh"
 
 work=$(mktemp -d "${TMPDIR:-/var/tmp}/glovebox-test-host.XXXXXX")
+# shellcheck disable=SC2317 # The trap calls it.
 clean_up() {
   # shellcheck disable=SC2046 # One word for each process.
   kill $(jobs -p) 2>/dev/null || true
@@ -84,6 +85,9 @@ kernel=(
 )
 # The emulator copies byte by byte under ERMS, and five levels of page tables lengthen every walk.
 processor=max,erms=off,fsrm=off,la57=off
+# With a thread for each processor, one can run code that another has just patched away, and the kernel then panics.
+# KVM patches its code whenever a machine starts or ends.
+accelerator=tcg,thread=single
 
 cat output &
 relay=$!
@@ -91,7 +95,7 @@ relay=$!
 start='mount -t tmpfs tmpfs /run; /sbin/modprobe virtio_blk; tar -xf /dev/vda -C /run; exec /run/job/init'
 TMPDIR=$work timeout --foreground --kill-after 10 "$deadline" qemu-system-x86_64 \
   -nodefaults -no-user-config -display none -no-reboot -nic none \
-  -M q35 -accel tcg -cpu "$processor" -smp "${TEST_HOST_CPUS:-2}" -m "${TEST_HOST_MIB:-4096}" \
+  -M q35 -accel "$accelerator" -cpu "$processor" -smp "${TEST_HOST_CPUS:-2}" -m "${TEST_HOST_MIB:-4096}" \
   -kernel vmlinuz -append "${kernel[*]} init=/bin/sh -- -c \"$start\"" \
   "${drives[@]}" -device virtio-rng-pci -serial file:console -device virtio-serial-pci \
   -chardev pipe,id=input,path=input -device virtserialport,chardev=input,name=input \
@@ -103,6 +107,6 @@ wait $! || ended=$?
 # QEMU opened the pipe if it came as far as the file after it.
 if [[ -e status ]]; then wait "$relay"; fi
 if [[ -s status ]]; then exit "$(<status)"; fi
-if [[ -s console ]]; then tail -n 40 console >&2; fi
+if [[ -s console ]]; then tail -n 150 console >&2; fi
 ((ended != 124)) || die "the test host was powered off after $deadline s; TEST_HOST_SECONDS gives it longer"
 die "the test host stopped before its command ended"
