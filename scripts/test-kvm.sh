@@ -2,20 +2,23 @@
 # Runs the conformance suite with KVM and cgroup v2: on this machine if it has them, and else on the test host.
 source "$(dirname "$0")/lib.sh"
 
-# What the test host has time for in CI.
-selection=(
-  TestCommands
-  TestLimits
-  TestTheHostLimitsTheWholeSandbox
-  TestTheLinkLeadsNowhere
-  TestQEMUIsConfined
-  TestForksOfForksOutliveTheirAncestors
-  TestStorageThatNothingNeedsIsFreed
-  TestASnapshotStartsFromItsDiskAlone
-  TestADeadMachineFailsAndLeavesNothing
-  TestWithoutSavedMemoryProcessesStartAfresh
-  TestADeadContainerdEndsNothingAndLeaksNothing
-)
+# selection RUNTIME prints a pattern for the tests that the test host has time for in CI.
+selection() {
+  local tests=(
+    'TestCommands/./(exit|timeout|background)'
+    TestTheHostLimitsTheWholeSandbox
+    TestTheLinkLeadsNowhere
+    TestADeadMachineFailsAndLeavesNothing
+  )
+  case $1 in
+    qemu) tests+=(TestQEMUIsConfined TestLimits TestForksOfForksOutliveTheirAncestors TestStorageThatNothingNeedsIsFreed) ;;
+    # The limit on the disk is also tried on a fork.
+    gvisor) tests+=('TestLimits/./(size|memory|disk)' TestStorageThatNothingNeedsIsFreed) ;;
+    containerd-runc) tests+=(TestWithoutSavedMemory TestADeadContainerd TestAStuckContainerd) ;;
+    *) tests=(.) ;;
+  esac
+  (IFS='|' && echo "${tests[*]}")
+}
 
 runtimes=(qemu gvisor containerd-runc)
 shares=()
@@ -39,29 +42,49 @@ has_kvm_and_cgroup_v2() {
     [[ $(as_root "try KVM" bin/gloveboxd doctor) =~ yes\ +qemu\ \(microvm\) ]]
 }
 
-if has_kvm_and_cgroup_v2; then
-  say "This machine has KVM and cgroup v2, so the suite runs here"
-  tests=${TESTS:-.}
-  host=(scripts/as-root.sh "run tests" env ${KATA_DIR:+"KATA_DIR=$KATA_DIR"})
-else
-  say "This machine lacks a working KVM or cgroup v2, so the suite runs on the emulated test host"
-  tests=${TESTS:-$(IFS='|' && echo "${selection[*]}")}
-  if [[ -n ${TESTS-}${KATA_DIR-} ]]; then export TEST_HOST_SECONDS=${TEST_HOST_SECONDS:-14400}; fi
-  as_root "unpack the template" env "PATH=$PATH" "GLOVEBOX_TEST_PREPARE_VOLUME=$work/volume.xfs" "$suite"
-  export GLOVEBOX_TEST_VOLUME=/mnt/volume GLOVEBOX_KVM_BOOT_TIMEOUT=${GLOVEBOX_KVM_BOOT_TIMEOUT:-3m}
-  host=(scripts/test-host.sh --share "$work/suite" "${shares[@]}" --volume "$work/volume.xfs" "$GLOVEBOX_TEST_VOLUME")
-fi
-
-# One runtime at a time, since each restart of the agent reads the programs of all that it has.
-status=0
-# shellcheck disable=SC2016 # The inner shell expands these.
-"${host[@]}" bash -c '
-  failed=
-  for runtime in "${@:2}"; do
-    echo "==> $runtime"
-    GLOVEBOX_TEST_RUNTIMES=$runtime "$0" -test.v -test.run "$1" || failed+=" $runtime"
+# run_suite SUITE [RUNTIME PATTERN]... takes one runtime at a time, since each restart of the agent reads the programs
+# of all that it has.
+# shellcheck disable=SC2317 # The runner calls it.
+run_suite() {
+  local suite=$1 failed=()
+  shift
+  while (($#)); do
+    echo "==> $1"
+    GLOVEBOX_TEST_RUNTIMES=$1 "$suite" -test.v -test.run "$2" || failed+=("$1")
+    shift 2
   done
-  [[ -z $failed ]] || { echo "error: the suite failed for:$failed" && exit 1; }' "$suite" "$tests" "${runtimes[@]}" || status=$?
+  ((${#failed[@]} == 0)) || { echo "error: the suite failed for ${failed[*]}" >&2 && return 1; }
+}
+runner=(bash -c "$(declare -f run_suite); run_suite \"\$@\"" bash "$suite")
+
+capable=false
+if has_kvm_and_cgroup_v2; then capable=true; fi
+direct=()
+emulated=()
+for runtime in "${runtimes[@]}"; do
+  # runc's guests are privileged on the host's kernel, so they always get a disposable host.
+  if $capable && [[ $runtime != containerd-runc ]]; then
+    direct+=("$runtime" "${TESTS:-.}")
+  else
+    emulated+=("$runtime" "${TESTS:-$(selection "$runtime")}")
+  fi
+done
+
+status=0
+if ((${#direct[@]})); then
+  say "Testing on this machine, which has KVM and cgroup v2"
+  as_root "run tests" env "PATH=$PATH" "KATA_DIR=${KATA_DIR-}" "${runner[@]}" "${direct[@]}" || status=1
+fi
+if ((${#emulated[@]})); then
+  say "Testing on the emulated test host"
+  if [[ -n ${TESTS-}${KATA_DIR-} ]]; then export TEST_HOST_SECONDS=${TEST_HOST_SECONDS:-14400}; fi
+  # Made beforehand, so that it is the caller's to read.
+  touch "$work/volume.xfs"
+  as_root "unpack the template" env "PATH=$PATH" "GLOVEBOX_TEST_PREPARE_VOLUME=$work/volume.xfs" "$suite"
+  GLOVEBOX_TEST_VOLUME=/mnt/volume GLOVEBOX_KVM_BOOT_TIMEOUT=${GLOVEBOX_KVM_BOOT_TIMEOUT:-3m} \
+    scripts/test-host.sh --share "$work/suite" "${shares[@]}" --volume "$work/volume.xfs" /mnt/volume \
+    "${runner[@]}" "${emulated[@]}" || status=1
+fi
 
 if [[ " ${runtimes[*]} " != *" kata "* ]]; then
   say "KATA WAS SKIPPED. Set KATA_DIR to a Kata installation to test it."
