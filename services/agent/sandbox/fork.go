@@ -105,6 +105,7 @@ func startTogether(ctx context.Context, children []*sandbox, imageDir string) er
 		if current := child.current(); current.State != starting {
 			return current.refusal()
 		}
+		defer child.tidy()
 		child.note(func(r *record) { r.Epoch = 1 })
 		return child.run()
 	})

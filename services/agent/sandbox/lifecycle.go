@@ -71,6 +71,7 @@ func (m *Manager) Start(ctx context.Context, request *agentv1.StartRequest) (*ag
 		if s.current().State != starting {
 			return nil
 		}
+		defer s.tidy()
 		var from *image.Image
 		err := s.makeDir()
 		if err == nil && request.GetSnapshotId() != "" {
@@ -93,7 +94,8 @@ func (m *Manager) Start(ctx context.Context, request *agentv1.StartRequest) (*ag
 
 func (s *sandbox) makeDir() error { return os.MkdirAll(s.dir, 0o700) }
 
-// run records that the booted machine is the sandbox, and lets requests in.
+// run records that the booted machine is the sandbox, and lets requests in. It leaves the images to the caller,
+// which may still need the one that the machine came from.
 func (s *sandbox) run() error {
 	if err := s.update(func(r *record) { r.State, r.Image, r.Run = running, "", nextRun(r.Run) }); err != nil {
 		return err
@@ -101,7 +103,6 @@ func (s *sandbox) run() error {
 	s.manager.spool.Started(s.id)
 	s.startSampling()
 	s.gate.open(s.machine.guest)
-	s.tidy()
 	return nil
 }
 

@@ -1,0 +1,68 @@
+package conformance
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/image"
+	"github.com/glovebox/glovebox/services/agent/sandbox"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+)
+
+// stumbling is a driver that asks for every saved machine to be replaced, and then fails that one start.
+type stumbling struct {
+	driver.Driver
+	saved atomic.Bool
+}
+
+func (d *stumbling) Save(ctx context.Context, machine driver.Machine, dir string, options driver.SaveOptions, stopping func() error) (driver.Saved, error) {
+	_, err := d.Driver.Save(ctx, machine, dir, options, stopping)
+	d.saved.Store(true)
+	return driver.Saved{Replace: true}, err
+}
+
+func (d *stumbling) Start(ctx context.Context, machine driver.Machine, from *image.Image, log *os.File) (int, error) {
+	if d.saved.Swap(false) {
+		return 0, errors.New("stumbled")
+	}
+	return d.Driver.Start(ctx, machine, from, log)
+}
+
+// stumble makes a runtime's driver a stumbling one until the test ends.
+func stumble(t *testing.T, runtime driver.Info) {
+	t.Helper()
+	original := host.config.Runtimes
+	var ways []sandbox.Runtime
+	for _, way := range original {
+		if open := way.Open; way.Name == runtime.Runtime {
+			way.Open = func(ctx context.Context, host driver.Host) (driver.Driver, error) {
+				opened, err := open(ctx, host)
+				return &stumbling{Driver: opened}, err
+			}
+		}
+		ways = append(ways, way)
+	}
+	restartHost(t, func() { host.config.Runtimes = ways })
+	t.Cleanup(func() { restartHost(t, func() { host.config.Runtimes = original }) })
+}
+
+func TestAnImageOutlivesAFailedMoveOntoIt(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+		if !savesMemory(runtime) {
+			return // Only a machine whose memory was saved is moved.
+		}
+		b := start(t, runtime)
+		require.NoError(t, b.write(t.Context(), "file", "before"))
+		stumble(t, runtime)
+		response, err := b.transactions.Transact(t.Context(), &agentv1.TransactRequest{Exec: execRequest("echo during >file; false")})
+		require.NoError(t, err)
+		require.True(t, response.GetRolledBack())
+		require.Equal(t, "before", b.run(t, "cat file"))
+	})
+}
