@@ -55,6 +55,19 @@ func (g *gate) enter(ctx context.Context, writes bool) (context.Context, *pass, 
 	}
 }
 
+// confirm must succeed before an admitted write is acknowledged. It waits while the gate is held, since the sandbox
+// may then still go back to an image that lacks the write.
+func (g *gate) confirm(ctx context.Context) error {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	for g.guest == nil && g.refusal == nil {
+		if err := g.wait(ctx); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
 func (g *gate) leave(admitted *pass) {
 	admitted.cancel(nil)
 	g.set(func() { delete(g.passes, admitted) })
@@ -65,7 +78,7 @@ func (g *gate) open(guest *guestClient) { g.set(func() { g.guest, g.refusal = gu
 // shut refuses new requests.
 func (g *gate) shut(refusal error) { g.set(func() { g.guest, g.refusal = nil, refusal }) }
 
-// hold makes new requests wait.
+// hold makes new requests wait, and the answers to admitted writes.
 func (g *gate) hold() { g.shut(nil) }
 
 func (g *gate) setExclusive(exclusive bool) { g.set(func() { g.exclusive = exclusive }) }

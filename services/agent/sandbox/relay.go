@@ -87,6 +87,9 @@ func (m *Manager) Relay(w http.ResponseWriter, r *http.Request, id string, epoch
 			problem.Write(w, r, cause)
 		},
 	}
+	if writes {
+		proxy.ModifyResponse = func(*http.Response) error { return s.gate.confirm(ctx) }
+	}
 	proxy.ServeHTTP(w, r.WithContext(ctx))
 }
 

@@ -140,6 +140,8 @@ func (s *sandbox) proceed(ctx context.Context) {
 
 // replace moves the stopped machine onto the image that was just saved from it, keeping its link and connections.
 func (s *sandbox) replace(ctx context.Context, saved *image.Image) error {
+	// The new machine answers before the record stops naming the image, to which a new agent would go back.
+	s.gate.hold()
 	vm := s.machine
 	vm.unwatch()
 	err := vm.Cgroup.Kill(ctx)
@@ -150,7 +152,7 @@ func (s *sandbox) replace(ctx context.Context, saved *image.Image) error {
 		err = s.launch(ctx, saved)
 	}
 	if err == nil {
-		err = s.update(func(r *record) { r.Image = "" })
+		err = s.run()
 	}
 	if err != nil {
 		return s.goBack(ctx, saved)

@@ -65,6 +65,7 @@ func (s *sandbox) transact(ctx context.Context, request *agentv1.TransactRequest
 
 	result, execErr := s.execAlone(ctx, request)
 	if err := s.ended(); err != nil {
+		s.gate.shut(err) // The next agent would undo any later write as well.
 		return nil, problem.New(problem.Interrupted, "the transaction was cut short and is undone: %v", err)
 	}
 	exit := result.GetExit()
