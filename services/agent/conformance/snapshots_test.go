@@ -242,6 +242,13 @@ func TestASaveOnAFullDiskLeavesTheSandboxRunning(t *testing.T) {
 		defer restartHost(t, func() { host.config.DiskReserveMiB = 0 })
 		fillDisk(t, leaveMiB)
 		refused()
+		if runtime.Runtime == "gvisor" { // It copies the disk, whose size shows only in the save.
+			b.run(t, "yes | head -c 64M >large")
+			fillDisk(t, 1024+32)
+			status, err := b.tryPause(t, true)
+			require.NoError(t, err)
+			require.Contains(t, status.GetProblem().GetDetail(), "disk is too full")
+		}
 
 		empty()
 		b.pause(t)

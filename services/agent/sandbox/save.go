@@ -69,6 +69,10 @@ func (s *sandbox) save(ctx context.Context, options driver.SaveOptions, evenIfSi
 		return err
 	})
 	if err == nil {
+		// How much a runtime that copies the disk writes is known only now.
+		err = s.manager.checkRoom(driver.SaveOptions{}, vm.Shape)
+	}
+	if err == nil {
 		err = saved.Describe()
 	}
 	if err != nil {
