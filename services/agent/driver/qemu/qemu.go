@@ -193,7 +193,7 @@ func (*Driver) Check(ctx context.Context, machine driver.Machine) string {
 	switch answer.Status {
 	case "internal-error":
 		return "KVM could not run the guest's code"
-	case "io-error":
+	case "io-error", "paused": // No save is under way during a check, so the second is a Continue that failed.
 		_ = monitor.call("cont", nil, nil) // The next check tries again.
 	}
 	return ""
