@@ -8,8 +8,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/glovebox/glovebox/services/internal/durable"
@@ -112,6 +114,11 @@ func (i *Image) Link(dir string, diskOnly bool) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
+	needed := func(name string) bool { return !diskOnly || !strings.HasPrefix(name, MemoryPrefix) }
+	if diskOnly && !slices.ContainsFunc(slices.AppendSeq(names, maps.Keys(i.Files)), needed) {
+		return nil, problem.New(problem.SnapshotIncompatible,
+			`the state was saved for a transaction, and has its disk only inside its memory; leave out "memory": false`)
+	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -120,7 +127,6 @@ func (i *Image) Link(dir string, diskOnly bool) (*Image, error) {
 	if diskOnly {
 		linked.Build, linked.Platform = "", ""
 	}
-	needed := func(name string) bool { return !diskOnly || !strings.HasPrefix(name, MemoryPrefix) }
 	for name, file := range i.Files {
 		if needed(name) {
 			linked.Files[name] = file
