@@ -154,6 +154,23 @@ func TestAbandonedCommandLeavesATrace(t *testing.T) {
 	abandon()
 }
 
+func TestCommandCutByRevocationIsNoRefusal(t *testing.T) {
+	f := newFixture(t)
+	_, sandbox := f.sandbox("")
+	arrived := make(chan struct{})
+	f.agent.intercept(func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		close(arrived)
+		<-r.Context().Done()
+	})
+	made := f.do("POST", "/v1/keys", "")
+	result := f.holder(made).start("POST", sandbox+"/exec", `{"command": "sleep 99"}`)
+	<-arrived
+	f.do("DELETE", "/v1/keys/"+made.text("id"), "").expect(204)
+	<-result
+	assert.Equal(t, "interrupted", f.newest(auditEvents + "?action=command.exec")["outcome"])
+}
+
 func TestFollowExportAndVerify(t *testing.T) {
 	f := newFixture(t)
 	_, sandbox := f.sandbox("")

@@ -106,6 +106,7 @@ func (s *server) finishRecording(ctx context.Context, failure error) error {
 	if rec.rule.RefusalsOnly && (!isProblem || shown.Code.Status() >= http.StatusInternalServerError) {
 		return nil
 	}
+	_, revoked := problem.As(context.Cause(exchangeOf(ctx).request.Context()))
 	switch {
 	case rec.passed && !rec.rule.transfers:
 		failure = nil // A stream that was opened ends when either side likes.
@@ -114,7 +115,7 @@ func (s *server) finishRecording(ctx context.Context, failure error) error {
 		if rec.rule.Creates != "" {
 			rec.concern(rec.rule.Creates, gjson.GetBytes(rec.held.Bytes(), "id").Str)
 		}
-	case rec.passed, ctx.Err() != nil:
+	case rec.passed, revoked, ctx.Err() != nil:
 		failure = context.Canceled
 	}
 	if rec.rule.transfers {
