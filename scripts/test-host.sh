@@ -85,9 +85,9 @@ kernel=(
 )
 # The emulator copies byte by byte under ERMS, and five levels of page tables lengthen every walk.
 processor=max,erms=off,fsrm=off,la57=off
-# With a thread for each processor, one can run code that another has just patched away, and the kernel then panics.
+# With several processors, one can run code that another has just patched away, and the kernel then panics.
 # KVM patches its code whenever a machine starts or ends.
-accelerator=tcg,thread=single
+processors=${TEST_HOST_CPUS:-1}
 
 cat output &
 relay=$!
@@ -95,7 +95,7 @@ relay=$!
 start='mount -t tmpfs tmpfs /run; /sbin/modprobe virtio_blk; tar -xf /dev/vda -C /run; exec /run/job/init'
 TMPDIR=$work timeout --foreground --kill-after 10 "$deadline" qemu-system-x86_64 \
   -nodefaults -no-user-config -display none -no-reboot -nic none \
-  -M q35 -accel "$accelerator" -cpu "$processor" -smp "${TEST_HOST_CPUS:-2}" -m "${TEST_HOST_MIB:-4096}" \
+  -M q35 -accel tcg -cpu "$processor" -smp "$processors" -m "${TEST_HOST_MIB:-4096}" \
   -kernel vmlinuz -append "${kernel[*]} init=/bin/sh -- -c \"$start\"" \
   "${drives[@]}" -device virtio-rng-pci -serial file:console -device virtio-serial-pci \
   -chardev pipe,id=input,path=input -device virtserialport,chardev=input,name=input \
