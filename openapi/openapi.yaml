@@ -17,6 +17,7 @@ servers:
   - url: /
 security:
   - bearer: []
+  - session: []
 tags:
   - {name: sandboxes, description: The life of a sandbox.}
   - {name: snapshots, description: Saved states of sandboxes.}
@@ -25,7 +26,8 @@ tags:
   - {name: commands, description: Commands and background processes.}
   - {name: terminals, description: Interactive terminals.}
   - {name: files, description: A sandbox's files.}
-  - {name: access, description: A tenant's keys and tokens.}
+  - {name: sessions, description: 'Signing in, and the caller''s own account.'}
+  - {name: access, description: 'A tenant''s members, keys and tokens.'}
   - {name: usage, description: A tenant's quota and what it has used.}
   - {name: admin, description: 'Tenants and their keys, for platform admins.'}
   - {name: service, description: The gateway itself. These need no key.}
@@ -1361,6 +1363,312 @@ paths:
               schema: {type: string, format: binary}
         default: {$ref: '#/components/responses/Problem'}
 
+  /v1/sign-in:
+    get:
+      operationId: getSignInMethods
+      tags: [sessions]
+      security: []
+      x-audit: none
+      summary: List the ways to sign in
+      responses:
+        '200':
+          description: The ways.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/SignInMethods'}
+        default: {$ref: '#/components/responses/Problem'}
+    post:
+      operationId: signIn
+      tags: [sessions]
+      security: []
+      x-audit: {action: session.sign_in, request: [email]}
+      x-holds-secret: true
+      summary: Sign in with a password
+      description: |
+        Sets the session's cookie. After 10 wrong passwords for an address in 15 minutes, the answer is
+        `too_many_attempts`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SignInRequest'}
+      responses:
+        '201':
+          description: The new session.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Me'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sign-in/oidc:
+    get:
+      operationId: beginOidcSignIn
+      tags: [sessions]
+      security: []
+      x-audit: none
+      summary: Begin to sign in with OpenID Connect
+      description: |
+        A browser goes here.
+      responses:
+        '303':
+          description: On to the identity provider.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sign-in/oidc/callback:
+    get:
+      operationId: finishOidcSignIn
+      tags: [sessions]
+      security: []
+      x-audit: {action: session.sign_in_oidc}
+      x-holds-secret: true
+      x-open-query: true
+      summary: Finish signing in with OpenID Connect
+      description: |
+        The identity provider sends the browser here. Sets the session's cookie. Other query parameters are ignored.
+      parameters:
+        - name: state
+          in: query
+          description: As the provider gives it.
+          schema: {type: string, maxLength: 256}
+        - name: code
+          in: query
+          description: As the provider gives it.
+          schema: {type: string, maxLength: 8192}
+      responses:
+        '303':
+          description: On to the dashboard.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/sign-up:
+    post:
+      operationId: signUp
+      tags: [sessions]
+      security: []
+      x-audit: {action: session.sign_up}
+      x-holds-secret: true
+      summary: Become a user by invitation
+      description: |
+        Makes a user with the invitation's address, and sets the session's cookie.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SignUpRequest'}
+      responses:
+        '201':
+          description: The new session.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Me'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/session:
+    delete:
+      operationId: signOut
+      tags: [sessions]
+      x-scope: session
+      x-audit: {action: session.sign_out}
+      summary: Sign out
+      description: |
+        Ends the session and its tokens.
+      responses:
+        '204':
+          description: The session has ended.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/session/tenant:
+    put:
+      operationId: chooseTenant
+      tags: [sessions]
+      x-scope: session
+      x-audit: {action: session.choose_tenant}
+      summary: Choose the tenant that the session acts in
+      description: |
+        This changes the `csrf_token`, and ends the open requests in the tenant before.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ChooseTenantRequest'}
+      responses:
+        '200':
+          description: The session.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Me'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/me:
+    get:
+      operationId: getMe
+      tags: [sessions]
+      x-scope: anyone
+      x-audit: {action: session.read, refusals_only: true}
+      summary: Describe the caller
+      responses:
+        '200':
+          description: The caller.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Me'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/me/password:
+    put:
+      operationId: changePassword
+      tags: [sessions]
+      x-scope: session
+      x-audit: {action: user.change_password}
+      x-holds-secret: true
+      summary: Change your password
+      description: |
+        Ends your other sessions.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ChangePasswordRequest'}
+      responses:
+        '204':
+          description: The password is changed.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/me/memberships:
+    post:
+      operationId: acceptInvitation
+      tags: [sessions]
+      x-scope: session
+      x-audit: {action: invitation.accept}
+      x-holds-secret: true
+      summary: Accept an invitation
+      description: |
+        It must be for your address.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/AcceptInvitationRequest'}
+      responses:
+        '200':
+          description: The session, with the new membership.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Me'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/members:
+    get:
+      operationId: listMembers
+      tags: [access]
+      x-scope: members:read
+      x-audit: {action: member.list, refusals_only: true}
+      summary: List the tenant's members
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/MemberList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/members/{user}:
+    parameters:
+      - $ref: '#/components/parameters/UserID'
+    put:
+      operationId: setMemberRole
+      tags: [access]
+      x-scope: members:write
+      x-audit: {action: member.set_role, request: [role]}
+      summary: Change a member's role
+      description: |
+        The caller must hold every scope of the old role and the new. A change of role revokes the member's tokens and
+        invitations. A tenant keeps its last owner.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SetRoleRequest'}
+      responses:
+        '200':
+          description: The member.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Member'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: removeMember
+      tags: [access]
+      x-scope: members:write
+      x-audit: {action: member.remove}
+      summary: Remove a member
+      description: |
+        Their tokens and invitations end too. A tenant keeps its last owner.
+      responses:
+        '204':
+          description: The user is no longer a member.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/invitations:
+    post:
+      operationId: createInvitation
+      tags: [access]
+      x-scope: members:write
+      x-audit: {action: invitation.create, creates: invitation, request: [email, role]}
+      x-holds-secret: true
+      summary: Invite someone
+      description: |
+        Hand them the `secret`, which works once within 7 days. The caller must hold every scope of the role.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateInvitationRequest'}
+      responses:
+        '201':
+          description: The invitation, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Invitation'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listInvitations
+      tags: [access]
+      x-scope: members:read
+      x-audit: {action: invitation.list, refusals_only: true}
+      summary: List open invitations
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/InvitationList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/invitations/{invitation}:
+    parameters:
+      - $ref: '#/components/parameters/InvitationID'
+    delete:
+      operationId: withdrawInvitation
+      tags: [access]
+      x-scope: members:write
+      x-audit: {action: invitation.withdraw}
+      summary: Withdraw an invitation
+      responses:
+        '204':
+          description: It can no longer be accepted.
+        default: {$ref: '#/components/responses/Problem'}
+
   /v1/tokens:
     post:
       operationId: createToken
@@ -1783,6 +2091,163 @@ paths:
               schema: {$ref: '#/components/schemas/Key'}
         default: {$ref: '#/components/responses/Problem'}
 
+  /v1/admin/tenants/{tenant}/members:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+    get:
+      operationId: listTenantMembers
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: member.list, refusals_only: true}
+      summary: List a tenant's members
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/MemberList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/tenants/{tenant}/members/{user}:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+      - $ref: '#/components/parameters/UserID'
+    put:
+      operationId: setTenantMemberRole
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: member.set_role, request: [role]}
+      summary: Add a user to a tenant, or change their role
+      description: |
+        Only a `verified` user can be added. A change of role revokes the member's tokens and invitations. A tenant
+        keeps its last owner.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SetRoleRequest'}
+      responses:
+        '200':
+          description: The member.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Member'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: removeTenantMember
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: member.remove}
+      summary: Remove a member
+      description: |
+        Their tokens and invitations end too. A tenant keeps its last owner.
+      responses:
+        '204':
+          description: The user is no longer a member.
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/users:
+    post:
+      operationId: createUser
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: user.create, creates: user, request: [email, admin]}
+      x-holds-secret: true
+      summary: Create a user
+      description: |
+        One with no password signs in with OpenID Connect.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateUserRequest'}
+      responses:
+        '201':
+          description: The user.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/UserAccount'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listUsers
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: user.list, refusals_only: true}
+      summary: List users
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+        - name: email
+          in: query
+          description: Only the user with this address.
+          schema: {$ref: '#/components/schemas/Email'}
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/UserAccountList'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /v1/admin/users/{user}:
+    parameters:
+      - $ref: '#/components/parameters/UserID'
+    get:
+      operationId: getUser
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: user.read, refusals_only: true}
+      summary: Get a user
+      responses:
+        '200':
+          description: The user.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/UserAccount'}
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: updateUser
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: user.update, request: [name, admin, verified, unlink_oidc]}
+      x-holds-secret: true
+      summary: Change a user
+      description: |
+        A new password, or an unlinking, ends the user's sessions.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/UpdateUserRequest'}
+      responses:
+        '200':
+          description: The changed user.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/UserAccount'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteUser
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: user.delete}
+      summary: Delete a user
+      description: |
+        Refused for a tenant's last owner.
+      responses:
+        '204':
+          description: The user is gone.
+        default: {$ref: '#/components/responses/Problem'}
+
   /v1/admin/keys:
     post:
       operationId: createAdminKey
@@ -1907,6 +2372,13 @@ paths:
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: An API key or a token.}
+    session:
+      type: apiKey
+      in: cookie
+      name: glovebox_session
+      description: |
+        A user's session. Over HTTPS the name begins with `__Host-`. Every request but a GET also needs the header
+        `X-CSRF-Token`, with the `csrf_token` of `GET /v1/me`.
 
   responses:
     Problem:
@@ -2021,6 +2493,18 @@ components:
       in: path
       required: true
       description: The key's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    UserID:
+      name: user
+      in: path
+      required: true
+      description: The user's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    InvitationID:
+      name: invitation
+      in: path
+      required: true
+      description: The invitation's id.
       schema: {$ref: '#/components/schemas/ID'}
     TokenID:
       name: token
@@ -2798,6 +3282,172 @@ components:
         CommandsWrite, FilesRead, FilesWrite,
         KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide,
         AuditRead, WebhooksRead, WebhooksWrite]
+    Email: {type: string, maxLength: 254, pattern: '^[!-?A-~]+@[!-?A-~]+$', description: In ASCII. Case is ignored., example: a@example.com}
+    Password: {type: string, format: password, minLength: 1, maxLength: 1024}
+    NewPassword: {type: string, format: password, minLength: 12, maxLength: 1024}
+    InvitationSecret: {type: string, maxLength: 128, description: The invitation's `secret`.}
+    Role: {type: string, enum: [owner, member, approver, viewer]}
+    SignInMethods:
+      type: object
+      required: [password, oidc]
+      properties:
+        password: {type: boolean}
+        oidc: {type: boolean}
+    SignInRequest:
+      type: object
+      description: Without `tenant`, the session acts in the user's oldest active one.
+      additionalProperties: false
+      required: [email, password]
+      properties:
+        email: {$ref: '#/components/schemas/Email'}
+        password: {$ref: '#/components/schemas/Password'}
+        tenant: {$ref: '#/components/schemas/ID'}
+    SignUpRequest:
+      type: object
+      additionalProperties: false
+      required: [invitation, password]
+      properties:
+        invitation: {$ref: '#/components/schemas/InvitationSecret'}
+        password: {$ref: '#/components/schemas/NewPassword'}
+        name: {$ref: '#/components/schemas/Name'}
+    ChooseTenantRequest:
+      type: object
+      description: Without `tenant`, the session acts in none, which is where a platform admin's powers apply.
+      additionalProperties: false
+      properties:
+        tenant: {$ref: '#/components/schemas/ID'}
+    ChangePasswordRequest:
+      type: object
+      additionalProperties: false
+      required: [current_password, new_password]
+      properties:
+        current_password: {$ref: '#/components/schemas/Password'}
+        new_password: {$ref: '#/components/schemas/NewPassword'}
+    AcceptInvitationRequest:
+      type: object
+      additionalProperties: false
+      required: [invitation]
+      properties:
+        invitation: {$ref: '#/components/schemas/InvitationSecret'}
+    Me:
+      type: object
+      required: [actor, delegators, admin, tenant, scopes, sandboxes, expires_at, session]
+      properties:
+        actor: {type: string, description: As in audit events., example: 'key:k3v7'}
+        delegators: {type: array, items: {type: string}, description: 'The actors above a token, from the root down.'}
+        admin: {type: boolean, description: Whether the admin routes are open to the caller now.}
+        tenant: {$ref: '#/components/schemas/OwnTenant'}
+        scopes: {type: array, items: {$ref: '#/components/schemas/Scope'}, description: 'All that the caller holds, with `*` spelt out.'}
+        sandboxes: {type: array, nullable: true, items: {type: string}, description: Null for all of the tenant's.}
+        expires_at: {type: string, format: date-time, nullable: true}
+        session: {$ref: '#/components/schemas/Session'}
+    OwnTenant:
+      type: object
+      nullable: true
+      description: The tenant that the caller acts in, if any.
+      required: [id, name, state]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        name: {type: string}
+        state: {$ref: '#/components/schemas/TenantState'}
+    Session:
+      type: object
+      nullable: true
+      description: Null for a key or a token.
+      required: [user, memberships, csrf_token]
+      properties:
+        user: {$ref: '#/components/schemas/UserAccount'}
+        memberships: {type: array, items: {$ref: '#/components/schemas/Membership'}}
+        csrf_token: {type: string, description: For the header `X-CSRF-Token`.}
+    Membership:
+      type: object
+      required: [tenant, name, state, role]
+      properties:
+        tenant: {$ref: '#/components/schemas/ID'}
+        name: {type: string, description: The tenant's.}
+        state: {$ref: '#/components/schemas/TenantState'}
+        role: {$ref: '#/components/schemas/Role'}
+    CreateUserRequest:
+      type: object
+      additionalProperties: false
+      required: [email]
+      properties:
+        email: {$ref: '#/components/schemas/Email'}
+        name: {$ref: '#/components/schemas/Name'}
+        password: {$ref: '#/components/schemas/NewPassword'}
+        admin: {type: boolean, description: Make them a platform admin.}
+    UpdateUserRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {$ref: '#/components/schemas/Name'}
+        password: {$ref: '#/components/schemas/NewPassword'}
+        admin: {type: boolean, description: Only a `verified` user can be one., x-go-type-skip-optional-pointer: false}
+        verified: {type: boolean, enum: [true], description: Vouch that the account is its address's holder's.}
+        unlink_oidc: {type: boolean, description: Forget their account at the identity provider.}
+    UserAccount:
+      type: object
+      required: [id, email, name, admin, verified, has_password, oidc_linked, created_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        email: {type: string}
+        name: {type: string}
+        admin: {type: boolean}
+        verified: {type: boolean, description: A platform admin or the identity provider vouches for the address.}
+        has_password: {type: boolean}
+        oidc_linked: {type: boolean}
+        created_at: {type: string, format: date-time}
+    UserAccountList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/UserAccount'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    SetRoleRequest:
+      type: object
+      additionalProperties: false
+      required: [role]
+      properties:
+        role: {$ref: '#/components/schemas/Role'}
+    Member:
+      type: object
+      required: [user, email, name, role, created_at]
+      properties:
+        user: {$ref: '#/components/schemas/ID'}
+        email: {type: string}
+        name: {type: string}
+        role: {$ref: '#/components/schemas/Role'}
+        created_at: {type: string, format: date-time}
+    MemberList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Member'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    CreateInvitationRequest:
+      type: object
+      additionalProperties: false
+      required: [email, role]
+      properties:
+        email: {$ref: '#/components/schemas/Email'}
+        role: {$ref: '#/components/schemas/Role'}
+    Invitation:
+      type: object
+      required: [id, email, role, created_by, created_at, expires_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        secret: {type: string, description: Present only in the answer that creates it.}
+        email: {type: string}
+        role: {$ref: '#/components/schemas/Role'}
+        created_by: {type: string}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time}
+    InvitationList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Invitation'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
     Scopes:
       type: array
       description: The default is the caller's own.

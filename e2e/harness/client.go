@@ -22,6 +22,8 @@ type Client struct {
 	Key string
 	// TenantID is set by Stack.NewTenant.
 	TenantID string
+	// deleted means that the tenant is gone, and has left nothing to clean up.
+	deleted bool
 }
 
 // HTTP is the client behind every call. It uses no proxy.

@@ -70,6 +70,9 @@ func (c *Client) Create(t testing.TB, request Object) *Sandbox {
 func (c *Client) Adopt(t testing.TB, sandbox *Sandbox) *Sandbox {
 	sandbox.Client = c
 	t.Cleanup(func() {
+		if c.deleted {
+			return
+		}
 		assert.NoError(t, c.JSON(context.Background(), http.MethodDelete, sandbox.Path(""), nil, nil))
 	})
 	return sandbox

@@ -107,6 +107,22 @@ func (s *Stack) NewTenant(t testing.TB) *Client {
 	return client
 }
 
+// DeleteTenant deletes a tenant of NewTenant, and waits until it is gone.
+func (s *Stack) DeleteTenant(t testing.TB, tenant *Client) {
+	t.Helper()
+	path := "/v1/admin/tenants/" + tenant.TenantID
+	s.Admin.Call(t, http.MethodDelete, path, nil).Expect(t, http.StatusAccepted)
+	s.mutex.Lock()
+	s.tenants, tenant.deleted = slices.DeleteFunc(s.tenants, func(c *Client) bool { return c == tenant }), true
+	s.mutex.Unlock()
+	Eventually(t, func() error {
+		if status := s.Admin.Call(t, http.MethodGet, path, nil).Status; status != http.StatusNotFound {
+			return fmt.Errorf("the tenant still answers %d", status)
+		}
+		return nil
+	})
+}
+
 // Kill kills a service with SIGKILL, and returns once its successor accepts connections.
 func (s *Stack) Kill(t testing.TB, service Service) {
 	t.Helper()

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -147,9 +148,14 @@ func (f *fixture) sandbox(body string) (id, path string) {
 type client struct {
 	t        *testing.T
 	url, key string
+	// headers go with every request, as pairs of name and value.
+	headers []string
 }
 
-var httpClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}
+var httpClient = &http.Client{
+	Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 // open sends a request as curl does by default. headers are pairs of name and value.
 func (c client) open(method, path string, body io.Reader, headers ...string) (*http.Response, error) {
@@ -161,6 +167,7 @@ func (c client) open(method, path string, body io.Reader, headers ...string) (*h
 	if c.key != "" {
 		request.Header.Set("Authorization", "Bearer "+c.key)
 	}
+	headers = slices.Concat(c.headers, headers)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}

@@ -5,10 +5,12 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -40,6 +42,7 @@ func DefaultConfig() Config {
 			RedisTimeout:    200 * time.Millisecond,
 			RestartPatience: 15 * time.Second, SettlePatience: 2 * time.Minute,
 			CredentialLifetime: 30 * time.Second, KeyUseInterval: 10 * time.Second, SigningKeyLifetime: 30 * 24 * time.Hour,
+			SessionLifetime: 12 * time.Hour,
 		},
 		REST: rest.Config{IdleTimeout: time.Minute, KeepAlive: 15 * time.Second},
 	}
@@ -52,6 +55,12 @@ func (c Config) check() error {
 	if c.Ops.ExecOutputBytes < 1 || c.Ops.ExecOutputBytes > maxExecOutputBytes {
 		return fmt.Errorf("the exec output limit is %d bytes, but must be from 1 to %d", c.Ops.ExecOutputBytes, maxExecOutputBytes)
 	}
+	if c.Ops.SessionLifetime < time.Minute || c.Ops.SigningKeyLifetime < time.Minute {
+		return errors.New("the lifetimes of sessions and signing keys must be at least 1m")
+	}
+	if oidc := c.Ops.OIDC; oidc != (ops.OIDCConfig{}) && (oidc.Issuer == "" || oidc.ClientID == "" || c.REST.PublicURL == "") {
+		return errors.New("OpenID Connect needs an issuer, a client id and the gateway's public URL")
+	}
 	if _, _, err := net.SplitHostPort(c.Ops.SchedulerAddress); err != nil {
 		return fmt.Errorf("the scheduler's address must be a host and port: %w", err)
 	}
@@ -63,6 +72,8 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 	if err := config.check(); err != nil {
 		return err
 	}
+	config.REST.PublicURL = strings.TrimSuffix(config.REST.PublicURL, "/")
+	config.Ops.OIDC.RedirectURL = config.REST.PublicURL + "/v1/sign-in/oidc/callback"
 	clients := rpc.NewClients(identity)
 	defer clients.Close()
 	operations := ops.New(config.Ops, pool, clients)

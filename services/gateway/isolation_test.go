@@ -19,7 +19,9 @@ import (
 	"github.com/glovebox/glovebox/services/internal/auth"
 )
 
-var publicOperations = []string{"getHealth", "getReadiness", "getSpec"}
+var publicOperations = []string{
+	"getHealth", "getReadiness", "getSpec", "getSignInMethods", "signIn", "signUp", "beginOidcSignIn", "finishOidcSignIn",
+}
 
 // TestEveryRouteKeepsCallersApart walks the router. routes_test.go tells it how to call each route.
 func TestEveryRouteKeepsCallersApart(t *testing.T) {
@@ -82,6 +84,12 @@ func (s *scene) key(tenantID string, scopes ...string) client {
 	return client{t: s.t, url: s.f.url, key: s.f.newKey(tenantID, scopes).key}
 }
 
+func (s *scene) session(tenantID, role string) client {
+	session := s.f.newSession(tenantID, role)
+	session.t = s.t
+	return session
+}
+
 func (s *scene) below(prefix string) bool { return strings.HasPrefix(s.route, prefix) }
 
 // make posts to a path, and returns the id of what that made.
@@ -135,10 +143,17 @@ func (s *scene) walk(method string, operation *openapi3.Operation, bystander *sc
 
 	switch scope {
 	case "":
+		s.fill("{user}")
 		s.rightful = nobody
+	case auth.SignedIn:
+		s.fill("{user}")
+		s.rightful = nobody.signIn(s.fill("{email}"))
+		for _, caller := range []client{s.owner, s.key(""), s.rightful.token(""), s.rightful.withoutCSRF()} {
+			try(caller).problem(403, "forbidden")
+		}
 	case auth.Admin:
 		s.rightful = s.key("")
-		for _, caller := range []client{s.owner, s.owner.token("")} {
+		for _, caller := range []client{s.owner, s.owner.token(""), s.session(s.tenantID, "owner"), s.session("", "")} {
 			try(caller).problem(403, "forbidden")
 		}
 	default:
@@ -155,7 +170,7 @@ func (s *scene) walk(method string, operation *openapi3.Operation, bystander *sc
 	} else {
 		require.Less(t, own.status, 400, own.body)
 	}
-	if rule, _ := operation.Extensions["x-audit"].(object); rule != nil && rule["refusals_only"] == nil {
+	if rule, _ := operation.Extensions["x-audit"].(object); rule != nil && rule["refusals_only"] == nil && (scope != "" || trial.refusal == "") {
 		require.NotZero(t, s.f.count(`audit_events WHERE trace_id = $1 AND action = $2`, traceID, rule["action"]), "it left no audit event")
 	}
 }
@@ -181,14 +196,20 @@ func (s *scene) walkTenantRoute(scope auth.Scope, alsoNeeds []string, try func(c
 		}
 	}
 
+	if !slices.Contains(auth.Viewer.Scopes(), scope) && slices.Contains(auth.TenantScopes, scope) {
+		try(s.session(s.tenantID, "viewer")).problem(403, "forbidden")
+	}
+
 	// Another tenant, which is then suspended.
 	strangerID := s.f.newTenant()
 	stranger := s.key(strangerID)
-	if theirs := try(stranger); namesObject {
-		theirs.problem(404, "not_found")
-	} else {
-		s.showsNothingOf(s, theirs)
-		s.showsNothingOf(bystander, theirs)
+	for _, caller := range []client{stranger, s.session(strangerID, "owner")} {
+		if theirs := try(caller); namesObject {
+			theirs.problem(404, "not_found")
+		} else {
+			s.showsNothingOf(s, theirs)
+			s.showsNothingOf(bystander, theirs)
+		}
 	}
 	s.f.admin.do("POST", "/v1/admin/tenants/"+strangerID+"/suspend", "").expect(200)
 	try(stranger).problem(403, "tenant_suspended")

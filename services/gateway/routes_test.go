@@ -1,6 +1,9 @@
 package gateway_test
 
-import "github.com/glovebox/glovebox/services/internal/ids"
+import (
+	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/ids"
+)
 
 // This file is all that the walk in isolation_test.go knows of the API. A new operation needs a line in walked, and a
 // new path parameter one in objects.
@@ -19,6 +22,13 @@ type trial struct {
 
 // guest marks an operation that must reach the sandbox, where the fake refuses it with this code.
 const guest = "disk_full"
+
+var viewerScopes = func() (names []string) {
+	for _, scope := range auth.Viewer.Scopes() {
+		names = append(names, string(scope))
+	}
+	return names
+}()
 
 var walked = map[string]trial{
 	"getHealth": {}, "getReadiness": {}, "getSpec": {},
@@ -53,6 +63,18 @@ var walked = map[string]trial{
 	"makeDirectory": {body: `{"path": "a"}`, refusal: guest},
 	"moveFile":      {body: `{"source": "a", "destination": "b"}`, refusal: guest},
 
+	"getSignInMethods": {}, "beginOidcSignIn": {refusal: "unsatisfiable"}, "finishOidcSignIn": {refusal: "unsatisfiable"},
+	"signIn": {body: `{"email": "{email}", "password": "` + password + `"}`},
+	"signUp": {body: `{"invitation": "{invitation_secret}", "password": "` + password + `"}`},
+	"getMe":  {}, "signOut": {}, "chooseTenant": {body: `{"tenant": "{tenant}"}`},
+	"changePassword":   {body: `{"current_password": "` + password + `", "new_password": "` + password + `!"}`},
+	"acceptInvitation": {body: `{"invitation": "{invitation_secret}"}`, refusal: "forbidden"},
+
+	"listMembers": {}, "removeMember": {alsoNeeds: viewerScopes},
+	"setMemberRole":    {body: `{"role": "viewer"}`, alsoNeeds: viewerScopes},
+	"createInvitation": {body: `{"email": "a@example.com", "role": "viewer"}`, alsoNeeds: viewerScopes},
+	"listInvitations":  {}, "withdrawInvitation": {},
+
 	"createToken": {}, "listTokens": {}, "revokeToken": {},
 	"createKey": {}, "listKeys": {}, "revokeKey": {}, "rotateKey": {},
 
@@ -60,6 +82,9 @@ var walked = map[string]trial{
 	"listTenants":  {}, "getTenant": {}, "deleteTenant": {}, "suspendTenant": {}, "reinstateTenant": {},
 	"createTenantKey": {}, "listTenantKeys": {}, "revokeTenantKey": {}, "rotateTenantKey": {},
 	"createAdminKey": {}, "listAdminKeys": {}, "revokeAdminKey": {}, "rotateAdminKey": {},
+	"listTenantMembers": {}, "setTenantMemberRole": {body: `{"role": "owner"}`}, "removeTenantMember": {},
+	"createUser": {body: `{"email": "{unique}@example.com"}`},
+	"listUsers":  {}, "getUser": {}, "updateUser": {}, "deleteUser": {},
 	"rotateSigningKey": {}, "listSigningKeys": {},
 }
 
@@ -73,6 +98,12 @@ var objects = map[string]func(*scene) string{
 	"webhook":  func(s *scene) string { return s.make(s.owner, "/v1/webhooks", newWebhook) },
 	"delivery": func(s *scene) string { return s.make(s.owner, "/v1/webhooks/{webhook}/test", "") },
 	"token":    func(s *scene) string { return s.make(s.rightful, "/v1/tokens", "") },
+	"user":     func(s *scene) string { return s.f.addUser(s.fill("{email}"), s.tenantID, "viewer") },
+	"email":    func(*scene) string { return ids.New() + "@example.com" },
+	"invitation": func(s *scene) string {
+		return s.make(s.owner, "/v1/invitations", `{"email": "a@example.com", "role": "viewer"}`)
+	},
+	"invitation_secret": func(s *scene) string { return s.owner.invite(ids.New()+"@example.com", "viewer") },
 	"key": func(s *scene) string {
 		if s.below("/v1/admin/keys") {
 			return s.make(s.f.admin, "/v1/admin/keys", "")

@@ -45,6 +45,9 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[sweepJob]) error {
 		return s.sweep(ctx)
 	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[deleteTenantsJob]) error {
+		return s.deleteTenants(ctx)
+	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneJob]) error {
 		return s.queries.ForgetOldFailures(ctx)
 	}))
@@ -63,6 +66,7 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 			river.QueueDefault: {MaxWorkers: 4}, webhooks.QueueName: {MaxWorkers: webhooks.QueueWorkers},
 		},
 		PeriodicJobs: []*river.PeriodicJob{
+			every(2*sweepInterval, deleteTenantsJob{}),
 			every(sweepInterval, sweepJob{}), every(time.Hour, pruneJob{}), every(10*time.Minute, pruneEventsJob{}),
 			every(time.Hour, rollUpJob{}),
 		},

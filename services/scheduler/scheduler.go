@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"time"
 
+	"connectrpc.com/connect"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
@@ -87,7 +88,8 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 	defer observations.Unregister() //nolint:errcheck // The scheduler is ending.
 
 	mux := http.NewServeMux()
-	path, handler := schedulerv1.NewLifecycleServiceHandler(s, rpc.Options())
+	path, handler := schedulerv1.NewLifecycleServiceHandler(s, rpc.Options(),
+		connect.WithInterceptors(connect.UnaryInterceptorFunc(explainInactive)))
 	mux.Handle(path, rpc.Only(rpc.Gateway, handler))
 	path, handler = schedulerv1.NewFleetServiceHandler(s, rpc.Options())
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))

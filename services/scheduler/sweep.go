@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
@@ -19,18 +20,19 @@ const (
 
 // sweep begins the work that is due and waits for none of it, so a slow host delays no other. Sweeps may overlap.
 func (s *Scheduler) sweep(ctx context.Context) error {
+	suspended, suspensionErr := s.queries.BeginSuspensions(ctx, s.config.RepairAfter, sweepBatch)
 	expired, expiryErr := s.queries.BeginExpiries(ctx, db.BeginExpiriesParams{
 		RepairAfter: s.config.RepairAfter, MaxFailures: maxFailedPauses, Batch: sweepBatch,
 	})
 	overdue, repairErr := s.queries.ClaimSandboxRepairs(ctx, s.config.RepairAfter, sweepBatch)
-	for _, box := range append(expired, overdue...) {
+	for _, box := range slices.Concat(suspended, expired, overdue) {
 		s.drive(ctx, box)
 	}
 	snapshots, snapshotErr := s.queries.ClaimSnapshotRepairs(ctx, s.config.RepairAfter, sweepBatch)
 	for _, snapshot := range snapshots {
 		s.driveSnapshot(ctx, snapshot.ID, snapshot.State)
 	}
-	return errors.Join(expiryErr, repairErr, snapshotErr, s.watchHosts(ctx))
+	return errors.Join(suspensionErr, expiryErr, repairErr, snapshotErr, s.watchHosts(ctx))
 }
 
 // watchHosts probes the hosts that have no heartbeat, or were silent when last probed.

@@ -57,6 +57,12 @@ func gatewayCommand() *cobra.Command {
 		"how much of each output stream a command's answer holds")
 	flags.Var((*rangesFlag)(&config.REST.TrustedProxies), "trusted-proxies", "reverse proxies whose X-Forwarded-For names the client")
 	addAddressFlags(flags, &config.Ops.Addresses)
+	flags.StringVar(&config.REST.PublicURL, "public-url", "", "where browsers reach the API, such as https://example.com")
+	flags.DurationVar(&config.Ops.SessionLifetime, "session-lifetime", config.Ops.SessionLifetime, "how long a sign-in lasts")
+	flags.DurationVar(&config.Ops.SigningKeyLifetime, "signing-key-lifetime", config.Ops.SigningKeyLifetime, "how long one key signs tokens")
+	flags.StringVar(&config.Ops.OIDC.Issuer, "oidc-issuer", "", "URL of the OpenID Connect provider")
+	flags.StringVar(&config.Ops.OIDC.ClientID, "oidc-client-id", "", "client id at the provider")
+	flags.StringVar(&config.Ops.OIDC.ClientSecret, "oidc-client-secret", "", "client secret at the provider; prefer the variable")
 	for _, name := range []string{"database-url", "identity-dir", "scheduler"} {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}

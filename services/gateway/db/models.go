@@ -22,6 +22,27 @@ type ApiKey struct {
 	ReplacedBy *string
 }
 
+type Invitation struct {
+	ID        string
+	TenantID  string
+	Hash      []byte
+	Email     string
+	Role      string
+	KeyID     *string
+	UserID    *string
+	CreatedBy string
+	CreatedAt time.Time
+	ExpiresAt time.Time
+	ClosedAt  *time.Time
+}
+
+type Membership struct {
+	TenantID  string
+	UserID    string
+	Role      string
+	CreatedAt time.Time
+}
+
 type Quota struct {
 	TenantID          string
 	Sandboxes         *int64
@@ -129,4 +150,16 @@ type Token struct {
 	CreatedAt  time.Time
 	ExpiresAt  time.Time
 	RevokedAt  *time.Time
+}
+
+type User struct {
+	ID           string
+	Email        string
+	Name         string
+	Verified     bool
+	Admin        bool
+	PasswordHash string
+	OidcIssuer   *string
+	OidcSubject  *string
+	CreatedAt    time.Time
 }

@@ -40,14 +40,22 @@ func (p Pass) Secret() auth.Secret {
 // Authenticate finds the holder of a credential, and counts a request against their tenant's rate; a caller who is
 // over it gets both their pass and the refusal. It reads the database only if the cache does not know them.
 func (s *Service) Authenticate(ctx context.Context, credential Credential) (Pass, error) {
+	pass, err := s.passOf(ctx, credential)
+	if err != nil {
+		return Pass{}, err
+	}
+	if pass.Who.KeyID != "" {
+		s.keyUses.note(pass.Who.KeyID)
+	}
+	return pass, s.rates.admit(ctx, pass.Who.TenantID, pass.verdict.requestsPerSecond)
+}
+
+func (s *Service) passOf(ctx context.Context, credential Credential) (Pass, error) {
 	found, err := s.judge(ctx, credential)
 	if err != nil {
 		return Pass{}, err
 	}
-	if found.who.KeyID != "" {
-		s.keyUses.note(found.who.KeyID)
-	}
-	return Pass{Who: found.who, credential: credential, verdict: found}, s.rates.admit(ctx, found.who.TenantID, found.requestsPerSecond)
+	return Pass{Who: found.who, credential: credential, verdict: found}, nil
 }
 
 func (s *Service) judge(ctx context.Context, credential Credential) (*verdict, error) {
@@ -81,6 +89,8 @@ func checkExpiry(who auth.Principal) error {
 		return nil
 	case who.IsToken():
 		return auth.ErrTokenExpired
+	case who.IsSession():
+		return errSignedOut
 	default:
 		return errKeyExpired
 	}
@@ -88,6 +98,8 @@ func checkExpiry(who auth.Principal) error {
 
 func (s *Service) lookUp(ctx context.Context, credential Credential) (*verdict, error) {
 	switch {
+	case credential.Session != "":
+		return s.lookUpSession(ctx, credential.Session)
 	case strings.Contains(credential.Bearer, "."):
 		return s.lookUpToken(ctx, credential.Bearer)
 	default:

@@ -9,8 +9,10 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/coreos/go-oidc/v3/oidc"
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -19,6 +21,7 @@ import (
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/audit"
+	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -49,6 +52,9 @@ type Config struct {
 	// Redis shares rate limits between gateways. If it is nil, or takes longer than RedisTimeout, each limits by itself.
 	Redis        *redis.Client
 	RedisTimeout time.Duration
+	// SessionLifetime is how long a sign-in lasts.
+	SessionLifetime time.Duration
+	OIDC            OIDCConfig
 }
 
 // Service carries out the operations.
@@ -63,6 +69,8 @@ type Service struct {
 	verdicts  *verdictCache
 	keyUses   keyUses
 	rates     *rateLimiter
+	passwords *auth.Passwords
+	provider  atomic.Pointer[oidc.Provider]
 	routes    *lru.Cache[routeKey, route]
 }
 
@@ -76,11 +84,12 @@ func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
 		clients: clients,
 		scheduler: schedulerv1.NewLifecycleServiceClient(
 			clients.For(rpc.Peer{Role: rpc.Scheduler}), "https://"+config.SchedulerAddress, rpc.Options()),
-		recorder: audit.NewRecorder(pool),
-		webhooks: webhooks.NewQueue(pool),
-		verdicts: newVerdictCache(),
-		rates:    newRateLimiter(config),
-		routes:   routes,
+		recorder:  audit.NewRecorder(pool),
+		webhooks:  webhooks.NewQueue(pool),
+		verdicts:  newVerdictCache(),
+		rates:     newRateLimiter(config),
+		routes:    routes,
+		passwords: auth.NewPasswords(),
 	}
 }
 
@@ -123,9 +132,7 @@ func databaseError(ctx context.Context, err error) error {
 	return problem.New(problem.Unavailable, "the database does not answer; try again shortly")
 }
 
-const (
-	foreignKeyViolation = "23503"
-)
+const foreignKeyViolation = "23503"
 
 func violates(err error, code string) bool {
 	failure, ok := errors.AsType[*pgconn.PgError](err)

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,9 +53,21 @@ func (s *Service) download(ctx context.Context, who auth.Principal, route string
 		if download, err = checkDownload(response, byteRange != ""); err != nil {
 			response.Body.Close()
 		}
+		download.Body = bodyWithin{response.Body, ctx}
 		return err
 	})
 	return download, err
+}
+
+// bodyWithin fails once ctx has ended. The sender may take the hang-up for a cue to finish, which would pass for the end.
+type bodyWithin struct {
+	io.ReadCloser
+	ctx context.Context
+}
+
+func (b bodyWithin) Read(buffer []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buffer)
+	return n, cmp.Or(b.ctx.Err(), err)
 }
 
 func checkDownload(response *http.Response, rangeAsked bool) (Download, error) {

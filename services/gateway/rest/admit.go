@@ -23,7 +23,8 @@ func (s *server) admit(next http.Handler) http.Handler {
 			fail(w, r, fmt.Errorf("the OpenAPI document lacks %s", route))
 			return
 		}
-		exchangeOf(r.Context()).request = r
+		current := exchangeOf(r.Context())
+		current.request, current.header = r, w.Header()
 		if id := chi.URLParam(r, "sandbox"); id != "" {
 			telemetry.Annotate(r.Context(), telemetry.SandboxID(id))
 		}
@@ -52,6 +53,12 @@ func (s *server) admit(next http.Handler) http.Handler {
 }
 
 func (s *server) check(r *http.Request, operation *operation) (body []byte, err error) {
+	if operation.scope == "" && r.Method != http.MethodGet {
+		// Another site could otherwise sign a browser in to an account of its own.
+		if err := s.requireSameOrigin(r); err != nil {
+			return nil, err
+		}
+	}
 	if err := s.spec.checkParameters(r, operation); err != nil || operation.body == nil {
 		return nil, err
 	}
@@ -74,13 +81,17 @@ func (s *server) authorise(r *http.Request, operation *operation) error {
 }
 
 func (s *server) authenticate(r *http.Request) (err error) {
-	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return problem.New(problem.Unauthenticated, "the request has no API key; send the header Authorization: Bearer <key>")
+	var credential ops.Credential
+	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		credential.Bearer = strings.TrimSpace(bearer)
+	} else if credential.Session = s.cookie(r, sessionCookie); credential.Session == "" {
+		return problem.New(problem.Unauthenticated, "the request has no API key; send the header Authorization: Bearer <key>, or sign in")
 	}
 	current := exchangeOf(r.Context())
-	current.pass, err = s.ops.Authenticate(r.Context(), ops.Credential{Bearer: strings.TrimSpace(bearer)})
-	current.who = current.pass.Who
+	current.pass, err = s.ops.Authenticate(r.Context(), credential)
+	if current.who = current.pass.Who; err == nil && current.who.IsSession() {
+		return s.checkForgery(r)
+	}
 	return err
 }
 

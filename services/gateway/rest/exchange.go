@@ -21,9 +21,11 @@ const writeChunk = 256 << 10
 // exchange is what is known of a request beyond the arguments that the generated server gives a handler.
 type exchange struct {
 	request *http.Request
-	who     auth.Principal
-	pass    ops.Pass
-	seed    ops.Seed
+	// header is that of the answer.
+	header http.Header
+	who    auth.Principal
+	pass   ops.Pass
+	seed   ops.Seed
 	// answering means that the status has been sent.
 	answering bool
 	failure   error

@@ -43,7 +43,7 @@ func (s *spec) checkParameters(r *http.Request, operation *operation) error {
 		}
 	}
 	for name := range query {
-		if operation.parameters.GetByInAndName(openapi3.ParameterInQuery, name) == nil {
+		if !operation.openQuery && operation.parameters.GetByInAndName(openapi3.ParameterInQuery, name) == nil {
 			return invalid("unknown query parameter %s; %s", quote(name), choices(known))
 		}
 	}

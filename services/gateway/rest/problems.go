@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/glovebox/glovebox/services/gateway/api"
+	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
@@ -29,6 +30,9 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 		panic(http.ErrAbortHandler)
 	}
 	shown := problemOf(r.Context(), err)
+	if shown.Code == string(problem.TooManyAttempts) {
+		w.Header().Set("Retry-After", strconv.Itoa(int(ops.PasswordWindow.Seconds())))
+	}
 	switch shown.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")

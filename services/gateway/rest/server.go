@@ -27,12 +27,15 @@ type Config struct {
 	KeepAlive time.Duration
 	// TrustedProxies may name the client in X-Forwarded-For.
 	TrustedProxies []netip.Prefix
+	// PublicURL is where browsers reach the API, such as "https://example.com". It may be empty.
+	PublicURL string
 }
 
 type server struct {
-	config Config
-	ops    *ops.Service
-	spec   *spec
+	config  Config
+	ops     *ops.Service
+	spec    *spec
+	origins http.CrossOriginProtection
 }
 
 // NewRouter returns the API's routes.
@@ -42,6 +45,11 @@ func NewRouter(config Config, operations *ops.Service) (chi.Router, error) {
 		return nil, fmt.Errorf("load the OpenAPI document: %w", err)
 	}
 	s := &server{config: config, ops: operations, spec: spec}
+	if config.PublicURL != "" {
+		if err := s.origins.AddTrustedOrigin(config.PublicURL); err != nil {
+			return nil, fmt.Errorf("the public URL must be only a scheme and a host, such as https://example.com: %w", err)
+		}
+	}
 
 	router := chi.NewRouter()
 	router.Use(linger.Handler, telemetry.Traced(routeOf), s.beginExchange)

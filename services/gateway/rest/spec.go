@@ -31,6 +31,8 @@ type operation struct {
 	parameters openapi3.Parameters
 	// holdsSecret means that neither the request nor its answer may be stored.
 	holdsSecret bool
+	// openQuery means that another party writes the query, so an unknown parameter is no error.
+	openQuery bool
 	// body is nil unless the operation takes JSON.
 	body         *openapi3.Schema
 	maxBodyBytes int64
@@ -85,6 +87,7 @@ func newOperation(item *openapi3.PathItem, described *openapi3.Operation) (*oper
 		parameters:   slices.Concat(item.Parameters, described.Parameters),
 		maxBodyBytes: defaultMaxBodyBytes,
 		holdsSecret:  described.Extensions["x-holds-secret"] == true,
+		openQuery:    described.Extensions["x-open-query"] == true,
 	}
 	if limit, found := described.Extensions["x-max-body-bytes"].(float64); found {
 		made.maxBodyBytes = int64(limit)

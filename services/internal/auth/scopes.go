@@ -68,7 +68,7 @@ const (
 	Viewer   Role = "viewer"
 )
 
-var viewerScopes = []Scope{SandboxesRead, SnapshotsRead, CommandsRead, FilesRead, MembersRead, UsageRead}
+var viewerScopes = []Scope{SandboxesRead, SnapshotsRead, CommandsRead, FilesRead, MembersRead, AuditRead, UsageRead}
 
 // Scopes returns what the role may do.
 func (r Role) Scopes() []Scope {

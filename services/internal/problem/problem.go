@@ -16,6 +16,7 @@ const (
 	Unauthenticated      Code = "unauthenticated"
 	Forbidden            Code = "forbidden"
 	TenantSuspended      Code = "tenant_suspended"
+	TooManyAttempts      Code = "too_many_attempts"
 	NotFound             Code = "not_found"
 	MethodNotAllowed     Code = "method_not_allowed"
 	AlreadyExists        Code = "already_exists"
@@ -51,6 +52,7 @@ var statuses = map[Code]int{
 	Unauthenticated:      http.StatusUnauthorized,
 	Forbidden:            http.StatusForbidden,
 	TenantSuspended:      http.StatusForbidden,
+	TooManyAttempts:      http.StatusTooManyRequests,
 	PermissionDenied:     http.StatusForbidden,
 	NotFound:             http.StatusNotFound,
 	FileNotFound:         http.StatusNotFound,

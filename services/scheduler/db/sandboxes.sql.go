@@ -91,13 +91,14 @@ WITH due AS (
     SELECT s.id AS due_id,
            (SELECT count(*) FROM failed_changes f
             WHERE f.object_id = s.id AND f.failed_at >= s.expires_at AND f.code <> 'no_capacity'
-           ) >= $2::bigint AS unpausable
+           ) >= $2::bigint AS unpausable,
+           EXISTS (SELECT FROM tenants t WHERE t.id = s.tenant_id AND t.state = 'suspended') AS suspended
     FROM sandboxes s
     WHERE s.state = 'running' AND s.expires_at <= now() AND (s.repair_at IS NULL OR s.repair_at <= now())
     ORDER BY s.expires_at LIMIT $3 FOR UPDATE OF s SKIP LOCKED
 )
 UPDATE sandboxes SET
-    state = CASE WHEN on_timeout = 'pause' AND NOT unpausable THEN 'pausing' ELSE 'deleting' END,
+    state = CASE WHEN (on_timeout = 'pause' OR suspended) AND NOT unpausable THEN 'pausing' ELSE 'deleting' END,
     reason = CASE WHEN unpausable THEN 'its timeout passed, and every attempt to pause it failed'
                   ELSE 'its timeout passed' END,
     epoch = epoch + 1, repair_at = now() + $1::interval
