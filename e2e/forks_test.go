@@ -70,10 +70,10 @@ func TestForkMakesAllChildrenOrNone(t *testing.T) {
 
 func TestForkIntoAHundred(t *testing.T) {
 	stack := harness.Private(t, harness.Options{Env: []string{
-		"GLOVEBOX_RUNTIMES=gvisor", "GLOVEBOX_CPU_OVERCOMMIT=101", "GLOVEBOX_MEMORY_OVERCOMMIT=8",
+		"GLOVEBOX_RUNTIMES=gvisor", "GLOVEBOX_CPU_OVERCOMMIT=101", "GLOVEBOX_MEMORY_OVERCOMMIT=16",
 	}})
 	require.NoError(t, stack.Start())
-	parent := stack.Create(t, harness.Object{"memory_mib": 128})
+	parent := stack.Create(t, harness.Object{})
 	parent.Run(t, "echo inherited >note; sleep 9999 & echo $! >pid")
 	for _, child := range parent.Fork(t, 100) {
 		require.Equal(t, "inherited\n"+child.ID+"\n", child.Run(t, "kill -0 $(<pid) && cat note /etc/hostname"))
