@@ -121,6 +121,15 @@ func TestAdminsAndStrangersInTheLogs(t *testing.T) {
 	assert.Equal(t, "127.0.0.1", sources[0])
 }
 
+func TestSecretGivenInPlaceOfAnIDIsNotRecorded(t *testing.T) {
+	f := newFixture(t)
+	for route, secret := range map[string]string{"/v1/keys/": f.key, "/v1/tokens/": f.token("").key} {
+		f.do("DELETE", route+secret, "").problem(404, "not_found")
+		assert.Zero(t, f.count(`audit_events e WHERE strpos(e::text, $1) > 0`, secret), route)
+	}
+	assert.Equal(t, 2, f.count(`audit_events WHERE outcome = 'refused'`))
+}
+
 func TestNoAnswerWithoutItsEvent(t *testing.T) {
 	f := newFixture(t)
 	_, sandbox := f.sandbox("")

@@ -25,7 +25,7 @@ func (s *server) admit(next http.Handler) http.Handler {
 		}
 		current := exchangeOf(r.Context())
 		current.request, current.header = r, w.Header()
-		if id := chi.URLParam(r, "sandbox"); id != "" {
+		if id := chi.URLParam(r, "sandbox"); ids.Valid(id) {
 			telemetry.Annotate(r.Context(), telemetry.SandboxID(id))
 		}
 		if operation.scope != "" {

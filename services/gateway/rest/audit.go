@@ -15,6 +15,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -51,7 +52,10 @@ func (s *server) audited(next http.Handler) http.Handler {
 		rec.action = audit.Action{Name: rec.rule.Action, SourceAddress: s.sourceAddress(r), Details: audit.Details{}}
 		exchangeOf(ctx).recording = rec
 		for i, name := range route.URLParams.Keys {
-			rec.concern(name, route.URLParams.Values[i])
+			// What is no id may be the very key, token or invitation that the caller meant to revoke.
+			if id := route.URLParams.Values[i]; ids.Valid(id) {
+				rec.concern(name, id)
+			}
 		}
 		query := r.URL.Query()
 		for _, name := range rec.rule.Request {
