@@ -133,7 +133,9 @@ func (r *Recorder) Finish(ctx context.Context, action *Action, failure error) er
 	}
 	outcome, code := outcomeOf(failure)
 	end := action.event(ctx, outcome, code)
-	if outcome == Refused && !r.refusals.Admit(end) {
+	// A caller who is turned away can choose another outcome than a refusal, by hanging up.
+	turnedAway := outcome == Refused || !begun && outcome != Succeeded
+	if turnedAway && !r.refusals.Admit(end) {
 		if !begun {
 			return nil
 		}

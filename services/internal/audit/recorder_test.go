@@ -117,6 +117,25 @@ func TestFloodIsSummarised(t *testing.T) {
 	assert.Contains(t, string(summary.Details), `"summarised":30`)
 }
 
+func TestFloodThatIsNeverAdmittedIsSummarisedHoweverItEnds(t *testing.T) {
+	f := newFixture(t)
+	for _, failure := range []error{context.Canceled, problem.New(problem.Unavailable, "busy"), nil} {
+		for range burst + 5 {
+			require.NoError(t, f.Finish(f.ctx, newAction(), failure))
+		}
+	}
+	counts := map[Outcome]int{}
+	for _, event := range f.events() {
+		counts[event.Outcome]++
+	}
+	assert.Equal(t, map[Outcome]int{Interrupted: burst, Failed: burst, Succeeded: burst + 5}, counts)
+	var summarised []Outcome
+	for _, summary := range f.refusals.Drain() {
+		summarised = append(summarised, summary.Outcome)
+	}
+	assert.ElementsMatch(t, []Outcome{Interrupted, Failed}, summarised)
+}
+
 func TestSummariserIsBoundedAndLosesNoCount(t *testing.T) {
 	s := NewSummariser()
 	var group sync.WaitGroup

@@ -17,19 +17,21 @@ const (
 	others     = "others"
 )
 
-// Summariser bounds a flood of events. For each tenant, sandbox and action it lets a few through, and counts the rest
-// until it is drained. Its memory is bounded as long as tenants and actions are not a caller's to make up.
+// Summariser bounds a flood of events. For each tenant, sandbox, action and outcome it lets a few through, and counts the
+// rest until it is drained. Its memory is bounded as long as tenants and actions are not a caller's to make up.
 type Summariser struct {
 	mutex   sync.Mutex
 	tenants map[string]map[floodKey]*flood
 }
 
-type floodKey struct{ sandboxID, action string }
+type floodKey struct {
+	sandboxID, action string
+	outcome           Outcome
+}
 
 type flood struct {
 	seen                   int
 	first, last            time.Time
-	outcome                Outcome
 	actors, codes, sources tally
 }
 
@@ -67,7 +69,7 @@ func (s *Summariser) Admit(event Event) bool {
 		floods = map[floodKey]*flood{}
 		s.tenants[event.TenantID] = floods
 	}
-	key := floodKey{field(event.SandboxID), event.Action}
+	key := floodKey{field(event.SandboxID), event.Action, event.Outcome}
 	if floods[key] == nil && len(floods) >= maxKeysPerTenant {
 		key.sandboxID = ""
 	}
@@ -80,7 +82,7 @@ func (s *Summariser) Admit(event Event) bool {
 		return true
 	}
 	if f.last = time.Now().UTC(); f.first.IsZero() {
-		f.first, f.outcome, f.actors, f.codes, f.sources = f.last, event.Outcome, tally{}, tally{}, tally{}
+		f.first, f.actors, f.codes, f.sources = f.last, tally{}, tally{}, tally{}
 	}
 	f.actors.add(event.Actor)
 	f.codes.add(event.Code)
@@ -100,7 +102,7 @@ func (s *Summariser) Drain() (summaries []Event) {
 				continue
 			}
 			summaries = append(summaries, Event{
-				ID: ids.New(), TenantID: tenantID, SandboxID: key.sandboxID, Action: key.action, Outcome: f.outcome,
+				ID: ids.New(), TenantID: tenantID, SandboxID: key.sandboxID, Action: key.action, Outcome: key.outcome,
 				Actor: f.actors.only("several"), Code: f.codes.only(""), SourceAddress: f.sources.only(""),
 				Details: Details{
 					"summarised": f.seen - burst, "first_at": f.first, "last_at": f.last,
