@@ -16,6 +16,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway"
 	"github.com/glovebox/glovebox/services/internal/audit"
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 const (
@@ -140,6 +141,20 @@ func TestNoAnswerWithoutItsEvent(t *testing.T) {
 	f.do("GET", sandbox+"/files?path=a", "").problem(503, "unavailable")
 	f.sql(`ALTER TABLE audit_events DROP CONSTRAINT broken`)
 	assert.Equal(t, "contents", f.do("GET", sandbox+"/files?path=a", "").expect(200).body)
+}
+
+func TestFloodHidesNoArchiveThatWasPartlyUnpacked(t *testing.T) {
+	f := newFixture(t)
+	_, sandbox := f.sandbox("")
+	for range 25 {
+		f.do("PUT", sandbox+"/files/archive", "").problem(400, "invalid_request")
+	}
+	f.agent.intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		problem.Write(w, r, problem.New(problem.InvalidRequest, "the last entry is damaged"))
+	})
+	f.do("PUT", sandbox+"/files/archive?path=/etc", "entries").problem(400, "invalid_request")
+	assert.Equal(t, 1, f.count(`audit_events WHERE details->>'path' = '/etc' AND details->>'bytes' = '7'`))
 }
 
 func TestAbandonedCommandLeavesATrace(t *testing.T) {

@@ -123,7 +123,8 @@ func (s *server) finishRecording(ctx context.Context, failure error) error {
 		failure = context.Canceled
 	}
 	if rec.rule.transfers {
-		rec.action.Details["bytes"] = rec.bytes.Load()
+		moved := rec.bytes.Load()
+		rec.action.Details["bytes"], rec.action.InPart = moved, moved > 0
 	}
 	if rec.header.Get(replayedHeader) != "" {
 		rec.action.Details["replayed"] = true

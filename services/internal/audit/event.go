@@ -30,7 +30,7 @@ const (
 	// Started means that the end is not known yet, or never became known.
 	Started   Outcome = "started"
 	Succeeded Outcome = "succeeded"
-	// Refused means that nothing was done.
+	// Refused means that the request was at fault.
 	Refused Outcome = "refused"
 	Failed  Outcome = "failed"
 	// Interrupted means that the client left, or that the sandbox or the gateway stopped.

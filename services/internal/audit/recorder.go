@@ -86,6 +86,8 @@ type Action struct {
 	SandboxID     string
 	SourceAddress string
 	Details       Details
+	// InPart means that some of the work may have been done even if it ends in a refusal, so it is never summarised.
+	InPart bool
 
 	startID  string
 	startErr chan error
@@ -135,7 +137,7 @@ func (r *Recorder) Finish(ctx context.Context, action *Action, failure error) er
 	end := action.event(ctx, outcome, code)
 	// A caller who is turned away can choose another outcome than a refusal, by hanging up.
 	turnedAway := outcome == Refused || !begun && outcome != Succeeded
-	if turnedAway && !r.refusals.Admit(end) {
+	if turnedAway && !action.InPart && !r.refusals.Admit(end) {
 		if !begun {
 			return nil
 		}
