@@ -53,6 +53,15 @@ END $$;
 -- +goose StatementEnd
 CREATE TRIGGER forget_audit_log AFTER DELETE ON tenants FOR EACH ROW EXECUTE FUNCTION forget_audit_log();
 
+-- Whether the transaction that deletes a tenant is under way. With a long log that takes minutes, so work that goes
+-- through all tenants in turn passes over it. Ask only of those that have work, since this locks the row.
+-- +goose StatementBegin
+CREATE FUNCTION being_erased(tenant text) RETURNS boolean LANGUAGE sql AS $$
+    SELECT EXISTS (SELECT FROM tenants WHERE id = tenant)
+       AND NOT EXISTS (SELECT FROM tenants WHERE id = tenant FOR KEY SHARE SKIP LOCKED)
+$$;
+-- +goose StatementEnd
+
 -- +goose StatementBegin
 CREATE FUNCTION record_system_event(tenant text, sandbox text, action text, outcome text, code text, details json)
 RETURNS void LANGUAGE sql AS $$

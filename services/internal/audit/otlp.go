@@ -54,8 +54,8 @@ func (x *Exporter) Close(ctx context.Context) error { return x.exporter.Shutdown
 
 // Export sends a batch of every log that is behind, and reports whether any still is.
 func (x *Exporter) Export(ctx context.Context) (more bool, err error) {
-	tenantIDs, err := readIDs(ctx, x.pool,
-		`SELECT tenant_id FROM audit_logs WHERE exported_sequence < last_sequence AND exporting_until < now() ORDER BY random()`)
+	tenantIDs, err := logsWithWork(ctx, x.pool,
+		`SELECT tenant_id FROM audit_logs WHERE exported_sequence < last_sequence AND exporting_until < now()`)
 	for _, tenantID := range tenantIDs {
 		behind, err := x.exportLog(ctx, tenantID)
 		if err != nil {

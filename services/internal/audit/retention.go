@@ -39,9 +39,9 @@ func SetRetention(ctx context.Context, pool *pgxpool.Pool, tenantID string, days
 // Prune removes old events from the start of every chain, and says so in the chain. It removes nothing that fails
 // verification, since that would hide the tampering.
 func Prune(ctx context.Context, pool *pgxpool.Pool, retention Retention) error {
-	tenantIDs, err := readIDs(ctx, pool, `SELECT l.tenant_id FROM audit_logs l
+	tenantIDs, err := logsWithWork(ctx, pool, `SELECT l.tenant_id FROM audit_logs l
 		JOIN audit_events e ON e.tenant_id = l.tenant_id AND e.sequence = l.pruned_sequence + 1
-		WHERE e.time < now() - make_interval(days => coalesce(l.retention_days, $1)) ORDER BY random()`, retention.Days)
+		WHERE e.time < now() - make_interval(days => coalesce(l.retention_days, $1))`, retention.Days)
 	for _, tenantID := range tenantIDs {
 		for more := true; more; {
 			more = false

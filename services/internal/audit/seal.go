@@ -36,7 +36,7 @@ func (e Event) digest() Hash {
 
 // SealAll seals a batch of every log that has events to seal, and reports whether any has more.
 func SealAll(ctx context.Context, pool *pgxpool.Pool) (more bool, err error) {
-	tenantIDs, err := readIDs(ctx, pool, `SELECT DISTINCT tenant_id FROM audit_events WHERE `+sealable)
+	tenantIDs, err := logsWithWork(ctx, pool, `SELECT DISTINCT tenant_id FROM audit_events WHERE `+sealable)
 	for _, tenantID := range tenantIDs {
 		full, sealErr := sealOnce(ctx, pool, tenantID)
 		more, err = more || full, errors.Join(err, sealErr)
@@ -106,6 +106,12 @@ func withLog(ctx context.Context, pool *pgxpool.Pool, tenantID string, step func
 		}
 		return step(tx, log)
 	})
+}
+
+// logsWithWork returns the tenant_ids that a query finds, in random order, but for those that a deletion holds.
+func logsWithWork(ctx context.Context, db Querier, query string, arguments ...any) ([]string, error) {
+	return readIDs(ctx, db, `WITH due AS MATERIALIZED (`+query+`)
+		SELECT tenant_id FROM due WHERE NOT being_erased(tenant_id) ORDER BY random()`, arguments...)
 }
 
 func readIDs(ctx context.Context, db Querier, query string, arguments ...any) ([]string, error) {

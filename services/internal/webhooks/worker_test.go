@@ -117,3 +117,34 @@ func TestBacklogWaitsInTheLogAndDisabledTimeIsSkipped(t *testing.T) {
 	record(1)
 	assert.Equal(t, 51, dispatch())
 }
+
+func TestErasingOneTenantHoldsUpNoOther(t *testing.T) {
+	queue, ref := newHook(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	record := func() {
+		_, err := queue.pool.Exec(ctx, `SELECT record_system_event(id, '', 'a.b', 'succeeded', '', '{}') FROM tenants`)
+		require.NoError(t, err)
+	}
+	_, err := queue.pool.Exec(ctx, `INSERT INTO tenants (id, name) VALUES ('going', 'going')`)
+	require.NoError(t, err)
+	_, err = Create(ctx, queue.pool, "going", Webhook{ID: "theirs", URL: "http://example.com/", Events: []string{EveryAuditEvent}, Enabled: true})
+	require.NoError(t, err)
+	record()
+	require.NoError(t, audit.Seal(ctx, queue.pool, "going"))
+	record()
+
+	erasure, err := queue.pool.Begin(ctx)
+	require.NoError(t, err)
+	defer erasure.Rollback(t.Context()) //nolint:errcheck // Only its locks matter.
+	_, err = erasure.Exec(ctx, `DELETE FROM tenants WHERE id = 'going'`)
+	require.NoError(t, err)
+
+	_, err = audit.SealAll(ctx, queue.pool)
+	require.NoError(t, err)
+	_, err = queue.Dispatch(ctx)
+	require.NoError(t, err)
+	deliveries, err := ListDeliveries(ctx, queue.pool, ref, "", time.Now().Add(time.Hour), "", 10)
+	require.NoError(t, err)
+	assert.Len(t, deliveries, 2)
+}
