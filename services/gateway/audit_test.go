@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/netip"
 	"strings"
@@ -176,6 +177,32 @@ func TestAbandonedCommandLeavesATrace(t *testing.T) {
 		abandon()
 	}
 	abandon()
+}
+
+func TestAbandonedSignUpIsInTheTenantsLog(t *testing.T) {
+	f := newFixture(t)
+	body := fmt.Sprintf(`{"invitation": %q, "password": %q}`, f.invite("new@example.com", "owner"), password)
+	blocker, err := f.pool.Begin(t.Context())
+	require.NoError(t, err)
+	defer blocker.Rollback(t.Context()) //nolint:errcheck // Only its lock matters.
+	_, err = blocker.Exec(t.Context(), `SELECT FROM invitations FOR UPDATE`)
+	require.NoError(t, err)
+
+	connection, err := net.Dial("tcp", strings.TrimPrefix(f.url, "http://"))
+	require.NoError(t, err)
+	defer connection.Close()
+	_, err = fmt.Fprintf(connection, "POST /v1/sign-up HTTP/1.1\r\nHost: example.com\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+	require.NoError(t, err)
+	require.Eventually(t, func() bool {
+		return f.count(`pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%CloseInvitation%'`) > 0
+	}, patience, tick)
+	require.NoError(t, connection.Close())
+	require.NoError(t, blocker.Rollback(t.Context()))
+
+	require.Eventually(t, func() bool { return f.count(`audit_events WHERE action = 'session.sign_up'`) > 0 }, patience, tick)
+	member := f.do("GET", "/v1/members", "").column("email")
+	assert.Equal(t, []any{"new@example.com"}, member)
+	assert.Regexp(t, "^user:", f.newest(auditEvents + "?action=session.sign_up")["actor"])
 }
 
 func TestCommandCutByRevocationIsNoRefusal(t *testing.T) {

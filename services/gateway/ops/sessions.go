@@ -129,6 +129,9 @@ func (s *Service) beginSession(ctx context.Context, userID, tenantID string, fir
 	if err != nil {
 		return Pass{}, err
 	}
+	// The session exists even if the client has left, and without its pass the audit log would not know whose it is.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), bookkeepingTimeout)
+	defer cancel()
 	return s.passOf(ctx, Credential{Session: secret.Text(sessionPrefix)})
 }
 
