@@ -75,7 +75,7 @@ func TestRateLimitIsSharedAndOutlastsRedis(t *testing.T) {
 	require.Zero(t, tap.commands.Load(), "a tenant with no limit costs nothing")
 
 	// untilRefused keeps every gateway busy until each has refused, and returns how much was admitted beyond the refill.
-	const rate = 3
+	const rate = 1
 	untilRefused := func() (burst float64) {
 		start, refused := time.Now(), map[int]bool{}
 		for i := 0; len(refused) < len(gateways); i = (i + 1) % len(gateways) {
@@ -85,13 +85,13 @@ func TestRateLimitIsSharedAndOutlastsRedis(t *testing.T) {
 			} else {
 				require.Contains(t, got.problem(429, "rate_limited"), "requests_per_second")
 				require.Equal(t, "1", got.header.Get("Retry-After"))
-				require.Subset(t, got.object()["quota"], object{"name": "requests_per_second", "limit": 3.0, "used": 3.0})
+				require.Subset(t, got.object()["quota"], object{"name": "requests_per_second", "limit": 1.0, "used": 1.0})
 				refused[i] = true
 			}
 		}
 		return burst - rate*time.Since(start).Seconds()
 	}
-	f.admin.do("PUT", "/v1/admin/tenants/"+f.tenantID+"/quota", `{"requests_per_second": 3}`).expect(200)
+	f.admin.do("PUT", "/v1/admin/tenants/"+f.tenantID+"/quota", `{"requests_per_second": 1}`).expect(200)
 	untilRefused()
 	require.Eventually(t, func() bool { return shared.Exists(t.Context(), "rate:"+f.tenantID).Val() == 0 }, patience, tick)
 	require.LessOrEqual(t, untilRefused(), float64(rate), "two gateways have one burst")
