@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"syscall"
 	"testing"
 	"time"
 
@@ -111,5 +112,38 @@ func TestFiguresAndUsageOfASandbox(t *testing.T) {
 		sandbox.Delete(t)
 		awaitEgress(3)
 		assert.Empty(t, samplesSince(t, sandbox, asked))
+	})
+}
+
+func TestUsageAcrossACrashOfTheAgent(t *testing.T) {
+	const outage, size = 4 * time.Second, 8 << 20
+	stack := harness.Shared(t)
+	unlucky, lucky := stack.NewTenant(t), stack.NewTenant(t)
+	request := harness.Object{"runtime": "gvisor"}
+	survivor, victim := lucky.Create(t, request), unlucky.Create(t, request)
+	created := time.Now()
+	survivor.Run(t, "yes | head -c 8M > data")
+	survivor.Call(t, http.MethodGet, "/files?path=data", nil).Expect(t, http.StatusOK)
+
+	agent, err := stack.PID(harness.Agent)
+	require.NoError(t, err)
+	require.NoError(t, syscall.Kill(agent, syscall.SIGSTOP))
+	for _, trace := range stack.Traces(victim.ID) {
+		if trace.Kind == harness.Process {
+			_ = syscall.Kill(trace.PID, syscall.SIGKILL) // It may have died with another of them.
+		}
+	}
+	time.Sleep(outage) // This is the time that must not be billed.
+	untilRestart := time.Since(created).Seconds()
+	stack.Kill(t, harness.Agent)
+
+	victim.AwaitState(t, "failed")
+	survivor.Delete(t)
+	harness.Eventually(t, func() error {
+		billed, sent := usageOf(t, unlucky).VCPUSeconds, usageOf(t, lucky).EgressBytes
+		if billed >= untilRestart || sent < size || sent >= 2*size {
+			return fmt.Errorf("the dead sandbox is billed for %.1f s of %.1f, and the other for %d bytes", billed, untilRestart, sent)
+		}
+		return nil
 	})
 }

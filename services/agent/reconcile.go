@@ -43,13 +43,19 @@ func (r reconciler) run(ctx context.Context) error {
 	for {
 		round, cancel := context.WithTimeout(ctx, time.Minute)
 		failures.observe(ctx, r.reconcile(round))
-		usageFailures.observe(ctx, r.reportUsage(round))
 		cancel()
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-r.manager.Changes():
-		case <-time.After(reconcileInterval):
+		// Usage follows, since the scheduler heeds a death only once the row shows it.
+		for next, waiting := time.After(reconcileInterval), true; waiting; {
+			usageFailures.observe(ctx, r.reportUsage(ctx))
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-r.manager.RunEnds():
+			case <-r.manager.Changes():
+				waiting = false
+			case <-next:
+				waiting = false
+			}
 		}
 	}
 }

@@ -14,6 +14,8 @@ import (
 )
 
 func (r reconciler) reportUsage(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
 	return r.manager.SendUsage(func(reports []meter.Report) error {
 		request := &schedulerv1.ReportUsageRequest{}
 		for _, report := range reports {

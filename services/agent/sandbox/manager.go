@@ -87,6 +87,7 @@ type Manager struct {
 	endLife    context.CancelFunc
 	background sync.WaitGroup
 	changes    chan struct{}
+	runEnds    chan struct{}
 
 	forks     calls[struct{}]
 	snapshots calls[struct{}]
@@ -109,6 +110,7 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 		drivers:   map[string]driver.Driver{},
 		offered:   map[string]driver.Driver{},
 		changes:   make(chan struct{}, 1),
+		runEnds:   make(chan struct{}, 1),
 		sandboxes: map[string]*sandbox{},
 		deleted:   map[string]time.Time{},
 	}

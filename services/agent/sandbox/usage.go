@@ -31,7 +31,14 @@ func (s *sandbox) countLastBytes() {
 	if traffic, err := link.Traffic(); err == nil {
 		s.manager.spool.Count(s.id, run, traffic.Sent)
 	}
+	select {
+	case s.manager.runEnds <- struct{}{}:
+	default:
+	}
 }
+
+// RunEnds yields after a sandbox's last bytes have been counted.
+func (m *Manager) RunEnds() <-chan struct{} { return m.runEnds }
 
 // keepWatch notes for how long the sandboxes were alive, in case they are found dead after a crash.
 func (m *Manager) keepWatch() {
