@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -171,6 +173,29 @@ func TestDeleteInAnyState(t *testing.T) {
 			})
 		}
 	})
+}
+
+// On gVisor a program of its own writes the save, and outlives the agent that started it.
+func TestAgentKilledDuringASave(t *testing.T) {
+	stack := harness.Shared(t)
+	sandbox := tidyTenant(t, stack).Create(t, harness.Object{"runtime": "gvisor"})
+	witness := plantWitness(t, sandbox)
+	sandbox.Run(t, "yes | head -c 200M >/dev/shm/ballast")
+
+	beginChange(t, sandbox, "/pause")
+	harness.Eventually(t, func() error {
+		// The checkpoint's files, under either their first names or their last.
+		if begun, _ := filepath.Glob(filepath.Join(stack.Dir, "host/sandboxes", sandbox.ID, "image-*/*pages*")); len(begun) == 0 {
+			return errors.New("the checkpoint has not begun")
+		}
+		return nil
+	})
+	stack.Kill(t, harness.Agent)
+
+	sandbox.AwaitState(t, "paused")
+	sandbox.Resume(t, nil)
+	witness.check(t)
+	assert.Equal(t, "209715200\n", sandbox.Run(t, "wc -c </dev/shm/ballast"))
 }
 
 func TestAgentKilledDuringDeletes(t *testing.T) {
