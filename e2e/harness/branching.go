@@ -41,6 +41,9 @@ func (s *Sandbox) Snapshot(t testing.TB, request Object) Snapshot {
 	var snapshot Snapshot
 	s.Call(t, http.MethodPost, "/snapshots", orEmpty(request)).Expect(t, http.StatusCreated).Decode(t, &snapshot)
 	t.Cleanup(func() {
+		if s.Client.deleted {
+			return
+		}
 		response, err := s.Client.Do(context.Background(), http.MethodDelete, snapshot.Path(), nil)
 		if assert.NoError(t, err) {
 			assert.Contains(t, []int{http.StatusNoContent, http.StatusNotFound}, response.Status)
