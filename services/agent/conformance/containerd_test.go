@@ -154,6 +154,21 @@ func (c *privateContainerd) containers(ctx context.Context) (names []string, err
 	return names, err
 }
 
+// showContainerdsLog gives a failed test what the sandbox's shims said.
+func (b *box) showContainerdsLog(t *testing.T) {
+	t.Helper()
+	if !t.Failed() || !usesContainerd(b.spec.GetRuntime()) {
+		return
+	}
+	log, _ := os.ReadFile(filepath.Join(daemon.dir, "log"))
+	for line := range strings.Lines(string(log)) {
+		// A shim's panic names no sandbox.
+		if strings.Contains(line, b.id) || !strings.HasPrefix(line, "time=") {
+			t.Logf("containerd: %.1000s", strings.TrimSpace(line))
+		}
+	}
+}
+
 // mentions returns the files matching pattern whose path or contents name the sandbox.
 func (b *box) mentions(pattern string) (found []string) {
 	paths, _ := filepath.Glob(pattern)

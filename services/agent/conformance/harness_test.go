@@ -173,6 +173,7 @@ func newBox(t *testing.T, spec *agentv1.Spec) *box {
 	b.files = guestv1.NewFileServiceClient(b.client, guestURL, rpc.Options())
 	b.transactions = agentv1.NewTransactionServiceClient(b.client, guestURL, rpc.Options())
 	t.Cleanup(func() { b.delete(t) })
+	t.Cleanup(func() { b.showContainerdsLog(t) })
 	return b
 }
 

@@ -91,7 +91,7 @@ func (c Config) inspect() (string, configuration, error) {
 		err = lack{"Kata's configuration cannot be used", fmt.Errorf("%s (--kata-config): %w", path, err)}
 	}
 	if _, missing := os.Stat(SyslogSocket); missing != nil && !settings.forRuntimeRS() {
-		err = errors.Join(err, lack{SyslogSocket + " is missing", errors.New("Kata's Go shim does not start without a system log; run journald or a syslog daemon")})
+		err = errors.Join(err, lack{SyslogSocket + " is missing", errors.New("the Go shim does not start without a system log; run journald or a syslog daemon")})
 	}
 	return shim, settings, errors.Join(shimErr, err)
 }
