@@ -33,12 +33,12 @@ func TestAFailedStartLeavesNothing(t *testing.T) {
 func TestDeleteInterruptsAStart(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
 		start(t, runtime).delete(t) // Fills the caches, so that the delays fall within the start itself.
-		for _, delay := range []time.Duration{0, 3, 10, 30, 90} {
+		for _, delay := range []int{0, 3, 10, 30, 90} {
 			b := newBox(t, newSpec(runtime))
 			request := &agentv1.StartRequest{SandboxId: b.id, Epoch: 1, Spec: b.spec}
 			var starting sync.WaitGroup
 			starting.Go(func() { _, _ = host.Start(t.Context(), request) })
-			time.Sleep(delay * time.Millisecond)
+			time.Sleep(time.Duration(delay) * time.Millisecond)
 			b.delete(t)
 			starting.Wait()
 			_, err := host.Start(t.Context(), request)
@@ -90,12 +90,12 @@ func TestARestartDuringASaveLosesNothing(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
 		b := start(t, runtime)
 		b.startMemo(t, "alive", 64)
-		for _, delay := range []time.Duration{5, 60, 250, 900} {
+		for _, delay := range []int{5, 60, 250, 900} {
 			var pausing sync.WaitGroup
 			manager, request := host.Manager, &agentv1.PauseRequest{SandboxId: b.id, Epoch: b.epoch + 1}
 			b.epoch++
 			pausing.Go(func() { _, _ = manager.Pause(t.Context(), request) })
-			time.Sleep(delay * time.Millisecond)
+			time.Sleep(time.Duration(delay) * time.Millisecond)
 			restartHost(t, pausing.Wait)
 			b.resume(t)
 			require.Equal(t, "alive", b.memo(t, ""), "after %d ms", delay)
