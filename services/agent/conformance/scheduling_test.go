@@ -201,14 +201,15 @@ func (b *box) killMachine(t *testing.T) {
 // requireNothingRuns checks that the sandbox holds no process, cgroup or mount. A cgroup with a process cannot go.
 func (b *box) requireNothingRuns(t *testing.T) {
 	t.Helper()
+	// This waits, since a containerd that was down clears up in its own time, mounts included.
+	if usesContainerd(b.spec.GetRuntime()) {
+		b.requireNothingInContainerd(t)
+	}
 	require.Empty(t, b.cgroups(t))
 	mounts, err := os.ReadFile("/proc/self/mountinfo")
 	require.NoError(t, err)
 	require.NotContains(t, string(mounts), b.id)
 	require.NoDirExists(t, filepath.Join(b.dir(), "machine"))
-	if usesContainerd(b.spec.GetRuntime()) {
-		b.requireNothingInContainerd(t)
-	}
 }
 
 func (b *box) requireGone(t *testing.T) {
