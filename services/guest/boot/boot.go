@@ -3,10 +3,12 @@ package boot
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -39,6 +41,7 @@ func Boot(mode string) (*Machine, error) {
 }
 
 func bootContainer() (*Machine, error) {
+	disinherit()
 	var filesystem unix.Statfs_t
 	if err := unix.Statfs(CgroupMount, &filesystem); err != nil || filesystem.Type != unix.CGROUP2_SUPER_MAGIC {
 		if err := cgroupMount.apply(); err != nil {
@@ -50,6 +53,15 @@ func bootContainer() (*Machine, error) {
 		return nil, fmt.Errorf("identify the kernel: %w", err)
 	}
 	return &Machine{gvisor: strings.HasSuffix(unix.ByteSliceToString(kernel.Release[:]), "-gvisor")}, nil
+}
+
+// disinherit keeps from commands what Kata's agent leaves to the daemon: an open descriptor, and an ignored signal
+// that Go takes for the C library's and leaves alone. A runtime that lacks these calls leaves neither.
+func disinherit() {
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+	const reservedSignal, maskBytes = 32, 8
+	var defaultAction [4]uint64
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, reservedSignal, uintptr(unsafe.Pointer(&defaultAction)), 0, maskBytes, 0, 0)
 }
 
 // discardSignals catches the signals that would end a Go program. Ignoring them instead would pass on to commands.
