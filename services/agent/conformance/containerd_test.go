@@ -94,7 +94,7 @@ func waysToRun(name string, config kata.Config) ([]sandbox.Runtime, error) {
 	}}}, nil
 }
 
-func (c *privateContainerd) socket() string { return filepath.Join(c.dir, "containerd.sock") }
+func (c *privateContainerd) socket() string { return filepath.Join(c.dir, "state", "containerd.sock") }
 
 func (c *privateContainerd) start() error {
 	// The longer timeouts keep a restarted containerd on a slow host from taking a live shim for dead.

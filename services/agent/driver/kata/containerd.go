@@ -211,7 +211,23 @@ func (d *Driver) remove(ctx context.Context, name string) error {
 	_ = client.NamespaceService().Delete(ctx, d.daemon.namespace)
 	// A shim that is killed leaves its socket, whose name is a convention of containerd's.
 	_ = os.Remove(fmt.Sprintf("/run/containerd/s/%x", sha256.Sum256([]byte(filepath.Join(d.daemon.socket, d.daemon.namespace, name)))))
-	return d.shim.forget(name)
+	return errors.Join(d.daemon.removeBundle(name), d.shim.forget(name))
+}
+
+// removeBundle removes the folders that containerd keeps until its next start when a dead shim's own clean-up
+// fails, as Kata's does after kill. They are found only if containerd's socket is in its state folder, as is usual.
+func (d daemon) removeBundle(name string) error {
+	bundle := filepath.Join(filepath.Dir(d.socket), "io.containerd.runtime.v2.task", d.namespace, name)
+	// This fails if anything is still mounted there, which must then not be emptied.
+	if err := os.Remove(filepath.Join(bundle, "rootfs")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if work, err := os.Readlink(filepath.Join(bundle, "work")); err == nil && filepath.Base(work) == name {
+		if err := os.RemoveAll(work); err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll(bundle)
 }
 
 func deleteContainer(ctx context.Context, client *containerd.Client, name string) error {
