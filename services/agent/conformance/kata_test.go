@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	goruntime "runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -168,7 +169,8 @@ func TestKataFailsWhenAnyPartOfItDies(t *testing.T) {
 
 func TestKataKeepsTheGuestsFilesFromTheHost(t *testing.T) {
 	eachOf(t, onKata, func(t *testing.T, runtime driver.Info) {
-		b := start(t, runtime, func(spec *agentv1.Spec) { spec.Vcpus, spec.MemoryMib = 2, 512 })
+		// No sandbox is placed on a host with fewer processors than it asks for.
+		b := start(t, runtime, func(spec *agentv1.Spec) { spec.Vcpus, spec.MemoryMib = uint32(min(2, goruntime.NumCPU())), 512 })
 		loops := b.mentions("/sys/block/loop*/loop/backing_file")
 		require.Len(t, loops, 1)
 		// This folder shows a mount in any namespace.
