@@ -110,7 +110,9 @@ func (c configuration) adapt(shape image.Shape) {
 		"enable_annotations": []string{},
 		// The guest daemon needs cgroup v2, whether systemd or Kata's agent is the first process.
 		"kernel_params": strings.TrimSpace(qemu.text("kernel_params") +
-			" cgroup_no_v1=all systemd.unified_cgroup_hierarchy=1 agent.unified_cgroup_hierarchy=1"),
+			" cgroup_no_v1=all systemd.unified_cgroup_hierarchy=1 agent.unified_cgroup_hierarchy=1" +
+			// As on other runtimes, one huge allocation is then killed for memory, and reported so, instead of refused.
+			" sysctl.vm.overcommit_memory=1"),
 		"disable_block_device_use": false,
 		// What the guest has written must be in the disk's file when that is cloned, and not in the loop device's cache.
 		"block_device_cache_set":     true,
