@@ -3,6 +3,8 @@ package openapi
 
 import _ "embed"
 
+//go:generate go run ./bundle
+
 // YAML is the OpenAPI 3.0 document.
 //
 //go:embed openapi.yaml
