@@ -1,3 +1,4 @@
+# Generated from parts/ by `make generate`. DO NOT EDIT.
 openapi: 3.0.3
 info:
   title: Glovebox
@@ -31,7 +32,6 @@ tags:
   - {name: usage, description: A tenant's quota and what it has used.}
   - {name: admin, description: 'Tenants and their keys, for platform admins.'}
   - {name: service, description: The gateway itself. These need no key.}
-
 paths:
   /healthz:
     get:
@@ -47,7 +47,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Health'}
         default: {$ref: '#/components/responses/Problem'}
-
   /readyz:
     get:
       operationId: getReadiness
@@ -62,7 +61,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Health'}
         default: {$ref: '#/components/responses/Problem'}
-
   /openapi.json:
     get:
       operationId: getSpec
@@ -77,274 +75,16 @@ paths:
             application/json:
               schema: {type: object, additionalProperties: true}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/sandboxes:
-    post:
-      operationId: createSandbox
-      tags: [sandboxes]
-      x-scope: sandboxes:write
-      x-audit: {action: sandbox.create, creates: sandbox, request: [template, snapshot, network], answer: [runtime, vcpus, memory_mib]}
-      summary: Create a sandbox
-      description: |
-        Answers once the sandbox is ready for a command. The first use of a template on a host can take minutes.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/CreateSandboxRequest'}
-      responses:
-        '201':
-          description: The running sandbox.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Sandbox'}
-        default: {$ref: '#/components/responses/Problem'}
+  /v1/members:
     get:
-      operationId: listSandboxes
-      tags: [sandboxes]
-      x-scope: sandboxes:read
-      x-audit: {action: sandbox.list, refusals_only: true}
-      summary: List sandboxes
-      description: |
-        Newest first, without deleted ones.
-      parameters:
-        - name: state
-          in: query
-          description: Only sandboxes in this state.
-          schema: {$ref: '#/components/schemas/SandboxState'}
-        - name: label
-          in: query
-          description: Only sandboxes with this label, as `key=value`. Repeat it to require several.
-          schema:
-            type: array
-            maxItems: 64
-            items: {type: string, maxLength: 1153, pattern: '^[^=\x00]+=[^\x00]*$', example: job=tests}
-        - $ref: '#/components/parameters/Limit'
-        - $ref: '#/components/parameters/PageCursor'
-      responses:
-        '200':
-          description: One page.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/SandboxList'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/sandboxes/{sandbox}:
-    parameters:
-      - $ref: '#/components/parameters/SandboxID'
-    get:
-      operationId: getSandbox
-      tags: [sandboxes]
-      x-scope: sandboxes:read
-      x-audit: {action: sandbox.get, refusals_only: true}
-      summary: Get a sandbox
-      description: |
-        A sandbox that has ended can still be read, and `reason` says why it ended.
-      responses:
-        '200':
-          description: The sandbox.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Sandbox'}
-        default: {$ref: '#/components/responses/Problem'}
-    patch:
-      operationId: updateSandbox
-      tags: [sandboxes]
-      x-scope: sandboxes:write
-      x-audit: {action: sandbox.update, request: [timeout_seconds, labels, network]}
-      summary: Change a sandbox's lifetime, labels or network
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/UpdateSandboxRequest'}
-      responses:
-        '200':
-          description: The changed sandbox.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Sandbox'}
-        default: {$ref: '#/components/responses/Problem'}
-    delete:
-      operationId: deleteSandbox
-      tags: [sandboxes]
-      x-scope: sandboxes:write
-      x-audit: {action: sandbox.delete}
-      summary: Delete a sandbox
-      description: |
-        Succeeds in every state. The sandbox's snapshots and forks live on.
-      responses:
-        '204':
-          description: The sandbox is gone.
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/sandboxes/{sandbox}/metrics:
-    parameters:
-      - $ref: '#/components/parameters/SandboxID'
-    get:
-      operationId: getMetrics
-      tags: [sandboxes]
-      x-scope: sandboxes:read
-      x-audit: {action: sandbox.metrics, refusals_only: true}
-      summary: Get a sandbox's recent figures
-      description: |
-        A sample for every 5 seconds that it ran in the last hour, oldest first. This neither resumes the sandbox nor
-        counts as its use. An ended sandbox has none.
-      parameters:
-        - {name: since, in: query, description: Leave out earlier samples., schema: {type: string, format: date-time}}
-        - {name: until, in: query, description: Leave out later samples., schema: {type: string, format: date-time}}
-      responses:
-        '200':
-          description: The samples.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Metrics'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/sandboxes/{sandbox}/pause:
-    parameters:
-      - $ref: '#/components/parameters/SandboxID'
-    post:
-      operationId: pauseSandbox
-      tags: [sandboxes]
-      x-scope: sandboxes:write
-      x-audit: {action: sandbox.pause, request: [memory]}
-      summary: Pause a sandbox
-      description: |
-        Saves the sandbox durably and frees its CPU and memory. Succeeds if it is paused already.
-      requestBody:
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/PauseRequest'}
-      responses:
-        '200':
-          description: The paused sandbox.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Sandbox'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/sandboxes/{sandbox}/resume:
-    parameters:
-      - $ref: '#/components/parameters/SandboxID'
-    post:
-      operationId: resumeSandbox
-      tags: [sandboxes]
-      x-scope: sandboxes:write
-      x-audit: {action: sandbox.resume, request: [memory]}
-      summary: Resume a sandbox
-      description: |
-        Brings back its processes, terminals and unread output. Succeeds if it runs already.
-        Without `memory_snapshot`, as on `kata`, it boots from its disk and processes start afresh.
-      requestBody:
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/ResumeRequest'}
-      responses:
-        '200':
-          description: The running sandbox.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Sandbox'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/sandboxes/{sandbox}/forks:
-    parameters:
-      - $ref: '#/components/parameters/SandboxID'
-    post:
-      operationId: forkSandbox
-      tags: [sandboxes]
-      x-scope: sandboxes:write
-      x-audit: {action: sandbox.fork, request: [count], answer: ['items.#.id']}
-      summary: Fork a sandbox
-      description: |
-        Makes every child or none. Processes go on in each child from where the parent was.
-        Without `memory_snapshot`, as on `kata`, each child boots from a copy of the disk and processes start afresh.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/ForkRequest'}
-      responses:
-        '201':
-          description: The running children.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Forks'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/sandboxes/{sandbox}/rollback:
-    parameters:
-      - $ref: '#/components/parameters/SandboxID'
-    post:
-      operationId: rollbackSandbox
-      tags: [sandboxes]
-      x-scope: sandboxes:write
-      x-audit: {action: sandbox.rollback, request: [snapshot]}
-      summary: Roll a sandbox back to a snapshot
-      description: |
-        The sandbox keeps its id, and loses all that it did since.
-        From a snapshot of kind `disk`, processes start afresh.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/RollbackRequest'}
-      responses:
-        '200':
-          description: The running sandbox.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Sandbox'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/sandboxes/{sandbox}/snapshots:
-    parameters:
-      - $ref: '#/components/parameters/SandboxID'
-    post:
-      operationId: createSnapshot
-      tags: [snapshots]
-      x-scope: snapshots:write
-      x-audit: {action: snapshot.create, creates: snapshot, request: [name]}
-      summary: Snapshot a sandbox
-      description: |
-        Answers once the snapshot is durable. The sandbox goes on running.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/CreateSnapshotRequest'}
-      responses:
-        '201':
-          description: The snapshot.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Snapshot'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/snapshots:
-    get:
-      operationId: listSnapshots
-      tags: [snapshots]
-      x-scope: snapshots:read
-      x-audit: {action: snapshot.list, refusals_only: true}
-      summary: List snapshots
+      operationId: listMembers
+      tags: [access]
+      x-scope: members:read
+      x-audit: {action: member.list, refusals_only: true}
+      summary: List the tenant's members
       description: |
         Newest first.
       parameters:
-        - name: sandbox
-          in: query
-          description: Only snapshots of this sandbox.
-          schema: {$ref: '#/components/schemas/ID'}
-        - name: name
-          in: query
-          description: Only snapshots with this name.
-          schema: {$ref: '#/components/schemas/Name'}
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/PageCursor'
       responses:
@@ -352,38 +92,698 @@ paths:
           description: One page.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/SnapshotList'}
+              schema: {$ref: '#/components/schemas/MemberList'}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/snapshots/{snapshot}:
+  /v1/members/{user}:
     parameters:
-      - $ref: '#/components/parameters/SnapshotID'
-    get:
-      operationId: getSnapshot
-      tags: [snapshots]
-      x-scope: snapshots:read
-      x-audit: {action: snapshot.get, refusals_only: true}
-      summary: Get a snapshot
+      - $ref: '#/components/parameters/UserID'
+    put:
+      operationId: setMemberRole
+      tags: [access]
+      x-scope: members:write
+      x-audit: {action: member.set_role, request: [role]}
+      summary: Change a member's role
+      description: |
+        The caller must hold every scope of the old role and the new. A change of role revokes the member's tokens and
+        invitations. A tenant keeps its last owner.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SetRoleRequest'}
       responses:
         '200':
-          description: The snapshot.
+          description: The member.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/Snapshot'}
+              schema: {$ref: '#/components/schemas/Member'}
         default: {$ref: '#/components/responses/Problem'}
     delete:
-      operationId: deleteSnapshot
-      tags: [snapshots]
-      x-scope: snapshots:write
-      x-audit: {action: snapshot.delete}
-      summary: Delete a snapshot
+      operationId: removeMember
+      tags: [access]
+      x-scope: members:write
+      x-audit: {action: member.remove}
+      summary: Remove a member
       description: |
-        Sandboxes that were made from it are not affected.
+        Their tokens and invitations end too. A tenant keeps its last owner.
       responses:
         '204':
-          description: The snapshot is gone.
+          description: The user is no longer a member.
         default: {$ref: '#/components/responses/Problem'}
-
+  /v1/invitations:
+    post:
+      operationId: createInvitation
+      tags: [access]
+      x-scope: members:write
+      x-audit: {action: invitation.create, creates: invitation, request: [email, role]}
+      x-holds-secret: true
+      summary: Invite someone
+      description: |
+        Hand them the `secret`, which works once within 7 days. The caller must hold every scope of the role.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateInvitationRequest'}
+      responses:
+        '201':
+          description: The invitation, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Invitation'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listInvitations
+      tags: [access]
+      x-scope: members:read
+      x-audit: {action: invitation.list, refusals_only: true}
+      summary: List open invitations
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/InvitationList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/invitations/{invitation}:
+    parameters:
+      - $ref: '#/components/parameters/InvitationID'
+    delete:
+      operationId: withdrawInvitation
+      tags: [access]
+      x-scope: members:write
+      x-audit: {action: invitation.withdraw}
+      summary: Withdraw an invitation
+      responses:
+        '204':
+          description: It can no longer be accepted.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/tokens:
+    post:
+      operationId: createToken
+      tags: [access]
+      x-scope: tenant
+      x-audit: {action: token.create, creates: token, answer: [actor, scopes, sandboxes, expires_at]}
+      x-holds-secret: true
+      summary: Make a token
+      description: |
+        The token is never wider or longer-lived than the caller's own credential. Asking for more is refused.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateTokenRequest'}
+      responses:
+        '201':
+          description: The token, with its JWT.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Token'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listTokens
+      tags: [access]
+      x-scope: tenant
+      x-audit: {action: token.list, refusals_only: true}
+      summary: List tokens
+      description: |
+        The working tokens below the caller, newest first. With `keys:read`, all of the tenant's.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/TokenList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/tokens/{token}:
+    parameters:
+      - $ref: '#/components/parameters/TokenID'
+    delete:
+      operationId: revokeToken
+      tags: [access]
+      x-scope: tenant
+      x-audit: {action: token.revoke}
+      summary: Revoke a token and all below it
+      description: |
+        For its holder, those above it, and callers with `keys:write`. To others it is not found.
+      responses:
+        '204':
+          description: The token is revoked.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/keys:
+    post:
+      operationId: createKey
+      tags: [access]
+      x-scope: keys:write
+      x-audit: {action: key.create, creates: key, request: [name], answer: [scopes, expires_at]}
+      x-holds-secret: true
+      summary: Create an API key
+      description: |
+        The key is never wider or longer-lived than the caller's own.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateKeyRequest'}
+      responses:
+        '201':
+          description: The key, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Key'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listKeys
+      tags: [access]
+      x-scope: keys:read
+      x-audit: {action: key.list, refusals_only: true}
+      summary: List the tenant's API keys
+      description: |
+        Newest first, with revoked and expired ones.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/KeyList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/keys/{key}:
+    parameters:
+      - $ref: '#/components/parameters/KeyID'
+    delete:
+      operationId: revokeKey
+      tags: [access]
+      x-scope: keys:write
+      x-audit: {action: key.revoke}
+      summary: Revoke an API key
+      description: |
+        Its tokens and open requests end with it, on every gateway.
+      responses:
+        '204':
+          description: The key is revoked.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/keys/{key}/rotate:
+    parameters:
+      - $ref: '#/components/parameters/KeyID'
+    post:
+      operationId: rotateKey
+      tags: [access]
+      x-scope: keys:write
+      x-audit: {action: key.rotate, creates: new_key, request: [overlap_seconds], answer: [expires_at]}
+      x-holds-secret: true
+      summary: Rotate an API key
+      description: |
+        Makes a key with the same name and scopes. The old one expires after the overlap.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/RotateKeyRequest'}
+      responses:
+        '201':
+          description: The new key, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Key'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/tenants:
+    post:
+      operationId: createTenant
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: tenant.create, creates: tenant, request: [name, quota]}
+      summary: Create a tenant
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateTenantRequest'}
+      responses:
+        '201':
+          description: The tenant.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Tenant'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listTenants
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: tenant.list, refusals_only: true}
+      summary: List tenants
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/TenantList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/tenants/{tenant}:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+    get:
+      operationId: getTenant
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: tenant.read, refusals_only: true}
+      summary: Get a tenant
+      responses:
+        '200':
+          description: The tenant.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Tenant'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteTenant
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: tenant.delete, answer: [id, name]}
+      summary: Delete a tenant with all its data
+      description: |
+        Its credentials stop working at once. It is in the state `deleting` until every host has removed its sandboxes
+        and snapshots, and is then not found.
+      responses:
+        '202':
+          description: The deletion has begun, and cannot be undone.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Tenant'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/tenants/{tenant}/suspend:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+    post:
+      operationId: suspendTenant
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: tenant.suspend}
+      summary: Suspend a tenant
+      description: |
+        Its credentials get `tenant_suspended`, and its sandboxes are paused.
+      responses:
+        '200':
+          description: The suspended tenant.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Tenant'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/tenants/{tenant}/reinstate:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+    post:
+      operationId: reinstateTenant
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: tenant.reinstate}
+      summary: Lift a tenant's suspension
+      description: |
+        Its sandboxes stay paused until they are resumed.
+      responses:
+        '200':
+          description: The active tenant.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Tenant'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/tenants/{tenant}/keys:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+    post:
+      operationId: createTenantKey
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.create, creates: key, request: [name], answer: [scopes, expires_at]}
+      x-holds-secret: true
+      summary: Create a tenant's API key
+      description: |
+        The key is never wider or longer-lived than the caller's own.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateKeyRequest'}
+      responses:
+        '201':
+          description: The key, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Key'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listTenantKeys
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.list, refusals_only: true}
+      summary: List a tenant's API keys
+      description: |
+        Newest first, with revoked and expired ones.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/KeyList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/tenants/{tenant}/keys/{key}:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+      - $ref: '#/components/parameters/KeyID'
+    delete:
+      operationId: revokeTenantKey
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.revoke}
+      summary: Revoke a tenant's API key
+      description: |
+        Its tokens and open requests end with it, on every gateway.
+      responses:
+        '204':
+          description: The key is revoked.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/tenants/{tenant}/keys/{key}/rotate:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+      - $ref: '#/components/parameters/KeyID'
+    post:
+      operationId: rotateTenantKey
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.rotate, creates: new_key, request: [overlap_seconds], answer: [expires_at]}
+      x-holds-secret: true
+      summary: Rotate a tenant's API key
+      description: |
+        Makes a key with the same name and scopes. The old one expires after the overlap.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/RotateKeyRequest'}
+      responses:
+        '201':
+          description: The new key, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Key'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/tenants/{tenant}/members:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+    get:
+      operationId: listTenantMembers
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: member.list, refusals_only: true}
+      summary: List a tenant's members
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/MemberList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/tenants/{tenant}/members/{user}:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+      - $ref: '#/components/parameters/UserID'
+    put:
+      operationId: setTenantMemberRole
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: member.set_role, request: [role]}
+      summary: Add a user to a tenant, or change their role
+      description: |
+        Only a `verified` user can be added. A change of role revokes the member's tokens and invitations. A tenant
+        keeps its last owner.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SetRoleRequest'}
+      responses:
+        '200':
+          description: The member.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Member'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: removeTenantMember
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: member.remove}
+      summary: Remove a member
+      description: |
+        Their tokens and invitations end too. A tenant keeps its last owner.
+      responses:
+        '204':
+          description: The user is no longer a member.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/users:
+    post:
+      operationId: createUser
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: user.create, creates: user, request: [email, admin]}
+      x-holds-secret: true
+      summary: Create a user
+      description: |
+        One with no password signs in with OpenID Connect.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateUserRequest'}
+      responses:
+        '201':
+          description: The user.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/UserAccount'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listUsers
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: user.list, refusals_only: true}
+      summary: List users
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+        - name: email
+          in: query
+          description: Only the user with this address.
+          schema: {$ref: '#/components/schemas/Email'}
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/UserAccountList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/users/{user}:
+    parameters:
+      - $ref: '#/components/parameters/UserID'
+    get:
+      operationId: getUser
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: user.read, refusals_only: true}
+      summary: Get a user
+      responses:
+        '200':
+          description: The user.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/UserAccount'}
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: updateUser
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: user.update, request: [name, admin, verified, unlink_oidc]}
+      x-holds-secret: true
+      summary: Change a user
+      description: |
+        A new password, or an unlinking, ends the user's sessions.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/UpdateUserRequest'}
+      responses:
+        '200':
+          description: The changed user.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/UserAccount'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteUser
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: user.delete}
+      summary: Delete a user
+      description: |
+        Refused for a tenant's last owner.
+      responses:
+        '204':
+          description: The user is gone.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/keys:
+    post:
+      operationId: createAdminKey
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.create, creates: key, request: [name], answer: [scopes, expires_at]}
+      x-holds-secret: true
+      summary: Create a platform admin's key
+      description: |
+        The key is never wider or longer-lived than the caller's own.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateAdminKeyRequest'}
+      responses:
+        '201':
+          description: The key, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Key'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listAdminKeys
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.list, refusals_only: true}
+      summary: List platform admins' keys
+      description: |
+        Newest first, with revoked and expired ones.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/KeyList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/keys/{key}:
+    parameters:
+      - $ref: '#/components/parameters/KeyID'
+    delete:
+      operationId: revokeAdminKey
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.revoke}
+      summary: Revoke a platform admin's key
+      description: |
+        Its tokens and open requests end with it, on every gateway.
+      responses:
+        '204':
+          description: The key is revoked.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/keys/{key}/rotate:
+    parameters:
+      - $ref: '#/components/parameters/KeyID'
+    post:
+      operationId: rotateAdminKey
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: key.rotate, creates: new_key, request: [overlap_seconds], answer: [expires_at]}
+      x-holds-secret: true
+      summary: Rotate a platform admin's key
+      description: |
+        Makes a key with the same name and scopes. The old one expires after the overlap.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/RotateKeyRequest'}
+      responses:
+        '201':
+          description: The new key, with its secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Key'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/signing-keys:
+    post:
+      operationId: rotateSigningKey
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: signing_key.rotate, creates: signing_key}
+      summary: Rotate the key that signs tokens
+      description: |
+        The old key goes on verifying its tokens until they end.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      responses:
+        '201':
+          description: The key that signs from now on.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/SigningKey'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listSigningKeys
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: signing_key.list, refusals_only: true}
+      summary: List the keys that verify tokens
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/SigningKeyList'}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/audit-events:
     get:
       operationId: listAuditEvents
@@ -410,7 +810,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/AuditEventList'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/audit-events/follow:
     get:
       operationId: followAuditEvents
@@ -436,7 +835,6 @@ paths:
             application/x-ndjson:
               schema: {$ref: '#/components/schemas/AuditStreamEvent'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/audit-events/export:
     get:
       operationId: exportAuditEvents
@@ -464,7 +862,6 @@ paths:
             text/csv:
               schema: {type: string, format: binary}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/audit-events/verify:
     get:
       operationId: verifyAuditEvents
@@ -483,7 +880,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/AuditVerification'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/audit-retention:
     get:
       operationId: getAuditRetention
@@ -498,203 +894,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/AuditRetention'}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/webhooks:
-    post:
-      operationId: createWebhook
-      tags: [webhooks]
-      x-scope: webhooks:write
-      x-holds-secret: true
-      x-audit: {action: webhook.create, creates: webhook, answer: [host, events, enabled]}
-      summary: Create a webhook
-      description: |
-        The caller must also be able to read what the webhook will be told: `sandboxes:read` for `sandbox.*`,
-        `snapshots:read` for `snapshot.*` and `audit:read` for the other types.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/CreateWebhookRequest'}
-      responses:
-        '201':
-          description: The webhook, with its secret.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Webhook'}
-        default: {$ref: '#/components/responses/Problem'}
-    get:
-      operationId: listWebhooks
-      tags: [webhooks]
-      x-scope: webhooks:read
-      x-audit: {action: webhook.list, refusals_only: true}
-      summary: List webhooks
-      description: |
-        Newest first.
-      parameters:
-        - $ref: '#/components/parameters/Limit'
-        - $ref: '#/components/parameters/PageCursor'
-      responses:
-        '200':
-          description: One page.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/WebhookList'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/webhooks/{webhook}:
-    parameters:
-      - $ref: '#/components/parameters/WebhookID'
-    get:
-      operationId: getWebhook
-      tags: [webhooks]
-      x-scope: webhooks:read
-      x-audit: {action: webhook.get, refusals_only: true}
-      summary: Get a webhook
-      responses:
-        '200':
-          description: The webhook.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Webhook'}
-        default: {$ref: '#/components/responses/Problem'}
-    patch:
-      operationId: updateWebhook
-      tags: [webhooks]
-      x-scope: webhooks:write
-      x-audit: {action: webhook.update, answer: [host, events, enabled]}
-      summary: Change a webhook
-      description: |
-        A change of `events` needs the scopes to read them. A change of `url` needs those of every type that the webhook
-        takes or has deliveries of.
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/UpdateWebhookRequest'}
-      responses:
-        '200':
-          description: The changed webhook.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Webhook'}
-        default: {$ref: '#/components/responses/Problem'}
-    delete:
-      operationId: deleteWebhook
-      tags: [webhooks]
-      x-scope: webhooks:write
-      x-audit: {action: webhook.delete}
-      summary: Delete a webhook and its deliveries
-      responses:
-        '204':
-          description: The webhook is gone.
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/webhooks/{webhook}/rotate:
-    parameters:
-      - $ref: '#/components/parameters/WebhookID'
-    post:
-      operationId: rotateWebhookSecret
-      tags: [webhooks]
-      x-scope: webhooks:write
-      x-holds-secret: true
-      x-audit: {action: webhook.rotate, request: [overlap_seconds]}
-      summary: Replace a webhook's secret
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/RotateWebhookSecretRequest'}
-      responses:
-        '200':
-          description: The webhook, with its new secret.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Webhook'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/webhooks/{webhook}/test:
-    parameters:
-      - $ref: '#/components/parameters/WebhookID'
-    post:
-      operationId: testWebhook
-      tags: [webhooks]
-      x-scope: webhooks:write
-      x-audit: {action: webhook.test, creates: delivery}
-      summary: Send a message of the type `webhook.test`
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      responses:
-        '202':
-          description: The delivery, which is under way.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/WebhookDelivery'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/webhooks/{webhook}/deliveries:
-    parameters:
-      - $ref: '#/components/parameters/WebhookID'
-    get:
-      operationId: listWebhookDeliveries
-      tags: [webhooks]
-      x-scope: webhooks:read
-      x-audit: {action: webhook.list_deliveries, refusals_only: true}
-      summary: List a webhook's deliveries
-      description: |
-        Newest first. They are kept for 7 days.
-      parameters:
-        - $ref: '#/components/parameters/DeliveryState'
-        - $ref: '#/components/parameters/Limit'
-        - $ref: '#/components/parameters/PageCursor'
-      responses:
-        '200':
-          description: One page.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/WebhookDeliveryList'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/webhooks/{webhook}/deliveries/{delivery}:
-    parameters:
-      - $ref: '#/components/parameters/WebhookID'
-      - $ref: '#/components/parameters/DeliveryID'
-    get:
-      operationId: getWebhookDelivery
-      tags: [webhooks]
-      x-scope: webhooks:read
-      x-audit: {action: webhook.get_delivery, refusals_only: true}
-      summary: Get a delivery
-      responses:
-        '200':
-          description: The delivery.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/WebhookDelivery'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/webhooks/{webhook}/deliveries/{delivery}/redeliver:
-    parameters:
-      - $ref: '#/components/parameters/WebhookID'
-      - $ref: '#/components/parameters/DeliveryID'
-    post:
-      operationId: redeliverWebhook
-      tags: [webhooks]
-      x-scope: webhooks:write
-      x-audit: {action: webhook.redeliver, creates: redelivery}
-      summary: Send a delivery's message again
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      responses:
-        '202':
-          description: A new delivery with the same `message_id`.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/WebhookDelivery'}
-        default: {$ref: '#/components/responses/Problem'}
-
   /v1/admin/audit-events:
     get:
       operationId: listAnyAuditEvents
@@ -722,7 +921,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/AuditEventList'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/admin/audit-events/follow:
     get:
       operationId: followAnyAuditEvents
@@ -749,7 +947,6 @@ paths:
             application/x-ndjson:
               schema: {$ref: '#/components/schemas/AuditStreamEvent'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/admin/audit-events/export:
     get:
       operationId: exportAnyAuditEvents
@@ -778,7 +975,6 @@ paths:
             text/csv:
               schema: {type: string, format: binary}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/admin/audit-events/verify:
     get:
       operationId: verifyAnyAuditEvents
@@ -798,7 +994,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/AuditVerification'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/admin/tenants/{tenant}/audit-retention:
     parameters:
       - $ref: '#/components/parameters/TenantID'
@@ -833,7 +1028,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/AuditRetention'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/exec:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -842,8 +1036,7 @@ paths:
       tags: [commands]
       x-scope: commands:write
       x-max-body-bytes: 16777216
-      x-audit: {action: command.exec, request: [command, argv, user, cwd, transactional, dry_run],
-        answer: [exit_code, signal, timed_out, oom_killed, duration_ms, rolled_back]}
+      x-audit: {action: command.exec, request: [command, argv, user, cwd, transactional, dry_run], answer: [exit_code, signal, timed_out, oom_killed, duration_ms, rolled_back]}
       summary: Run a command and wait for its end
       description: |
         A command that fails or times out still answers 200. If the caller goes away, the command runs on until its
@@ -862,7 +1055,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/ExecResult'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/processes:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -904,7 +1096,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/ProcessList'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/processes/{process}:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -922,7 +1113,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Process'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/processes/{process}/output:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -953,7 +1143,6 @@ paths:
             application/x-ndjson:
               schema: {$ref: '#/components/schemas/OutputEvent'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/processes/{process}/stdin:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -976,7 +1165,6 @@ paths:
         '204':
           description: The data was written.
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/processes/{process}/signal:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -997,7 +1185,6 @@ paths:
         '204':
           description: The signal was sent.
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/processes/{process}/wait:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -1019,7 +1206,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Process'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/terminals:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -1044,7 +1230,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Process'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/terminals/{process}:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -1065,7 +1250,6 @@ paths:
         '101':
           description: The connection is now a WebSocket.
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/files:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -1140,7 +1324,6 @@ paths:
         '204':
           description: It is gone.
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/files/stat:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -1162,7 +1345,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/FileInfo'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/files/list:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -1186,7 +1368,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/FileList'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/files/mkdir:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -1212,7 +1393,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/FileInfo'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/files/move:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -1238,7 +1418,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/FileInfo'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/files/archive:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -1278,7 +1457,6 @@ paths:
         '204':
           description: The files are in place.
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sandboxes/{sandbox}/files/watch:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -1305,35 +1483,48 @@ paths:
             application/x-ndjson:
               schema: {$ref: '#/components/schemas/WatchEvent'}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/quota:
-    get:
-      operationId: getQuota
-      tags: [usage]
-      x-scope: usage:read
-      x-audit: {action: quota.get, refusals_only: true}
-      summary: Get the tenant's quota and its use
+  /v1/sandboxes:
+    post:
+      operationId: createSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      x-audit: {action: sandbox.create, creates: sandbox, request: [template, snapshot, network], answer: [runtime, vcpus, memory_mib]}
+      summary: Create a sandbox
+      description: |
+        Answers once the sandbox is ready for a command. The first use of a template on a host can take minutes.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateSandboxRequest'}
       responses:
-        '200':
-          description: The limits, and what is in use now.
+        '201':
+          description: The running sandbox.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/QuotaStatus'}
+              schema: {$ref: '#/components/schemas/Sandbox'}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/usage:
     get:
-      operationId: listUsage
-      tags: [usage]
-      x-scope: usage:read
-      x-audit: {action: usage.list, refusals_only: true}
-      summary: List the tenant's usage by day
+      operationId: listSandboxes
+      tags: [sandboxes]
+      x-scope: sandboxes:read
+      x-audit: {action: sandbox.list, refusals_only: true}
+      summary: List sandboxes
       description: |
-        Oldest first. What runs is counted up to now, and a day with no use is left out.
+        Newest first, without deleted ones.
       parameters:
-        - $ref: '#/components/parameters/UsageFrom'
-        - $ref: '#/components/parameters/UsageTo'
-        - $ref: '#/components/parameters/UsageGroupBy'
+        - name: state
+          in: query
+          description: Only sandboxes in this state.
+          schema: {$ref: '#/components/schemas/SandboxState'}
+        - name: label
+          in: query
+          description: Only sandboxes with this label, as `key=value`. Repeat it to require several.
+          schema:
+            type: array
+            maxItems: 64
+            items: {type: string, maxLength: 1153, pattern: '^[^=\x00]+=[^\x00]*$', example: job=tests}
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/PageCursor'
       responses:
@@ -1341,28 +1532,152 @@ paths:
           description: One page.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/UsageList'}
+              schema: {$ref: '#/components/schemas/SandboxList'}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/usage/export:
+  /v1/sandboxes/{sandbox}:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
     get:
-      operationId: exportUsage
-      tags: [usage]
-      x-scope: usage:read
-      x-audit: {action: usage.export, request: [from, to, group_by]}
-      summary: Export the tenant's usage as CSV
-      parameters:
-        - $ref: '#/components/parameters/UsageFrom'
-        - $ref: '#/components/parameters/UsageTo'
-        - $ref: '#/components/parameters/UsageGroupBy'
+      operationId: getSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:read
+      x-audit: {action: sandbox.get, refusals_only: true}
+      summary: Get a sandbox
+      description: |
+        A sandbox that has ended can still be read, and `reason` says why it ended.
       responses:
         '200':
-          description: A header, and a line for each item of the list. A label is never a formula.
+          description: The sandbox.
           content:
-            text/csv:
-              schema: {type: string, format: binary}
+            application/json:
+              schema: {$ref: '#/components/schemas/Sandbox'}
         default: {$ref: '#/components/responses/Problem'}
-
+    patch:
+      operationId: updateSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      x-audit: {action: sandbox.update, request: [timeout_seconds, labels, network]}
+      summary: Change a sandbox's lifetime, labels or network
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/UpdateSandboxRequest'}
+      responses:
+        '200':
+          description: The changed sandbox.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Sandbox'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      x-audit: {action: sandbox.delete}
+      summary: Delete a sandbox
+      description: |
+        Succeeds in every state. The sandbox's snapshots and forks live on.
+      responses:
+        '204':
+          description: The sandbox is gone.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/sandboxes/{sandbox}/pause:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: pauseSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      x-audit: {action: sandbox.pause, request: [memory]}
+      summary: Pause a sandbox
+      description: |
+        Saves the sandbox durably and frees its CPU and memory. Succeeds if it is paused already.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/PauseRequest'}
+      responses:
+        '200':
+          description: The paused sandbox.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Sandbox'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/sandboxes/{sandbox}/resume:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: resumeSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      x-audit: {action: sandbox.resume, request: [memory]}
+      summary: Resume a sandbox
+      description: |
+        Brings back its processes, terminals and unread output. Succeeds if it runs already.
+        Without `memory_snapshot`, as on `kata`, it boots from its disk and processes start afresh.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ResumeRequest'}
+      responses:
+        '200':
+          description: The running sandbox.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Sandbox'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/sandboxes/{sandbox}/forks:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: forkSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      x-audit: {action: sandbox.fork, request: [count], answer: ['items.#.id']}
+      summary: Fork a sandbox
+      description: |
+        Makes every child or none. Processes go on in each child from where the parent was.
+        Without `memory_snapshot`, as on `kata`, each child boots from a copy of the disk and processes start afresh.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ForkRequest'}
+      responses:
+        '201':
+          description: The running children.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Forks'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/sandboxes/{sandbox}/rollback:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: rollbackSandbox
+      tags: [sandboxes]
+      x-scope: sandboxes:write
+      x-audit: {action: sandbox.rollback, request: [snapshot]}
+      summary: Roll a sandbox back to a snapshot
+      description: |
+        The sandbox keeps its id, and loses all that it did since.
+        From a snapshot of kind `disk`, processes start afresh.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/RollbackRequest'}
+      responses:
+        '200':
+          description: The running sandbox.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Sandbox'}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/sign-in:
     get:
       operationId: getSignInMethods
@@ -1399,7 +1714,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Me'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sign-in/oidc:
     get:
       operationId: beginOidcSignIn
@@ -1413,7 +1727,6 @@ paths:
         '303':
           description: On to the identity provider.
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sign-in/oidc/callback:
     get:
       operationId: finishOidcSignIn
@@ -1438,7 +1751,6 @@ paths:
         '303':
           description: On to the dashboard.
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/sign-up:
     post:
       operationId: signUp
@@ -1461,7 +1773,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Me'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/session:
     delete:
       operationId: signOut
@@ -1475,7 +1786,6 @@ paths:
         '204':
           description: The session has ended.
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/session/tenant:
     put:
       operationId: chooseTenant
@@ -1496,7 +1806,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Me'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/me:
     get:
       operationId: getMe
@@ -1511,7 +1820,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Me'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/me/password:
     put:
       operationId: changePassword
@@ -1531,7 +1839,6 @@ paths:
         '204':
           description: The password is changed.
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/me/memberships:
     post:
       operationId: acceptInvitation
@@ -1554,17 +1861,48 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Me'}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/members:
+  /v1/sandboxes/{sandbox}/snapshots:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    post:
+      operationId: createSnapshot
+      tags: [snapshots]
+      x-scope: snapshots:write
+      x-audit: {action: snapshot.create, creates: snapshot, request: [name]}
+      summary: Snapshot a sandbox
+      description: |
+        Answers once the snapshot is durable. The sandbox goes on running.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateSnapshotRequest'}
+      responses:
+        '201':
+          description: The snapshot.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Snapshot'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/snapshots:
     get:
-      operationId: listMembers
-      tags: [access]
-      x-scope: members:read
-      x-audit: {action: member.list, refusals_only: true}
-      summary: List the tenant's members
+      operationId: listSnapshots
+      tags: [snapshots]
+      x-scope: snapshots:read
+      x-audit: {action: snapshot.list, refusals_only: true}
+      summary: List snapshots
       description: |
         Newest first.
       parameters:
+        - name: sandbox
+          in: query
+          description: Only snapshots of this sandbox.
+          schema: {$ref: '#/components/schemas/ID'}
+        - name: name
+          in: query
+          description: Only snapshots with this name.
+          schema: {$ref: '#/components/schemas/Name'}
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/PageCursor'
       responses:
@@ -1572,79 +1910,85 @@ paths:
           description: One page.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/MemberList'}
+              schema: {$ref: '#/components/schemas/SnapshotList'}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/members/{user}:
+  /v1/snapshots/{snapshot}:
     parameters:
-      - $ref: '#/components/parameters/UserID'
-    put:
-      operationId: setMemberRole
-      tags: [access]
-      x-scope: members:write
-      x-audit: {action: member.set_role, request: [role]}
-      summary: Change a member's role
-      description: |
-        The caller must hold every scope of the old role and the new. A change of role revokes the member's tokens and
-        invitations. A tenant keeps its last owner.
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/SetRoleRequest'}
+      - $ref: '#/components/parameters/SnapshotID'
+    get:
+      operationId: getSnapshot
+      tags: [snapshots]
+      x-scope: snapshots:read
+      x-audit: {action: snapshot.get, refusals_only: true}
+      summary: Get a snapshot
       responses:
         '200':
-          description: The member.
+          description: The snapshot.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/Member'}
+              schema: {$ref: '#/components/schemas/Snapshot'}
         default: {$ref: '#/components/responses/Problem'}
     delete:
-      operationId: removeMember
-      tags: [access]
-      x-scope: members:write
-      x-audit: {action: member.remove}
-      summary: Remove a member
+      operationId: deleteSnapshot
+      tags: [snapshots]
+      x-scope: snapshots:write
+      x-audit: {action: snapshot.delete}
+      summary: Delete a snapshot
       description: |
-        Their tokens and invitations end too. A tenant keeps its last owner.
+        Sandboxes that were made from it are not affected.
       responses:
         '204':
-          description: The user is no longer a member.
+          description: The snapshot is gone.
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/invitations:
-    post:
-      operationId: createInvitation
-      tags: [access]
-      x-scope: members:write
-      x-audit: {action: invitation.create, creates: invitation, request: [email, role]}
-      x-holds-secret: true
-      summary: Invite someone
+  /v1/sandboxes/{sandbox}/metrics:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    get:
+      operationId: getMetrics
+      tags: [sandboxes]
+      x-scope: sandboxes:read
+      x-audit: {action: sandbox.metrics, refusals_only: true}
+      summary: Get a sandbox's recent figures
       description: |
-        Hand them the `secret`, which works once within 7 days. The caller must hold every scope of the role.
+        A sample for every 5 seconds that it ran in the last hour, oldest first. This neither resumes the sandbox nor
+        counts as its use. An ended sandbox has none.
       parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/CreateInvitationRequest'}
+        - {name: since, in: query, description: Leave out earlier samples., schema: {type: string, format: date-time}}
+        - {name: until, in: query, description: Leave out later samples., schema: {type: string, format: date-time}}
       responses:
-        '201':
-          description: The invitation, with its secret.
+        '200':
+          description: The samples.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/Invitation'}
+              schema: {$ref: '#/components/schemas/Metrics'}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/quota:
     get:
-      operationId: listInvitations
-      tags: [access]
-      x-scope: members:read
-      x-audit: {action: invitation.list, refusals_only: true}
-      summary: List open invitations
+      operationId: getQuota
+      tags: [usage]
+      x-scope: usage:read
+      x-audit: {action: quota.get, refusals_only: true}
+      summary: Get the tenant's quota and its use
+      responses:
+        '200':
+          description: The limits, and what is in use now.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/QuotaStatus'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/usage:
+    get:
+      operationId: listUsage
+      tags: [usage]
+      x-scope: usage:read
+      x-audit: {action: usage.list, refusals_only: true}
+      summary: List the tenant's usage by day
       description: |
-        Newest first.
+        Oldest first. What runs is counted up to now, and a day with no use is left out.
       parameters:
+        - $ref: '#/components/parameters/UsageFrom'
+        - $ref: '#/components/parameters/UsageTo'
+        - $ref: '#/components/parameters/UsageGroupBy'
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/PageCursor'
       responses:
@@ -1652,238 +1996,26 @@ paths:
           description: One page.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/InvitationList'}
+              schema: {$ref: '#/components/schemas/UsageList'}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/invitations/{invitation}:
-    parameters:
-      - $ref: '#/components/parameters/InvitationID'
-    delete:
-      operationId: withdrawInvitation
-      tags: [access]
-      x-scope: members:write
-      x-audit: {action: invitation.withdraw}
-      summary: Withdraw an invitation
-      responses:
-        '204':
-          description: It can no longer be accepted.
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/tokens:
-    post:
-      operationId: createToken
-      tags: [access]
-      x-scope: tenant
-      x-audit: {action: token.create, creates: token, answer: [actor, scopes, sandboxes, expires_at]}
-      x-holds-secret: true
-      summary: Make a token
-      description: |
-        The token is never wider or longer-lived than the caller's own credential. Asking for more is refused.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/CreateTokenRequest'}
-      responses:
-        '201':
-          description: The token, with its JWT.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Token'}
-        default: {$ref: '#/components/responses/Problem'}
+  /v1/usage/export:
     get:
-      operationId: listTokens
-      tags: [access]
-      x-scope: tenant
-      x-audit: {action: token.list, refusals_only: true}
-      summary: List tokens
-      description: |
-        The working tokens below the caller, newest first. With `keys:read`, all of the tenant's.
+      operationId: exportUsage
+      tags: [usage]
+      x-scope: usage:read
+      x-audit: {action: usage.export, request: [from, to, group_by]}
+      summary: Export the tenant's usage as CSV
       parameters:
-        - $ref: '#/components/parameters/Limit'
-        - $ref: '#/components/parameters/PageCursor'
+        - $ref: '#/components/parameters/UsageFrom'
+        - $ref: '#/components/parameters/UsageTo'
+        - $ref: '#/components/parameters/UsageGroupBy'
       responses:
         '200':
-          description: One page.
+          description: A header, and a line for each item of the list. A label is never a formula.
           content:
-            application/json:
-              schema: {$ref: '#/components/schemas/TokenList'}
+            text/csv:
+              schema: {type: string, format: binary}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/tokens/{token}:
-    parameters:
-      - $ref: '#/components/parameters/TokenID'
-    delete:
-      operationId: revokeToken
-      tags: [access]
-      x-scope: tenant
-      x-audit: {action: token.revoke}
-      summary: Revoke a token and all below it
-      description: |
-        For its holder, those above it, and callers with `keys:write`. To others it is not found.
-      responses:
-        '204':
-          description: The token is revoked.
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/keys:
-    post:
-      operationId: createKey
-      tags: [access]
-      x-scope: keys:write
-      x-audit: {action: key.create, creates: key, request: [name], answer: [scopes, expires_at]}
-      x-holds-secret: true
-      summary: Create an API key
-      description: |
-        The key is never wider or longer-lived than the caller's own.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/CreateKeyRequest'}
-      responses:
-        '201':
-          description: The key, with its secret.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Key'}
-        default: {$ref: '#/components/responses/Problem'}
-    get:
-      operationId: listKeys
-      tags: [access]
-      x-scope: keys:read
-      x-audit: {action: key.list, refusals_only: true}
-      summary: List the tenant's API keys
-      description: |
-        Newest first, with revoked and expired ones.
-      parameters:
-        - $ref: '#/components/parameters/Limit'
-        - $ref: '#/components/parameters/PageCursor'
-      responses:
-        '200':
-          description: One page.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/KeyList'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/keys/{key}:
-    parameters:
-      - $ref: '#/components/parameters/KeyID'
-    delete:
-      operationId: revokeKey
-      tags: [access]
-      x-scope: keys:write
-      x-audit: {action: key.revoke}
-      summary: Revoke an API key
-      description: |
-        Its tokens and open requests end with it, on every gateway.
-      responses:
-        '204':
-          description: The key is revoked.
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/keys/{key}/rotate:
-    parameters:
-      - $ref: '#/components/parameters/KeyID'
-    post:
-      operationId: rotateKey
-      tags: [access]
-      x-scope: keys:write
-      x-audit: {action: key.rotate, creates: new_key, request: [overlap_seconds], answer: [expires_at]}
-      x-holds-secret: true
-      summary: Rotate an API key
-      description: |
-        Makes a key with the same name and scopes. The old one expires after the overlap.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/RotateKeyRequest'}
-      responses:
-        '201':
-          description: The new key, with its secret.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Key'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/tenants:
-    post:
-      operationId: createTenant
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: tenant.create, creates: tenant, request: [name, quota]}
-      summary: Create a tenant
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/CreateTenantRequest'}
-      responses:
-        '201':
-          description: The tenant.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Tenant'}
-        default: {$ref: '#/components/responses/Problem'}
-    get:
-      operationId: listTenants
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: tenant.list, refusals_only: true}
-      summary: List tenants
-      description: |
-        Newest first.
-      parameters:
-        - $ref: '#/components/parameters/Limit'
-        - $ref: '#/components/parameters/PageCursor'
-      responses:
-        '200':
-          description: One page.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/TenantList'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/tenants/{tenant}:
-    parameters:
-      - $ref: '#/components/parameters/TenantID'
-    get:
-      operationId: getTenant
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: tenant.read, refusals_only: true}
-      summary: Get a tenant
-      responses:
-        '200':
-          description: The tenant.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Tenant'}
-        default: {$ref: '#/components/responses/Problem'}
-    delete:
-      operationId: deleteTenant
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: tenant.delete, answer: [id, name]}
-      summary: Delete a tenant with all its data
-      description: |
-        Its credentials stop working at once. It is in the state `deleting` until every host has removed its sandboxes
-        and snapshots, and is then not found.
-      responses:
-        '202':
-          description: The deletion has begun, and cannot be undone.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Tenant'}
-        default: {$ref: '#/components/responses/Problem'}
-
   /v1/admin/tenants/{tenant}/quota:
     parameters:
       - $ref: '#/components/parameters/TenantID'
@@ -1920,7 +2052,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/QuotaStatus'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/admin/usage:
     get:
       operationId: listAnyUsage
@@ -1944,7 +2075,6 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/UsageList'}
         default: {$ref: '#/components/responses/Problem'}
-
   /v1/admin/usage/export:
     get:
       operationId: exportAnyUsage
@@ -1964,142 +2094,37 @@ paths:
             text/csv:
               schema: {type: string, format: binary}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/tenants/{tenant}/suspend:
-    parameters:
-      - $ref: '#/components/parameters/TenantID'
+  /v1/webhooks:
     post:
-      operationId: suspendTenant
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: tenant.suspend}
-      summary: Suspend a tenant
-      description: |
-        Its credentials get `tenant_suspended`, and its sandboxes are paused.
-      responses:
-        '200':
-          description: The suspended tenant.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Tenant'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/tenants/{tenant}/reinstate:
-    parameters:
-      - $ref: '#/components/parameters/TenantID'
-    post:
-      operationId: reinstateTenant
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: tenant.reinstate}
-      summary: Lift a tenant's suspension
-      description: |
-        Its sandboxes stay paused until they are resumed.
-      responses:
-        '200':
-          description: The active tenant.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Tenant'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/tenants/{tenant}/keys:
-    parameters:
-      - $ref: '#/components/parameters/TenantID'
-    post:
-      operationId: createTenantKey
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: key.create, creates: key, request: [name], answer: [scopes, expires_at]}
+      operationId: createWebhook
+      tags: [webhooks]
+      x-scope: webhooks:write
       x-holds-secret: true
-      summary: Create a tenant's API key
+      x-audit: {action: webhook.create, creates: webhook, answer: [host, events, enabled]}
+      summary: Create a webhook
       description: |
-        The key is never wider or longer-lived than the caller's own.
+        The caller must also be able to read what the webhook will be told: `sandboxes:read` for `sandbox.*`,
+        `snapshots:read` for `snapshot.*` and `audit:read` for the other types.
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
+        required: true
         content:
           application/json:
-            schema: {$ref: '#/components/schemas/CreateKeyRequest'}
+            schema: {$ref: '#/components/schemas/CreateWebhookRequest'}
       responses:
         '201':
-          description: The key, with its secret.
+          description: The webhook, with its secret.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/Key'}
+              schema: {$ref: '#/components/schemas/Webhook'}
         default: {$ref: '#/components/responses/Problem'}
     get:
-      operationId: listTenantKeys
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: key.list, refusals_only: true}
-      summary: List a tenant's API keys
-      description: |
-        Newest first, with revoked and expired ones.
-      parameters:
-        - $ref: '#/components/parameters/Limit'
-        - $ref: '#/components/parameters/PageCursor'
-      responses:
-        '200':
-          description: One page.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/KeyList'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/tenants/{tenant}/keys/{key}:
-    parameters:
-      - $ref: '#/components/parameters/TenantID'
-      - $ref: '#/components/parameters/KeyID'
-    delete:
-      operationId: revokeTenantKey
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: key.revoke}
-      summary: Revoke a tenant's API key
-      description: |
-        Its tokens and open requests end with it, on every gateway.
-      responses:
-        '204':
-          description: The key is revoked.
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/tenants/{tenant}/keys/{key}/rotate:
-    parameters:
-      - $ref: '#/components/parameters/TenantID'
-      - $ref: '#/components/parameters/KeyID'
-    post:
-      operationId: rotateTenantKey
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: key.rotate, creates: new_key, request: [overlap_seconds], answer: [expires_at]}
-      x-holds-secret: true
-      summary: Rotate a tenant's API key
-      description: |
-        Makes a key with the same name and scopes. The old one expires after the overlap.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/RotateKeyRequest'}
-      responses:
-        '201':
-          description: The new key, with its secret.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Key'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/tenants/{tenant}/members:
-    parameters:
-      - $ref: '#/components/parameters/TenantID'
-    get:
-      operationId: listTenantMembers
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: member.list, refusals_only: true}
-      summary: List a tenant's members
+      operationId: listWebhooks
+      tags: [webhooks]
+      x-scope: webhooks:read
+      x-audit: {action: webhook.list, refusals_only: true}
+      summary: List webhooks
       description: |
         Newest first.
       parameters:
@@ -2110,176 +2135,109 @@ paths:
           description: One page.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/MemberList'}
+              schema: {$ref: '#/components/schemas/WebhookList'}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/tenants/{tenant}/members/{user}:
+  /v1/webhooks/{webhook}:
     parameters:
-      - $ref: '#/components/parameters/TenantID'
-      - $ref: '#/components/parameters/UserID'
-    put:
-      operationId: setTenantMemberRole
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: member.set_role, request: [role]}
-      summary: Add a user to a tenant, or change their role
-      description: |
-        Only a `verified` user can be added. A change of role revokes the member's tokens and invitations. A tenant
-        keeps its last owner.
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/SetRoleRequest'}
-      responses:
-        '200':
-          description: The member.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Member'}
-        default: {$ref: '#/components/responses/Problem'}
-    delete:
-      operationId: removeTenantMember
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: member.remove}
-      summary: Remove a member
-      description: |
-        Their tokens and invitations end too. A tenant keeps its last owner.
-      responses:
-        '204':
-          description: The user is no longer a member.
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/users:
-    post:
-      operationId: createUser
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: user.create, creates: user, request: [email, admin]}
-      x-holds-secret: true
-      summary: Create a user
-      description: |
-        One with no password signs in with OpenID Connect.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/CreateUserRequest'}
-      responses:
-        '201':
-          description: The user.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/UserAccount'}
-        default: {$ref: '#/components/responses/Problem'}
+      - $ref: '#/components/parameters/WebhookID'
     get:
-      operationId: listUsers
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: user.list, refusals_only: true}
-      summary: List users
-      description: |
-        Newest first.
-      parameters:
-        - $ref: '#/components/parameters/Limit'
-        - $ref: '#/components/parameters/PageCursor'
-        - name: email
-          in: query
-          description: Only the user with this address.
-          schema: {$ref: '#/components/schemas/Email'}
+      operationId: getWebhook
+      tags: [webhooks]
+      x-scope: webhooks:read
+      x-audit: {action: webhook.get, refusals_only: true}
+      summary: Get a webhook
       responses:
         '200':
-          description: One page.
+          description: The webhook.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/UserAccountList'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/users/{user}:
-    parameters:
-      - $ref: '#/components/parameters/UserID'
-    get:
-      operationId: getUser
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: user.read, refusals_only: true}
-      summary: Get a user
-      responses:
-        '200':
-          description: The user.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/UserAccount'}
+              schema: {$ref: '#/components/schemas/Webhook'}
         default: {$ref: '#/components/responses/Problem'}
     patch:
-      operationId: updateUser
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: user.update, request: [name, admin, verified, unlink_oidc]}
-      x-holds-secret: true
-      summary: Change a user
+      operationId: updateWebhook
+      tags: [webhooks]
+      x-scope: webhooks:write
+      x-audit: {action: webhook.update, answer: [host, events, enabled]}
+      summary: Change a webhook
       description: |
-        A new password, or an unlinking, ends the user's sessions.
+        A change of `events` needs the scopes to read them. A change of `url` needs those of every type that the webhook
+        takes or has deliveries of.
       requestBody:
         required: true
         content:
           application/json:
-            schema: {$ref: '#/components/schemas/UpdateUserRequest'}
+            schema: {$ref: '#/components/schemas/UpdateWebhookRequest'}
       responses:
         '200':
-          description: The changed user.
+          description: The changed webhook.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/UserAccount'}
+              schema: {$ref: '#/components/schemas/Webhook'}
         default: {$ref: '#/components/responses/Problem'}
     delete:
-      operationId: deleteUser
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: user.delete}
-      summary: Delete a user
-      description: |
-        Refused for a tenant's last owner.
+      operationId: deleteWebhook
+      tags: [webhooks]
+      x-scope: webhooks:write
+      x-audit: {action: webhook.delete}
+      summary: Delete a webhook and its deliveries
       responses:
         '204':
-          description: The user is gone.
+          description: The webhook is gone.
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/keys:
+  /v1/webhooks/{webhook}/rotate:
+    parameters:
+      - $ref: '#/components/parameters/WebhookID'
     post:
-      operationId: createAdminKey
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: key.create, creates: key, request: [name], answer: [scopes, expires_at]}
+      operationId: rotateWebhookSecret
+      tags: [webhooks]
+      x-scope: webhooks:write
       x-holds-secret: true
-      summary: Create a platform admin's key
-      description: |
-        The key is never wider or longer-lived than the caller's own.
+      x-audit: {action: webhook.rotate, request: [overlap_seconds]}
+      summary: Replace a webhook's secret
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         content:
           application/json:
-            schema: {$ref: '#/components/schemas/CreateAdminKeyRequest'}
+            schema: {$ref: '#/components/schemas/RotateWebhookSecretRequest'}
       responses:
-        '201':
-          description: The key, with its secret.
+        '200':
+          description: The webhook, with its new secret.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/Key'}
+              schema: {$ref: '#/components/schemas/Webhook'}
         default: {$ref: '#/components/responses/Problem'}
-    get:
-      operationId: listAdminKeys
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: key.list, refusals_only: true}
-      summary: List platform admins' keys
-      description: |
-        Newest first, with revoked and expired ones.
+  /v1/webhooks/{webhook}/test:
+    parameters:
+      - $ref: '#/components/parameters/WebhookID'
+    post:
+      operationId: testWebhook
+      tags: [webhooks]
+      x-scope: webhooks:write
+      x-audit: {action: webhook.test, creates: delivery}
+      summary: Send a message of the type `webhook.test`
       parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      responses:
+        '202':
+          description: The delivery, which is under way.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/WebhookDelivery'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/webhooks/{webhook}/deliveries:
+    parameters:
+      - $ref: '#/components/parameters/WebhookID'
+    get:
+      operationId: listWebhookDeliveries
+      tags: [webhooks]
+      x-scope: webhooks:read
+      x-audit: {action: webhook.list_deliveries, refusals_only: true}
+      summary: List a webhook's deliveries
+      description: |
+        Newest first. They are kept for 7 days.
+      parameters:
+        - $ref: '#/components/parameters/DeliveryState'
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/PageCursor'
       responses:
@@ -2287,88 +2245,44 @@ paths:
           description: One page.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/KeyList'}
+              schema: {$ref: '#/components/schemas/WebhookDeliveryList'}
         default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/keys/{key}:
+  /v1/webhooks/{webhook}/deliveries/{delivery}:
     parameters:
-      - $ref: '#/components/parameters/KeyID'
-    delete:
-      operationId: revokeAdminKey
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: key.revoke}
-      summary: Revoke a platform admin's key
-      description: |
-        Its tokens and open requests end with it, on every gateway.
-      responses:
-        '204':
-          description: The key is revoked.
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/keys/{key}/rotate:
-    parameters:
-      - $ref: '#/components/parameters/KeyID'
-    post:
-      operationId: rotateAdminKey
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: key.rotate, creates: new_key, request: [overlap_seconds], answer: [expires_at]}
-      x-holds-secret: true
-      summary: Rotate a platform admin's key
-      description: |
-        Makes a key with the same name and scopes. The old one expires after the overlap.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        content:
-          application/json:
-            schema: {$ref: '#/components/schemas/RotateKeyRequest'}
-      responses:
-        '201':
-          description: The new key, with its secret.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Key'}
-        default: {$ref: '#/components/responses/Problem'}
-
-  /v1/admin/signing-keys:
-    post:
-      operationId: rotateSigningKey
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: signing_key.rotate, creates: signing_key}
-      summary: Rotate the key that signs tokens
-      description: |
-        The old key goes on verifying its tokens until they end.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      responses:
-        '201':
-          description: The key that signs from now on.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/SigningKey'}
-        default: {$ref: '#/components/responses/Problem'}
+      - $ref: '#/components/parameters/WebhookID'
+      - $ref: '#/components/parameters/DeliveryID'
     get:
-      operationId: listSigningKeys
-      tags: [admin]
-      x-scope: admin
-      x-audit: {action: signing_key.list, refusals_only: true}
-      summary: List the keys that verify tokens
-      description: |
-        Newest first.
-      parameters:
-        - $ref: '#/components/parameters/Limit'
-        - $ref: '#/components/parameters/PageCursor'
+      operationId: getWebhookDelivery
+      tags: [webhooks]
+      x-scope: webhooks:read
+      x-audit: {action: webhook.get_delivery, refusals_only: true}
+      summary: Get a delivery
       responses:
         '200':
-          description: One page.
+          description: The delivery.
           content:
             application/json:
-              schema: {$ref: '#/components/schemas/SigningKeyList'}
+              schema: {$ref: '#/components/schemas/WebhookDelivery'}
         default: {$ref: '#/components/responses/Problem'}
-
+  /v1/webhooks/{webhook}/deliveries/{delivery}/redeliver:
+    parameters:
+      - $ref: '#/components/parameters/WebhookID'
+      - $ref: '#/components/parameters/DeliveryID'
+    post:
+      operationId: redeliverWebhook
+      tags: [webhooks]
+      x-scope: webhooks:write
+      x-audit: {action: webhook.redeliver, creates: redelivery}
+      summary: Send a delivery's message again
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      responses:
+        '202':
+          description: A new delivery with the same `message_id`.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/WebhookDelivery'}
+        default: {$ref: '#/components/responses/Problem'}
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: An API key or a token.}
@@ -2379,7 +2293,6 @@ components:
       description: |
         A user's session. Over HTTPS the name begins with `__Host-`. Every request but a GET also needs the header
         `X-CSRF-Token`, with the `csrf_token` of `GET /v1/me`.
-
   responses:
     Problem:
       description: An error.
@@ -2390,7 +2303,6 @@ components:
       content:
         application/problem+json:
           schema: {$ref: '#/components/schemas/Problem'}
-
   parameters:
     SandboxID:
       name: sandbox
@@ -2398,29 +2310,53 @@ components:
       required: true
       description: The sandbox's id.
       schema: {$ref: '#/components/schemas/ID'}
-    SnapshotID:
-      name: snapshot
+    TenantID:
+      name: tenant
       in: path
       required: true
-      description: The snapshot's id.
+      description: The tenant's id.
       schema: {$ref: '#/components/schemas/ID'}
-    WebhookID:
-      name: webhook
-      in: path
-      required: true
-      description: The webhook's id.
-      schema: {$ref: '#/components/schemas/ID'}
-    DeliveryID:
-      name: delivery
-      in: path
-      required: true
-      description: The delivery's id.
-      schema: {$ref: '#/components/schemas/ID'}
-    DeliveryState:
-      name: state
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: |
+        Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+        request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+      schema: {type: string, minLength: 1, maxLength: 255, pattern: '^[ -~]+$'}
+    Limit:
+      name: limit
       in: query
-      description: Only deliveries in this state.
-      schema: {$ref: '#/components/schemas/WebhookDeliveryState'}
+      description: The most items in a page.
+      schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+    PageCursor:
+      name: cursor
+      in: query
+      description: The `next_cursor` of the page before.
+      schema: {type: string, maxLength: 512}
+    KeyID:
+      name: key
+      in: path
+      required: true
+      description: The key's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    UserID:
+      name: user
+      in: path
+      required: true
+      description: The user's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    InvitationID:
+      name: invitation
+      in: path
+      required: true
+      description: The invitation's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    TokenID:
+      name: token
+      in: path
+      required: true
+      description: The token's id.
+      schema: {$ref: '#/components/schemas/ID'}
     AuditTenant:
       name: tenant
       in: query
@@ -2482,53 +2418,29 @@ components:
       required: true
       description: The id of the process or terminal.
       schema: {$ref: '#/components/schemas/ID'}
-    TenantID:
-      name: tenant
-      in: path
-      required: true
-      description: The tenant's id.
-      schema: {$ref: '#/components/schemas/ID'}
-    KeyID:
-      name: key
-      in: path
-      required: true
-      description: The key's id.
-      schema: {$ref: '#/components/schemas/ID'}
-    UserID:
-      name: user
-      in: path
-      required: true
-      description: The user's id.
-      schema: {$ref: '#/components/schemas/ID'}
-    InvitationID:
-      name: invitation
-      in: path
-      required: true
-      description: The invitation's id.
-      schema: {$ref: '#/components/schemas/ID'}
-    TokenID:
-      name: token
-      in: path
-      required: true
-      description: The token's id.
-      schema: {$ref: '#/components/schemas/ID'}
-    IdempotencyKey:
-      name: Idempotency-Key
-      in: header
-      description: |
-        Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-        request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
-      schema: {type: string, minLength: 1, maxLength: 255, pattern: '^[ -~]+$'}
-    Limit:
-      name: limit
-      in: query
-      description: The most items in a page.
-      schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
-    PageCursor:
+    OutputCursor:
       name: cursor
       in: query
-      description: The `next_cursor` of the page before.
-      schema: {type: string, maxLength: 512}
+      description: The cursor of the last event received. Without it, output starts at the beginning.
+      schema: {type: string, maxLength: 128}
+    Path:
+      name: path
+      in: query
+      required: true
+      description: A path in the sandbox. Percent-encode the bytes of a name that is not UTF-8.
+      x-raw-bytes: true
+      schema: {$ref: '#/components/schemas/Path'}
+    User:
+      name: user
+      in: query
+      description: The account whose permissions apply.
+      schema: {$ref: '#/components/schemas/User'}
+    SnapshotID:
+      name: snapshot
+      in: path
+      required: true
+      description: The snapshot's id.
+      schema: {$ref: '#/components/schemas/ID'}
     UsageFrom:
       name: from
       in: query
@@ -2549,24 +2461,23 @@ components:
       in: query
       description: Only this tenant's.
       schema: {$ref: '#/components/schemas/ID'}
-    OutputCursor:
-      name: cursor
-      in: query
-      description: The cursor of the last event received. Without it, output starts at the beginning.
-      schema: {type: string, maxLength: 128}
-    Path:
-      name: path
-      in: query
+    WebhookID:
+      name: webhook
+      in: path
       required: true
-      description: A path in the sandbox. Percent-encode the bytes of a name that is not UTF-8.
-      x-raw-bytes: true
-      schema: {$ref: '#/components/schemas/Path'}
-    User:
-      name: user
+      description: The webhook's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    DeliveryID:
+      name: delivery
+      in: path
+      required: true
+      description: The delivery's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    DeliveryState:
+      name: state
       in: query
-      description: The account whose permissions apply.
-      schema: {$ref: '#/components/schemas/User'}
-
+      description: Only deliveries in this state.
+      schema: {$ref: '#/components/schemas/WebhookDeliveryState'}
   schemas:
     Problem:
       type: object
@@ -2584,7 +2495,6 @@ components:
       required: [status]
       properties:
         status: {type: string, example: ok}
-
     ID: {type: string, pattern: '^[a-z0-9]{1,40}$'}
     Name: {type: string, minLength: 1, maxLength: 128, pattern: '^[^\x00]*$'}
     NextCursor:
@@ -2603,188 +2513,234 @@ components:
       minLength: 1
       maxLength: 64
       pattern: '^[^\x00]*$'
-    Mode: {type: string, description: Permission bits in octal., pattern: '^[0-7]{3,4}$', example: '0644'}
     Env:
       type: object
       description: Environment variables. A name has 1 to 256 characters, none of them `=` or NUL.
       maxProperties: 256
       x-key-pattern: '^[^=\x00]{1,256}$'
       additionalProperties: {type: string, maxLength: 32768, pattern: '^[^\x00]*$'}
-    Labels:
-      type: object
-      description: Your own marks, by which lists filter. A key has 1 to 128 characters, none of them `=` or NUL.
-      maxProperties: 64
-      x-key-pattern: '^[^=\x00]{1,128}$'
-      additionalProperties: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
-    Lifetime:
-      type: integer
-      description: |
-        How long from now the sandbox may run before `on_timeout` applies. Unless the operator says otherwise, the
-        default is 15 minutes and the most is 24 hours.
-      minimum: 1
-      maximum: 31536000
-    Network:
-      type: object
-      description: What the sandbox may reach. Nothing can be allowed out yet, so `allow` must be empty.
-      additionalProperties: false
-      properties:
-        allow:
-          type: array
-          maxItems: 256
-          items: {type: string, maxLength: 300}
     Runtime: {type: string, description: What isolates the sandbox., enum: [gvisor, qemu, kata]}
-    Capability:
+    ExactPath:
       type: string
-      description: |
-        `memory_snapshot` means that snapshots, forks, pauses and transactions keep memory and processes. `kata` lacks
-        it: they keep the disk, and processes start afresh.
-        `shared_memory` means that forks share memory until they write to it, instead of copying it.
-      enum: [disk_snapshot, memory_snapshot, shared_memory]
-    OnTimeout:
+      format: byte
+      description: The bytes of `path`, present only if they are not UTF-8.
+    QuotaExcess:
+      type: object
+      description: With `quota_exceeded` and `rate_limited`, the quota that refused, and figures in its unit.
+      required: [name, limit, used, requested]
+      properties:
+        name: {type: string, description: A field of `Quota`., example: sandboxes}
+        limit: {type: integer, format: int64}
+        used: {type: integer, format: int64}
+        requested: {type: integer, format: int64, description: What the request would have added.}
+    Scope:
       type: string
-      description: What happens when the lifetime or the idle timeout runs out. The default is `delete`.
-      enum: [delete, pause]
-    SandboxState:
-      type: string
-      description: The first five are settled. The rest pass by themselves.
-      enum: [running, paused, unreachable, failed, deleted, creating, pausing, resuming, rolling_back, deleting]
-
-    CreateSandboxRequest:
-      type: object
-      description: Give `template` or `snapshot`, or neither for `base`. A snapshot fixes the runtime and the size.
-      additionalProperties: false
-      properties:
-        template: {$ref: '#/components/schemas/Name'}
-        snapshot: {$ref: '#/components/schemas/ID'}
-        memory: {type: boolean, default: true, description: False boots afresh from the snapshot's disk alone.}
-        runtime: {$ref: '#/components/schemas/Runtime'}
-        requires:
-          type: array
-          description: Capabilities that the runtime must have.
-          maxItems: 8
-          items: {$ref: '#/components/schemas/Capability'}
-        vcpus: {type: integer, minimum: 1, maximum: 1024, description: 1 unless the operator says otherwise.}
-        memory_mib: {type: integer, minimum: 1, maximum: 16777216, description: 512 unless the operator says otherwise.}
-        disk_mib: {type: integer, minimum: 1, maximum: 1073741824, description: 4096 unless the operator says otherwise.}
-        timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
-        idle_timeout_seconds:
-          type: integer
-          description: Apply `on_timeout` once no request has used the sandbox for this long. 0 means never.
-          minimum: 0
-          maximum: 31536000
-        on_timeout: {$ref: '#/components/schemas/OnTimeout'}
-        auto_resume: {type: boolean, description: Resume the paused sandbox when a command or file request arrives.}
-        env: {$ref: '#/components/schemas/Env'}
-        labels: {$ref: '#/components/schemas/Labels'}
-        network: {$ref: '#/components/schemas/Network'}
-      example: {timeout_seconds: 600, labels: {job: tests}}
-    UpdateSandboxRequest:
-      type: object
-      description: A field that is left out stays as it is. `labels` replaces all labels.
-      additionalProperties: false
-      properties:
-        timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
-        labels: {$ref: '#/components/schemas/Labels'}
-        network: {$ref: '#/components/schemas/Network'}
-    PauseRequest:
+      description: What a tenant's credential may do. `*` is everything, and no other scope implies another.
+      enum: ['*', 'sandboxes:read', 'sandboxes:write', 'snapshots:read', 'snapshots:write', 'commands:read', 'commands:write', 'files:read', 'files:write', 'keys:read', 'keys:write', 'members:read', 'members:write', 'usage:read', 'approvals:decide', 'audit:read', 'webhooks:read', 'webhooks:write', 'policies:read', 'policies:write', 'secrets:read', 'secrets:write', 'secrets:use', 'approvals:read', 'approvals:ask', 'ports:connect', 'ports:share', 'templates:read', 'templates:write']
+      x-enum-varnames: [All, SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite, KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide, AuditRead, WebhooksRead, WebhooksWrite, PoliciesRead, PoliciesWrite, SecretsRead, SecretsWrite, SecretsUse, ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite]
+    Email: {type: string, maxLength: 254, pattern: '^[!-?A-~]+@[!-?A-~]+$', description: In ASCII. Case is ignored., example: a@example.com}
+    Role: {type: string, enum: [owner, member, approver, viewer]}
+    Scopes:
+      type: array
+      description: The default is the caller's own.
+      minItems: 1
+      maxItems: 64
+      items: {$ref: '#/components/schemas/Scope'}
+    SetRoleRequest:
       type: object
       additionalProperties: false
+      required: [role]
       properties:
-        memory: {type: boolean, default: true, description: 'False keeps the disk alone, and ends the processes.'}
-    ResumeRequest:
+        role: {$ref: '#/components/schemas/Role'}
+    Member:
       type: object
-      additionalProperties: false
+      required: [user, email, name, role, created_at]
       properties:
-        memory: {type: boolean, default: true, description: False ignores saved memory and boots afresh from the disk.}
-    RollbackRequest:
-      type: object
-      additionalProperties: false
-      required: [snapshot]
-      properties:
-        snapshot: {$ref: '#/components/schemas/ID'}
-        memory: {type: boolean, default: true, description: False boots afresh from the snapshot's disk alone.}
-    ForkRequest:
-      type: object
-      description: The children have the parent's lifetime and labels, unless these are given.
-      additionalProperties: false
-      properties:
-        count: {type: integer, minimum: 1, maximum: 100, default: 1}
-        timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
-        labels: {$ref: '#/components/schemas/Labels'}
-    Forks:
-      type: object
-      required: [items]
-      properties:
-        items: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}
-    Sandbox:
-      type: object
-      required: [id, state, reason, template, snapshot, parent, runtime, isolation, capabilities, requires, vcpus,
-        memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, network,
-        created_at, expires_at, ended_at]
-      properties:
-        id: {$ref: '#/components/schemas/ID'}
-        state: {$ref: '#/components/schemas/SandboxState'}
-        reason: {type: string, description: 'Why the sandbox is in its state, if that needs saying.'}
-        template: {type: string}
-        snapshot: {type: string, nullable: true, description: The snapshot that it was made from.}
-        parent: {type: string, nullable: true, description: The sandbox that it was forked from.}
-        runtime: {$ref: '#/components/schemas/Runtime'}
-        isolation:
-          type: string
-          description: '`emulated` is for development, and is no security boundary.'
-          enum: [microvm, userspace-kernel, emulated]
-        capabilities: {type: array, items: {$ref: '#/components/schemas/Capability'}}
-        requires: {type: array, items: {$ref: '#/components/schemas/Capability'}}
-        vcpus: {type: integer}
-        memory_mib: {type: integer}
-        disk_mib: {type: integer}
-        timeout_seconds: {type: integer}
-        idle_timeout_seconds: {type: integer}
-        on_timeout: {$ref: '#/components/schemas/OnTimeout'}
-        auto_resume: {type: boolean}
-        env: {type: object, additionalProperties: {type: string}}
-        labels: {$ref: '#/components/schemas/Labels'}
-        network: {$ref: '#/components/schemas/Network'}
+        user: {$ref: '#/components/schemas/ID'}
+        email: {type: string}
+        name: {type: string}
+        role: {$ref: '#/components/schemas/Role'}
         created_at: {type: string, format: date-time}
-        expires_at: {type: string, format: date-time, nullable: true, description: Null while it does not run.}
-        ended_at: {type: string, format: date-time, nullable: true}
-    SandboxList:
+    MemberList:
       type: object
       required: [items, next_cursor]
       properties:
-        items: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}
+        items: {type: array, items: {$ref: '#/components/schemas/Member'}}
         next_cursor: {$ref: '#/components/schemas/NextCursor'}
-
-    CreateSnapshotRequest:
+    CreateInvitationRequest:
+      type: object
+      additionalProperties: false
+      required: [email, role]
+      properties:
+        email: {$ref: '#/components/schemas/Email'}
+        role: {$ref: '#/components/schemas/Role'}
+    Invitation:
+      type: object
+      required: [id, email, role, created_by, created_at, expires_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        secret: {type: string, description: Present only in the answer that creates it.}
+        email: {type: string}
+        role: {$ref: '#/components/schemas/Role'}
+        created_by: {type: string}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time}
+    InvitationList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Invitation'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    CreateTokenRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        scopes: {$ref: '#/components/schemas/Scopes'}
+        sandboxes:
+          type: array
+          description: The only sandboxes that the token reaches. The default is those that the caller reaches.
+          minItems: 1
+          maxItems: 100
+          items: {$ref: '#/components/schemas/ID'}
+        ttl_seconds:
+          type: integer
+          description: The default is 900, or the time that the caller has left if that is less.
+          minimum: 1
+          maximum: 86400
+          x-go-name: TTLSeconds
+        actor:
+          type: string
+          description: A name for the holder, which audit events show.
+          minLength: 1
+          maxLength: 128
+          pattern: '^[^\x00-\x1f\x7f]*$'
+    Token:
+      type: object
+      required: [id, actor, delegators, scopes, sandboxes, created_at, expires_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        token: {type: string, description: 'The JWT, present only in the answer that creates it.'}
+        actor: {type: string, example: 'token:k3v7:planner'}
+        delegators: {type: array, items: {type: string}, description: 'The actors above it, from the root down.'}
+        scopes: {type: array, items: {$ref: '#/components/schemas/Scope'}}
+        sandboxes: {type: array, nullable: true, items: {type: string}, description: Null for all of the tenant's.}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time}
+    TokenList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Token'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    CreateKeyRequest:
       type: object
       additionalProperties: false
       properties:
         name: {$ref: '#/components/schemas/Name'}
-        memory: {type: boolean, default: true, description: False saves the disk alone.}
-    Snapshot:
+        scopes: {$ref: '#/components/schemas/Scopes'}
+        expires_at: {type: string, format: date-time, description: 'The default is that of the caller''s key, or never.'}
+    RotateKeyRequest:
       type: object
-      required: [id, sandbox, name, kind, size_bytes, stopped_ms, runtime, template, vcpus, memory_mib, disk_mib,
-        created_at]
+      additionalProperties: false
+      properties:
+        overlap_seconds:
+          type: integer
+          description: How long the old key goes on working, unless it expires sooner.
+          minimum: 0
+          maximum: 2592000
+          default: 3600
+        expires_at: {type: string, format: date-time, description: Of the new key. The default is that of the old one.}
+    Key:
+      type: object
+      required: [id, tenant, name, scopes, created_by, created_at, expires_at, last_used_at, revoked_at, replaced_by]
       properties:
         id: {$ref: '#/components/schemas/ID'}
-        sandbox: {$ref: '#/components/schemas/ID'}
-        name: {type: string, description: Empty if none was given.}
-        kind: {type: string, enum: [full, disk], description: '`full` holds memory and processes as well as the disk. From `disk`, the only kind on `kata`, processes start afresh.'}
-        size_bytes: {type: integer, format: int64, description: 'Its data, whether or not shared with other snapshots.'}
-        stopped_ms: {type: number, format: double, description: How long the sandbox was stopped to take it.}
-        runtime: {$ref: '#/components/schemas/Runtime'}
-        template: {type: string}
-        vcpus: {type: integer}
-        memory_mib: {type: integer}
-        disk_mib: {type: integer}
+        tenant: {type: string, nullable: true, description: Null for a platform admin's key.}
+        name: {type: string}
+        key: {type: string, description: 'The secret, present only in the answer that creates it.'}
+        scopes: {type: array, items: {$ref: '#/components/schemas/Scope'}}
+        created_by: {type: string, description: An actor. Empty for a key that the installation made.}
         created_at: {type: string, format: date-time}
-    SnapshotList:
+        expires_at: {type: string, format: date-time, nullable: true}
+        last_used_at:
+          type: string
+          format: date-time
+          nullable: true
+          description: By itself or a token below it. It may be 10 seconds behind.
+        revoked_at: {type: string, format: date-time, nullable: true}
+        replaced_by: {type: string, nullable: true, description: The id of the key that it was rotated to.}
+    KeyList:
       type: object
       required: [items, next_cursor]
       properties:
-        items: {type: array, items: {$ref: '#/components/schemas/Snapshot'}}
+        items: {type: array, items: {$ref: '#/components/schemas/Key'}}
         next_cursor: {$ref: '#/components/schemas/NextCursor'}
-
+    CreateTenantRequest:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {$ref: '#/components/schemas/Name'}
+        quota: {$ref: '#/components/schemas/Quota'}
+    Tenant:
+      type: object
+      required: [id, name, state, created_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        name: {type: string, description: No two tenants share a name.}
+        state: {$ref: '#/components/schemas/TenantState'}
+        created_at: {type: string, format: date-time}
+    TenantList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Tenant'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    CreateUserRequest:
+      type: object
+      additionalProperties: false
+      required: [email]
+      properties:
+        email: {$ref: '#/components/schemas/Email'}
+        name: {$ref: '#/components/schemas/Name'}
+        password: {$ref: '#/components/schemas/NewPassword'}
+        admin: {type: boolean, description: Make them a platform admin.}
+    UpdateUserRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {$ref: '#/components/schemas/Name'}
+        password: {$ref: '#/components/schemas/NewPassword'}
+        admin: {type: boolean, description: Only a `verified` user can be one., x-go-type-skip-optional-pointer: false}
+        verified: {type: boolean, enum: [true], description: Vouch that the account is its address's holder's.}
+        unlink_oidc: {type: boolean, description: Forget their account at the identity provider.}
+    UserAccountList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/UserAccount'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    SigningKey:
+      type: object
+      required: [id, algorithm, public_key, created_at, retired_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        algorithm: {type: string, example: EdDSA}
+        public_key: {type: string, format: byte}
+        created_at: {type: string, format: date-time}
+        retired_at: {type: string, format: date-time, nullable: true, description: Null for the key that signs.}
+    SigningKeyList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/SigningKey'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    CreateAdminKeyRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {$ref: '#/components/schemas/Name'}
+        expires_at: {type: string, format: date-time, description: 'The default is that of the caller''s key, or never.'}
     AuditOutcome:
       type: string
       description: '`started` means that the end is not known. If it becomes known, a later event names this one in `details.start_event`.'
@@ -2849,86 +2805,6 @@ components:
       required: [retention_days]
       properties:
         retention_days: {type: integer, nullable: true, minimum: 1, maximum: 36500, description: Null for the operator's default.}
-
-    WebhookURL: {type: string, minLength: 1, maxLength: 2048, pattern: '^[!-~]*$', example: 'https://example.com/hooks'}
-    WebhookDescription: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
-    WebhookEventType:
-      type: string
-      description: '`audit.event` is every event of the audit log. Any other type is the events of that action.'
-      enum: [sandbox.created, sandbox.paused, sandbox.resumed, sandbox.rolled_back, sandbox.unreachable, sandbox.reachable,
-        sandbox.change_failed, sandbox.failed, sandbox.deleted, snapshot.created, snapshot.deleted,
-        approval.requested, approval.decided, audit.event]
-    WebhookEventTypes: {type: array, minItems: 1, maxItems: 64, uniqueItems: true, items: {$ref: '#/components/schemas/WebhookEventType'}}
-    CreateWebhookRequest:
-      type: object
-      additionalProperties: false
-      required: [url, events]
-      properties:
-        url: {$ref: '#/components/schemas/WebhookURL'}
-        events: {$ref: '#/components/schemas/WebhookEventTypes'}
-        description: {$ref: '#/components/schemas/WebhookDescription'}
-        enabled: {type: boolean, default: true}
-    UpdateWebhookRequest:
-      type: object
-      additionalProperties: false
-      properties:
-        url: {$ref: '#/components/schemas/WebhookURL'}
-        events: {$ref: '#/components/schemas/WebhookEventTypes'}
-        description: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
-        enabled: {type: boolean, description: What happens while a webhook is disabled is never sent to it.}
-    RotateWebhookSecretRequest:
-      type: object
-      additionalProperties: false
-      properties:
-        overlap_seconds: {type: integer, minimum: 0, maximum: 604800, default: 86400, description: How long the old secret signs as well.}
-    Webhook:
-      type: object
-      required: [id, url, host, events, description, enabled, created_at]
-      properties:
-        id: {$ref: '#/components/schemas/ID'}
-        url: {type: string}
-        host: {type: string, description: 'The host and port of `url`, which is all that the audit log keeps of it.'}
-        events: {$ref: '#/components/schemas/WebhookEventTypes'}
-        description: {type: string}
-        enabled: {type: boolean}
-        secret: {type: string, description: 'The signing secret, present only in the answer that makes it.'}
-        created_at: {type: string, format: date-time}
-    WebhookList:
-      type: object
-      required: [items, next_cursor]
-      properties:
-        items: {type: array, items: {$ref: '#/components/schemas/Webhook'}}
-        next_cursor: {$ref: '#/components/schemas/NextCursor'}
-    WebhookDeliveryState: {type: string, enum: [pending, succeeded, failed]}
-    WebhookDelivery:
-      type: object
-      required: [id, webhook, message_id, type, state, attempts, next_attempt_at, created_at]
-      properties:
-        id: {$ref: '#/components/schemas/ID'}
-        webhook: {$ref: '#/components/schemas/ID'}
-        message_id: {type: string, description: The `webhook-id` header.}
-        type: {type: string}
-        event: {type: string, description: The id of the audit event. A test has none.}
-        state: {$ref: '#/components/schemas/WebhookDeliveryState'}
-        attempts: {type: array, items: {$ref: '#/components/schemas/WebhookAttempt'}}
-        next_attempt_at: {type: string, format: date-time, nullable: true}
-        created_at: {type: string, format: date-time}
-    WebhookAttempt:
-      type: object
-      required: [at, duration_ms]
-      properties:
-        at: {type: string, format: date-time}
-        duration_ms: {type: integer, format: int64}
-        status: {type: integer, description: The receiver's HTTP status.}
-        response: {type: string, description: The first KiB of its answer.}
-        error: {type: string, description: Why there was no answer.}
-    WebhookDeliveryList:
-      type: object
-      required: [items, next_cursor]
-      properties:
-        items: {type: array, items: {$ref: '#/components/schemas/WebhookDelivery'}}
-        next_cursor: {$ref: '#/components/schemas/NextCursor'}
-
     Command:
       type: string
       description: A line for the shell. Give this or `argv`.
@@ -3092,8 +2968,7 @@ components:
         signal:
           type: string
           default: SIGTERM
-          enum: [SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGKILL, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGCONT,
-            SIGSTOP, SIGTSTP, SIGWINCH]
+          enum: [SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGKILL, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGCONT, SIGSTOP, SIGTSTP, SIGWINCH]
     WaitRequest:
       type: object
       additionalProperties: false
@@ -3119,11 +2994,7 @@ components:
         lost_bytes: {type: integer, format: int64}
         exit: {$ref: '#/components/schemas/Exit'}
         error: {$ref: '#/components/schemas/Problem'}
-
-    ExactPath:
-      type: string
-      format: byte
-      description: The bytes of `path`, present only if they are not UTF-8.
+    Mode: {type: string, description: Permission bits in octal., pattern: '^[0-7]{3,4}$', example: '0644'}
     FileInfo:
       type: object
       required: [name, path, type, size_bytes, mode, owner, group, modified_at]
@@ -3173,120 +3044,150 @@ components:
         path: {type: string}
         path_base64: {$ref: '#/components/schemas/ExactPath'}
         error: {$ref: '#/components/schemas/Problem'}
-
-    CreateTenantRequest:
+    Labels:
+      type: object
+      description: Your own marks, by which lists filter. A key has 1 to 128 characters, none of them `=` or NUL.
+      maxProperties: 64
+      x-key-pattern: '^[^=\x00]{1,128}$'
+      additionalProperties: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
+    Lifetime:
+      type: integer
+      description: |
+        How long from now the sandbox may run before `on_timeout` applies. Unless the operator says otherwise, the
+        default is 15 minutes and the most is 24 hours.
+      minimum: 1
+      maximum: 31536000
+    Network:
+      type: object
+      description: What the sandbox may reach. Nothing can be allowed out yet, so `allow` must be empty.
+      additionalProperties: false
+      properties:
+        allow:
+          type: array
+          maxItems: 256
+          items: {type: string, maxLength: 300}
+    Capability:
+      type: string
+      description: |
+        `memory_snapshot` means that snapshots, forks, pauses and transactions keep memory and processes. `kata` lacks
+        it: they keep the disk, and processes start afresh.
+        `shared_memory` means that forks share memory until they write to it, instead of copying it.
+      enum: [disk_snapshot, memory_snapshot, shared_memory]
+    OnTimeout:
+      type: string
+      description: What happens when the lifetime or the idle timeout runs out. The default is `delete`.
+      enum: [delete, pause]
+    SandboxState:
+      type: string
+      description: The first five are settled. The rest pass by themselves.
+      enum: [running, paused, unreachable, failed, deleted, creating, pausing, resuming, rolling_back, deleting]
+    CreateSandboxRequest:
+      type: object
+      description: Give `template` or `snapshot`, or neither for `base`. A snapshot fixes the runtime and the size.
+      additionalProperties: false
+      properties:
+        template: {$ref: '#/components/schemas/Name'}
+        snapshot: {$ref: '#/components/schemas/ID'}
+        memory: {type: boolean, default: true, description: False boots afresh from the snapshot's disk alone.}
+        runtime: {$ref: '#/components/schemas/Runtime'}
+        requires:
+          type: array
+          description: Capabilities that the runtime must have.
+          maxItems: 8
+          items: {$ref: '#/components/schemas/Capability'}
+        vcpus: {type: integer, minimum: 1, maximum: 1024, description: 1 unless the operator says otherwise.}
+        memory_mib: {type: integer, minimum: 1, maximum: 16777216, description: 512 unless the operator says otherwise.}
+        disk_mib: {type: integer, minimum: 1, maximum: 1073741824, description: 4096 unless the operator says otherwise.}
+        timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
+        idle_timeout_seconds:
+          type: integer
+          description: Apply `on_timeout` once no request has used the sandbox for this long. 0 means never.
+          minimum: 0
+          maximum: 31536000
+        on_timeout: {$ref: '#/components/schemas/OnTimeout'}
+        auto_resume: {type: boolean, description: Resume the paused sandbox when a command or file request arrives.}
+        env: {$ref: '#/components/schemas/Env'}
+        labels: {$ref: '#/components/schemas/Labels'}
+        network: {$ref: '#/components/schemas/Network'}
+      example: {timeout_seconds: 600, labels: {job: tests}}
+    UpdateSandboxRequest:
+      type: object
+      description: A field that is left out stays as it is. `labels` replaces all labels.
+      additionalProperties: false
+      properties:
+        timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
+        labels: {$ref: '#/components/schemas/Labels'}
+        network: {$ref: '#/components/schemas/Network'}
+    PauseRequest:
       type: object
       additionalProperties: false
-      required: [name]
       properties:
-        name: {$ref: '#/components/schemas/Name'}
-        quota: {$ref: '#/components/schemas/Quota'}
-    Quota:
+        memory: {type: boolean, default: true, description: 'False keeps the disk alone, and ends the processes.'}
+    ResumeRequest:
       type: object
-      description: A tenant's limits. One that is null or left out is no limit.
       additionalProperties: false
       properties:
-        sandboxes: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000, description: Running at once.}
-        vcpus: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000, description: Of all that run.}
-        memory_mib: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000000, description: Of all that run.}
-        storage_mib: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000000, description: Snapshots and paused sandboxes.}
-        builds: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000, description: Template builds at once.}
-        lifetime_seconds: {type: integer, format: int64, nullable: true, minimum: 1, maximum: 1000000000, description: The longest run without a pause.}
-        requests_per_second: {type: integer, format: int64, nullable: true, minimum: 1, maximum: 1000000, description: Also the largest burst.}
-    QuotaUse:
+        memory: {type: boolean, default: true, description: False ignores saved memory and boots afresh from the disk.}
+    RollbackRequest:
       type: object
-      required: [sandboxes, vcpus, memory_mib, storage_mib, builds]
+      additionalProperties: false
+      required: [snapshot]
       properties:
-        sandboxes: {type: integer, format: int64}
-        vcpus: {type: integer, format: int64}
-        memory_mib: {type: integer, format: int64}
-        storage_mib: {type: integer, format: int64, description: Rounded up.}
-        builds: {type: integer, format: int64}
-    QuotaStatus:
+        snapshot: {$ref: '#/components/schemas/ID'}
+        memory: {type: boolean, default: true, description: False boots afresh from the snapshot's disk alone.}
+    ForkRequest:
       type: object
-      required: [quota, used]
+      description: The children have the parent's lifetime and labels, unless these are given.
+      additionalProperties: false
       properties:
-        quota: {$ref: '#/components/schemas/Quota'}
-        used: {$ref: '#/components/schemas/QuotaUse'}
-    QuotaExcess:
-      type: object
-      description: With `quota_exceeded` and `rate_limited`, the quota that refused, and figures in its unit.
-      required: [name, limit, used, requested]
-      properties:
-        name: {type: string, description: A field of `Quota`., example: sandboxes}
-        limit: {type: integer, format: int64}
-        used: {type: integer, format: int64}
-        requested: {type: integer, format: int64, description: What the request would have added.}
-    Day: {type: string, pattern: '^2[0-9]{3}-[0-9]{2}-[0-9]{2}$', example: '2026-01-31'}
-    Usage:
-      type: object
-      required: [day, tenant, label, vcpu_seconds, memory_gib_seconds, storage_gib_seconds, egress_bytes]
-      properties:
-        day: {$ref: '#/components/schemas/Day'}
-        tenant: {$ref: '#/components/schemas/ID'}
-        label: {type: string, nullable: true, description: The value of the label `group_by`. Null for what lacks it.}
-        vcpu_seconds: {type: number, format: double, description: 'The vCPUs of running sandboxes, busy or not.'}
-        memory_gib_seconds: {type: number, format: double, description: 'The memory of running sandboxes, used or not.'}
-        storage_gib_seconds: {type: number, format: double, description: Snapshots and paused sandboxes.}
-        egress_bytes: {type: integer, format: int64, description: All that guests sent over their links.}
-    UsageList:
-      type: object
-      required: [items, next_cursor]
-      properties:
-        items: {type: array, items: {$ref: '#/components/schemas/Usage'}}
-        next_cursor: {$ref: '#/components/schemas/NextCursor'}
-    Sample:
-      type: object
-      description: Memory and disk are as the sandbox last reported them, and null until it has.
-      required: [time, vcpus, cpu_percent, memory_used_bytes, memory_cache_bytes, memory_total_bytes, disk_used_bytes,
-        disk_total_bytes, sent_bytes, received_bytes]
-      properties:
-        time: {type: string, format: date-time}
-        vcpus: {type: integer}
-        cpu_percent: {type: number, format: double, description: 'From 0 to 100 for all its vCPUs, since the sample before.'}
-        memory_used_bytes: {type: integer, format: int64, nullable: true}
-        memory_cache_bytes: {type: integer, format: int64, nullable: true}
-        memory_total_bytes: {type: integer, format: int64, nullable: true}
-        disk_used_bytes: {type: integer, format: int64, nullable: true}
-        disk_total_bytes: {type: integer, format: int64, nullable: true}
-        sent_bytes: {type: integer, format: int64, description: Since the sample before.}
-        received_bytes: {type: integer, format: int64, description: Since the sample before.}
-    Metrics:
+        count: {type: integer, minimum: 1, maximum: 100, default: 1}
+        timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
+        labels: {$ref: '#/components/schemas/Labels'}
+    Forks:
       type: object
       required: [items]
       properties:
-        items: {type: array, items: {$ref: '#/components/schemas/Sample'}}
-    Tenant:
+        items: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}
+    Sandbox:
       type: object
-      required: [id, name, state, created_at]
+      required: [id, state, reason, template, snapshot, parent, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, network, created_at, expires_at, ended_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
-        name: {type: string, description: No two tenants share a name.}
-        state: {$ref: '#/components/schemas/TenantState'}
+        state: {$ref: '#/components/schemas/SandboxState'}
+        reason: {type: string, description: 'Why the sandbox is in its state, if that needs saying.'}
+        template: {type: string}
+        snapshot: {type: string, nullable: true, description: The snapshot that it was made from.}
+        parent: {type: string, nullable: true, description: The sandbox that it was forked from.}
+        runtime: {$ref: '#/components/schemas/Runtime'}
+        isolation:
+          type: string
+          description: '`emulated` is for development, and is no security boundary.'
+          enum: [microvm, userspace-kernel, emulated]
+        capabilities: {type: array, items: {$ref: '#/components/schemas/Capability'}}
+        requires: {type: array, items: {$ref: '#/components/schemas/Capability'}}
+        vcpus: {type: integer}
+        memory_mib: {type: integer}
+        disk_mib: {type: integer}
+        timeout_seconds: {type: integer}
+        idle_timeout_seconds: {type: integer}
+        on_timeout: {$ref: '#/components/schemas/OnTimeout'}
+        auto_resume: {type: boolean}
+        env: {type: object, additionalProperties: {type: string}}
+        labels: {$ref: '#/components/schemas/Labels'}
+        network: {$ref: '#/components/schemas/Network'}
         created_at: {type: string, format: date-time}
-    TenantState: {type: string, enum: [active, suspended, deleting]}
-    TenantList:
+        expires_at: {type: string, format: date-time, nullable: true, description: Null while it does not run.}
+        ended_at: {type: string, format: date-time, nullable: true}
+    SandboxList:
       type: object
       required: [items, next_cursor]
       properties:
-        items: {type: array, items: {$ref: '#/components/schemas/Tenant'}}
+        items: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}
         next_cursor: {$ref: '#/components/schemas/NextCursor'}
-    Scope:
-      type: string
-      description: What a tenant's credential may do. `*` is everything, and no other scope implies another.
-      enum: ['*', 'sandboxes:read', 'sandboxes:write', 'snapshots:read', 'snapshots:write', 'commands:read',
-        'commands:write', 'files:read', 'files:write',
-        'keys:read', 'keys:write', 'members:read', 'members:write', 'usage:read', 'approvals:decide',
-        'audit:read', 'webhooks:read', 'webhooks:write']
-      x-enum-varnames: [All, SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead,
-        CommandsWrite, FilesRead, FilesWrite,
-        KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide,
-        AuditRead, WebhooksRead, WebhooksWrite]
-    Email: {type: string, maxLength: 254, pattern: '^[!-?A-~]+@[!-?A-~]+$', description: In ASCII. Case is ignored., example: a@example.com}
+    TenantState: {type: string, enum: [active, suspended, deleting]}
     Password: {type: string, format: password, minLength: 1, maxLength: 1024}
     NewPassword: {type: string, format: password, minLength: 12, maxLength: 1024}
     InvitationSecret: {type: string, maxLength: 128, description: The invitation's `secret`.}
-    Role: {type: string, enum: [owner, member, approver, viewer]}
     SignInMethods:
       type: object
       required: [password, oidc]
@@ -3367,24 +3268,6 @@ components:
         name: {type: string, description: The tenant's.}
         state: {$ref: '#/components/schemas/TenantState'}
         role: {$ref: '#/components/schemas/Role'}
-    CreateUserRequest:
-      type: object
-      additionalProperties: false
-      required: [email]
-      properties:
-        email: {$ref: '#/components/schemas/Email'}
-        name: {$ref: '#/components/schemas/Name'}
-        password: {$ref: '#/components/schemas/NewPassword'}
-        admin: {type: boolean, description: Make them a platform admin.}
-    UpdateUserRequest:
-      type: object
-      additionalProperties: false
-      properties:
-        name: {$ref: '#/components/schemas/Name'}
-        password: {$ref: '#/components/schemas/NewPassword'}
-        admin: {type: boolean, description: Only a `verified` user can be one., x-go-type-skip-optional-pointer: false}
-        verified: {type: boolean, enum: [true], description: Vouch that the account is its address's holder's.}
-        unlink_oidc: {type: boolean, description: Forget their account at the identity provider.}
     UserAccount:
       type: object
       required: [id, email, name, admin, verified, has_password, oidc_linked, created_at]
@@ -3397,165 +3280,172 @@ components:
         has_password: {type: boolean}
         oidc_linked: {type: boolean}
         created_at: {type: string, format: date-time}
-    UserAccountList:
-      type: object
-      required: [items, next_cursor]
-      properties:
-        items: {type: array, items: {$ref: '#/components/schemas/UserAccount'}}
-        next_cursor: {$ref: '#/components/schemas/NextCursor'}
-    SetRoleRequest:
-      type: object
-      additionalProperties: false
-      required: [role]
-      properties:
-        role: {$ref: '#/components/schemas/Role'}
-    Member:
-      type: object
-      required: [user, email, name, role, created_at]
-      properties:
-        user: {$ref: '#/components/schemas/ID'}
-        email: {type: string}
-        name: {type: string}
-        role: {$ref: '#/components/schemas/Role'}
-        created_at: {type: string, format: date-time}
-    MemberList:
-      type: object
-      required: [items, next_cursor]
-      properties:
-        items: {type: array, items: {$ref: '#/components/schemas/Member'}}
-        next_cursor: {$ref: '#/components/schemas/NextCursor'}
-    CreateInvitationRequest:
-      type: object
-      additionalProperties: false
-      required: [email, role]
-      properties:
-        email: {$ref: '#/components/schemas/Email'}
-        role: {$ref: '#/components/schemas/Role'}
-    Invitation:
-      type: object
-      required: [id, email, role, created_by, created_at, expires_at]
-      properties:
-        id: {$ref: '#/components/schemas/ID'}
-        secret: {type: string, description: Present only in the answer that creates it.}
-        email: {type: string}
-        role: {$ref: '#/components/schemas/Role'}
-        created_by: {type: string}
-        created_at: {type: string, format: date-time}
-        expires_at: {type: string, format: date-time}
-    InvitationList:
-      type: object
-      required: [items, next_cursor]
-      properties:
-        items: {type: array, items: {$ref: '#/components/schemas/Invitation'}}
-        next_cursor: {$ref: '#/components/schemas/NextCursor'}
-    Scopes:
-      type: array
-      description: The default is the caller's own.
-      minItems: 1
-      maxItems: 64
-      items: {$ref: '#/components/schemas/Scope'}
-    CreateTokenRequest:
-      type: object
-      additionalProperties: false
-      properties:
-        scopes: {$ref: '#/components/schemas/Scopes'}
-        sandboxes:
-          type: array
-          description: The only sandboxes that the token reaches. The default is those that the caller reaches.
-          minItems: 1
-          maxItems: 100
-          items: {$ref: '#/components/schemas/ID'}
-        ttl_seconds:
-          type: integer
-          description: The default is 900, or the time that the caller has left if that is less.
-          minimum: 1
-          maximum: 86400
-          x-go-name: TTLSeconds
-        actor:
-          type: string
-          description: A name for the holder, which audit events show.
-          minLength: 1
-          maxLength: 128
-          pattern: '^[^\x00-\x1f\x7f]*$'
-    Token:
-      type: object
-      required: [id, actor, delegators, scopes, sandboxes, created_at, expires_at]
-      properties:
-        id: {$ref: '#/components/schemas/ID'}
-        token: {type: string, description: 'The JWT, present only in the answer that creates it.'}
-        actor: {type: string, example: 'token:k3v7:planner'}
-        delegators: {type: array, items: {type: string}, description: 'The actors above it, from the root down.'}
-        scopes: {type: array, items: {$ref: '#/components/schemas/Scope'}}
-        sandboxes: {type: array, nullable: true, items: {type: string}, description: Null for all of the tenant's.}
-        created_at: {type: string, format: date-time}
-        expires_at: {type: string, format: date-time}
-    TokenList:
-      type: object
-      required: [items, next_cursor]
-      properties:
-        items: {type: array, items: {$ref: '#/components/schemas/Token'}}
-        next_cursor: {$ref: '#/components/schemas/NextCursor'}
-    SigningKey:
-      type: object
-      required: [id, algorithm, public_key, created_at, retired_at]
-      properties:
-        id: {$ref: '#/components/schemas/ID'}
-        algorithm: {type: string, example: EdDSA}
-        public_key: {type: string, format: byte}
-        created_at: {type: string, format: date-time}
-        retired_at: {type: string, format: date-time, nullable: true, description: Null for the key that signs.}
-    SigningKeyList:
-      type: object
-      required: [items, next_cursor]
-      properties:
-        items: {type: array, items: {$ref: '#/components/schemas/SigningKey'}}
-        next_cursor: {$ref: '#/components/schemas/NextCursor'}
-    CreateKeyRequest:
+    CreateSnapshotRequest:
       type: object
       additionalProperties: false
       properties:
         name: {$ref: '#/components/schemas/Name'}
-        scopes: {$ref: '#/components/schemas/Scopes'}
-        expires_at: {type: string, format: date-time, description: 'The default is that of the caller''s key, or never.'}
-    CreateAdminKeyRequest:
+        memory: {type: boolean, default: true, description: False saves the disk alone.}
+    Snapshot:
       type: object
-      additionalProperties: false
-      properties:
-        name: {$ref: '#/components/schemas/Name'}
-        expires_at: {type: string, format: date-time, description: 'The default is that of the caller''s key, or never.'}
-    RotateKeyRequest:
-      type: object
-      additionalProperties: false
-      properties:
-        overlap_seconds:
-          type: integer
-          description: How long the old key goes on working, unless it expires sooner.
-          minimum: 0
-          maximum: 2592000
-          default: 3600
-        expires_at: {type: string, format: date-time, description: Of the new key. The default is that of the old one.}
-    Key:
-      type: object
-      required: [id, tenant, name, scopes, created_by, created_at, expires_at, last_used_at, revoked_at, replaced_by]
+      required: [id, sandbox, name, kind, size_bytes, stopped_ms, runtime, template, vcpus, memory_mib, disk_mib, created_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
-        tenant: {type: string, nullable: true, description: Null for a platform admin's key.}
-        name: {type: string}
-        key: {type: string, description: 'The secret, present only in the answer that creates it.'}
-        scopes: {type: array, items: {$ref: '#/components/schemas/Scope'}}
-        created_by: {type: string, description: An actor. Empty for a key that the installation made.}
+        sandbox: {$ref: '#/components/schemas/ID'}
+        name: {type: string, description: Empty if none was given.}
+        kind: {type: string, enum: [full, disk], description: '`full` holds memory and processes as well as the disk. From `disk`, the only kind on `kata`, processes start afresh.'}
+        size_bytes: {type: integer, format: int64, description: 'Its data, whether or not shared with other snapshots.'}
+        stopped_ms: {type: number, format: double, description: How long the sandbox was stopped to take it.}
+        runtime: {$ref: '#/components/schemas/Runtime'}
+        template: {type: string}
+        vcpus: {type: integer}
+        memory_mib: {type: integer}
+        disk_mib: {type: integer}
         created_at: {type: string, format: date-time}
-        expires_at: {type: string, format: date-time, nullable: true}
-        last_used_at:
-          type: string
-          format: date-time
-          nullable: true
-          description: By itself or a token below it. It may be 10 seconds behind.
-        revoked_at: {type: string, format: date-time, nullable: true}
-        replaced_by: {type: string, nullable: true, description: The id of the key that it was rotated to.}
-    KeyList:
+    SnapshotList:
       type: object
       required: [items, next_cursor]
       properties:
-        items: {type: array, items: {$ref: '#/components/schemas/Key'}}
+        items: {type: array, items: {$ref: '#/components/schemas/Snapshot'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    Quota:
+      type: object
+      description: A tenant's limits. One that is null or left out is no limit.
+      additionalProperties: false
+      properties:
+        sandboxes: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000, description: Running at once.}
+        vcpus: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000, description: Of all that run.}
+        memory_mib: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000000, description: Of all that run.}
+        storage_mib: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000000, description: Snapshots and paused sandboxes.}
+        builds: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000, description: Template builds at once.}
+        lifetime_seconds: {type: integer, format: int64, nullable: true, minimum: 1, maximum: 1000000000, description: The longest run without a pause.}
+        requests_per_second: {type: integer, format: int64, nullable: true, minimum: 1, maximum: 1000000, description: Also the largest burst.}
+    QuotaUse:
+      type: object
+      required: [sandboxes, vcpus, memory_mib, storage_mib, builds]
+      properties:
+        sandboxes: {type: integer, format: int64}
+        vcpus: {type: integer, format: int64}
+        memory_mib: {type: integer, format: int64}
+        storage_mib: {type: integer, format: int64, description: Rounded up.}
+        builds: {type: integer, format: int64}
+    QuotaStatus:
+      type: object
+      required: [quota, used]
+      properties:
+        quota: {$ref: '#/components/schemas/Quota'}
+        used: {$ref: '#/components/schemas/QuotaUse'}
+    Day: {type: string, pattern: '^2[0-9]{3}-[0-9]{2}-[0-9]{2}$', example: '2026-01-31'}
+    Usage:
+      type: object
+      required: [day, tenant, label, vcpu_seconds, memory_gib_seconds, storage_gib_seconds, egress_bytes]
+      properties:
+        day: {$ref: '#/components/schemas/Day'}
+        tenant: {$ref: '#/components/schemas/ID'}
+        label: {type: string, nullable: true, description: The value of the label `group_by`. Null for what lacks it.}
+        vcpu_seconds: {type: number, format: double, description: 'The vCPUs of running sandboxes, busy or not.'}
+        memory_gib_seconds: {type: number, format: double, description: 'The memory of running sandboxes, used or not.'}
+        storage_gib_seconds: {type: number, format: double, description: Snapshots and paused sandboxes.}
+        egress_bytes: {type: integer, format: int64, description: All that guests sent over their links.}
+    UsageList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Usage'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    Sample:
+      type: object
+      description: Memory and disk are as the sandbox last reported them, and null until it has.
+      required: [time, vcpus, cpu_percent, memory_used_bytes, memory_cache_bytes, memory_total_bytes, disk_used_bytes, disk_total_bytes, sent_bytes, received_bytes]
+      properties:
+        time: {type: string, format: date-time}
+        vcpus: {type: integer}
+        cpu_percent: {type: number, format: double, description: 'From 0 to 100 for all its vCPUs, since the sample before.'}
+        memory_used_bytes: {type: integer, format: int64, nullable: true}
+        memory_cache_bytes: {type: integer, format: int64, nullable: true}
+        memory_total_bytes: {type: integer, format: int64, nullable: true}
+        disk_used_bytes: {type: integer, format: int64, nullable: true}
+        disk_total_bytes: {type: integer, format: int64, nullable: true}
+        sent_bytes: {type: integer, format: int64, description: Since the sample before.}
+        received_bytes: {type: integer, format: int64, description: Since the sample before.}
+    Metrics:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Sample'}}
+    WebhookURL: {type: string, minLength: 1, maxLength: 2048, pattern: '^[!-~]*$', example: 'https://example.com/hooks'}
+    WebhookDescription: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
+    WebhookEventType:
+      type: string
+      description: '`audit.event` is every event of the audit log. Any other type is the events of that action.'
+      enum: [sandbox.created, sandbox.paused, sandbox.resumed, sandbox.rolled_back, sandbox.unreachable, sandbox.reachable, sandbox.change_failed, sandbox.failed, sandbox.deleted, snapshot.created, snapshot.deleted, approval.requested, approval.decided, audit.event]
+    WebhookEventTypes: {type: array, minItems: 1, maxItems: 64, uniqueItems: true, items: {$ref: '#/components/schemas/WebhookEventType'}}
+    CreateWebhookRequest:
+      type: object
+      additionalProperties: false
+      required: [url, events]
+      properties:
+        url: {$ref: '#/components/schemas/WebhookURL'}
+        events: {$ref: '#/components/schemas/WebhookEventTypes'}
+        description: {$ref: '#/components/schemas/WebhookDescription'}
+        enabled: {type: boolean, default: true}
+    UpdateWebhookRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        url: {$ref: '#/components/schemas/WebhookURL'}
+        events: {$ref: '#/components/schemas/WebhookEventTypes'}
+        description: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
+        enabled: {type: boolean, description: What happens while a webhook is disabled is never sent to it.}
+    RotateWebhookSecretRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        overlap_seconds: {type: integer, minimum: 0, maximum: 604800, default: 86400, description: How long the old secret signs as well.}
+    Webhook:
+      type: object
+      required: [id, url, host, events, description, enabled, created_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        url: {type: string}
+        host: {type: string, description: 'The host and port of `url`, which is all that the audit log keeps of it.'}
+        events: {$ref: '#/components/schemas/WebhookEventTypes'}
+        description: {type: string}
+        enabled: {type: boolean}
+        secret: {type: string, description: 'The signing secret, present only in the answer that makes it.'}
+        created_at: {type: string, format: date-time}
+    WebhookList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Webhook'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    WebhookDeliveryState: {type: string, enum: [pending, succeeded, failed]}
+    WebhookDelivery:
+      type: object
+      required: [id, webhook, message_id, type, state, attempts, next_attempt_at, created_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        webhook: {$ref: '#/components/schemas/ID'}
+        message_id: {type: string, description: The `webhook-id` header.}
+        type: {type: string}
+        event: {type: string, description: The id of the audit event. A test has none.}
+        state: {$ref: '#/components/schemas/WebhookDeliveryState'}
+        attempts: {type: array, items: {$ref: '#/components/schemas/WebhookAttempt'}}
+        next_attempt_at: {type: string, format: date-time, nullable: true}
+        created_at: {type: string, format: date-time}
+    WebhookAttempt:
+      type: object
+      required: [at, duration_ms]
+      properties:
+        at: {type: string, format: date-time}
+        duration_ms: {type: integer, format: int64}
+        status: {type: integer, description: The receiver's HTTP status.}
+        response: {type: string, description: The first KiB of its answer.}
+        error: {type: string, description: Why there was no answer.}
+    WebhookDeliveryList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/WebhookDelivery'}}
         next_cursor: {$ref: '#/components/schemas/NextCursor'}

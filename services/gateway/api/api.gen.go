@@ -358,7 +358,9 @@ func (e SandboxState) Valid() bool {
 // Defines values for Scope.
 const (
 	ScopeAll             Scope = "*"
+	ScopeApprovalsAsk    Scope = "approvals:ask"
 	ScopeApprovalsDecide Scope = "approvals:decide"
+	ScopeApprovalsRead   Scope = "approvals:read"
 	ScopeAuditRead       Scope = "audit:read"
 	ScopeCommandsRead    Scope = "commands:read"
 	ScopeCommandsWrite   Scope = "commands:write"
@@ -368,10 +370,19 @@ const (
 	ScopeKeysWrite       Scope = "keys:write"
 	ScopeMembersRead     Scope = "members:read"
 	ScopeMembersWrite    Scope = "members:write"
+	ScopePoliciesRead    Scope = "policies:read"
+	ScopePoliciesWrite   Scope = "policies:write"
+	ScopePortsConnect    Scope = "ports:connect"
+	ScopePortsShare      Scope = "ports:share"
 	ScopeSandboxesRead   Scope = "sandboxes:read"
 	ScopeSandboxesWrite  Scope = "sandboxes:write"
+	ScopeSecretsRead     Scope = "secrets:read"
+	ScopeSecretsUse      Scope = "secrets:use"
+	ScopeSecretsWrite    Scope = "secrets:write"
 	ScopeSnapshotsRead   Scope = "snapshots:read"
 	ScopeSnapshotsWrite  Scope = "snapshots:write"
+	ScopeTemplatesRead   Scope = "templates:read"
+	ScopeTemplatesWrite  Scope = "templates:write"
 	ScopeUsageRead       Scope = "usage:read"
 	ScopeWebhooksRead    Scope = "webhooks:read"
 	ScopeWebhooksWrite   Scope = "webhooks:write"
@@ -382,7 +393,11 @@ func (e Scope) Valid() bool {
 	switch e {
 	case ScopeAll:
 		return true
+	case ScopeApprovalsAsk:
+		return true
 	case ScopeApprovalsDecide:
+		return true
+	case ScopeApprovalsRead:
 		return true
 	case ScopeAuditRead:
 		return true
@@ -402,13 +417,31 @@ func (e Scope) Valid() bool {
 		return true
 	case ScopeMembersWrite:
 		return true
+	case ScopePoliciesRead:
+		return true
+	case ScopePoliciesWrite:
+		return true
+	case ScopePortsConnect:
+		return true
+	case ScopePortsShare:
+		return true
 	case ScopeSandboxesRead:
 		return true
 	case ScopeSandboxesWrite:
 		return true
+	case ScopeSecretsRead:
+		return true
+	case ScopeSecretsUse:
+		return true
+	case ScopeSecretsWrite:
+		return true
 	case ScopeSnapshotsRead:
 		return true
 	case ScopeSnapshotsWrite:
+		return true
+	case ScopeTemplatesRead:
+		return true
+	case ScopeTemplatesWrite:
 		return true
 	case ScopeUsageRead:
 		return true

@@ -24,6 +24,17 @@ const (
 	AuditRead       Scope = "audit:read"
 	WebhooksRead    Scope = "webhooks:read"
 	WebhooksWrite   Scope = "webhooks:write"
+	PoliciesRead    Scope = "policies:read"
+	PoliciesWrite   Scope = "policies:write"
+	SecretsRead     Scope = "secrets:read"
+	SecretsWrite    Scope = "secrets:write"
+	SecretsUse      Scope = "secrets:use"
+	ApprovalsRead   Scope = "approvals:read"
+	ApprovalsAsk    Scope = "approvals:ask"
+	PortsConnect    Scope = "ports:connect"
+	PortsShare      Scope = "ports:share"
+	TemplatesRead   Scope = "templates:read"
+	TemplatesWrite  Scope = "templates:write"
 
 	// All stands for every tenant scope that the kind of credential can hold, those added later included.
 	All Scope = "*"
@@ -45,17 +56,19 @@ const (
 var TenantScopes = []Scope{
 	SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite,
 	KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide,
-	AuditRead, WebhooksRead, WebhooksWrite,
+	AuditRead, WebhooksRead, WebhooksWrite, PoliciesRead, PoliciesWrite, SecretsRead, SecretsWrite, SecretsUse,
+	ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite,
 }
 
 // sandboxScopes are all that a token limited to sandboxes can hold. A scope belongs here only if each of its
 // operations heeds Principal.Sandboxes.
 var sandboxScopes = []Scope{
 	SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite,
+	ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare,
 }
 
 // lastingScopes grant access that would outlive a token, so no token holds them.
-var lastingScopes = []Scope{KeysWrite, MembersWrite, WebhooksWrite}
+var lastingScopes = []Scope{KeysWrite, MembersWrite, WebhooksWrite, PoliciesWrite, SecretsWrite}
 
 // Role is what a user is in a tenant.
 type Role string
@@ -68,7 +81,10 @@ const (
 	Viewer   Role = "viewer"
 )
 
-var viewerScopes = []Scope{SandboxesRead, SnapshotsRead, CommandsRead, FilesRead, MembersRead, AuditRead, UsageRead}
+var viewerScopes = []Scope{
+	SandboxesRead, SnapshotsRead, CommandsRead, FilesRead, MembersRead, AuditRead, UsageRead,
+	PoliciesRead, SecretsRead, ApprovalsRead, TemplatesRead,
+}
 
 // Scopes returns what the role may do.
 func (r Role) Scopes() []Scope {
@@ -76,7 +92,10 @@ func (r Role) Scopes() []Scope {
 	case Owner:
 		return []Scope{All}
 	case Member:
-		return slices.Concat(viewerScopes, []Scope{SandboxesWrite, SnapshotsWrite, CommandsWrite, FilesWrite})
+		return slices.Concat(viewerScopes, []Scope{
+			SandboxesWrite, SnapshotsWrite, CommandsWrite, FilesWrite,
+			SecretsUse, ApprovalsAsk, PortsConnect, PortsShare, TemplatesWrite,
+		})
 	case Approver:
 		return slices.Concat(viewerScopes, []Scope{ApprovalsDecide})
 	case Viewer:

@@ -15,6 +15,9 @@ const (
 	InvalidRequest       Code = "invalid_request"
 	Unauthenticated      Code = "unauthenticated"
 	Forbidden            Code = "forbidden"
+	PolicyDenied         Code = "policy_denied"
+	ApprovalRequired     Code = "approval_required"
+	PortClosed           Code = "port_closed"
 	TenantSuspended      Code = "tenant_suspended"
 	TooManyAttempts      Code = "too_many_attempts"
 	NotFound             Code = "not_found"
@@ -51,6 +54,9 @@ var statuses = map[Code]int{
 	InvalidRequest:       http.StatusBadRequest,
 	Unauthenticated:      http.StatusUnauthorized,
 	Forbidden:            http.StatusForbidden,
+	PolicyDenied:         http.StatusForbidden,
+	ApprovalRequired:     http.StatusForbidden,
+	PortClosed:           http.StatusBadGateway,
 	TenantSuspended:      http.StatusForbidden,
 	TooManyAttempts:      http.StatusTooManyRequests,
 	PermissionDenied:     http.StatusForbidden,

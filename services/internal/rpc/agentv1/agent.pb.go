@@ -218,8 +218,10 @@ type Spec struct {
 	Env            map[string]string `protobuf:"bytes,6,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Zero means never.
 	IdleTimeoutSeconds uint32 `protobuf:"varint,7,opt,name=idle_timeout_seconds,json=idleTimeoutSeconds,proto3" json:"idle_timeout_seconds,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// Unset allows nothing out.
+	Policy        *Policy `protobuf:"bytes,8,opt,name=policy,proto3" json:"policy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Spec) Reset() {
@@ -299,6 +301,13 @@ func (x *Spec) GetIdleTimeoutSeconds() uint32 {
 		return x.IdleTimeoutSeconds
 	}
 	return 0
+}
+
+func (x *Spec) GetPolicy() *Policy {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
 }
 
 type PingRequest struct {
@@ -526,7 +535,9 @@ type ResumeRequest struct {
 	SandboxId string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
 	Epoch     uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// Ignore saved memory and boot afresh.
-	DiskOnly      bool `protobuf:"varint,3,opt,name=disk_only,json=diskOnly,proto3" json:"disk_only,omitempty"`
+	DiskOnly bool `protobuf:"varint,3,opt,name=disk_only,json=diskOnly,proto3" json:"disk_only,omitempty"`
+	// In force before the guest runs, if it is newer than the host's.
+	Policy        *Policy `protobuf:"bytes,4,opt,name=policy,proto3" json:"policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -582,12 +593,21 @@ func (x *ResumeRequest) GetDiskOnly() bool {
 	return false
 }
 
+func (x *ResumeRequest) GetPolicy() *Policy {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
 type RollbackRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SandboxId     string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
-	Epoch         uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	SnapshotId    string                 `protobuf:"bytes,3,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
-	DiskOnly      bool                   `protobuf:"varint,4,opt,name=disk_only,json=diskOnly,proto3" json:"disk_only,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SandboxId  string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	Epoch      uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	SnapshotId string                 `protobuf:"bytes,3,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	DiskOnly   bool                   `protobuf:"varint,4,opt,name=disk_only,json=diskOnly,proto3" json:"disk_only,omitempty"`
+	// As for a resume. A policy is no part of a snapshot.
+	Policy        *Policy `protobuf:"bytes,5,opt,name=policy,proto3" json:"policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -650,6 +670,13 @@ func (x *RollbackRequest) GetDiskOnly() bool {
 	return false
 }
 
+func (x *RollbackRequest) GetPolicy() *Policy {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
 type DeleteRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SandboxId     string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
@@ -706,7 +733,9 @@ type ForkRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	ParentId string                 `protobuf:"bytes,1,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
 	// Children have the parent's Spec and begin at epoch 1. Deleting one before the fork ends fails the fork.
-	ChildIds      []string `protobuf:"bytes,2,rep,name=child_ids,json=childIds,proto3" json:"child_ids,omitempty"`
+	ChildIds []string `protobuf:"bytes,2,rep,name=child_ids,json=childIds,proto3" json:"child_ids,omitempty"`
+	// Every child's, in place of the parent's. Unset allows nothing out.
+	Policy        *Policy `protobuf:"bytes,3,opt,name=policy,proto3" json:"policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -751,6 +780,13 @@ func (x *ForkRequest) GetParentId() string {
 func (x *ForkRequest) GetChildIds() []string {
 	if x != nil {
 		return x.ChildIds
+	}
+	return nil
+}
+
+func (x *ForkRequest) GetPolicy() *Policy {
+	if x != nil {
+		return x.Policy
 	}
 	return nil
 }
@@ -1334,7 +1370,7 @@ var File_glovebox_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x1dglovebox/agent/v1/agent.proto\x12\x11glovebox.agent.v1\x1a\x1dglovebox/guest/v1/guest.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"X\n" +
+	"\x1dglovebox/agent/v1/agent.proto\x12\x11glovebox.agent.v1\x1a\x1eglovebox/agent/v1/policy.proto\x1a\x1dglovebox/guest/v1/guest.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"X\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12!\n" +
@@ -1342,7 +1378,7 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\x06Status\x12.\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x18.glovebox.agent.v1.StateR\x05state\x124\n" +
 	"\aproblem\x18\x02 \x01(\v2\x1a.glovebox.agent.v1.ProblemR\aproblem\x12!\n" +
-	"\fstored_bytes\x18\x03 \x01(\x04R\vstoredBytes\"\xb7\x02\n" +
+	"\fstored_bytes\x18\x03 \x01(\x04R\vstoredBytes\"\xea\x02\n" +
 	"\x04Spec\x12\x18\n" +
 	"\aruntime\x18\x01 \x01(\tR\aruntime\x12'\n" +
 	"\x0ftemplate_digest\x18\x02 \x01(\tR\x0etemplateDigest\x12\x14\n" +
@@ -1351,7 +1387,8 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"memory_mib\x18\x04 \x01(\rR\tmemoryMib\x12\x19\n" +
 	"\bdisk_mib\x18\x05 \x01(\rR\adiskMib\x122\n" +
 	"\x03env\x18\x06 \x03(\v2 .glovebox.agent.v1.Spec.EnvEntryR\x03env\x120\n" +
-	"\x14idle_timeout_seconds\x18\a \x01(\rR\x12idleTimeoutSeconds\x1a6\n" +
+	"\x14idle_timeout_seconds\x18\a \x01(\rR\x12idleTimeoutSeconds\x121\n" +
+	"\x06policy\x18\b \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\r\n" +
@@ -1371,26 +1408,29 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1b\n" +
 	"\tdisk_only\x18\x03 \x01(\bR\bdiskOnly\x12\x1d\n" +
 	"\n" +
-	"room_bytes\x18\x04 \x01(\x04R\troomBytes\"a\n" +
+	"room_bytes\x18\x04 \x01(\x04R\troomBytes\"\x94\x01\n" +
 	"\rResumeRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1b\n" +
-	"\tdisk_only\x18\x03 \x01(\bR\bdiskOnly\"\x84\x01\n" +
+	"\tdisk_only\x18\x03 \x01(\bR\bdiskOnly\x121\n" +
+	"\x06policy\x18\x04 \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\"\xb7\x01\n" +
 	"\x0fRollbackRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1f\n" +
 	"\vsnapshot_id\x18\x03 \x01(\tR\n" +
 	"snapshotId\x12\x1b\n" +
-	"\tdisk_only\x18\x04 \x01(\bR\bdiskOnly\"D\n" +
+	"\tdisk_only\x18\x04 \x01(\bR\bdiskOnly\x121\n" +
+	"\x06policy\x18\x05 \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\"D\n" +
 	"\rDeleteRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
-	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\"G\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\"z\n" +
 	"\vForkRequest\x12\x1b\n" +
 	"\tparent_id\x18\x01 \x01(\tR\bparentId\x12\x1b\n" +
-	"\tchild_ids\x18\x02 \x03(\tR\bchildIds\"D\n" +
+	"\tchild_ids\x18\x02 \x03(\tR\bchildIds\x121\n" +
+	"\x06policy\x18\x03 \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\"D\n" +
 	"\fForkResponse\x124\n" +
 	"\aproblem\x18\x01 \x01(\v2\x1a.glovebox.agent.v1.ProblemR\aproblem\"n\n" +
 	"\x0fSnapshotRequest\x12\x1d\n" +
@@ -1500,50 +1540,55 @@ var file_glovebox_agent_v1_agent_proto_goTypes = []any{
 	(*ListSamplesResponse)(nil),    // 20: glovebox.agent.v1.ListSamplesResponse
 	(*Sample)(nil),                 // 21: glovebox.agent.v1.Sample
 	nil,                            // 22: glovebox.agent.v1.Spec.EnvEntry
-	(*guestv1.ExecRequest)(nil),    // 23: glovebox.guest.v1.ExecRequest
-	(*guestv1.ExecResponse)(nil),   // 24: glovebox.guest.v1.ExecResponse
-	(*timestamppb.Timestamp)(nil),  // 25: google.protobuf.Timestamp
+	(*Policy)(nil),                 // 23: glovebox.agent.v1.Policy
+	(*guestv1.ExecRequest)(nil),    // 24: glovebox.guest.v1.ExecRequest
+	(*guestv1.ExecResponse)(nil),   // 25: glovebox.guest.v1.ExecResponse
+	(*timestamppb.Timestamp)(nil),  // 26: google.protobuf.Timestamp
 }
 var file_glovebox_agent_v1_agent_proto_depIdxs = []int32{
 	0,  // 0: glovebox.agent.v1.Status.state:type_name -> glovebox.agent.v1.State
 	1,  // 1: glovebox.agent.v1.Status.problem:type_name -> glovebox.agent.v1.Problem
 	22, // 2: glovebox.agent.v1.Spec.env:type_name -> glovebox.agent.v1.Spec.EnvEntry
-	3,  // 3: glovebox.agent.v1.StartRequest.spec:type_name -> glovebox.agent.v1.Spec
-	1,  // 4: glovebox.agent.v1.ForkResponse.problem:type_name -> glovebox.agent.v1.Problem
-	1,  // 5: glovebox.agent.v1.SnapshotResponse.problem:type_name -> glovebox.agent.v1.Problem
-	23, // 6: glovebox.agent.v1.TransactRequest.exec:type_name -> glovebox.guest.v1.ExecRequest
-	24, // 7: glovebox.agent.v1.TransactResponse.exec:type_name -> glovebox.guest.v1.ExecResponse
-	25, // 8: glovebox.agent.v1.ListSamplesRequest.from:type_name -> google.protobuf.Timestamp
-	25, // 9: glovebox.agent.v1.ListSamplesRequest.to:type_name -> google.protobuf.Timestamp
-	21, // 10: glovebox.agent.v1.ListSamplesResponse.samples:type_name -> glovebox.agent.v1.Sample
-	25, // 11: glovebox.agent.v1.Sample.time:type_name -> google.protobuf.Timestamp
-	4,  // 12: glovebox.agent.v1.HostService.Ping:input_type -> glovebox.agent.v1.PingRequest
-	6,  // 13: glovebox.agent.v1.HostService.Start:input_type -> glovebox.agent.v1.StartRequest
-	7,  // 14: glovebox.agent.v1.HostService.Pause:input_type -> glovebox.agent.v1.PauseRequest
-	8,  // 15: glovebox.agent.v1.HostService.Resume:input_type -> glovebox.agent.v1.ResumeRequest
-	9,  // 16: glovebox.agent.v1.HostService.Rollback:input_type -> glovebox.agent.v1.RollbackRequest
-	10, // 17: glovebox.agent.v1.HostService.Delete:input_type -> glovebox.agent.v1.DeleteRequest
-	11, // 18: glovebox.agent.v1.HostService.Fork:input_type -> glovebox.agent.v1.ForkRequest
-	13, // 19: glovebox.agent.v1.HostService.Snapshot:input_type -> glovebox.agent.v1.SnapshotRequest
-	15, // 20: glovebox.agent.v1.HostService.DeleteSnapshot:input_type -> glovebox.agent.v1.DeleteSnapshotRequest
-	17, // 21: glovebox.agent.v1.TransactionService.Transact:input_type -> glovebox.agent.v1.TransactRequest
-	19, // 22: glovebox.agent.v1.MetricsService.ListSamples:input_type -> glovebox.agent.v1.ListSamplesRequest
-	5,  // 23: glovebox.agent.v1.HostService.Ping:output_type -> glovebox.agent.v1.PingResponse
-	2,  // 24: glovebox.agent.v1.HostService.Start:output_type -> glovebox.agent.v1.Status
-	2,  // 25: glovebox.agent.v1.HostService.Pause:output_type -> glovebox.agent.v1.Status
-	2,  // 26: glovebox.agent.v1.HostService.Resume:output_type -> glovebox.agent.v1.Status
-	2,  // 27: glovebox.agent.v1.HostService.Rollback:output_type -> glovebox.agent.v1.Status
-	2,  // 28: glovebox.agent.v1.HostService.Delete:output_type -> glovebox.agent.v1.Status
-	12, // 29: glovebox.agent.v1.HostService.Fork:output_type -> glovebox.agent.v1.ForkResponse
-	14, // 30: glovebox.agent.v1.HostService.Snapshot:output_type -> glovebox.agent.v1.SnapshotResponse
-	16, // 31: glovebox.agent.v1.HostService.DeleteSnapshot:output_type -> glovebox.agent.v1.DeleteSnapshotResponse
-	18, // 32: glovebox.agent.v1.TransactionService.Transact:output_type -> glovebox.agent.v1.TransactResponse
-	20, // 33: glovebox.agent.v1.MetricsService.ListSamples:output_type -> glovebox.agent.v1.ListSamplesResponse
-	23, // [23:34] is the sub-list for method output_type
-	12, // [12:23] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	23, // 3: glovebox.agent.v1.Spec.policy:type_name -> glovebox.agent.v1.Policy
+	3,  // 4: glovebox.agent.v1.StartRequest.spec:type_name -> glovebox.agent.v1.Spec
+	23, // 5: glovebox.agent.v1.ResumeRequest.policy:type_name -> glovebox.agent.v1.Policy
+	23, // 6: glovebox.agent.v1.RollbackRequest.policy:type_name -> glovebox.agent.v1.Policy
+	23, // 7: glovebox.agent.v1.ForkRequest.policy:type_name -> glovebox.agent.v1.Policy
+	1,  // 8: glovebox.agent.v1.ForkResponse.problem:type_name -> glovebox.agent.v1.Problem
+	1,  // 9: glovebox.agent.v1.SnapshotResponse.problem:type_name -> glovebox.agent.v1.Problem
+	24, // 10: glovebox.agent.v1.TransactRequest.exec:type_name -> glovebox.guest.v1.ExecRequest
+	25, // 11: glovebox.agent.v1.TransactResponse.exec:type_name -> glovebox.guest.v1.ExecResponse
+	26, // 12: glovebox.agent.v1.ListSamplesRequest.from:type_name -> google.protobuf.Timestamp
+	26, // 13: glovebox.agent.v1.ListSamplesRequest.to:type_name -> google.protobuf.Timestamp
+	21, // 14: glovebox.agent.v1.ListSamplesResponse.samples:type_name -> glovebox.agent.v1.Sample
+	26, // 15: glovebox.agent.v1.Sample.time:type_name -> google.protobuf.Timestamp
+	4,  // 16: glovebox.agent.v1.HostService.Ping:input_type -> glovebox.agent.v1.PingRequest
+	6,  // 17: glovebox.agent.v1.HostService.Start:input_type -> glovebox.agent.v1.StartRequest
+	7,  // 18: glovebox.agent.v1.HostService.Pause:input_type -> glovebox.agent.v1.PauseRequest
+	8,  // 19: glovebox.agent.v1.HostService.Resume:input_type -> glovebox.agent.v1.ResumeRequest
+	9,  // 20: glovebox.agent.v1.HostService.Rollback:input_type -> glovebox.agent.v1.RollbackRequest
+	10, // 21: glovebox.agent.v1.HostService.Delete:input_type -> glovebox.agent.v1.DeleteRequest
+	11, // 22: glovebox.agent.v1.HostService.Fork:input_type -> glovebox.agent.v1.ForkRequest
+	13, // 23: glovebox.agent.v1.HostService.Snapshot:input_type -> glovebox.agent.v1.SnapshotRequest
+	15, // 24: glovebox.agent.v1.HostService.DeleteSnapshot:input_type -> glovebox.agent.v1.DeleteSnapshotRequest
+	17, // 25: glovebox.agent.v1.TransactionService.Transact:input_type -> glovebox.agent.v1.TransactRequest
+	19, // 26: glovebox.agent.v1.MetricsService.ListSamples:input_type -> glovebox.agent.v1.ListSamplesRequest
+	5,  // 27: glovebox.agent.v1.HostService.Ping:output_type -> glovebox.agent.v1.PingResponse
+	2,  // 28: glovebox.agent.v1.HostService.Start:output_type -> glovebox.agent.v1.Status
+	2,  // 29: glovebox.agent.v1.HostService.Pause:output_type -> glovebox.agent.v1.Status
+	2,  // 30: glovebox.agent.v1.HostService.Resume:output_type -> glovebox.agent.v1.Status
+	2,  // 31: glovebox.agent.v1.HostService.Rollback:output_type -> glovebox.agent.v1.Status
+	2,  // 32: glovebox.agent.v1.HostService.Delete:output_type -> glovebox.agent.v1.Status
+	12, // 33: glovebox.agent.v1.HostService.Fork:output_type -> glovebox.agent.v1.ForkResponse
+	14, // 34: glovebox.agent.v1.HostService.Snapshot:output_type -> glovebox.agent.v1.SnapshotResponse
+	16, // 35: glovebox.agent.v1.HostService.DeleteSnapshot:output_type -> glovebox.agent.v1.DeleteSnapshotResponse
+	18, // 36: glovebox.agent.v1.TransactionService.Transact:output_type -> glovebox.agent.v1.TransactResponse
+	20, // 37: glovebox.agent.v1.MetricsService.ListSamples:output_type -> glovebox.agent.v1.ListSamplesResponse
+	27, // [27:38] is the sub-list for method output_type
+	16, // [16:27] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_agent_v1_agent_proto_init() }
@@ -1551,6 +1596,7 @@ func file_glovebox_agent_v1_agent_proto_init() {
 	if File_glovebox_agent_v1_agent_proto != nil {
 		return
 	}
+	file_glovebox_agent_v1_policy_proto_init()
 	file_glovebox_agent_v1_agent_proto_msgTypes[20].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

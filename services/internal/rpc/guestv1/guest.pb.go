@@ -74,7 +74,7 @@ func (x FileChange_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FileChange_Kind.Descriptor instead.
 func (FileChange_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{14, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{15, 0}
 }
 
 type FileInfo_Type int32
@@ -129,7 +129,7 @@ func (x FileInfo_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FileInfo_Type.Descriptor instead.
 func (FileInfo_Type) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{32, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{33, 0}
 }
 
 type WatchResponse_Kind int32
@@ -195,7 +195,7 @@ func (x WatchResponse_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WatchResponse_Kind.Descriptor instead.
 func (WatchResponse_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{44, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{45, 0}
 }
 
 type PingRequest struct {
@@ -288,7 +288,11 @@ type ConfigureRequest struct {
 	Vcpus       uint32 `protobuf:"varint,8,opt,name=vcpus,proto3" json:"vcpus,omitempty"`
 	MemoryBytes uint64 `protobuf:"varint,9,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
 	// Processes and threads together.
-	MaxProcesses  uint32 `protobuf:"varint,10,opt,name=max_processes,json=maxProcesses,proto3" json:"max_processes,omitempty"`
+	MaxProcesses uint32 `protobuf:"varint,10,opt,name=max_processes,json=maxProcesses,proto3" json:"max_processes,omitempty"`
+	// A certificate in PEM for the sandbox's tools to trust beside the template's. Replaces the previous one.
+	TrustedCa string `protobuf:"bytes,11,opt,name=trusted_ca,json=trustedCa,proto3" json:"trusted_ca,omitempty"`
+	// A guest that has been restricted is never loosened.
+	Filesystem    *FilesystemPolicy `protobuf:"bytes,12,opt,name=filesystem,proto3" json:"filesystem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -393,6 +397,82 @@ func (x *ConfigureRequest) GetMaxProcesses() uint32 {
 	return 0
 }
 
+func (x *ConfigureRequest) GetTrustedCa() string {
+	if x != nil {
+		return x.TrustedCa
+	}
+	return ""
+}
+
+func (x *ConfigureRequest) GetFilesystem() *FilesystemPolicy {
+	if x != nil {
+		return x.Filesystem
+	}
+	return nil
+}
+
+type FilesystemPolicy struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	ReadOnlyRoot bool                   `protobuf:"varint,1,opt,name=read_only_root,json=readOnlyRoot,proto3" json:"read_only_root,omitempty"`
+	// The absolute paths of folders that stay writable on a read-only root.
+	Writable []string `protobuf:"bytes,2,rep,name=writable,proto3" json:"writable,omitempty"`
+	// No process of the user's is root, or can become root.
+	NoRoot        bool `protobuf:"varint,3,opt,name=no_root,json=noRoot,proto3" json:"no_root,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FilesystemPolicy) Reset() {
+	*x = FilesystemPolicy{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FilesystemPolicy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FilesystemPolicy) ProtoMessage() {}
+
+func (x *FilesystemPolicy) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FilesystemPolicy.ProtoReflect.Descriptor instead.
+func (*FilesystemPolicy) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FilesystemPolicy) GetReadOnlyRoot() bool {
+	if x != nil {
+		return x.ReadOnlyRoot
+	}
+	return false
+}
+
+func (x *FilesystemPolicy) GetWritable() []string {
+	if x != nil {
+		return x.Writable
+	}
+	return nil
+}
+
+func (x *FilesystemPolicy) GetNoRoot() bool {
+	if x != nil {
+		return x.NoRoot
+	}
+	return false
+}
+
 type ConfigureResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -401,7 +481,7 @@ type ConfigureResponse struct {
 
 func (x *ConfigureResponse) Reset() {
 	*x = ConfigureResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[3]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -413,7 +493,7 @@ func (x *ConfigureResponse) String() string {
 func (*ConfigureResponse) ProtoMessage() {}
 
 func (x *ConfigureResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[3]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -426,7 +506,7 @@ func (x *ConfigureResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigureResponse.ProtoReflect.Descriptor instead.
 func (*ConfigureResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{4}
 }
 
 type QuiesceRequest struct {
@@ -441,7 +521,7 @@ type QuiesceRequest struct {
 
 func (x *QuiesceRequest) Reset() {
 	*x = QuiesceRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[4]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -453,7 +533,7 @@ func (x *QuiesceRequest) String() string {
 func (*QuiesceRequest) ProtoMessage() {}
 
 func (x *QuiesceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[4]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -466,7 +546,7 @@ func (x *QuiesceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuiesceRequest.ProtoReflect.Descriptor instead.
 func (*QuiesceRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *QuiesceRequest) GetSync() bool {
@@ -491,7 +571,7 @@ type QuiesceResponse struct {
 
 func (x *QuiesceResponse) Reset() {
 	*x = QuiesceResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[5]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -503,7 +583,7 @@ func (x *QuiesceResponse) String() string {
 func (*QuiesceResponse) ProtoMessage() {}
 
 func (x *QuiesceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[5]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -516,7 +596,7 @@ func (x *QuiesceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuiesceResponse.ProtoReflect.Descriptor instead.
 func (*QuiesceResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{6}
 }
 
 type MeasureRequest struct {
@@ -527,7 +607,7 @@ type MeasureRequest struct {
 
 func (x *MeasureRequest) Reset() {
 	*x = MeasureRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -539,7 +619,7 @@ func (x *MeasureRequest) String() string {
 func (*MeasureRequest) ProtoMessage() {}
 
 func (x *MeasureRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -552,7 +632,7 @@ func (x *MeasureRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MeasureRequest.ProtoReflect.Descriptor instead.
 func (*MeasureRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{7}
 }
 
 type MeasureResponse struct {
@@ -570,7 +650,7 @@ type MeasureResponse struct {
 
 func (x *MeasureResponse) Reset() {
 	*x = MeasureResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -582,7 +662,7 @@ func (x *MeasureResponse) String() string {
 func (*MeasureResponse) ProtoMessage() {}
 
 func (x *MeasureResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -595,7 +675,7 @@ func (x *MeasureResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MeasureResponse.ProtoReflect.Descriptor instead.
 func (*MeasureResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *MeasureResponse) GetMemoryTotalBytes() uint64 {
@@ -649,7 +729,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +741,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +754,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Command) GetShell() string {
@@ -734,7 +814,7 @@ type Exit struct {
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -746,7 +826,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -759,7 +839,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Exit) GetCode() int32 {
@@ -807,7 +887,7 @@ type TerminalSize struct {
 
 func (x *TerminalSize) Reset() {
 	*x = TerminalSize{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +899,7 @@ func (x *TerminalSize) String() string {
 func (*TerminalSize) ProtoMessage() {}
 
 func (x *TerminalSize) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +912,7 @@ func (x *TerminalSize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TerminalSize.ProtoReflect.Descriptor instead.
 func (*TerminalSize) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *TerminalSize) GetCols() uint32 {
@@ -867,7 +947,7 @@ type Process struct {
 
 func (x *Process) Reset() {
 	*x = Process{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -879,7 +959,7 @@ func (x *Process) String() string {
 func (*Process) ProtoMessage() {}
 
 func (x *Process) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -892,7 +972,7 @@ func (x *Process) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Process.ProtoReflect.Descriptor instead.
 func (*Process) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Process) GetId() string {
@@ -955,7 +1035,7 @@ type ExecRequest struct {
 
 func (x *ExecRequest) Reset() {
 	*x = ExecRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -967,7 +1047,7 @@ func (x *ExecRequest) String() string {
 func (*ExecRequest) ProtoMessage() {}
 
 func (x *ExecRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -980,7 +1060,7 @@ func (x *ExecRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecRequest.ProtoReflect.Descriptor instead.
 func (*ExecRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ExecRequest) GetId() string {
@@ -1040,7 +1120,7 @@ type ExecResponse struct {
 
 func (x *ExecResponse) Reset() {
 	*x = ExecResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1132,7 @@ func (x *ExecResponse) String() string {
 func (*ExecResponse) ProtoMessage() {}
 
 func (x *ExecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1145,7 @@ func (x *ExecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecResponse.ProtoReflect.Descriptor instead.
 func (*ExecResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ExecResponse) GetExit() *Exit {
@@ -1121,7 +1201,7 @@ type FileChange struct {
 
 func (x *FileChange) Reset() {
 	*x = FileChange{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1213,7 @@ func (x *FileChange) String() string {
 func (*FileChange) ProtoMessage() {}
 
 func (x *FileChange) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1226,7 @@ func (x *FileChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
 func (*FileChange) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FileChange) GetPath() []byte {
@@ -1177,7 +1257,7 @@ type StartRequest struct {
 
 func (x *StartRequest) Reset() {
 	*x = StartRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1189,7 +1269,7 @@ func (x *StartRequest) String() string {
 func (*StartRequest) ProtoMessage() {}
 
 func (x *StartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1202,7 +1282,7 @@ func (x *StartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
 func (*StartRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StartRequest) GetId() string {
@@ -1242,7 +1322,7 @@ type StartResponse struct {
 
 func (x *StartResponse) Reset() {
 	*x = StartResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1254,7 +1334,7 @@ func (x *StartResponse) String() string {
 func (*StartResponse) ProtoMessage() {}
 
 func (x *StartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1267,7 +1347,7 @@ func (x *StartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartResponse.ProtoReflect.Descriptor instead.
 func (*StartResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StartResponse) GetProcess() *Process {
@@ -1285,7 +1365,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1297,7 +1377,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1310,7 +1390,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{18}
 }
 
 type ListResponse struct {
@@ -1322,7 +1402,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1334,7 +1414,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1347,7 +1427,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListResponse) GetProcesses() []*Process {
@@ -1366,7 +1446,7 @@ type GetRequest struct {
 
 func (x *GetRequest) Reset() {
 	*x = GetRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1378,7 +1458,7 @@ func (x *GetRequest) String() string {
 func (*GetRequest) ProtoMessage() {}
 
 func (x *GetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1391,7 +1471,7 @@ func (x *GetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequest.ProtoReflect.Descriptor instead.
 func (*GetRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetRequest) GetId() string {
@@ -1410,7 +1490,7 @@ type GetResponse struct {
 
 func (x *GetResponse) Reset() {
 	*x = GetResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1422,7 +1502,7 @@ func (x *GetResponse) String() string {
 func (*GetResponse) ProtoMessage() {}
 
 func (x *GetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1435,7 +1515,7 @@ func (x *GetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetResponse.ProtoReflect.Descriptor instead.
 func (*GetResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{20}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetResponse) GetProcess() *Process {
@@ -1456,7 +1536,7 @@ type Cursor struct {
 
 func (x *Cursor) Reset() {
 	*x = Cursor{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1468,7 +1548,7 @@ func (x *Cursor) String() string {
 func (*Cursor) ProtoMessage() {}
 
 func (x *Cursor) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1481,7 +1561,7 @@ func (x *Cursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cursor.ProtoReflect.Descriptor instead.
 func (*Cursor) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{21}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Cursor) GetGeneration() uint64 {
@@ -1511,7 +1591,7 @@ type OutputRequest struct {
 
 func (x *OutputRequest) Reset() {
 	*x = OutputRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1523,7 +1603,7 @@ func (x *OutputRequest) String() string {
 func (*OutputRequest) ProtoMessage() {}
 
 func (x *OutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1536,7 +1616,7 @@ func (x *OutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutputRequest.ProtoReflect.Descriptor instead.
 func (*OutputRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{22}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *OutputRequest) GetId() string {
@@ -1578,7 +1658,7 @@ type OutputResponse struct {
 
 func (x *OutputResponse) Reset() {
 	*x = OutputResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1590,7 +1670,7 @@ func (x *OutputResponse) String() string {
 func (*OutputResponse) ProtoMessage() {}
 
 func (x *OutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1603,7 +1683,7 @@ func (x *OutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutputResponse.ProtoReflect.Descriptor instead.
 func (*OutputResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{23}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *OutputResponse) GetCursor() *Cursor {
@@ -1715,7 +1795,7 @@ type WriteStdinRequest struct {
 
 func (x *WriteStdinRequest) Reset() {
 	*x = WriteStdinRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1727,7 +1807,7 @@ func (x *WriteStdinRequest) String() string {
 func (*WriteStdinRequest) ProtoMessage() {}
 
 func (x *WriteStdinRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1740,7 +1820,7 @@ func (x *WriteStdinRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStdinRequest.ProtoReflect.Descriptor instead.
 func (*WriteStdinRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{24}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *WriteStdinRequest) GetId() string {
@@ -1772,7 +1852,7 @@ type WriteStdinResponse struct {
 
 func (x *WriteStdinResponse) Reset() {
 	*x = WriteStdinResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1784,7 +1864,7 @@ func (x *WriteStdinResponse) String() string {
 func (*WriteStdinResponse) ProtoMessage() {}
 
 func (x *WriteStdinResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1797,7 +1877,7 @@ func (x *WriteStdinResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStdinResponse.ProtoReflect.Descriptor instead.
 func (*WriteStdinResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{25}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{26}
 }
 
 type ResizeRequest struct {
@@ -1810,7 +1890,7 @@ type ResizeRequest struct {
 
 func (x *ResizeRequest) Reset() {
 	*x = ResizeRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1822,7 +1902,7 @@ func (x *ResizeRequest) String() string {
 func (*ResizeRequest) ProtoMessage() {}
 
 func (x *ResizeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1835,7 +1915,7 @@ func (x *ResizeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResizeRequest.ProtoReflect.Descriptor instead.
 func (*ResizeRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{26}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ResizeRequest) GetId() string {
@@ -1860,7 +1940,7 @@ type ResizeResponse struct {
 
 func (x *ResizeResponse) Reset() {
 	*x = ResizeResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1872,7 +1952,7 @@ func (x *ResizeResponse) String() string {
 func (*ResizeResponse) ProtoMessage() {}
 
 func (x *ResizeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1885,7 +1965,7 @@ func (x *ResizeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResizeResponse.ProtoReflect.Descriptor instead.
 func (*ResizeResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{27}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{28}
 }
 
 type SignalRequest struct {
@@ -1899,7 +1979,7 @@ type SignalRequest struct {
 
 func (x *SignalRequest) Reset() {
 	*x = SignalRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1911,7 +1991,7 @@ func (x *SignalRequest) String() string {
 func (*SignalRequest) ProtoMessage() {}
 
 func (x *SignalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1924,7 +2004,7 @@ func (x *SignalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalRequest.ProtoReflect.Descriptor instead.
 func (*SignalRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{28}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *SignalRequest) GetId() string {
@@ -1949,7 +2029,7 @@ type SignalResponse struct {
 
 func (x *SignalResponse) Reset() {
 	*x = SignalResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1961,7 +2041,7 @@ func (x *SignalResponse) String() string {
 func (*SignalResponse) ProtoMessage() {}
 
 func (x *SignalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1974,7 +2054,7 @@ func (x *SignalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalResponse.ProtoReflect.Descriptor instead.
 func (*SignalResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{29}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{30}
 }
 
 type WaitRequest struct {
@@ -1987,7 +2067,7 @@ type WaitRequest struct {
 
 func (x *WaitRequest) Reset() {
 	*x = WaitRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1999,7 +2079,7 @@ func (x *WaitRequest) String() string {
 func (*WaitRequest) ProtoMessage() {}
 
 func (x *WaitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2012,7 +2092,7 @@ func (x *WaitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitRequest.ProtoReflect.Descriptor instead.
 func (*WaitRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{30}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WaitRequest) GetId() string {
@@ -2038,7 +2118,7 @@ type WaitResponse struct {
 
 func (x *WaitResponse) Reset() {
 	*x = WaitResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2050,7 +2130,7 @@ func (x *WaitResponse) String() string {
 func (*WaitResponse) ProtoMessage() {}
 
 func (x *WaitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2063,7 +2143,7 @@ func (x *WaitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitResponse.ProtoReflect.Descriptor instead.
 func (*WaitResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{31}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *WaitResponse) GetProcess() *Process {
@@ -2091,7 +2171,7 @@ type FileInfo struct {
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2103,7 +2183,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2116,7 +2196,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{32}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *FileInfo) GetPath() []byte {
@@ -2185,7 +2265,7 @@ type StatRequest struct {
 
 func (x *StatRequest) Reset() {
 	*x = StatRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2197,7 +2277,7 @@ func (x *StatRequest) String() string {
 func (*StatRequest) ProtoMessage() {}
 
 func (x *StatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2210,7 +2290,7 @@ func (x *StatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatRequest.ProtoReflect.Descriptor instead.
 func (*StatRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{33}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *StatRequest) GetPath() []byte {
@@ -2236,7 +2316,7 @@ type StatResponse struct {
 
 func (x *StatResponse) Reset() {
 	*x = StatResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2248,7 +2328,7 @@ func (x *StatResponse) String() string {
 func (*StatResponse) ProtoMessage() {}
 
 func (x *StatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2261,7 +2341,7 @@ func (x *StatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatResponse.ProtoReflect.Descriptor instead.
 func (*StatResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{34}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *StatResponse) GetFile() *FileInfo {
@@ -2284,7 +2364,7 @@ type ListDirRequest struct {
 
 func (x *ListDirRequest) Reset() {
 	*x = ListDirRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2296,7 +2376,7 @@ func (x *ListDirRequest) String() string {
 func (*ListDirRequest) ProtoMessage() {}
 
 func (x *ListDirRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2309,7 +2389,7 @@ func (x *ListDirRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDirRequest.ProtoReflect.Descriptor instead.
 func (*ListDirRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{35}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListDirRequest) GetPath() []byte {
@@ -2350,7 +2430,7 @@ type ListDirResponse struct {
 
 func (x *ListDirResponse) Reset() {
 	*x = ListDirResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2362,7 +2442,7 @@ func (x *ListDirResponse) String() string {
 func (*ListDirResponse) ProtoMessage() {}
 
 func (x *ListDirResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2375,7 +2455,7 @@ func (x *ListDirResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDirResponse.ProtoReflect.Descriptor instead.
 func (*ListDirResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{36}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ListDirResponse) GetEntries() []*FileInfo {
@@ -2404,7 +2484,7 @@ type MakeDirRequest struct {
 
 func (x *MakeDirRequest) Reset() {
 	*x = MakeDirRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2416,7 +2496,7 @@ func (x *MakeDirRequest) String() string {
 func (*MakeDirRequest) ProtoMessage() {}
 
 func (x *MakeDirRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2429,7 +2509,7 @@ func (x *MakeDirRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MakeDirRequest.ProtoReflect.Descriptor instead.
 func (*MakeDirRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{37}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *MakeDirRequest) GetPath() []byte {
@@ -2462,7 +2542,7 @@ type MakeDirResponse struct {
 
 func (x *MakeDirResponse) Reset() {
 	*x = MakeDirResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2474,7 +2554,7 @@ func (x *MakeDirResponse) String() string {
 func (*MakeDirResponse) ProtoMessage() {}
 
 func (x *MakeDirResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2487,7 +2567,7 @@ func (x *MakeDirResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MakeDirResponse.ProtoReflect.Descriptor instead.
 func (*MakeDirResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{38}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *MakeDirResponse) GetFile() *FileInfo {
@@ -2510,7 +2590,7 @@ type MoveRequest struct {
 
 func (x *MoveRequest) Reset() {
 	*x = MoveRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2522,7 +2602,7 @@ func (x *MoveRequest) String() string {
 func (*MoveRequest) ProtoMessage() {}
 
 func (x *MoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2535,7 +2615,7 @@ func (x *MoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveRequest.ProtoReflect.Descriptor instead.
 func (*MoveRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{39}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *MoveRequest) GetSource() []byte {
@@ -2575,7 +2655,7 @@ type MoveResponse struct {
 
 func (x *MoveResponse) Reset() {
 	*x = MoveResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2587,7 +2667,7 @@ func (x *MoveResponse) String() string {
 func (*MoveResponse) ProtoMessage() {}
 
 func (x *MoveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2600,7 +2680,7 @@ func (x *MoveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveResponse.ProtoReflect.Descriptor instead.
 func (*MoveResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{40}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *MoveResponse) GetFile() *FileInfo {
@@ -2621,7 +2701,7 @@ type RemoveRequest struct {
 
 func (x *RemoveRequest) Reset() {
 	*x = RemoveRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2633,7 +2713,7 @@ func (x *RemoveRequest) String() string {
 func (*RemoveRequest) ProtoMessage() {}
 
 func (x *RemoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2646,7 +2726,7 @@ func (x *RemoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveRequest.ProtoReflect.Descriptor instead.
 func (*RemoveRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{41}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *RemoveRequest) GetPath() []byte {
@@ -2678,7 +2758,7 @@ type RemoveResponse struct {
 
 func (x *RemoveResponse) Reset() {
 	*x = RemoveResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2690,7 +2770,7 @@ func (x *RemoveResponse) String() string {
 func (*RemoveResponse) ProtoMessage() {}
 
 func (x *RemoveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2703,7 +2783,7 @@ func (x *RemoveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveResponse.ProtoReflect.Descriptor instead.
 func (*RemoveResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{42}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{43}
 }
 
 type WatchRequest struct {
@@ -2717,7 +2797,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2729,7 +2809,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2742,7 +2822,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{43}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *WatchRequest) GetPath() []byte {
@@ -2777,7 +2857,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2789,7 +2869,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2802,7 +2882,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{44}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *WatchResponse) GetKind() WatchResponse_Kind {
@@ -2825,7 +2905,7 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
 	"\x1dglovebox/guest/v1/guest.proto\x12\x11glovebox.guest.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\r\n" +
 	"\vPingRequest\"\x0e\n" +
-	"\fPingResponse\"\x9d\x03\n" +
+	"\fPingResponse\"\x81\x04\n" +
 	"\x10ConfigureRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x1e\n" +
@@ -2840,10 +2920,19 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x05vcpus\x18\b \x01(\rR\x05vcpus\x12!\n" +
 	"\fmemory_bytes\x18\t \x01(\x04R\vmemoryBytes\x12#\n" +
 	"\rmax_processes\x18\n" +
-	" \x01(\rR\fmaxProcesses\x1a6\n" +
+	" \x01(\rR\fmaxProcesses\x12\x1d\n" +
+	"\n" +
+	"trusted_ca\x18\v \x01(\tR\ttrustedCa\x12C\n" +
+	"\n" +
+	"filesystem\x18\f \x01(\v2#.glovebox.guest.v1.FilesystemPolicyR\n" +
+	"filesystem\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x13\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"m\n" +
+	"\x10FilesystemPolicy\x12$\n" +
+	"\x0eread_only_root\x18\x01 \x01(\bR\freadOnlyRoot\x12\x1a\n" +
+	"\bwritable\x18\x02 \x03(\tR\bwritable\x12\x17\n" +
+	"\ano_root\x18\x03 \x01(\bR\x06noRoot\"\x13\n" +
 	"\x11ConfigureResponse\"E\n" +
 	"\x0eQuiesceRequest\x12\x12\n" +
 	"\x04sync\x18\x01 \x01(\bR\x04sync\x12\x1f\n" +
@@ -3068,7 +3157,7 @@ func file_glovebox_guest_v1_guest_proto_rawDescGZIP() []byte {
 }
 
 var file_glovebox_guest_v1_guest_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_glovebox_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
+var file_glovebox_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_glovebox_guest_v1_guest_proto_goTypes = []any{
 	(FileChange_Kind)(0),          // 0: glovebox.guest.v1.FileChange.Kind
 	(FileInfo_Type)(0),            // 1: glovebox.guest.v1.FileInfo.Type
@@ -3076,124 +3165,126 @@ var file_glovebox_guest_v1_guest_proto_goTypes = []any{
 	(*PingRequest)(nil),           // 3: glovebox.guest.v1.PingRequest
 	(*PingResponse)(nil),          // 4: glovebox.guest.v1.PingResponse
 	(*ConfigureRequest)(nil),      // 5: glovebox.guest.v1.ConfigureRequest
-	(*ConfigureResponse)(nil),     // 6: glovebox.guest.v1.ConfigureResponse
-	(*QuiesceRequest)(nil),        // 7: glovebox.guest.v1.QuiesceRequest
-	(*QuiesceResponse)(nil),       // 8: glovebox.guest.v1.QuiesceResponse
-	(*MeasureRequest)(nil),        // 9: glovebox.guest.v1.MeasureRequest
-	(*MeasureResponse)(nil),       // 10: glovebox.guest.v1.MeasureResponse
-	(*Command)(nil),               // 11: glovebox.guest.v1.Command
-	(*Exit)(nil),                  // 12: glovebox.guest.v1.Exit
-	(*TerminalSize)(nil),          // 13: glovebox.guest.v1.TerminalSize
-	(*Process)(nil),               // 14: glovebox.guest.v1.Process
-	(*ExecRequest)(nil),           // 15: glovebox.guest.v1.ExecRequest
-	(*ExecResponse)(nil),          // 16: glovebox.guest.v1.ExecResponse
-	(*FileChange)(nil),            // 17: glovebox.guest.v1.FileChange
-	(*StartRequest)(nil),          // 18: glovebox.guest.v1.StartRequest
-	(*StartResponse)(nil),         // 19: glovebox.guest.v1.StartResponse
-	(*ListRequest)(nil),           // 20: glovebox.guest.v1.ListRequest
-	(*ListResponse)(nil),          // 21: glovebox.guest.v1.ListResponse
-	(*GetRequest)(nil),            // 22: glovebox.guest.v1.GetRequest
-	(*GetResponse)(nil),           // 23: glovebox.guest.v1.GetResponse
-	(*Cursor)(nil),                // 24: glovebox.guest.v1.Cursor
-	(*OutputRequest)(nil),         // 25: glovebox.guest.v1.OutputRequest
-	(*OutputResponse)(nil),        // 26: glovebox.guest.v1.OutputResponse
-	(*WriteStdinRequest)(nil),     // 27: glovebox.guest.v1.WriteStdinRequest
-	(*WriteStdinResponse)(nil),    // 28: glovebox.guest.v1.WriteStdinResponse
-	(*ResizeRequest)(nil),         // 29: glovebox.guest.v1.ResizeRequest
-	(*ResizeResponse)(nil),        // 30: glovebox.guest.v1.ResizeResponse
-	(*SignalRequest)(nil),         // 31: glovebox.guest.v1.SignalRequest
-	(*SignalResponse)(nil),        // 32: glovebox.guest.v1.SignalResponse
-	(*WaitRequest)(nil),           // 33: glovebox.guest.v1.WaitRequest
-	(*WaitResponse)(nil),          // 34: glovebox.guest.v1.WaitResponse
-	(*FileInfo)(nil),              // 35: glovebox.guest.v1.FileInfo
-	(*StatRequest)(nil),           // 36: glovebox.guest.v1.StatRequest
-	(*StatResponse)(nil),          // 37: glovebox.guest.v1.StatResponse
-	(*ListDirRequest)(nil),        // 38: glovebox.guest.v1.ListDirRequest
-	(*ListDirResponse)(nil),       // 39: glovebox.guest.v1.ListDirResponse
-	(*MakeDirRequest)(nil),        // 40: glovebox.guest.v1.MakeDirRequest
-	(*MakeDirResponse)(nil),       // 41: glovebox.guest.v1.MakeDirResponse
-	(*MoveRequest)(nil),           // 42: glovebox.guest.v1.MoveRequest
-	(*MoveResponse)(nil),          // 43: glovebox.guest.v1.MoveResponse
-	(*RemoveRequest)(nil),         // 44: glovebox.guest.v1.RemoveRequest
-	(*RemoveResponse)(nil),        // 45: glovebox.guest.v1.RemoveResponse
-	(*WatchRequest)(nil),          // 46: glovebox.guest.v1.WatchRequest
-	(*WatchResponse)(nil),         // 47: glovebox.guest.v1.WatchResponse
-	nil,                           // 48: glovebox.guest.v1.ConfigureRequest.EnvEntry
-	nil,                           // 49: glovebox.guest.v1.Command.EnvEntry
-	(*timestamppb.Timestamp)(nil), // 50: google.protobuf.Timestamp
+	(*FilesystemPolicy)(nil),      // 6: glovebox.guest.v1.FilesystemPolicy
+	(*ConfigureResponse)(nil),     // 7: glovebox.guest.v1.ConfigureResponse
+	(*QuiesceRequest)(nil),        // 8: glovebox.guest.v1.QuiesceRequest
+	(*QuiesceResponse)(nil),       // 9: glovebox.guest.v1.QuiesceResponse
+	(*MeasureRequest)(nil),        // 10: glovebox.guest.v1.MeasureRequest
+	(*MeasureResponse)(nil),       // 11: glovebox.guest.v1.MeasureResponse
+	(*Command)(nil),               // 12: glovebox.guest.v1.Command
+	(*Exit)(nil),                  // 13: glovebox.guest.v1.Exit
+	(*TerminalSize)(nil),          // 14: glovebox.guest.v1.TerminalSize
+	(*Process)(nil),               // 15: glovebox.guest.v1.Process
+	(*ExecRequest)(nil),           // 16: glovebox.guest.v1.ExecRequest
+	(*ExecResponse)(nil),          // 17: glovebox.guest.v1.ExecResponse
+	(*FileChange)(nil),            // 18: glovebox.guest.v1.FileChange
+	(*StartRequest)(nil),          // 19: glovebox.guest.v1.StartRequest
+	(*StartResponse)(nil),         // 20: glovebox.guest.v1.StartResponse
+	(*ListRequest)(nil),           // 21: glovebox.guest.v1.ListRequest
+	(*ListResponse)(nil),          // 22: glovebox.guest.v1.ListResponse
+	(*GetRequest)(nil),            // 23: glovebox.guest.v1.GetRequest
+	(*GetResponse)(nil),           // 24: glovebox.guest.v1.GetResponse
+	(*Cursor)(nil),                // 25: glovebox.guest.v1.Cursor
+	(*OutputRequest)(nil),         // 26: glovebox.guest.v1.OutputRequest
+	(*OutputResponse)(nil),        // 27: glovebox.guest.v1.OutputResponse
+	(*WriteStdinRequest)(nil),     // 28: glovebox.guest.v1.WriteStdinRequest
+	(*WriteStdinResponse)(nil),    // 29: glovebox.guest.v1.WriteStdinResponse
+	(*ResizeRequest)(nil),         // 30: glovebox.guest.v1.ResizeRequest
+	(*ResizeResponse)(nil),        // 31: glovebox.guest.v1.ResizeResponse
+	(*SignalRequest)(nil),         // 32: glovebox.guest.v1.SignalRequest
+	(*SignalResponse)(nil),        // 33: glovebox.guest.v1.SignalResponse
+	(*WaitRequest)(nil),           // 34: glovebox.guest.v1.WaitRequest
+	(*WaitResponse)(nil),          // 35: glovebox.guest.v1.WaitResponse
+	(*FileInfo)(nil),              // 36: glovebox.guest.v1.FileInfo
+	(*StatRequest)(nil),           // 37: glovebox.guest.v1.StatRequest
+	(*StatResponse)(nil),          // 38: glovebox.guest.v1.StatResponse
+	(*ListDirRequest)(nil),        // 39: glovebox.guest.v1.ListDirRequest
+	(*ListDirResponse)(nil),       // 40: glovebox.guest.v1.ListDirResponse
+	(*MakeDirRequest)(nil),        // 41: glovebox.guest.v1.MakeDirRequest
+	(*MakeDirResponse)(nil),       // 42: glovebox.guest.v1.MakeDirResponse
+	(*MoveRequest)(nil),           // 43: glovebox.guest.v1.MoveRequest
+	(*MoveResponse)(nil),          // 44: glovebox.guest.v1.MoveResponse
+	(*RemoveRequest)(nil),         // 45: glovebox.guest.v1.RemoveRequest
+	(*RemoveResponse)(nil),        // 46: glovebox.guest.v1.RemoveResponse
+	(*WatchRequest)(nil),          // 47: glovebox.guest.v1.WatchRequest
+	(*WatchResponse)(nil),         // 48: glovebox.guest.v1.WatchResponse
+	nil,                           // 49: glovebox.guest.v1.ConfigureRequest.EnvEntry
+	nil,                           // 50: glovebox.guest.v1.Command.EnvEntry
+	(*timestamppb.Timestamp)(nil), // 51: google.protobuf.Timestamp
 }
 var file_glovebox_guest_v1_guest_proto_depIdxs = []int32{
-	50, // 0: glovebox.guest.v1.ConfigureRequest.now:type_name -> google.protobuf.Timestamp
-	48, // 1: glovebox.guest.v1.ConfigureRequest.env:type_name -> glovebox.guest.v1.ConfigureRequest.EnvEntry
-	49, // 2: glovebox.guest.v1.Command.env:type_name -> glovebox.guest.v1.Command.EnvEntry
-	11, // 3: glovebox.guest.v1.Process.command:type_name -> glovebox.guest.v1.Command
-	13, // 4: glovebox.guest.v1.Process.terminal:type_name -> glovebox.guest.v1.TerminalSize
-	50, // 5: glovebox.guest.v1.Process.started_at:type_name -> google.protobuf.Timestamp
-	12, // 6: glovebox.guest.v1.Process.exit:type_name -> glovebox.guest.v1.Exit
-	11, // 7: glovebox.guest.v1.ExecRequest.command:type_name -> glovebox.guest.v1.Command
-	12, // 8: glovebox.guest.v1.ExecResponse.exit:type_name -> glovebox.guest.v1.Exit
-	17, // 9: glovebox.guest.v1.ExecResponse.changes:type_name -> glovebox.guest.v1.FileChange
-	0,  // 10: glovebox.guest.v1.FileChange.kind:type_name -> glovebox.guest.v1.FileChange.Kind
-	11, // 11: glovebox.guest.v1.StartRequest.command:type_name -> glovebox.guest.v1.Command
-	13, // 12: glovebox.guest.v1.StartRequest.terminal:type_name -> glovebox.guest.v1.TerminalSize
-	14, // 13: glovebox.guest.v1.StartResponse.process:type_name -> glovebox.guest.v1.Process
-	14, // 14: glovebox.guest.v1.ListResponse.processes:type_name -> glovebox.guest.v1.Process
-	14, // 15: glovebox.guest.v1.GetResponse.process:type_name -> glovebox.guest.v1.Process
-	24, // 16: glovebox.guest.v1.OutputRequest.cursor:type_name -> glovebox.guest.v1.Cursor
-	24, // 17: glovebox.guest.v1.OutputResponse.cursor:type_name -> glovebox.guest.v1.Cursor
-	12, // 18: glovebox.guest.v1.OutputResponse.exit:type_name -> glovebox.guest.v1.Exit
-	13, // 19: glovebox.guest.v1.ResizeRequest.size:type_name -> glovebox.guest.v1.TerminalSize
-	14, // 20: glovebox.guest.v1.WaitResponse.process:type_name -> glovebox.guest.v1.Process
-	1,  // 21: glovebox.guest.v1.FileInfo.type:type_name -> glovebox.guest.v1.FileInfo.Type
-	50, // 22: glovebox.guest.v1.FileInfo.modified_at:type_name -> google.protobuf.Timestamp
-	35, // 23: glovebox.guest.v1.StatResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	35, // 24: glovebox.guest.v1.ListDirResponse.entries:type_name -> glovebox.guest.v1.FileInfo
-	35, // 25: glovebox.guest.v1.MakeDirResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	35, // 26: glovebox.guest.v1.MoveResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	2,  // 27: glovebox.guest.v1.WatchResponse.kind:type_name -> glovebox.guest.v1.WatchResponse.Kind
-	3,  // 28: glovebox.guest.v1.ControlService.Ping:input_type -> glovebox.guest.v1.PingRequest
-	5,  // 29: glovebox.guest.v1.ControlService.Configure:input_type -> glovebox.guest.v1.ConfigureRequest
-	7,  // 30: glovebox.guest.v1.ControlService.Quiesce:input_type -> glovebox.guest.v1.QuiesceRequest
-	9,  // 31: glovebox.guest.v1.ControlService.Measure:input_type -> glovebox.guest.v1.MeasureRequest
-	15, // 32: glovebox.guest.v1.ProcessService.Exec:input_type -> glovebox.guest.v1.ExecRequest
-	18, // 33: glovebox.guest.v1.ProcessService.Start:input_type -> glovebox.guest.v1.StartRequest
-	20, // 34: glovebox.guest.v1.ProcessService.List:input_type -> glovebox.guest.v1.ListRequest
-	22, // 35: glovebox.guest.v1.ProcessService.Get:input_type -> glovebox.guest.v1.GetRequest
-	25, // 36: glovebox.guest.v1.ProcessService.Output:input_type -> glovebox.guest.v1.OutputRequest
-	27, // 37: glovebox.guest.v1.ProcessService.WriteStdin:input_type -> glovebox.guest.v1.WriteStdinRequest
-	29, // 38: glovebox.guest.v1.ProcessService.Resize:input_type -> glovebox.guest.v1.ResizeRequest
-	31, // 39: glovebox.guest.v1.ProcessService.Signal:input_type -> glovebox.guest.v1.SignalRequest
-	33, // 40: glovebox.guest.v1.ProcessService.Wait:input_type -> glovebox.guest.v1.WaitRequest
-	36, // 41: glovebox.guest.v1.FileService.Stat:input_type -> glovebox.guest.v1.StatRequest
-	38, // 42: glovebox.guest.v1.FileService.ListDir:input_type -> glovebox.guest.v1.ListDirRequest
-	40, // 43: glovebox.guest.v1.FileService.MakeDir:input_type -> glovebox.guest.v1.MakeDirRequest
-	42, // 44: glovebox.guest.v1.FileService.Move:input_type -> glovebox.guest.v1.MoveRequest
-	44, // 45: glovebox.guest.v1.FileService.Remove:input_type -> glovebox.guest.v1.RemoveRequest
-	46, // 46: glovebox.guest.v1.FileService.Watch:input_type -> glovebox.guest.v1.WatchRequest
-	4,  // 47: glovebox.guest.v1.ControlService.Ping:output_type -> glovebox.guest.v1.PingResponse
-	6,  // 48: glovebox.guest.v1.ControlService.Configure:output_type -> glovebox.guest.v1.ConfigureResponse
-	8,  // 49: glovebox.guest.v1.ControlService.Quiesce:output_type -> glovebox.guest.v1.QuiesceResponse
-	10, // 50: glovebox.guest.v1.ControlService.Measure:output_type -> glovebox.guest.v1.MeasureResponse
-	16, // 51: glovebox.guest.v1.ProcessService.Exec:output_type -> glovebox.guest.v1.ExecResponse
-	19, // 52: glovebox.guest.v1.ProcessService.Start:output_type -> glovebox.guest.v1.StartResponse
-	21, // 53: glovebox.guest.v1.ProcessService.List:output_type -> glovebox.guest.v1.ListResponse
-	23, // 54: glovebox.guest.v1.ProcessService.Get:output_type -> glovebox.guest.v1.GetResponse
-	26, // 55: glovebox.guest.v1.ProcessService.Output:output_type -> glovebox.guest.v1.OutputResponse
-	28, // 56: glovebox.guest.v1.ProcessService.WriteStdin:output_type -> glovebox.guest.v1.WriteStdinResponse
-	30, // 57: glovebox.guest.v1.ProcessService.Resize:output_type -> glovebox.guest.v1.ResizeResponse
-	32, // 58: glovebox.guest.v1.ProcessService.Signal:output_type -> glovebox.guest.v1.SignalResponse
-	34, // 59: glovebox.guest.v1.ProcessService.Wait:output_type -> glovebox.guest.v1.WaitResponse
-	37, // 60: glovebox.guest.v1.FileService.Stat:output_type -> glovebox.guest.v1.StatResponse
-	39, // 61: glovebox.guest.v1.FileService.ListDir:output_type -> glovebox.guest.v1.ListDirResponse
-	41, // 62: glovebox.guest.v1.FileService.MakeDir:output_type -> glovebox.guest.v1.MakeDirResponse
-	43, // 63: glovebox.guest.v1.FileService.Move:output_type -> glovebox.guest.v1.MoveResponse
-	45, // 64: glovebox.guest.v1.FileService.Remove:output_type -> glovebox.guest.v1.RemoveResponse
-	47, // 65: glovebox.guest.v1.FileService.Watch:output_type -> glovebox.guest.v1.WatchResponse
-	47, // [47:66] is the sub-list for method output_type
-	28, // [28:47] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	51, // 0: glovebox.guest.v1.ConfigureRequest.now:type_name -> google.protobuf.Timestamp
+	49, // 1: glovebox.guest.v1.ConfigureRequest.env:type_name -> glovebox.guest.v1.ConfigureRequest.EnvEntry
+	6,  // 2: glovebox.guest.v1.ConfigureRequest.filesystem:type_name -> glovebox.guest.v1.FilesystemPolicy
+	50, // 3: glovebox.guest.v1.Command.env:type_name -> glovebox.guest.v1.Command.EnvEntry
+	12, // 4: glovebox.guest.v1.Process.command:type_name -> glovebox.guest.v1.Command
+	14, // 5: glovebox.guest.v1.Process.terminal:type_name -> glovebox.guest.v1.TerminalSize
+	51, // 6: glovebox.guest.v1.Process.started_at:type_name -> google.protobuf.Timestamp
+	13, // 7: glovebox.guest.v1.Process.exit:type_name -> glovebox.guest.v1.Exit
+	12, // 8: glovebox.guest.v1.ExecRequest.command:type_name -> glovebox.guest.v1.Command
+	13, // 9: glovebox.guest.v1.ExecResponse.exit:type_name -> glovebox.guest.v1.Exit
+	18, // 10: glovebox.guest.v1.ExecResponse.changes:type_name -> glovebox.guest.v1.FileChange
+	0,  // 11: glovebox.guest.v1.FileChange.kind:type_name -> glovebox.guest.v1.FileChange.Kind
+	12, // 12: glovebox.guest.v1.StartRequest.command:type_name -> glovebox.guest.v1.Command
+	14, // 13: glovebox.guest.v1.StartRequest.terminal:type_name -> glovebox.guest.v1.TerminalSize
+	15, // 14: glovebox.guest.v1.StartResponse.process:type_name -> glovebox.guest.v1.Process
+	15, // 15: glovebox.guest.v1.ListResponse.processes:type_name -> glovebox.guest.v1.Process
+	15, // 16: glovebox.guest.v1.GetResponse.process:type_name -> glovebox.guest.v1.Process
+	25, // 17: glovebox.guest.v1.OutputRequest.cursor:type_name -> glovebox.guest.v1.Cursor
+	25, // 18: glovebox.guest.v1.OutputResponse.cursor:type_name -> glovebox.guest.v1.Cursor
+	13, // 19: glovebox.guest.v1.OutputResponse.exit:type_name -> glovebox.guest.v1.Exit
+	14, // 20: glovebox.guest.v1.ResizeRequest.size:type_name -> glovebox.guest.v1.TerminalSize
+	15, // 21: glovebox.guest.v1.WaitResponse.process:type_name -> glovebox.guest.v1.Process
+	1,  // 22: glovebox.guest.v1.FileInfo.type:type_name -> glovebox.guest.v1.FileInfo.Type
+	51, // 23: glovebox.guest.v1.FileInfo.modified_at:type_name -> google.protobuf.Timestamp
+	36, // 24: glovebox.guest.v1.StatResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	36, // 25: glovebox.guest.v1.ListDirResponse.entries:type_name -> glovebox.guest.v1.FileInfo
+	36, // 26: glovebox.guest.v1.MakeDirResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	36, // 27: glovebox.guest.v1.MoveResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	2,  // 28: glovebox.guest.v1.WatchResponse.kind:type_name -> glovebox.guest.v1.WatchResponse.Kind
+	3,  // 29: glovebox.guest.v1.ControlService.Ping:input_type -> glovebox.guest.v1.PingRequest
+	5,  // 30: glovebox.guest.v1.ControlService.Configure:input_type -> glovebox.guest.v1.ConfigureRequest
+	8,  // 31: glovebox.guest.v1.ControlService.Quiesce:input_type -> glovebox.guest.v1.QuiesceRequest
+	10, // 32: glovebox.guest.v1.ControlService.Measure:input_type -> glovebox.guest.v1.MeasureRequest
+	16, // 33: glovebox.guest.v1.ProcessService.Exec:input_type -> glovebox.guest.v1.ExecRequest
+	19, // 34: glovebox.guest.v1.ProcessService.Start:input_type -> glovebox.guest.v1.StartRequest
+	21, // 35: glovebox.guest.v1.ProcessService.List:input_type -> glovebox.guest.v1.ListRequest
+	23, // 36: glovebox.guest.v1.ProcessService.Get:input_type -> glovebox.guest.v1.GetRequest
+	26, // 37: glovebox.guest.v1.ProcessService.Output:input_type -> glovebox.guest.v1.OutputRequest
+	28, // 38: glovebox.guest.v1.ProcessService.WriteStdin:input_type -> glovebox.guest.v1.WriteStdinRequest
+	30, // 39: glovebox.guest.v1.ProcessService.Resize:input_type -> glovebox.guest.v1.ResizeRequest
+	32, // 40: glovebox.guest.v1.ProcessService.Signal:input_type -> glovebox.guest.v1.SignalRequest
+	34, // 41: glovebox.guest.v1.ProcessService.Wait:input_type -> glovebox.guest.v1.WaitRequest
+	37, // 42: glovebox.guest.v1.FileService.Stat:input_type -> glovebox.guest.v1.StatRequest
+	39, // 43: glovebox.guest.v1.FileService.ListDir:input_type -> glovebox.guest.v1.ListDirRequest
+	41, // 44: glovebox.guest.v1.FileService.MakeDir:input_type -> glovebox.guest.v1.MakeDirRequest
+	43, // 45: glovebox.guest.v1.FileService.Move:input_type -> glovebox.guest.v1.MoveRequest
+	45, // 46: glovebox.guest.v1.FileService.Remove:input_type -> glovebox.guest.v1.RemoveRequest
+	47, // 47: glovebox.guest.v1.FileService.Watch:input_type -> glovebox.guest.v1.WatchRequest
+	4,  // 48: glovebox.guest.v1.ControlService.Ping:output_type -> glovebox.guest.v1.PingResponse
+	7,  // 49: glovebox.guest.v1.ControlService.Configure:output_type -> glovebox.guest.v1.ConfigureResponse
+	9,  // 50: glovebox.guest.v1.ControlService.Quiesce:output_type -> glovebox.guest.v1.QuiesceResponse
+	11, // 51: glovebox.guest.v1.ControlService.Measure:output_type -> glovebox.guest.v1.MeasureResponse
+	17, // 52: glovebox.guest.v1.ProcessService.Exec:output_type -> glovebox.guest.v1.ExecResponse
+	20, // 53: glovebox.guest.v1.ProcessService.Start:output_type -> glovebox.guest.v1.StartResponse
+	22, // 54: glovebox.guest.v1.ProcessService.List:output_type -> glovebox.guest.v1.ListResponse
+	24, // 55: glovebox.guest.v1.ProcessService.Get:output_type -> glovebox.guest.v1.GetResponse
+	27, // 56: glovebox.guest.v1.ProcessService.Output:output_type -> glovebox.guest.v1.OutputResponse
+	29, // 57: glovebox.guest.v1.ProcessService.WriteStdin:output_type -> glovebox.guest.v1.WriteStdinResponse
+	31, // 58: glovebox.guest.v1.ProcessService.Resize:output_type -> glovebox.guest.v1.ResizeResponse
+	33, // 59: glovebox.guest.v1.ProcessService.Signal:output_type -> glovebox.guest.v1.SignalResponse
+	35, // 60: glovebox.guest.v1.ProcessService.Wait:output_type -> glovebox.guest.v1.WaitResponse
+	38, // 61: glovebox.guest.v1.FileService.Stat:output_type -> glovebox.guest.v1.StatResponse
+	40, // 62: glovebox.guest.v1.FileService.ListDir:output_type -> glovebox.guest.v1.ListDirResponse
+	42, // 63: glovebox.guest.v1.FileService.MakeDir:output_type -> glovebox.guest.v1.MakeDirResponse
+	44, // 64: glovebox.guest.v1.FileService.Move:output_type -> glovebox.guest.v1.MoveResponse
+	46, // 65: glovebox.guest.v1.FileService.Remove:output_type -> glovebox.guest.v1.RemoveResponse
+	48, // 66: glovebox.guest.v1.FileService.Watch:output_type -> glovebox.guest.v1.WatchResponse
+	48, // [48:67] is the sub-list for method output_type
+	29, // [29:48] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_guest_v1_guest_proto_init() }
@@ -3201,21 +3292,21 @@ func file_glovebox_guest_v1_guest_proto_init() {
 	if File_glovebox_guest_v1_guest_proto != nil {
 		return
 	}
-	file_glovebox_guest_v1_guest_proto_msgTypes[23].OneofWrappers = []any{
+	file_glovebox_guest_v1_guest_proto_msgTypes[24].OneofWrappers = []any{
 		(*OutputResponse_Stdout)(nil),
 		(*OutputResponse_Stderr)(nil),
 		(*OutputResponse_LostBytes)(nil),
 		(*OutputResponse_Rewound)(nil),
 		(*OutputResponse_Exit)(nil),
 	}
-	file_glovebox_guest_v1_guest_proto_msgTypes[37].OneofWrappers = []any{}
+	file_glovebox_guest_v1_guest_proto_msgTypes[38].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_guest_v1_guest_proto_rawDesc), len(file_glovebox_guest_v1_guest_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   47,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   3,
 		},

@@ -176,10 +176,12 @@ type CreateRequest struct {
 	OnTimeout  string `protobuf:"bytes,13,opt,name=on_timeout,json=onTimeout,proto3" json:"on_timeout,omitempty"`
 	AutoResume bool   `protobuf:"varint,14,opt,name=auto_resume,json=autoResume,proto3" json:"auto_resume,omitempty"`
 	// Laid over the snapshot's variables.
-	Env           map[string]string `protobuf:"bytes,15,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Labels        map[string]string `protobuf:"bytes,16,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Env    map[string]string `protobuf:"bytes,15,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Labels map[string]string `protobuf:"bytes,16,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// For a build: start from this stored image, which need not be a template yet.
+	TemplateDigest string `protobuf:"bytes,17,opt,name=template_digest,json=templateDigest,proto3" json:"template_digest,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *CreateRequest) Reset() {
@@ -322,6 +324,13 @@ func (x *CreateRequest) GetLabels() map[string]string {
 		return x.Labels
 	}
 	return nil
+}
+
+func (x *CreateRequest) GetTemplateDigest() string {
+	if x != nil {
+		return x.TemplateDigest
+	}
+	return ""
 }
 
 type UpdateRequest struct {
@@ -1301,7 +1310,7 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\x06values\x18\x01 \x03(\v2).glovebox.scheduler.v1.Labels.ValuesEntryR\x06values\x1a9\n" +
 	"\vValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xde\x05\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x87\x06\n" +
 	"\rCreateRequest\x125\n" +
 	"\x06caller\x18\x01 \x01(\v2\x1d.glovebox.scheduler.v1.CallerR\x06caller\x12\x1d\n" +
 	"\n" +
@@ -1324,7 +1333,8 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\vauto_resume\x18\x0e \x01(\bR\n" +
 	"autoResume\x12?\n" +
 	"\x03env\x18\x0f \x03(\v2-.glovebox.scheduler.v1.CreateRequest.EnvEntryR\x03env\x12H\n" +
-	"\x06labels\x18\x10 \x03(\v20.glovebox.scheduler.v1.CreateRequest.LabelsEntryR\x06labels\x1a6\n" +
+	"\x06labels\x18\x10 \x03(\v20.glovebox.scheduler.v1.CreateRequest.LabelsEntryR\x06labels\x12'\n" +
+	"\x0ftemplate_digest\x18\x11 \x01(\tR\x0etemplateDigest\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
