@@ -54,7 +54,7 @@ programs: go
 bin/runsc: scripts/build-gvisor.sh $(wildcard deploy/gvisor/*) | packages go
 	@scripts/build-gvisor.sh
 
-bin/base/rootfs.tar: scripts/build-base.sh $(wildcard deploy/base/*) | packages
+bin/base/rootfs.tar: scripts/build-base.sh scripts/add-npm.sh $(wildcard deploy/base/*) | packages
 	@scripts/build-base.sh
 
 bin/vm/vmlinux: scripts/build-kernel.sh | packages

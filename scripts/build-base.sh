@@ -13,4 +13,5 @@ debian_tar --variant=apt \
   >bin/base/rootfs.tar.partial
 # The device nodes are left out, and their folder with them, but a sandbox needs it as a mount point.
 tar --append --file bin/base/rootfs.tar.partial --no-recursion --owner=0 --group=0 --mode=0755 --directory / ./dev
+scripts/add-npm.sh bin/base/rootfs.tar.partial
 mv bin/base/rootfs.tar.partial bin/base/rootfs.tar
