@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/glovebox/glovebox/services/agent/cache"
@@ -19,28 +20,41 @@ import (
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
-// maxBootImages bounds the cache, since tenants choose the sizes that are part of its key.
-const maxBootImages = 16
+// The cache of boot images is bounded, since tenants choose the templates and sizes that make up its keys.
+const (
+	maxBootImages = 32
+	// bootImagesShare is the part of the data folder's filesystem that they may take.
+	bootImagesShare = 8
+)
 
-// borrowBootImage returns an image of the sandbox's template just after a boot, or nil if the sandbox should boot by
-// itself. Where memory is shared, a restore is far quicker than a boot, and leaves less to write at the first save.
+var errAbandoned = errors.New("the start that was saving the boot has been given up")
+
+// borrowBootImage returns an image of the sandbox's template just after its boot and startup, or nil if the sandbox
+// should boot by itself.
 func (s *sandbox) borrowBootImage(ctx context.Context) (*image.Image, error) {
-	shape := s.current().Shape
-	runtime, err := s.manager.offeredDriver(shape.Runtime)
+	current := s.current()
+	runtime, err := s.manager.offeredDriver(current.Shape.Runtime)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := s.manager.startupOf(current.Shape.Template)
 	if err != nil {
 		return nil, err
 	}
 	info := runtime.Info()
-	if !slices.Contains(info.Capabilities, driver.SharedMemory) {
-		return nil, nil //nolint:nilnil // No image is the answer.
-	}
-	key := sha256.Sum256(fmt.Append(nil, shape, info.Build, info.Platform))
+	key := sha256.Sum256(fmt.Append(nil, current.Shape, info.Build, info.Platform))
 	dir := filepath.Join(s.manager.config.DataDir, bootDir, fmt.Sprintf("%x", key[:16]))
-	for try := 0; ; try++ {
-		err := cache.Fill(ctx, dir, func(ctx context.Context, target string) error {
-			return s.manager.makeBootImage(ctx, shape, target)
-		})
-		if err != nil {
+	// Where memory is shared, a restore is far quicker than a boot, and leaves less to write at the first save.
+	worthwhile := slices.Contains(info.Capabilities, driver.SharedMemory) ||
+		slices.Contains(info.Capabilities, driver.MemorySnapshot) && !plan.empty()
+	if current.ForBuild {
+		_, err := os.Stat(dir)
+		worthwhile = err == nil
+	}
+	for try := 0; worthwhile && !current.needsOwnBoot(plan); try++ {
+		if err := s.manager.ensureBootImage(ctx, current.Shape, dir); errors.Is(err, syscall.ENOSPC) {
+			break
+		} else if err != nil {
 			return nil, err
 		}
 		_ = os.Chtimes(dir, time.Time{}, time.Now()) // For evictBootImages.
@@ -52,26 +66,55 @@ func (s *sandbox) borrowBootImage(ctx context.Context) (*image.Image, error) {
 			return nil, err
 		}
 	}
+	return nil, nil //nolint:nilnil // No image is the answer.
+}
+
+// ensureBootImage does its work only while ctx lasts, since a template's code may run only on a sandbox's or a pool's
+// account. Another start that was waiting then begins again.
+func (m *Manager) ensureBootImage(ctx context.Context, shape image.Shape, dir string) error {
+	for {
+		err := cache.Fill(ctx, dir, func(_ context.Context, target string) error {
+			if err := m.makeBootImage(ctx, shape, target); err == nil || ctx.Err() == nil {
+				return err
+			}
+			return errAbandoned
+		})
+		if !errors.Is(err, errAbandoned) || ctx.Err() != nil {
+			return err
+		}
+	}
 }
 
 func (m *Manager) makeBootImage(ctx context.Context, shape image.Shape, target string) error {
-	m.evictBootImages()
 	return m.withScratch(ctx, shape, func(ctx context.Context, s *sandbox) error {
 		if err := s.boot(ctx, nil); err != nil {
 			return err
 		}
-		// A first command reads in what every later one needs. A template with no shell does without.
-		_, _ = s.machine.guest.processes.Exec(ctx, &guestv1.ExecRequest{
-			Id: ids.New(), Command: &guestv1.Command{Shell: "true", TimeoutMs: uint64(guestTimeout.Milliseconds())},
-		})
-		saved, err := s.save(ctx, driver.SaveOptions{Memory: true, Disk: true}, false)
+		s.warmUp(ctx)
+		// The disk alone is never wanted. Where it is a clone, asking for it only leaves the guest less to write later.
+		cloned := slices.Contains(s.machine.driver.Info().Capabilities, driver.SharedMemory)
+		saved, err := s.save(ctx, driver.SaveOptions{Memory: true, Disk: cloned}, false)
 		if err != nil {
 			return err
 		}
-		if err := saved.Seal(ctx); err != nil {
+		if err := errors.Join(s.stop(), saved.Seal(ctx)); err != nil {
 			return err
 		}
+		diskMiB, _, err := m.DiskMiB()
+		if err != nil {
+			return err
+		}
+		evictBootImages(filepath.Dir(target), maxBootImages-1, diskMiB<<20/bootImagesShare-saved.DataBytes())
 		return os.Rename(saved.Dir, target)
+	})
+}
+
+// warmUp runs a first command, which reads in what every later one needs. A template with no shell does without.
+func (s *sandbox) warmUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, guestTimeout)
+	defer cancel()
+	_, _ = s.machine.guest.processes.Exec(ctx, &guestv1.ExecRequest{
+		Id: ids.New(), Command: &guestv1.Command{Shell: "true", TimeoutMs: uint64(guestTimeout.Milliseconds())}, MaxOutputBytes: 1,
 	})
 }
 
@@ -81,6 +124,7 @@ func (m *Manager) withScratch(ctx context.Context, shape image.Shape, use func(c
 	if err != nil {
 		return err
 	}
+	s.tenantless = true
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
@@ -94,9 +138,9 @@ func (m *Manager) withScratch(ctx context.Context, shape image.Shape, use func(c
 	return errors.Join(err, s.destroy())
 }
 
-// evictBootImages makes room for one more. Machines that run on an image keep their own links to it.
-func (m *Manager) evictBootImages() {
-	dir := filepath.Join(m.config.DataDir, bootDir)
+// evictBootImages keeps the images last used, as far as count and bytes allow. Machines that run on an image keep their
+// own links to it.
+func evictBootImages(dir string, count int, bytes int64) {
 	entries, _ := os.ReadDir(dir)
 	var images []os.FileInfo
 	for _, entry := range entries {
@@ -105,7 +149,12 @@ func (m *Manager) evictBootImages() {
 		}
 	}
 	slices.SortFunc(images, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, old := range images[min(len(images), maxBootImages-1):] {
-		_ = os.RemoveAll(filepath.Join(dir, old.Name())) // What is left fails its check, and is made again.
+	for _, info := range images {
+		path := filepath.Join(dir, info.Name())
+		if saved, err := image.Open(path); err == nil && count > 0 && saved.DataBytes() <= bytes {
+			count, bytes = count-1, bytes-saved.DataBytes()
+		} else {
+			_ = os.RemoveAll(path) // What is left fails its check, and is made again.
+		}
 	}
 }

@@ -78,8 +78,9 @@ func dialGuest(ctx context.Context, link *network.Link) (net.Conn, error) {
 }
 
 // configure gives the guest its identity, fresh entropy and the time, and ends a quiesce.
-func (s *sandbox) configure(ctx context.Context) error {
-	current := s.current()
+func (s *sandbox) configure(ctx context.Context) error { return s.configureAs(ctx, s.current()) }
+
+func (s *sandbox) configureAs(ctx context.Context, current record) error {
 	template, err := s.manager.host.Templates.Config(current.Shape.Template)
 	if err != nil {
 		return err

@@ -41,15 +41,30 @@ type machine struct {
 	stopSampling func()
 }
 
+// home returns the name of the sandbox's machines, which is that of their cgroup, and their folder. Neither can change
+// under a running machine, so a sandbox that came from a pool keeps those that it found.
+func (s *sandbox) home() (name, dir string) {
+	if name := s.current().Machine; name != "" {
+		return name, filepath.Join(s.manager.config.DataDir, machinesDir, name)
+	}
+	return s.id, filepath.Join(s.dir, machineDir)
+}
+
+func (s *sandbox) cgroup() cgroup.Group {
+	name, _ := s.home()
+	return s.manager.cgroups.Group(name)
+}
+
 func (s *sandbox) newMachine(runtime driver.Driver, link *network.Link) *machine {
 	current := s.current()
+	name, dir := s.home()
 	return &machine{
 		Machine: driver.Machine{
 			Shape:     current.Shape,
-			SandboxID: s.id,
-			Dir:       filepath.Join(s.dir, machineDir),
+			SandboxID: name,
+			Dir:       dir,
 			Build:     current.Build,
-			Cgroup:    s.manager.cgroups.Group(s.id),
+			Cgroup:    s.cgroup(),
 			Link:      link,
 			PID:       current.Process.PID,
 		},
@@ -123,10 +138,23 @@ func (s *sandbox) launch(ctx context.Context, from *image.Image) (err error) {
 	if err != nil {
 		return withLog(err)
 	}
-	if err := errors.Join(vm.Cgroup.SetCPUs(vm.VCPUs), s.configure(ctx)); err != nil {
+	if err = vm.Cgroup.SetCPUs(vm.VCPUs); err == nil && (from == nil || !from.HasMemory()) {
+		err = s.runStartup(ctx, from != nil)
+	}
+	if err == nil && s.tenantless {
+		err = s.configure(ctx)
+	} else if err == nil {
+		err = s.personalise(ctx)
+	}
+	if err != nil {
 		return withLog(err)
 	}
 	return s.update(func(r *record) { r.Build, r.Process = vm.Build, process })
+}
+
+// personalise gives s.machine, which may have been nobody's so far, all that is its tenant's.
+func (s *sandbox) personalise(ctx context.Context) error {
+	return s.configure(ctx)
 }
 
 // awaitGuest waits until the guest daemon answers, or the machine is seen to be dead.
@@ -205,7 +233,7 @@ func (s *sandbox) causeOfDeath() *problem.Error {
 	switch current := s.current(); {
 	case current.Process.Boot != launch.BootID():
 		return problem.New(problem.RuntimeFailed, "its host restarted while it was running")
-	case s.manager.cgroups.Group(s.id).OutOfMemory():
+	case s.cgroup().OutOfMemory():
 		return problem.New(problem.RuntimeFailed, "it used far more than its %d MiB of memory, and the host stopped it", current.Shape.MemoryMiB)
 	}
 	return problem.New(problem.RuntimeFailed, "its machine stopped: it was shut down from inside, or it crashed")
@@ -249,7 +277,8 @@ func (s *sandbox) stop() error {
 	s.detach()
 	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
-	group, dir := s.manager.cgroups.Group(s.id), filepath.Join(s.dir, machineDir)
+	name, dir := s.home()
+	group := s.manager.cgroups.Group(name)
 	if releaser, ok := s.manager.drivers[s.current().Shape.Runtime].(driver.Releaser); ok {
 		if err := releaser.Release(ctx, driver.Machine{Dir: dir, Cgroup: group}); err != nil {
 			return err

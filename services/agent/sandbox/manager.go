@@ -6,6 +6,7 @@
 // The data folder holds:
 //
 //	sandboxes/ID/  record.json, the pinned network, the running machine, and the images that it may go back to
+//	machines/NAME/ the running machine, in place of the one above, of a sandbox that is or was in a pool
 //	snapshots/ID/  an image
 //	boot/KEY/      an image of a template just booted, from which new sandboxes start
 //	usage/         what the scheduler has yet to be told; see package meter
@@ -43,6 +44,7 @@ const (
 	sandboxesDir = "sandboxes"
 	snapshotsDir = "snapshots"
 	bootDir      = "boot"
+	machinesDir  = "machines"
 
 	// changeTimeout bounds one change, which may have to unpack a template or save a large memory.
 	changeTimeout = 15 * time.Minute
@@ -146,7 +148,7 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 
 func (m *Manager) openDataDir() (err error) {
 	dir := m.config.DataDir
-	for _, name := range []string{sandboxesDir, snapshotsDir, bootDir} {
+	for _, name := range []string{sandboxesDir, snapshotsDir, bootDir, machinesDir} {
 		if err := os.MkdirAll(filepath.Join(dir, name), 0o700); err != nil {
 			return err
 		}

@@ -39,6 +39,7 @@ type record struct {
 
 	Env                map[string]string `json:"env,omitempty"`
 	IdleTimeoutSeconds uint32            `json:"idle_timeout_seconds,omitempty"`
+	ForBuild           bool              `json:"for_build,omitempty"`
 
 	State state `json:"state"`
 	// Epoch is that of the last change that has settled, and Problem is why that change or the sandbox failed.
@@ -54,6 +55,8 @@ type record struct {
 	// StoredBytes is the data in the image, while the sandbox is paused.
 	StoredBytes int64 `json:"stored_bytes,omitempty"`
 
+	// Machine names the folder and the cgroup of a sandbox that came from a pool.
+	Machine string          `json:"machine,omitempty"`
 	Build   string          `json:"build,omitempty"`
 	Process launch.Identity `json:"process"`
 }
@@ -69,6 +72,7 @@ func recordFromSpec(spec *agentv1.Spec) record {
 		},
 		Env:                spec.GetEnv(),
 		IdleTimeoutSeconds: spec.GetIdleTimeoutSeconds(),
+		ForBuild:           spec.GetForBuild(),
 		State:              starting,
 	}
 }

@@ -219,7 +219,9 @@ type Spec struct {
 	// Zero means never.
 	IdleTimeoutSeconds uint32 `protobuf:"varint,7,opt,name=idle_timeout_seconds,json=idleTimeoutSeconds,proto3" json:"idle_timeout_seconds,omitempty"`
 	// Unset allows nothing out.
-	Policy        *Policy `protobuf:"bytes,8,opt,name=policy,proto3" json:"policy,omitempty"`
+	Policy *Policy `protobuf:"bytes,8,opt,name=policy,proto3" json:"policy,omitempty"`
+	// The sandbox runs a build's steps, so the template's start command is not run, and no boot of it is saved.
+	ForBuild      bool `protobuf:"varint,9,opt,name=for_build,json=forBuild,proto3" json:"for_build,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -308,6 +310,13 @@ func (x *Spec) GetPolicy() *Policy {
 		return x.Policy
 	}
 	return nil
+}
+
+func (x *Spec) GetForBuild() bool {
+	if x != nil {
+		return x.ForBuild
+	}
+	return false
 }
 
 type PingRequest struct {
@@ -1378,7 +1387,7 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\x06Status\x12.\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x18.glovebox.agent.v1.StateR\x05state\x124\n" +
 	"\aproblem\x18\x02 \x01(\v2\x1a.glovebox.agent.v1.ProblemR\aproblem\x12!\n" +
-	"\fstored_bytes\x18\x03 \x01(\x04R\vstoredBytes\"\xea\x02\n" +
+	"\fstored_bytes\x18\x03 \x01(\x04R\vstoredBytes\"\x87\x03\n" +
 	"\x04Spec\x12\x18\n" +
 	"\aruntime\x18\x01 \x01(\tR\aruntime\x12'\n" +
 	"\x0ftemplate_digest\x18\x02 \x01(\tR\x0etemplateDigest\x12\x14\n" +
@@ -1388,7 +1397,8 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\bdisk_mib\x18\x05 \x01(\rR\adiskMib\x122\n" +
 	"\x03env\x18\x06 \x03(\v2 .glovebox.agent.v1.Spec.EnvEntryR\x03env\x120\n" +
 	"\x14idle_timeout_seconds\x18\a \x01(\rR\x12idleTimeoutSeconds\x121\n" +
-	"\x06policy\x18\b \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\x1a6\n" +
+	"\x06policy\x18\b \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\x12\x1b\n" +
+	"\tfor_build\x18\t \x01(\bR\bforBuild\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\r\n" +

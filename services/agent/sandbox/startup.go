@@ -1,0 +1,147 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+)
+
+const (
+	// StartProcessID is the id of a template's start command in the list of processes.
+	StartProcessID = "start"
+
+	defaultReadyTimeout = time.Minute
+	maxReadySeconds     = 600
+	// answerGrace is how long after a command's timeout a guest may take to report it.
+	answerGrace = 15 * time.Second
+
+	// What an error quotes of the guest's text, and how much is read to find its end.
+	startTailBytes, checkTailBytes = 2000, 500
+	maxStartOutput, maxCheckOutput = 8 << 20, 64 << 10
+)
+
+// startup is what a template runs at every boot: a start command, and a check that is repeated until it succeeds.
+type startup struct {
+	start, ready string
+	timeout      time.Duration
+}
+
+func (p startup) empty() bool { return p.start == "" && p.ready == "" }
+
+func (m *Manager) startupOf(template string) (startup, error) {
+	config, err := m.host.Templates.Config(template)
+	plan := startup{start: config.Labels["glovebox.start"], ready: config.Labels["glovebox.ready"], timeout: defaultReadyTimeout}
+	if seconds, err := strconv.Atoi(config.Labels["glovebox.ready-timeout-seconds"]); err == nil && seconds > 0 {
+		plan.timeout = time.Duration(min(seconds, maxReadySeconds)) * time.Second
+	}
+	return plan, err
+}
+
+// needsOwnBoot reports whether a machine that ran the startup as nobody's would not do for the sandbox.
+func (r record) needsOwnBoot(plan startup) bool { return !plan.empty() && r.ForBuild }
+
+// blank is what a startup may know of its sandbox, which is the same whether or not it runs in a boot image.
+func (r record) blank() record { return record{Shape: r.Shape, Generation: r.Generation} }
+
+// runStartup runs the template's startup in a machine that has just booted. A sandbox that has files of its own starts
+// even if that fails, or what it did to them could lock its tenant out.
+func (s *sandbox) runStartup(ctx context.Context, hasOwnFiles bool) (err error) {
+	current := s.current()
+	plan, err := s.manager.startupOf(current.Shape.Template)
+	if err != nil || plan.empty() || current.ForBuild {
+		return err
+	}
+	ctx, end := s.step(ctx, "ready")
+	defer func() { end(err) }()
+	if err := s.configureAs(ctx, current.blank()); err != nil {
+		return err
+	}
+	guest := s.machine.guest.processes
+	fault := plan.run(ctx, guest)
+	switch {
+	case fault == "" || ctx.Err() != nil:
+		return context.Cause(ctx)
+	case hasOwnFiles:
+		slog.InfoContext(ctx, "a sandbox starts from its disk although its template's startup failed", "sandbox", s.id)
+		return nil
+	}
+	if output := startOutput(ctx, guest); output != "" {
+		fault += "\nThe start command's output ends:\n" + output
+	}
+	return problem.New(problem.RuntimeFailed, "the template's %s", fault)
+}
+
+// run returns what went wrong, or "".
+func (p startup) run(ctx context.Context, guest guestv1.ProcessServiceClient) string {
+	deadline := time.Now().Add(p.timeout)
+	ctx, cancel := context.WithDeadline(ctx, deadline.Add(answerGrace))
+	defer cancel()
+	if p.start != "" {
+		if _, err := guest.Start(ctx, &guestv1.StartRequest{Id: StartProcessID, Command: &guestv1.Command{Shell: p.start}}); err != nil {
+			return "start command could not be run: " + tail(err.Error(), checkTailBytes)
+		}
+	}
+	var lastOutput string
+	for pause := 10 * time.Millisecond; p.ready != ""; pause = min(pause*3/2, 500*time.Millisecond) {
+		left := time.Until(deadline).Milliseconds()
+		if left <= 0 {
+			return fmt.Sprintf("readiness check did not succeed within %.0f s%s", p.timeout.Seconds(), lastOutput)
+		}
+		result, err := guest.Exec(ctx, &guestv1.ExecRequest{
+			Id: ids.New(), Command: &guestv1.Command{Shell: p.ready, TimeoutMs: uint64(left)}, MaxOutputBytes: maxCheckOutput,
+		})
+		if err != nil {
+			return "readiness check could not be run: " + tail(err.Error(), checkTailBytes)
+		} else if result.GetExit().GetCode() == 0 {
+			break
+		}
+		if output := tail(string(result.GetStdout())+string(result.GetStderr()), checkTailBytes); output != "" {
+			lastOutput = "\nThe check's output ends:\n" + output
+		}
+		// One that exits with 0 may have left a daemon.
+		started, _ := guest.Get(ctx, &guestv1.GetRequest{Id: StartProcessID})
+		if exit := started.GetProcess().GetExit(); exit.GetOomKilled() && exit.GetCode() != 0 {
+			return "start command was killed for memory before the readiness check succeeded; ask for more memory_mib"
+		} else if exit.GetCode() != 0 {
+			return fmt.Sprintf("start command exited with %d before the readiness check succeeded", exit.GetCode())
+		}
+		time.Sleep(pause)
+	}
+	return ""
+}
+
+// startOutput returns the end of what the start command has printed, as far as the guest tells in good time.
+func startOutput(ctx context.Context, guest guestv1.ProcessServiceClient) string {
+	ctx, cancel := context.WithTimeout(ctx, answerGrace)
+	stream, err := guest.Output(ctx, &guestv1.OutputRequest{Id: StartProcessID})
+	if err == nil {
+		defer stream.Close()
+	}
+	defer cancel() // Before Close, which would read on.
+	var text string
+	for read := 0; err == nil && read < maxStartOutput && stream.Receive(); {
+		piece := string(stream.Msg().GetStdout()) + string(stream.Msg().GetStderr())
+		read, text = read+len(piece)+1, text+piece
+		text = text[max(0, len(text)-startTailBytes):]
+	}
+	return tail(text, startTailBytes)
+}
+
+// tail returns the end of a guest's text, without what a terminal would act on.
+func tail(text string, bytes int) string {
+	text = strings.ToValidUTF8(text[max(0, len(text)-bytes):], "?")
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
+			return r
+		}
+		return -1
+	}, text))
+}
