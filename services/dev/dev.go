@@ -164,6 +164,9 @@ func (s *stack) prepareFolder(ctx context.Context) (err error) {
 	if s.secrets, err = loadSecrets(s.folder); err != nil {
 		return err
 	}
+	if err := ensureEncryptionKey(s.folder); err != nil {
+		return err
+	}
 	if err := issueIdentities(s.folder, s.secrets.HostID); err != nil {
 		return err
 	}

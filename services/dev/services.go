@@ -36,8 +36,12 @@ func (s *stack) service(role rpc.Role, listen string, environment []string, flag
 	arguments := append([]string{name, "--listen", listen, "--identity-dir", s.folder.path(identitiesDir, name), "--metrics-listen", s.metrics[role]}, flags...)
 	// The user's shell may hold the keys of a stack, which are no business of a service.
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "GLOVEBOX_API_KEY=") || strings.HasPrefix(variable, "GLOVEBOX_ADMIN_KEY=")
+		return strings.HasPrefix(variable, "GLOVEBOX_API_KEY=") || strings.HasPrefix(variable, "GLOVEBOX_ADMIN_KEY=") ||
+			strings.HasPrefix(variable, "GLOVEBOX_ENCRYPTION_KEYS")
 	})
+	if role != rpc.Agent {
+		arguments = append(arguments, "--encryption-keys-file", s.folder.path(encryptionKeysFile))
+	}
 	return program{
 		name:       name,
 		stopSignal: syscall.SIGTERM,

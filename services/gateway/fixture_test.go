@@ -26,6 +26,7 @@ import (
 	"github.com/glovebox/glovebox/services/gateway"
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/keyring"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/testenv"
 )
@@ -66,6 +67,7 @@ func newFixture(t *testing.T, adjust ...func(*gateway.Config)) *fixture {
 
 	f.config.Ops.SchedulerAddress = f.scheduler.address
 	f.config.Ops.RestartPatience = patience
+	f.config.Ops.Keys = keyring.Random()
 	for _, change := range adjust {
 		change(&f.config)
 	}

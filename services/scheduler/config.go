@@ -8,6 +8,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/audit"
+	"github.com/glovebox/glovebox/services/internal/keyring"
 	"github.com/glovebox/glovebox/services/internal/webhooks"
 )
 
@@ -15,6 +16,8 @@ import (
 type Config struct {
 	// Runtimes is the order of preference for requests that name no runtime.
 	Runtimes []string
+	// Keys encrypt secrets at rest.
+	Keys *keyring.Keyring
 
 	// The defaults of a new sandbox.
 	Template  string

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/keyring"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
@@ -75,6 +76,7 @@ func newWorld(t *testing.T, options ...func(*world)) *world {
 	require.NoError(t, err)
 	w := &world{t: t, ctx: t.Context(), config: DefaultConfig(), pool: testenv.Postgres(t), redis: testenv.Redis(t), authority: authority}
 	w.config.HostGrace, w.config.RepairAfter, w.config.Patience = time.Hour, time.Hour, time.Minute
+	w.config.Keys = keyring.Random()
 	for _, option := range options {
 		option(w)
 	}

@@ -15,6 +15,7 @@ import (
 
 func gatewayCommand() *cobra.Command {
 	var listen, databaseURL, redisURL, identityDir string
+	var keys keyFlags
 	config := gateway.DefaultConfig()
 	command := &cobra.Command{
 		Use:   "gateway",
@@ -31,6 +32,9 @@ func gatewayCommand() *cobra.Command {
 				return err
 			}
 			defer pool.Close()
+			if config.Ops.Keys, err = keys.load(ctx, pool); err != nil {
+				return err
+			}
 			if redisURL != "" {
 				if config.Ops.Redis, err = telemetry.NewRedis(redisURL); err != nil {
 					return fmt.Errorf("read the Redis URL: %w", err)
@@ -56,6 +60,7 @@ func gatewayCommand() *cobra.Command {
 	flags.IntVar(&config.Ops.ExecOutputBytes, "exec-output-bytes", config.Ops.ExecOutputBytes,
 		"how much of each output stream a command's answer holds")
 	flags.Var((*rangesFlag)(&config.REST.TrustedProxies), "trusted-proxies", "reverse proxies whose X-Forwarded-For names the client")
+	keys.addTo(flags)
 	addAddressFlags(flags, &config.Ops.Addresses)
 	flags.StringVar(&config.REST.PublicURL, "public-url", "", "where browsers reach the API, such as https://example.com")
 	flags.DurationVar(&config.Ops.SessionLifetime, "session-lifetime", config.Ops.SessionLifetime, "how long a sign-in lasts")

@@ -43,6 +43,7 @@ func rootCommand() *cobra.Command {
 		auditCommand(),
 		devCommand(),
 		doctorCommand(),
+		encryptionCommand(),
 		observed(gatewayCommand()),
 		migrateCommand(),
 		observed(schedulerCommand()),

@@ -15,6 +15,7 @@ import (
 
 func schedulerCommand() *cobra.Command {
 	var listen, databaseURL, redisURL, identityDir string
+	var keys keyFlags
 	config := scheduler.DefaultConfig()
 	command := &cobra.Command{
 		Use:   "scheduler",
@@ -36,6 +37,9 @@ func schedulerCommand() *cobra.Command {
 				return err
 			}
 			defer pool.Close()
+			if config.Keys, err = keys.load(ctx, pool); err != nil {
+				return err
+			}
 			service, err := scheduler.New(config, identity, pool, heartbeats)
 			if err != nil {
 				return err
@@ -69,6 +73,7 @@ func schedulerCommand() *cobra.Command {
 		"how long probes of a host must fail before its sandboxes are unreachable")
 	flags.IntVar(&config.AuditRetentionDays, "audit-retention-days", config.AuditRetentionDays,
 		"how long audit events are kept, unless an admin sets otherwise for a tenant")
+	keys.addTo(flags)
 	addAddressFlags(flags, &config.Addresses)
 	for _, name := range []string{"database-url", "redis-url", "identity-dir"} {
 		cobra.CheckErr(command.MarkFlagRequired(name))

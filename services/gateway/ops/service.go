@@ -22,6 +22,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/keyring"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -32,6 +33,8 @@ import (
 type Config struct {
 	// SchedulerAddress is a host and port.
 	SchedulerAddress string
+	// Keys encrypt secrets at rest.
+	Keys *keyring.Keyring
 	// ExecTimeout applies to a command that names no timeout.
 	ExecTimeout time.Duration
 	// ExecOutputBytes is how much of each stream a command's result holds.
