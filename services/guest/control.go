@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox/glovebox/services/guest/boot"
+	"github.com/glovebox/glovebox/services/guest/etc"
 	"github.com/glovebox/glovebox/services/guest/process"
 	"github.com/glovebox/glovebox/services/guest/settings"
 	"github.com/glovebox/glovebox/services/internal/fsfreeze"
@@ -34,6 +35,7 @@ type control struct {
 	mu           sync.Mutex
 	stopWatchdog context.CancelFunc // Set while quiesced.
 	frozenRoot   *os.File
+	trust        etc.Trust
 }
 
 func (*control) Ping(context.Context, *guestv1.PingRequest) (*guestv1.PingResponse, error) {
@@ -67,10 +69,8 @@ func (c *control) Configure(_ context.Context, request *guestv1.ConfigureRequest
 			MaxProcesses: int(request.GetMaxProcesses()),
 		},
 	}
-	if next.SandboxID != previous.SandboxID {
-		if err := assumeIdentity(next.SandboxID); err != nil {
-			return nil, err
-		}
+	if err := c.personalise(previous, next, request.GetTrustedCa()); err != nil {
+		return nil, err
 	}
 	if next.Size != previous.Size {
 		if err := c.processes.Limit(next.Size); err != nil {
@@ -79,6 +79,25 @@ func (c *control) Configure(_ context.Context, request *guestv1.ConfigureRequest
 	}
 	c.settings.Set(next)
 	return &guestv1.ConfigureResponse{}, c.thaw()
+}
+
+// personalise names the machine and installs its authority. The files are a courtesy to programs, so a full disk is no
+// failure.
+func (c *control) personalise(previous, next *settings.Settings, authority string) error {
+	var err error
+	if next.SandboxID != previous.SandboxID {
+		if err := unix.Sethostname([]byte(next.SandboxID)); err != nil {
+			return fmt.Errorf("set the host name: %w", err)
+		}
+		err = etc.Root("").Name(next.SandboxID)
+	}
+	if !c.trust.Holds(authority) {
+		err = errors.Join(err, c.trust.Install(authority))
+	}
+	if next.TrustEnv = c.trust.Env(); err != nil {
+		slog.Warn("could not write the sandbox's files in /etc", "error", err)
+	}
+	return nil
 }
 
 func (c *control) Quiesce(_ context.Context, request *guestv1.QuiesceRequest) (*guestv1.QuiesceResponse, error) {

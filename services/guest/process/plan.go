@@ -76,6 +76,7 @@ func environment(current *settings.Settings, who account.Account, command *guest
 	if terminal {
 		env["TERM"] = "xterm-256color"
 	}
+	maps.Copy(env, current.TrustEnv)
 	maps.Copy(env, current.Env)
 	if current.SandboxID != "" {
 		env["GLOVEBOX_SANDBOX_ID"] = current.SandboxID

@@ -26,9 +26,11 @@ type Settings struct {
 	SandboxID  string
 	Generation uint64
 	Env        map[string]string
-	User       string
-	Workdir    string
-	Size       Size
+	// TrustEnv leads tools to the sandbox's authority. Env overrides it.
+	TrustEnv map[string]string
+	User     string
+	Workdir  string
+	Size     Size
 }
 
 // Store holds the current settings, which are empty until the first Set.

@@ -1,4 +1,4 @@
-package guest
+package etc
 
 import (
 	"os"
@@ -24,7 +24,7 @@ func TestOverwriteReplacesALinkAndShortensAFile(t *testing.T) {
 	require.NoError(t, os.Symlink("missing/stub-resolv.conf", path))
 
 	for _, content := range []string{"a long first version\n", "short\n"} {
-		require.NoError(t, overwrite(path, content))
+		require.NoError(t, overwrite(path, content, 0o644))
 		written, err := os.ReadFile(path)
 		require.NoError(t, err)
 		assert.Equal(t, content, string(written))
