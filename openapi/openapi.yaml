@@ -3086,7 +3086,7 @@ components:
       description: Give `template` or `snapshot`, or neither for `base`. A snapshot fixes the runtime and the size.
       additionalProperties: false
       properties:
-        template: {$ref: '#/components/schemas/Name'}
+        template: {$ref: '#/components/schemas/TemplateReference'}
         snapshot: {$ref: '#/components/schemas/ID'}
         memory: {type: boolean, default: true, description: False boots afresh from the snapshot's disk alone.}
         runtime: {$ref: '#/components/schemas/Runtime'}
@@ -3156,6 +3156,7 @@ components:
         state: {$ref: '#/components/schemas/SandboxState'}
         reason: {type: string, description: 'Why the sandbox is in its state, if that needs saying.'}
         template: {type: string}
+        template_version: {type: integer, description: The version of the template that it runs.}
         snapshot: {type: string, nullable: true, description: The snapshot that it was made from.}
         parent: {type: string, nullable: true, description: The sandbox that it was forked from.}
         runtime: {$ref: '#/components/schemas/Runtime'}
@@ -3298,6 +3299,7 @@ components:
         stopped_ms: {type: number, format: double, description: How long the sandbox was stopped to take it.}
         runtime: {$ref: '#/components/schemas/Runtime'}
         template: {type: string}
+        template_version: {type: integer}
         vcpus: {type: integer}
         memory_mib: {type: integer}
         disk_mib: {type: integer}
@@ -3308,6 +3310,13 @@ components:
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Snapshot'}}
         next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    TemplateReference:
+      type: string
+      description: A template's name, which means its tag `latest`, or `name:tag`, or `name@version`.
+      minLength: 1
+      maxLength: 128
+      pattern: '^[^\x00]*$'
+      example: my-app:stable
     Quota:
       type: object
       description: A tenant's limits. One that is null or left out is no limit.

@@ -244,7 +244,7 @@ components:
       description: Give `template` or `snapshot`, or neither for `base`. A snapshot fixes the runtime and the size.
       additionalProperties: false
       properties:
-        template: {$ref: '#/components/schemas/Name'}
+        template: {$ref: '#/components/schemas/TemplateReference'}
         snapshot: {$ref: '#/components/schemas/ID'}
         memory: {type: boolean, default: true, description: False boots afresh from the snapshot's disk alone.}
         runtime: {$ref: '#/components/schemas/Runtime'}
@@ -316,6 +316,7 @@ components:
         state: {$ref: '#/components/schemas/SandboxState'}
         reason: {type: string, description: 'Why the sandbox is in its state, if that needs saying.'}
         template: {type: string}
+        template_version: {type: integer, description: The version of the template that it runs.}
         snapshot: {type: string, nullable: true, description: The snapshot that it was made from.}
         parent: {type: string, nullable: true, description: The sandbox that it was forked from.}
         runtime: {$ref: '#/components/schemas/Runtime'}

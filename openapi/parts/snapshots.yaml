@@ -110,6 +110,7 @@ components:
         stopped_ms: {type: number, format: double, description: How long the sandbox was stopped to take it.}
         runtime: {$ref: '#/components/schemas/Runtime'}
         template: {type: string}
+        template_version: {type: integer}
         vcpus: {type: integer}
         memory_mib: {type: integer}
         disk_mib: {type: integer}

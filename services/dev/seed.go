@@ -14,8 +14,8 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/durable"
-	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
+	"github.com/glovebox/glovebox/services/internal/templates"
 )
 
 const tenantName = "default"
@@ -65,10 +65,7 @@ func seedBase(ctx context.Context, pool *pgxpool.Pool, f *folder, rootfs string)
 	if err != nil {
 		return fmt.Errorf("import the base template: %w", err)
 	}
-	_, err = pool.Exec(ctx, `
-		INSERT INTO templates (id, name, digest) VALUES ($1, 'base', $2)
-		ON CONFLICT (coalesce(tenant_id, ''), name) DO UPDATE SET digest = excluded.digest`, ids.New(), digest)
-	return err
+	return templates.Install(ctx, pool, imagestore.Store{Dir: f.path(objectsDir)}, "base", digest)
 }
 
 func importBase(f *folder, rootfs string) (string, error) {

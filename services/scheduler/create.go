@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 
 	"github.com/jackc/pgx/v5"
 
@@ -99,32 +98,6 @@ func (s *Scheduler) settingsOf(request *schedulerv1.CreateRequest) (row db.Place
 	}
 	row.Labels, err = storableStrings("labels", request.GetLabels())
 	return row, err
-}
-
-func (s *Scheduler) fromTemplate(
-	ctx context.Context, request *schedulerv1.CreateRequest, row *db.PlaceSandboxParams,
-) (err error) {
-	if request.GetDiskOnly() {
-		return problem.New(problem.InvalidRequest, "memory: false applies only to a snapshot; name one or leave it out")
-	}
-	vcpus := cmp.Or(request.GetVcpus(), s.config.VCPUs)
-	memory := cmp.Or(request.GetMemoryMib(), s.config.MemoryMiB)
-	disk := cmp.Or(request.GetDiskMib(), s.config.DiskMiB)
-	if max(vcpus, memory, disk) > math.MaxInt32 {
-		return problem.New(problem.Unsatisfiable, "no host has vcpus %d, memory_mib %d and disk_mib %d; ask for less",
-			vcpus, memory, disk)
-	}
-	row.Vcpus, row.MemoryMiB, row.DiskMiB = int32(vcpus), int32(memory), int32(disk)
-
-	row.Template = cmp.Or(request.GetTemplate(), s.config.Template)
-	if err := checkText("template", row.Template); err != nil {
-		return err
-	}
-	row.TemplateDigest, err = s.queries.FindTemplateDigest(ctx, row.TenantID, row.Template)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return problem.New(problem.NotFound, "there is no template %q; check its name, or leave it out", row.Template)
-	}
-	return err
 }
 
 // fromSnapshot fills in what the snapshot fixes, and returns the host that has it.

@@ -25,7 +25,7 @@ func TestCreateAppliesTheDefaults(t *testing.T) {
 
 	row, spec := w.row(id), h.sandbox(id).spec
 	assert.Equal(t, db.Running, row.State)
-	assert.Equal(t, []string{"base", "userspace-kernel", "delete", "key:one"}, []string{row.Template, row.Isolation, row.OnTimeout, row.CreatedBy})
+	assert.Equal(t, []string{"base@1", "userspace-kernel", "delete", "key:one"}, []string{row.Template, row.Isolation, row.OnTimeout, row.CreatedBy})
 	assert.Equal(t, 15*time.Minute, row.ExpiresAt.Time.Sub(row.StartedAt.Time))
 	assert.Equal(t, db.Strings{}, row.Labels)
 	assert.False(t, row.RepairAt.Valid)
@@ -66,7 +66,7 @@ func TestANamedRuntimeThatLacksWhatIsRequiredIsRefused(t *testing.T) {
 func TestImpossibleCreatesAreRefusedWithTheReason(t *testing.T) {
 	w := newWorld(t)
 	w.addHost(100, gvisor, emulatedQEMU)
-	w.sql(`INSERT INTO templates (id, tenant_id, name, digest) VALUES ('theirs', 'stranger', 'theirs', 'sha256:theirs')`)
+	w.sql(`SELECT install_template('stranger', 'theirs', 'sha256:theirs')`)
 	for _, c := range []struct {
 		request *pb.CreateRequest
 		code    problem.Code

@@ -47,7 +47,7 @@ func TestDeletingATenantEmptiesTheHostsBeforeTheRowsGo(t *testing.T) {
 			('tenant', 'own', 'owner'), ('tenant', 'shared', 'owner'), ('stranger', 'shared', 'owner'), ('tenant', 'admin', 'owner');
 		INSERT INTO sessions (id, user_id, tenant_id, hash, expires_at) VALUES ('a', 'own', 'tenant', 'a', now()), ('b', 'shared', 'tenant', 'b', now());
 		INSERT INTO api_keys (id, tenant_id, name, hash, scopes) VALUES ('k', 'tenant', '', '', '{}');
-		INSERT INTO templates (id, tenant_id, name, digest) VALUES ('own', 'tenant', 'own', '');
+		SELECT install_template('tenant', 'own', '');
 		INSERT INTO idempotent_requests (tenant_id, key, request_hash, seed, expires_at) VALUES ('tenant', '', '', '', now())`)
 
 	// While the host is silent the rows stay, and the scheduler that began the work dies.

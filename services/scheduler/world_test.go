@@ -81,7 +81,7 @@ func newWorld(t *testing.T, options ...func(*world)) *world {
 		option(w)
 	}
 	w.sql(`INSERT INTO tenants (id, name) VALUES ('tenant', 'tenant'), ('stranger', 'stranger')`)
-	w.sql(`INSERT INTO templates (id, name, digest) VALUES ('base', 'base', 'sha256:base')`)
+	w.sql(`SELECT install_template(NULL, 'base', 'sha256:base')`)
 	w.gateway = w.clientsOf(w.identity(rpc.Peer{Role: rpc.Gateway}))
 	w.replica = w.addReplica()
 	return w

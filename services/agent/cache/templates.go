@@ -120,7 +120,7 @@ func (t *Templates) withTree(digest, dir string, use func(tree *os.Root) error) 
 	}
 	defer os.RemoveAll(dir)
 	for _, layer := range image.Layers {
-		err := t.Store.Read(layer, func(blob io.Reader) error {
+		err := t.Store.Read(layer.Digest, func(blob io.Reader) error {
 			// This unpacks inside a chroot, so no link in a layer can lead out of dir.
 			_, err := chrootarchive.ApplyUncompressedLayer(dir, blob, &archive.TarOptions{})
 			return err

@@ -932,7 +932,11 @@ type CreateSandboxRequest struct {
 	// Runtime What isolates the sandbox.
 	Runtime  Runtime `json:"runtime,omitempty,omitzero"`
 	Snapshot ID      `json:"snapshot,omitempty,omitzero"`
-	Template Name    `json:"template,omitempty,omitzero"`
+
+	// Template A template's name, which means its tag `latest`, or `name:tag`, or `name@version`.
+	//
+	// Example: my-app:stable
+	Template TemplateReference `json:"template,omitempty,omitzero"`
 
 	// TimeoutSeconds How long from now the sandbox may run before `on_timeout` applies. Unless the operator says otherwise, the
 	// default is 15 minutes and the most is 24 hours.
@@ -1615,10 +1619,13 @@ type Sandbox struct {
 	Snapshot *string `json:"snapshot"`
 
 	// State The first five are settled. The rest pass by themselves.
-	State          SandboxState `json:"state"`
-	Template       string       `json:"template"`
-	TimeoutSeconds int          `json:"timeout_seconds"`
-	Vcpus          int          `json:"vcpus"`
+	State    SandboxState `json:"state"`
+	Template string       `json:"template"`
+
+	// TemplateVersion The version of the template that it runs.
+	TemplateVersion int `json:"template_version,omitempty,omitzero"`
+	TimeoutSeconds  int `json:"timeout_seconds"`
+	Vcpus           int `json:"vcpus"`
 }
 
 // SandboxIsolation `emulated` is for development, and is no security boundary.
@@ -1727,9 +1734,10 @@ type Snapshot struct {
 	SizeBytes int64 `json:"size_bytes"`
 
 	// StoppedMs How long the sandbox was stopped to take it.
-	StoppedMs float64 `json:"stopped_ms"`
-	Template  string  `json:"template"`
-	Vcpus     int     `json:"vcpus"`
+	StoppedMs       float64 `json:"stopped_ms"`
+	Template        string  `json:"template"`
+	TemplateVersion int     `json:"template_version,omitempty,omitzero"`
+	Vcpus           int     `json:"vcpus"`
 }
 
 // SnapshotKind `full` holds memory and processes as well as the disk. From `disk`, the only kind on `kata`, processes start afresh.
@@ -1779,6 +1787,11 @@ type StdinRequest struct {
 	// that are not UTF-8 become U+FFFD. `base64` keeps every byte.
 	Encoding Encoding `json:"encoding,omitempty,omitzero"`
 }
+
+// TemplateReference A template's name, which means its tag `latest`, or `name:tag`, or `name@version`.
+//
+// Example: my-app:stable
+type TemplateReference = string
 
 // Tenant defines model for Tenant.
 type Tenant struct {

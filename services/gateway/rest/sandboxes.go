@@ -10,6 +10,7 @@ import (
 	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+	"github.com/glovebox/glovebox/services/internal/templates"
 )
 
 func (s *server) CreateSandbox(ctx context.Context, request api.CreateSandboxRequestObject) (api.CreateSandboxResponseObject, error) {
@@ -104,7 +105,8 @@ func sandboxOf(row db.Sandbox) api.Sandbox {
 		ID:                 row.ID,
 		State:              api.SandboxState(row.State),
 		Reason:             row.Reason,
-		Template:           row.Template,
+		Template:           templates.Named(row.Template),
+		TemplateVersion:    templates.VersionOf(row.Template),
 		Snapshot:           row.SnapshotID,
 		Parent:             row.ParentID,
 		Runtime:            api.Runtime(row.Runtime),

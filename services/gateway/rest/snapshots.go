@@ -6,6 +6,7 @@ import (
 	"github.com/glovebox/glovebox/services/gateway/api"
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/templates"
 )
 
 func (s *server) CreateSnapshot(ctx context.Context, request api.CreateSnapshotRequestObject) (api.CreateSnapshotResponseObject, error) {
@@ -38,10 +39,12 @@ func snapshotOf(row db.Snapshot) api.Snapshot {
 		SizeBytes: row.SizeBytes,
 		StoppedMs: float64(row.StoppedMicros) / 1000,
 		Runtime:   api.Runtime(row.Runtime),
-		Template:  row.Template,
+		Template:  templates.Named(row.Template),
 		Vcpus:     int(row.Vcpus),
 		MemoryMib: int(row.MemoryMib),
 		DiskMib:   int(row.DiskMib),
 		CreatedAt: row.CreatedAt.UTC(),
+
+		TemplateVersion: templates.VersionOf(row.Template),
 	}
 }

@@ -1,65 +1,94 @@
-// Package imagestore keeps templates as OCI images in a folder, each blob under its digest as in an OCI layout.
+// Package imagestore keeps templates as OCI images, each blob under its digest as in an OCI layout.
+//
+// The store knows no tenant, so a digest that a tenant gives must never be looked up in it.
 package imagestore
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
+	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
-
-	"github.com/glovebox/glovebox/services/internal/durable"
 )
 
-const maxDocumentBytes = 4 << 20
+// MaxDocumentBytes bounds a manifest, an index or a configuration.
+const MaxDocumentBytes = 4 << 20
 
-// Store is a folder of blobs.
+// The labels of a configuration by which a host starts a template's server and waits for it.
+const (
+	StartLabel        = "glovebox.start"
+	ReadyLabel        = "glovebox.ready"
+	ReadyTimeoutLabel = "glovebox.ready-timeout-seconds"
+)
+
+// Store is a set of blobs.
 type Store struct {
 	Dir string
+	// Hold, if set, is told of each blob before it is stored, with no image, and of each image's blobs once it is. It
+	// keeps them from being reclaimed, and may refuse them.
+	Hold func(ctx context.Context, image string, blobs ...Blob) error
 }
 
-// Image is a stored template.
+// Image is a stored image.
 type Image struct {
+	// Digest is the manifest's.
+	Digest string
 	Config v1.Config
 	// Layers are uncompressed tars, lowest first.
-	Layers []v1.Hash
+	Layers []Blob
+	// documents are the manifest and the configuration.
+	documents []Blob
 }
 
-// ImportRootfs stores a tar of a root filesystem as an image of one layer, and returns its manifest's digest.
+// Blobs returns all that the image is made of.
+func (i Image) Blobs() []Blob { return append(append([]Blob{}, i.documents...), i.Layers...) }
+
+// Size returns the bytes of the image's layers.
+func (i Image) Size() (total int64) {
+	for _, layer := range i.Layers {
+		total += layer.Size
+	}
+	return total
+}
+
+// ImportRootfs stores the operator's tar of a root filesystem as an image of one layer, and returns its digest.
 func (s Store) ImportRootfs(tarPath string, config v1.Config) (string, error) {
 	archive, err := os.Open(tarPath)
 	if err != nil {
 		return "", err
 	}
 	defer archive.Close()
-	layer, err := s.put(types.OCIUncompressedLayer, archive)
+	layer, err := s.Put(context.Background(), archive)
 	if err != nil {
 		return "", err
 	}
-	configuration, err := s.putJSON(types.OCIConfigJSON, v1.ConfigFile{
-		Architecture: runtime.GOARCH,
-		OS:           "linux",
-		RootFS:       v1.RootFS{Type: "layers", DiffIDs: []v1.Hash{layer.Digest}},
-		Config:       config,
-	})
-	if err != nil {
-		return "", err
+	image, err := s.PutImage(context.Background(), []Blob{layer}, config)
+	return image.Digest, err
+}
+
+// PutImage stores an image of layers that are in the store. The same arguments always give the same digest.
+func (s Store) PutImage(ctx context.Context, layers []Blob, config v1.Config) (Image, error) {
+	file := v1.ConfigFile{Architecture: runtime.GOARCH, OS: "linux", RootFS: v1.RootFS{Type: "layers"}, Config: config}
+	manifest := v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Layers: []v1.Descriptor{}}
+	for _, layer := range layers {
+		file.RootFS.DiffIDs = append(file.RootFS.DiffIDs, layer.Digest)
+		manifest.Layers = append(manifest.Layers, v1.Descriptor{MediaType: types.OCIUncompressedLayer, Digest: layer.Digest, Size: layer.Size})
 	}
-	manifest, err := s.putJSON(types.OCIManifestSchema1, v1.Manifest{
-		SchemaVersion: 2,
-		MediaType:     types.OCIManifestSchema1,
-		Config:        configuration,
-		Layers:        []v1.Descriptor{layer},
-	})
-	return manifest.Digest.String(), err
+	configuration, err := s.putJSON(ctx, file)
+	if err != nil {
+		return Image{}, err
+	}
+	manifest.Config = v1.Descriptor{MediaType: types.OCIConfigJSON, Digest: configuration.Digest, Size: configuration.Size}
+	stored, err := s.putJSON(ctx, manifest)
+	if err != nil {
+		return Image{}, err
+	}
+	image := Image{Digest: stored.Digest.String(), Config: config, Layers: layers, documents: []Blob{stored, configuration}}
+	return image, s.hold(ctx, image.Digest, image.Blobs()...)
 }
 
 // Image returns the image whose manifest has the digest.
@@ -69,74 +98,48 @@ func (s Store) Image(digest string) (Image, error) {
 		return Image{}, err
 	}
 	var manifest v1.Manifest
-	if err := s.readJSON(hash, &manifest); err != nil {
+	manifestBlob, err := s.readJSON(hash, &manifest)
+	if err != nil {
 		return Image{}, err
 	}
 	var config v1.ConfigFile
-	if err := s.readJSON(manifest.Config.Digest, &config); err != nil {
+	configBlob, err := s.readJSON(manifest.Config.Digest, &config)
+	if err != nil {
 		return Image{}, err
 	}
-	image := Image{Config: config.Config}
+	image := Image{Digest: digest, Config: config.Config, documents: []Blob{manifestBlob, configBlob}}
 	for _, layer := range manifest.Layers {
-		image.Layers = append(image.Layers, layer.Digest)
+		image.Layers = append(image.Layers, Blob{Digest: layer.Digest, Size: layer.Size})
 	}
 	return image, nil
 }
 
-// Read gives a blob to consume, and then fails if the blob does not match its digest.
-func (s Store) Read(digest v1.Hash, consume func(io.Reader) error) error {
-	file, err := os.Open(s.path(digest))
-	if err != nil {
+func (s Store) readJSON(digest v1.Hash, into any) (Blob, error) {
+	var encoded []byte
+	err := s.Read(digest, func(blob io.Reader) (err error) {
+		encoded, err = io.ReadAll(io.LimitReader(blob, MaxDocumentBytes))
 		return err
-	}
-	defer file.Close()
-	sum := sha256.New()
-	if err := consume(io.TeeReader(file, sum)); err != nil {
-		return err
-	}
-	if _, err := io.Copy(sum, file); err != nil {
-		return err
-	}
-	if hex.EncodeToString(sum.Sum(nil)) != digest.Hex {
-		return fmt.Errorf("the blob %s is damaged", s.path(digest))
-	}
-	return nil
-}
-
-func (s Store) readJSON(digest v1.Hash, into any) error {
-	return s.Read(digest, func(blob io.Reader) error {
-		return json.NewDecoder(io.LimitReader(blob, maxDocumentBytes)).Decode(into)
 	})
+	if err != nil {
+		return Blob{}, err
+	}
+	return Blob{Digest: digest, Size: int64(len(encoded))}, json.Unmarshal(encoded, into)
 }
 
-func (s Store) putJSON(mediaType types.MediaType, document any) (v1.Descriptor, error) {
+func (s Store) putJSON(ctx context.Context, document any) (Blob, error) {
 	encoded, err := json.Marshal(document)
 	if err != nil {
-		return v1.Descriptor{}, err
+		return Blob{}, err
 	}
-	return s.put(mediaType, bytes.NewReader(encoded))
+	if len(encoded) > MaxDocumentBytes {
+		return Blob{}, tooLarge("the image's configuration has more than %d bytes; shorten its variables and labels", MaxDocumentBytes)
+	}
+	return s.Put(ctx, bytes.NewReader(encoded))
 }
 
-func (s Store) put(mediaType types.MediaType, contents io.Reader) (v1.Descriptor, error) {
-	dir := filepath.Join(s.Dir, "blobs", "sha256")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return v1.Descriptor{}, err
+func (s Store) hold(ctx context.Context, image string, blobs ...Blob) error {
+	if s.Hold == nil {
+		return nil
 	}
-	file, err := os.CreateTemp(dir, ".partial-")
-	if err != nil {
-		return v1.Descriptor{}, err
-	}
-	defer os.Remove(file.Name())
-	digest, size, err := v1.SHA256(io.TeeReader(contents, file))
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return v1.Descriptor{}, err
-	}
-	if err := os.Rename(file.Name(), s.path(digest)); err != nil {
-		return v1.Descriptor{}, err
-	}
-	return v1.Descriptor{MediaType: mediaType, Digest: digest, Size: size}, durable.Sync(dir)
-}
-
-func (s Store) path(digest v1.Hash) string {
-	return filepath.Join(s.Dir, "blobs", digest.Algorithm, digest.Hex)
+	return s.Hold(ctx, image, blobs...)
 }

@@ -1,9 +1,3 @@
--- name: FindTemplateDigest :one
--- A tenant's own template hides a shared one of the same name.
-SELECT digest FROM templates
-WHERE coalesce(tenant_id, '') IN (sqlc.arg(tenant_id)::text, '') AND name = @name
-ORDER BY tenant_id NULLS LAST LIMIT 1;
-
 -- name: PlaceSandbox :execrows
 -- Inserts nothing if the id exists, the host has no room or the snapshot is going. Postgres checks the host's row
 -- again once it has the lock, so capacity is exact.

@@ -234,20 +234,6 @@ func (q *Queries) ClaimSandboxRepairs(ctx context.Context, repairAfter time.Dura
 	return items, nil
 }
 
-const findTemplateDigest = `-- name: FindTemplateDigest :one
-SELECT digest FROM templates
-WHERE coalesce(tenant_id, '') IN ($1::text, '') AND name = $2
-ORDER BY tenant_id NULLS LAST LIMIT 1
-`
-
-// A tenant's own template hides a shared one of the same name.
-func (q *Queries) FindTemplateDigest(ctx context.Context, tenantID string, name string) (string, error) {
-	row := q.db.QueryRow(ctx, findTemplateDigest, tenantID, name)
-	var digest string
-	err := row.Scan(&digest)
-	return digest, err
-}
-
 const forgetOldFailures = `-- name: ForgetOldFailures :exec
 DELETE FROM failed_changes WHERE epoch > 1 AND failed_at < now() - interval '1 hour'
 `

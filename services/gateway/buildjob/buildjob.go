@@ -1,0 +1,59 @@
+// Package buildjob is the contract between a build and a source of images that needs sandboxes.
+package buildjob
+
+import (
+	"context"
+	"io"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/imagestore"
+)
+
+// Source makes a build's image, and stops when ctx ends. Only a problem is shown to the tenant.
+type Source func(ctx context.Context, job *Job) (imagestore.Image, error)
+
+// Job is one attempt at a build.
+type Job struct {
+	ID string
+	// Who asked for the build. They also hold the scopes of sandboxes, commands and files.
+	Who  auth.Principal
+	Ops  *ops.Service
+	Pool *pgxpool.Pool
+	// Store keeps all that is put into it until the build ends, and counts it toward the tenant's quota.
+	Store  imagestore.Store
+	Limits imagestore.Limits
+	// Log takes any bytes from any goroutine, bounds them, and never fails.
+	Log io.Writer
+	Environment
+
+	// Dockerfile is the file as it was saved, and DockerfilePath its place in the context if it came from there.
+	Dockerfile     []byte
+	DockerfilePath string
+	// Context is an uncompressed tar in Store that has passed the checks of a layer. It may hold no entry.
+	Context imagestore.Blob
+	Args    map[string]string
+	// Target is the stage to build, or empty for the last.
+	Target  string
+	NoCache bool
+
+	// SnapshotID is set instead of all the above.
+	SnapshotID string
+}
+
+// Environment is what a build does for its source.
+type Environment interface {
+	// Resolve returns the image that a FROM names: a template that the tenant sees, or else one from a registry.
+	Resolve(ctx context.Context, reference string) (imagestore.Image, error)
+	// Adopt keeps a stored image until the build ends. The digest must come from one of the tenant's own rows.
+	Adopt(ctx context.Context, digest string) (imagestore.Image, error)
+	// AdoptLayer does the same for one layer, and reports whether it is still there.
+	AdoptLayer(ctx context.Context, layer imagestore.Blob) (bool, error)
+	// Start starts a sandbox with the build's runtime, size and network policy, and without the image's start command.
+	// It returns the sandbox's id. What the source does not delete is deleted when the build ends.
+	Start(ctx context.Context, image imagestore.Image) (string, error)
+	// StartSnapshot is Start from a snapshot's disk, with no network.
+	StartSnapshot(ctx context.Context, snapshotID string) (string, error)
+}

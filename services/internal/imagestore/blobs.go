@@ -1,0 +1,127 @@
+package imagestore
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/glovebox/glovebox/services/internal/durable"
+)
+
+// This file alone knows that the store is a folder.
+
+// Blob is a stored file.
+type Blob struct {
+	Digest v1.Hash
+	Size   int64
+}
+
+// Reader reads a blob in order or at random.
+type Reader interface {
+	io.ReadSeekCloser
+	io.ReaderAt
+}
+
+// Put stores contents as they are.
+func (s Store) Put(ctx context.Context, contents io.Reader) (Blob, error) {
+	return s.write(ctx, func(file io.Writer) error {
+		_, err := io.Copy(file, contents)
+		return err
+	})
+}
+
+// write stores what fill writes, unless it fails.
+func (s Store) write(ctx context.Context, fill func(io.Writer) error) (Blob, error) {
+	blobs := filepath.Join(s.Dir, "blobs", "sha256")
+	if err := errors.Join(os.MkdirAll(blobs, 0o700), os.MkdirAll(s.partialDir(), 0o700)); err != nil {
+		return Blob{}, err
+	}
+	file, err := os.CreateTemp(s.partialDir(), "")
+	if err != nil {
+		return Blob{}, err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	sum := sha256.New()
+	if err := fill(io.MultiWriter(file, sum)); err != nil {
+		return Blob{}, err
+	}
+	size, err := file.Seek(0, io.SeekCurrent)
+	if err := errors.Join(err, file.Sync()); err != nil {
+		return Blob{}, err
+	}
+	blob := Blob{Digest: v1.Hash{Algorithm: "sha256", Hex: hex.EncodeToString(sum.Sum(nil))}, Size: size}
+	if err := s.hold(ctx, "", blob); err != nil {
+		return Blob{}, err
+	}
+	if err := os.Rename(file.Name(), s.path(blob.Digest)); err != nil {
+		return Blob{}, err
+	}
+	return blob, durable.Sync(blobs)
+}
+
+// Open opens a blob without checking it. The error for a missing one is fs.ErrNotExist.
+func (s Store) Open(digest v1.Hash) (Reader, error) {
+	file, err := os.Open(s.path(digest))
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// Read gives a blob to consume, and then fails if the blob does not match its digest.
+func (s Store) Read(digest v1.Hash, consume func(io.Reader) error) error {
+	file, err := s.Open(digest)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if err := consume(io.TeeReader(file, sum)); err != nil {
+		return err
+	}
+	if _, err := io.Copy(sum, file); err != nil {
+		return err
+	}
+	if hex.EncodeToString(sum.Sum(nil)) != digest.Hex {
+		return fmt.Errorf("the blob %s is damaged", s.path(digest))
+	}
+	return nil
+}
+
+// Remove removes a blob if it is there.
+func (s Store) Remove(digest v1.Hash) error {
+	if err := os.Remove(s.path(digest)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// RemoveUnfinished removes what writers that died have left, taking for dead one that has written nothing for so long.
+func (s Store) RemoveUnfinished(idle time.Duration) error {
+	entries, err := os.ReadDir(s.partialDir())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if info, gone := entry.Info(); gone == nil && time.Since(info.ModTime()) > idle {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(s.partialDir(), entry.Name())))
+		}
+	}
+	return err
+}
+
+func (s Store) partialDir() string { return filepath.Join(s.Dir, "partial") }
+
+func (s Store) path(digest v1.Hash) string {
+	return filepath.Join(s.Dir, "blobs", digest.Algorithm, digest.Hex)
+}
