@@ -14,7 +14,7 @@ selection() {
     qemu) tests+=(TestQEMUIsConfined TestLimits TestForksOfForksOutliveTheirAncestors TestStorageThatNothingNeedsIsFreed) ;;
     # The limit on the disk is also tried on a fork.
     gvisor) tests+=('TestLimits/./(size|memory|disk)' TestStorageThatNothingNeedsIsFreed) ;;
-    containerd-runc) tests+=(TestWithoutSavedMemory TestADeadContainerd TestAStuckContainerd) ;;
+    containerd-runc) tests+=(TestWithoutSavedMemory TestAFalseStart TestADeadContainerd TestAStuckContainerd) ;;
     *) tests=(.) ;;
   esac
   (IFS='|' && echo "${tests[*]}")
@@ -73,7 +73,7 @@ done
 status=0
 if ((${#direct[@]})); then
   say "Testing on this machine, which has KVM and cgroup v2"
-  as_root "run tests" env "PATH=$PATH" "KATA_DIR=${KATA_DIR-}" "${runner[@]}" "${direct[@]}" || status=1
+  as_root "run tests" env "PATH=$PATH" "KATA_DIR=${KATA_DIR-}" "KATA_SHIM=${KATA_SHIM-}" "${runner[@]}" "${direct[@]}" || status=1
 fi
 if ((${#emulated[@]})); then
   say "Testing on the emulated test host"

@@ -47,6 +47,10 @@ func defaultRuntimes() string {
 	return strings.Join(names, ",")
 }
 
+func kataConfig() kata.Config {
+	return kata.Config{Dir: os.Getenv("KATA_DIR"), Shim: os.Getenv("KATA_SHIM"), Containerd: daemon.socket()}
+}
+
 // setUpRuntimes fills host.config.Runtimes, and starts containerd if one of them needs it.
 func setUpRuntimes() (stop func() error, err error) {
 	stop = func() error { return nil }
@@ -62,7 +66,7 @@ func setUpRuntimes() (stop func() error, err error) {
 		err = errors.Join(syslogErr, daemon.start())
 	}
 	for _, name := range host.runtimes {
-		ways, wayErr := waysToRun(name, kata.Config{Dir: os.Getenv("KATA_DIR"), Containerd: daemon.socket()})
+		ways, wayErr := waysToRun(name, kataConfig())
 		host.config.Runtimes, err = append(host.config.Runtimes, ways...), errors.Join(err, wayErr)
 	}
 	if err != nil {

@@ -34,8 +34,8 @@ func (d *stumbling) Start(ctx context.Context, machine driver.Machine, from *ima
 	return d.Driver.Start(ctx, machine, from, log)
 }
 
-// stumble makes a runtime's driver a stumbling one until the test ends.
-func stumble(t *testing.T, runtime driver.Info) {
+// wrapDriver puts what wrap returns in the place of a runtime's driver, until the test ends.
+func wrapDriver(t *testing.T, runtime driver.Info, wrap func(driver.Driver) driver.Driver) {
 	t.Helper()
 	original := host.config.Runtimes
 	var ways []sandbox.Runtime
@@ -43,7 +43,7 @@ func stumble(t *testing.T, runtime driver.Info) {
 		if open := way.Open; way.Name == runtime.Runtime {
 			way.Open = func(ctx context.Context, host driver.Host) (driver.Driver, error) {
 				opened, err := open(ctx, host)
-				return &stumbling{Driver: opened}, err
+				return wrap(opened), err
 			}
 		}
 		ways = append(ways, way)
@@ -59,7 +59,7 @@ func TestAnImageOutlivesAFailedMoveOntoIt(t *testing.T) {
 		}
 		b := start(t, runtime)
 		require.NoError(t, b.write(t.Context(), "file", "before"))
-		stumble(t, runtime)
+		wrapDriver(t, runtime, func(d driver.Driver) driver.Driver { return &stumbling{Driver: d} })
 		response, err := b.transactions.Transact(t.Context(), &agentv1.TransactRequest{Exec: execRequest("echo during >file; false")})
 		require.NoError(t, err)
 		require.True(t, response.GetRolledBack())

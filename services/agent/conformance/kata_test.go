@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -15,6 +17,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/driver/kata"
+	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
@@ -135,6 +138,42 @@ func TestAStuckContainerdDoesNotHoldUpADelete(t *testing.T) {
 	})
 }
 
+// misled is a driver that sends the shim to a guest daemon that is not there, for so many starts.
+type misled struct {
+	*kata.Driver
+	starts *atomic.Int32
+}
+
+func (d misled) Start(ctx context.Context, machine driver.Machine, from *image.Image, log *os.File) (int, error) {
+	if d.starts.Add(-1) >= 0 {
+		machine.Build = "absent"
+	}
+	return d.Driver.Start(ctx, machine, from, log)
+}
+
+func TestAFalseStartIsTriedOnceMore(t *testing.T) {
+	eachOf(t, onContainerd, func(t *testing.T, runtime driver.Info) {
+		var badStarts atomic.Int32
+		wrapDriver(t, runtime, func(d driver.Driver) driver.Driver { return misled{d.(*kata.Driver), &badStarts} })
+		b := start(t, runtime)
+		require.NoError(t, b.write(t.Context(), "file", "precious"))
+		b.pause(t)
+
+		badStarts.Store(3)
+		status, err := b.tryResume(t, false)
+		require.NoError(t, err)
+		require.Equal(t, agentv1.State_STATE_PAUSED, status.GetState())
+		require.NotNil(t, status.GetProblem())
+		require.EqualValues(t, 1, badStarts.Load(), "a lasting fault is reported after two tries")
+		b.requireNothingRuns(t)
+
+		b.resume(t)
+		require.Equal(t, "precious", b.run(t, "cat file"))
+		b.delete(t)
+		b.requireGone(t)
+	})
+}
+
 // processNamed returns the process of the sandbox whose program's name has that beginning.
 func (b *box) processNamed(t *testing.T, prefix string) int {
 	t.Helper()
@@ -187,8 +226,11 @@ func TestKataKeepsTheGuestsFilesFromTheHost(t *testing.T) {
 func TestKataWithoutItsShimSaysSo(t *testing.T) {
 	eachOf(t, onKata, func(t *testing.T, runtime driver.Info) {
 		shim, runtimes := filepath.Join(t.TempDir(), "containerd-shim-kata-v2"), host.config.Runtimes
-		require.NoError(t, os.Symlink(filepath.Join(os.Getenv("KATA_DIR"), "bin", filepath.Base(shim)), shim))
-		ways, err := waysToRun(kata.Runtime, kata.Config{Dir: os.Getenv("KATA_DIR"), Shim: shim, Containerd: daemon.socket()})
+		config := kataConfig()
+		config.Shim, config.Configuration = config.Locate()
+		require.NoError(t, os.Symlink(config.Shim, shim))
+		config.Shim = shim
+		ways, err := waysToRun(kata.Runtime, config)
 		require.NoError(t, err)
 		restartHost(t, func() { host.config.Runtimes = ways })
 		defer restartHost(t, func() { host.config.Runtimes = runtimes })

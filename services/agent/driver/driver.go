@@ -53,6 +53,10 @@ const GuestNetworkFile = "network"
 // ErrNotInstalled means that a host does without a runtime which does not come with Glovebox. That is no fault.
 var ErrNotInstalled = errors.New("not installed")
 
+// ErrFalseStart marks a Start that failed before anything of the tenant's ran, in a way that need not recur. The agent
+// tries once more, on a new machine.
+var ErrFalseStart = errors.New("the runtime failed to set up the machine")
+
 // Info describes a driver.
 type Info struct {
 	Runtime      string

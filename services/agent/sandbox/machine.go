@@ -76,7 +76,16 @@ func (s *sandbox) newMachine(runtime driver.Driver, link *network.Link) *machine
 
 // boot starts a machine on a new link, from an image or else the template, and configures its guest. The caller
 // opens the gate. If it fails, nothing runs.
-func (s *sandbox) boot(ctx context.Context, from *image.Image) (err error) {
+func (s *sandbox) boot(ctx context.Context, from *image.Image) error {
+	err := s.tryBoot(ctx, from)
+	if errors.Is(err, driver.ErrFalseStart) && ctx.Err() == nil {
+		slog.WarnContext(ctx, "a machine did not start, and is tried once more", "sandbox", s.id, "error", err)
+		err = s.tryBoot(ctx, from)
+	}
+	return err
+}
+
+func (s *sandbox) tryBoot(ctx context.Context, from *image.Image) (err error) {
 	runtime, err := s.manager.offeredDriver(s.current().Shape.Runtime)
 	if err != nil {
 		return err

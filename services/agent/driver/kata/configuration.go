@@ -132,6 +132,8 @@ func (c configuration) adapt(shape image.Shape) {
 	// holds the daemon alone.
 	if c.forRuntimeRS() {
 		qemu["shared_fs"] = "virtio-fs"
+		// It cannot take a root from a SCSI disk, which is its default.
+		qemu["block_device_driver"] = "virtio-blk-pci"
 	}
 	// Templates and cached machines would share memory between tenants.
 	delete(c, "factory")

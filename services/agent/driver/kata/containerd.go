@@ -1,6 +1,7 @@
 package kata
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -30,7 +31,9 @@ const (
 	dirLabel = "glovebox.machine"
 	// daemonTimeout bounds each wait for a containerd that may be stuck.
 	daemonTimeout = 20 * time.Second
-	retryPause    = 20 * time.Millisecond
+	// startTimeout is beyond all that a shim waits for by itself, so that its own error comes first.
+	startTimeout = 5 * time.Minute
+	retryPause   = 20 * time.Millisecond
 )
 
 // daemon is one agent's part of a containerd.
@@ -99,6 +102,8 @@ func (d *Driver) run(ctx context.Context, client *containerd.Client, machine dri
 	if err := os.WriteFile(filepath.Join(machine.Dir, containerFile), []byte(name), 0o600); err != nil {
 		return 0, err
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("containerd or the shim did not answer within %s", startTimeout))
+	defer cancel()
 	// A shim goes on starting when its caller gives up, so it is killed instead, and its end is awaited.
 	calls, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	killerDone := make(chan struct{})
@@ -125,7 +130,8 @@ func (d *Driver) run(ctx context.Context, client *containerd.Client, machine dri
 		err = task.Start(calls)
 	}
 	if err != nil {
-		return 0, fmt.Errorf("start the container %s: %w", name, errors.Join(context.Cause(ctx), err))
+		// Neither shim says in a form that could be relied on whether its virtual machine broke, or never could work.
+		return 0, fmt.Errorf("start the container %s: %w", name, errors.Join(cmp.Or(context.Cause(ctx), driver.ErrFalseStart), err))
 	}
 	// Otherwise no limit would hold it, and nothing would end it.
 	if pid := int(task.Pid()); machine.Cgroup.Contains(pid) {

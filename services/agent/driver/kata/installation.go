@@ -55,8 +55,8 @@ func (c Config) absent() bool {
 	return c.Dir == DefaultDir && c.Shim == "" && errors.Is(err, fs.ErrNotExist)
 }
 
-// locate returns the paths at which the shim and its configuration are, or should be.
-func (c Config) locate() (shim, configuration string) {
+// Locate returns the paths at which the shim and its configuration are, or should be.
+func (c Config) Locate() (shim, configuration string) {
 	const program = "bin/containerd-shim-kata-v2"
 	rustShim, defaults := filepath.Join(c.Dir, "runtime-rs", program), filepath.Join(c.Dir, "share/defaults/kata-containers")
 	shim, name := cmp.Or(c.Shim, firstPresent(filepath.Join(c.Dir, program), rustShim)), "configuration-qemu.toml"
@@ -78,7 +78,7 @@ func firstPresent(paths ...string) string {
 
 // inspect returns the shim and its configuration, or everything that is wrong with them.
 func (c Config) inspect() (string, configuration, error) {
-	shim, path := c.locate()
+	shim, path := c.Locate()
 	var shimErr error
 	if _, err := exec.LookPath(shim); err != nil {
 		shimErr = lack{"Kata's shim is missing", fmt.Errorf("%w; unpack Kata's release archive, or name the shim with --kata-dir or --kata-shim", err)}

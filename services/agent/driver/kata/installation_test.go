@@ -43,7 +43,7 @@ func TestEachShimIsFoundWithItsOwnConfiguration(t *testing.T) {
 		{Config{Dir: both, Configuration: filepath.Join(both, "mine.toml")}, goShim, "mine.toml"},
 		{Config{Dir: rustAlone}, rustShim, rustFile},
 	} {
-		shim, file := c.config.locate()
+		shim, file := c.config.Locate()
 		assert.Equal(t, filepath.Join(c.config.Dir, c.shim), shim)
 		assert.Equal(t, filepath.Join(c.config.Dir, c.file), file)
 	}
@@ -121,6 +121,9 @@ sandbox_bind_mounts = ["/etc"]
 			"machine_type": "q35", "default_vcpus": int64(3), "default_memory": int64(640), "shared_fs": share,
 			"disable_block_device_use": false, "block_device_cache_noflush": false, "enable_annotations": []any{},
 		})
+		if written.forRuntimeRS() {
+			assert.Equal(t, "virtio-blk-pci", qemu.text("block_device_driver"))
+		}
 		assert.Regexp(t, "^quiet cgroup_no_v1=all", qemu.text("kernel_params"))
 		assert.Subset(t, written.table("runtime"), configuration{"sandbox_cgroup_only": true, "sandbox_bind_mounts": []any{}})
 		assert.NotContains(t, written, "factory")
