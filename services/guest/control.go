@@ -77,22 +77,30 @@ func (c *control) Configure(_ context.Context, request *guestv1.ConfigureRequest
 			return nil, fmt.Errorf("apply limits: %w", err)
 		}
 	}
-	c.settings.Set(next)
-	return &guestv1.ConfigureResponse{}, c.thaw()
+	ended, err := c.adopt(next, request.GetFilesystem())
+	if err != nil {
+		return nil, problem.New(problem.InvalidRequest, "%v", err)
+	}
+	return &guestv1.ConfigureResponse{EndedProcesses: ended}, c.thaw()
 }
 
 // personalise names the machine and installs its authority. The files are a courtesy to programs, so a full disk is no
 // failure.
 func (c *control) personalise(previous, next *settings.Settings, authority string) error {
-	var err error
-	if next.SandboxID != previous.SandboxID {
+	renamed := next.SandboxID != previous.SandboxID
+	if renamed {
 		if err := unix.Sethostname([]byte(next.SandboxID)); err != nil {
 			return fmt.Errorf("set the host name: %w", err)
 		}
-		err = etc.Root("").Name(next.SandboxID)
 	}
-	if !c.trust.Holds(authority) {
-		err = errors.Join(err, c.trust.Install(authority))
+	var err error
+	if renamed || !c.trust.Holds(authority) {
+		err = previous.Filesystem.Writing("/", func() (err error) {
+			if renamed {
+				err = etc.Root("").Name(next.SandboxID)
+			}
+			return errors.Join(err, c.trust.Install(authority))
+		})
 	}
 	if next.TrustEnv = c.trust.Env(); err != nil {
 		slog.Warn("could not write the sandbox's files in /etc", "error", err)

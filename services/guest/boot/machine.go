@@ -20,10 +20,13 @@ type Machine struct {
 // EnforcesMemoryLimits reports whether the kernel acts on a cgroup's memory.max.
 func (m *Machine) EnforcesMemoryLimits() bool { return !m.gvisor }
 
+// IsVirtual reports whether the daemon is the init of a whole virtual machine, and not of a container.
+func (m *Machine) IsVirtual() bool { return m.random != nil }
+
 // Refresh gives a virtual machine's kernel new entropy and the time. In a container it does nothing: the kernel may
 // be the host's, gVisor takes both from the host, and Kata never restores memory.
 func (m *Machine) Refresh(entropy []byte, now time.Time) error {
-	if m.random == nil {
+	if !m.IsVirtual() {
 		return nil
 	}
 	if err := m.reseed(entropy); err != nil {

@@ -71,6 +71,9 @@ func (t *Trust) Env() map[string]string { return t.env }
 
 // Install replaces the authority, which is in PEM. With an empty one it still does all that a later call can be spared.
 func (t *Trust) Install(authority string) error {
+	if t.Holds(authority) {
+		return nil
+	}
 	var err error
 	if t.env == nil {
 		err = t.prepare()

@@ -83,7 +83,7 @@ func (t target) explain(err error) error {
 	case unix.EACCES, unix.EPERM:
 		return problem.New(problem.PermissionDenied, "user %q lacks permission for %q; change its permissions, or give another user", t.who.Name, t.path)
 	case unix.EROFS:
-		return problem.New(problem.PermissionDenied, "%q is on a read-only filesystem", t.path)
+		return problem.New(problem.PermissionDenied, "%q is on a read-only filesystem; write in a folder that the sandbox's policy leaves writable", t.path)
 	case unix.ENOSPC, unix.EDQUOT:
 		return problem.New(problem.DiskFull, "there is no room for %q; remove files, or use a sandbox with a larger disk", t.path)
 	case unix.EFBIG:

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/glovebox/glovebox/services/guest/account"
+	"github.com/glovebox/glovebox/services/guest/confine"
 	"github.com/glovebox/glovebox/services/guest/settings"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
@@ -34,6 +35,7 @@ type plan struct {
 	cwd     string
 	timeout time.Duration
 	vcpus   int
+	policy  confine.Policy
 }
 
 func newPlan(current *settings.Settings, command *guestv1.Command, terminal bool) (*plan, error) {
@@ -41,7 +43,7 @@ func newPlan(current *settings.Settings, command *guestv1.Command, terminal bool
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{who: who, timeout: milliseconds(command.GetTimeoutMs()), vcpus: current.Size.VCPUs}
+	p := &plan{who: who, timeout: milliseconds(command.GetTimeoutMs()), vcpus: current.Size.VCPUs, policy: current.Filesystem}
 	if p.cwd, err = current.Resolve(who, command.GetCwd()); err != nil {
 		return nil, err
 	}

@@ -20,10 +20,13 @@ func (p *plan) spawn(group cgroup.Group, streams *stdio) (pid int, err error) {
 	}
 	defer unix.Close(groupFD)
 
+	// The child inherits this thread's restrictions, and its affinity, which is what nproc counts.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := p.policy.BindChildren(); err != nil {
+		return 0, err
+	}
 	if p.vcpus > 0 && p.vcpus < runtime.NumCPU() {
-		// The child inherits this thread's affinity, which is what nproc counts.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
 		var cpus unix.CPUSet
 		for cpu := range p.vcpus {
 			cpus.Set(cpu)

@@ -9,10 +9,15 @@ import (
 	"sync/atomic"
 
 	"github.com/glovebox/glovebox/services/guest/account"
+	"github.com/glovebox/glovebox/services/guest/confine"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
-const maxPathBytes = 4095
+const (
+	maxPathBytes = 4095
+	// standInUID is the default where root is forbidden, if the template has no other.
+	standInUID = "1000"
+)
 
 // Size is a sandbox's share of its host. A zero field sets no limit.
 type Size struct {
@@ -27,10 +32,11 @@ type Settings struct {
 	Generation uint64
 	Env        map[string]string
 	// TrustEnv leads tools to the sandbox's authority. Env overrides it.
-	TrustEnv map[string]string
-	User     string
-	Workdir  string
-	Size     Size
+	TrustEnv   map[string]string
+	User       string
+	Workdir    string
+	Size       Size
+	Filesystem confine.Policy
 }
 
 // Store holds the current settings, which are empty until the first Set.
@@ -51,7 +57,20 @@ func (s *Store) Set(next *Settings) { s.current.Store(next) }
 
 // Account resolves a request's user, which may be empty.
 func (s *Settings) Account(user string) (account.Account, error) {
-	return account.Load().Lookup(cmp.Or(user, s.User))
+	accounts := account.Load()
+	who, err := accounts.Lookup(cmp.Or(user, s.User))
+	if err != nil || who.UID != 0 || !s.Filesystem.NoRoot {
+		return who, err
+	}
+	if user == "" {
+		for _, standIn := range []string{"", standInUID} {
+			if who, err = accounts.Lookup(standIn); err == nil && who.UID != 0 {
+				return who, nil
+			}
+		}
+	}
+	return account.Account{}, problem.New(problem.PermissionDenied,
+		"the sandbox's filesystem policy lets nothing run as root; leave the user out, or give another")
 }
 
 // Resolve makes a request's path absolute and clean. An empty one is the default working directory.

@@ -474,9 +474,11 @@ func (x *FilesystemPolicy) GetNoRoot() bool {
 }
 
 type ConfigureResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The filesystem policy became tighter, which ended the processes that were running.
+	EndedProcesses bool `protobuf:"varint,1,opt,name=ended_processes,json=endedProcesses,proto3" json:"ended_processes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ConfigureResponse) Reset() {
@@ -507,6 +509,13 @@ func (x *ConfigureResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use ConfigureResponse.ProtoReflect.Descriptor instead.
 func (*ConfigureResponse) Descriptor() ([]byte, []int) {
 	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ConfigureResponse) GetEndedProcesses() bool {
+	if x != nil {
+		return x.EndedProcesses
+	}
+	return false
 }
 
 type QuiesceRequest struct {
@@ -2932,8 +2941,9 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x10FilesystemPolicy\x12$\n" +
 	"\x0eread_only_root\x18\x01 \x01(\bR\freadOnlyRoot\x12\x1a\n" +
 	"\bwritable\x18\x02 \x03(\tR\bwritable\x12\x17\n" +
-	"\ano_root\x18\x03 \x01(\bR\x06noRoot\"\x13\n" +
-	"\x11ConfigureResponse\"E\n" +
+	"\ano_root\x18\x03 \x01(\bR\x06noRoot\"<\n" +
+	"\x11ConfigureResponse\x12'\n" +
+	"\x0fended_processes\x18\x01 \x01(\bR\x0eendedProcesses\"E\n" +
 	"\x0eQuiesceRequest\x12\x12\n" +
 	"\x04sync\x18\x01 \x01(\bR\x04sync\x12\x1f\n" +
 	"\vfreeze_root\x18\x02 \x01(\bR\n" +
