@@ -15,6 +15,7 @@ CREATE TABLE audit_events (
     source_address text NOT NULL DEFAULT '',
     -- Not jsonb, since the hash covers these very bytes.
     details        json NOT NULL DEFAULT '{}',
+    plain_read     boolean NOT NULL DEFAULT false,
 
     -- Set when the event is sealed into its log's chain. It never changes afterwards.
     sequence       bigint,

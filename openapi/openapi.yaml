@@ -80,7 +80,7 @@ paths:
       operationId: listMembers
       tags: [access]
       x-scope: members:read
-      x-audit: {action: member.list, refusals_only: true}
+      x-audit: {action: member.list, read: true}
       summary: List the tenant's members
       description: |
         Newest first.
@@ -158,7 +158,7 @@ paths:
       operationId: listInvitations
       tags: [access]
       x-scope: members:read
-      x-audit: {action: invitation.list, refusals_only: true}
+      x-audit: {action: invitation.list, read: true}
       summary: List open invitations
       description: |
         Newest first.
@@ -212,7 +212,7 @@ paths:
       operationId: listTokens
       tags: [access]
       x-scope: tenant
-      x-audit: {action: token.list, refusals_only: true}
+      x-audit: {action: token.list, read: true}
       summary: List tokens
       description: |
         The working tokens below the caller, newest first. With `keys:read`, all of the tenant's.
@@ -268,7 +268,7 @@ paths:
       operationId: listKeys
       tags: [access]
       x-scope: keys:read
-      x-audit: {action: key.list, refusals_only: true}
+      x-audit: {action: key.list, read: true}
       summary: List the tenant's API keys
       description: |
         Newest first, with revoked and expired ones.
@@ -347,7 +347,7 @@ paths:
       operationId: listTenants
       tags: [admin]
       x-scope: admin
-      x-audit: {action: tenant.list, refusals_only: true}
+      x-audit: {action: tenant.list, read: true}
       summary: List tenants
       description: |
         Newest first.
@@ -368,7 +368,7 @@ paths:
       operationId: getTenant
       tags: [admin]
       x-scope: admin
-      x-audit: {action: tenant.read, refusals_only: true}
+      x-audit: {action: tenant.read, read: true}
       summary: Get a tenant
       responses:
         '200':
@@ -458,7 +458,7 @@ paths:
       operationId: listTenantKeys
       tags: [admin]
       x-scope: admin
-      x-audit: {action: key.list, refusals_only: true}
+      x-audit: {action: key.list, read: true}
       summary: List a tenant's API keys
       description: |
         Newest first, with revoked and expired ones.
@@ -521,7 +521,7 @@ paths:
       operationId: listTenantMembers
       tags: [admin]
       x-scope: admin
-      x-audit: {action: member.list, refusals_only: true}
+      x-audit: {action: member.list, read: true}
       summary: List a tenant's members
       description: |
         Newest first.
@@ -600,7 +600,7 @@ paths:
       operationId: listUsers
       tags: [admin]
       x-scope: admin
-      x-audit: {action: user.list, refusals_only: true}
+      x-audit: {action: user.list, read: true}
       summary: List users
       description: |
         Newest first.
@@ -625,7 +625,7 @@ paths:
       operationId: getUser
       tags: [admin]
       x-scope: admin
-      x-audit: {action: user.read, refusals_only: true}
+      x-audit: {action: user.read, read: true}
       summary: Get a user
       responses:
         '200':
@@ -694,7 +694,7 @@ paths:
       operationId: listAdminKeys
       tags: [admin]
       x-scope: admin
-      x-audit: {action: key.list, refusals_only: true}
+      x-audit: {action: key.list, read: true}
       summary: List platform admins' keys
       description: |
         Newest first, with revoked and expired ones.
@@ -770,7 +770,7 @@ paths:
       operationId: listSigningKeys
       tags: [admin]
       x-scope: admin
-      x-audit: {action: signing_key.list, refusals_only: true}
+      x-audit: {action: signing_key.list, read: true}
       summary: List the keys that verify tokens
       description: |
         Newest first.
@@ -789,7 +789,7 @@ paths:
       operationId: listAuditEvents
       tags: [audit]
       x-scope: audit:read
-      x-audit: {action: audit.list, refusals_only: true}
+      x-audit: {action: audit.list, read: true}
       summary: List the tenant's audit events
       description: |
         Newest first. An event is listed as soon as its request has been answered.
@@ -801,6 +801,7 @@ paths:
         - $ref: '#/components/parameters/AuditTrace'
         - $ref: '#/components/parameters/AuditSince'
         - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditReads'
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/PageCursor'
       responses:
@@ -827,6 +828,7 @@ paths:
         - $ref: '#/components/parameters/AuditTrace'
         - $ref: '#/components/parameters/AuditSince'
         - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditReads'
         - $ref: '#/components/parameters/AuditCursor'
       responses:
         '200':
@@ -852,6 +854,7 @@ paths:
         - $ref: '#/components/parameters/AuditTrace'
         - $ref: '#/components/parameters/AuditSince'
         - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditReads'
         - $ref: '#/components/parameters/AuditFormat'
       responses:
         '200':
@@ -885,7 +888,7 @@ paths:
       operationId: getAuditRetention
       tags: [audit]
       x-scope: audit:read
-      x-audit: {action: audit.get_retention, refusals_only: true}
+      x-audit: {action: audit.get_retention, read: true}
       summary: Get how long the tenant's audit events are kept
       responses:
         '200':
@@ -912,6 +915,7 @@ paths:
         - $ref: '#/components/parameters/AuditTrace'
         - $ref: '#/components/parameters/AuditSince'
         - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditReads'
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/PageCursor'
       responses:
@@ -939,6 +943,7 @@ paths:
         - $ref: '#/components/parameters/AuditTrace'
         - $ref: '#/components/parameters/AuditSince'
         - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditReads'
         - $ref: '#/components/parameters/AuditCursor'
       responses:
         '200':
@@ -965,6 +970,7 @@ paths:
         - $ref: '#/components/parameters/AuditTrace'
         - $ref: '#/components/parameters/AuditSince'
         - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditReads'
         - $ref: '#/components/parameters/AuditFormat'
       responses:
         '200':
@@ -1001,7 +1007,7 @@ paths:
       operationId: getTenantAuditRetention
       tags: [admin]
       x-scope: admin
-      x-audit: {action: audit.get_retention, refusals_only: true}
+      x-audit: {action: audit.get_retention, read: true}
       summary: Get how long a tenant's audit events are kept
       responses:
         '200':
@@ -1082,7 +1088,7 @@ paths:
       operationId: listProcesses
       tags: [commands]
       x-scope: commands:read
-      x-audit: {action: process.list, refusals_only: true}
+      x-audit: {action: process.list, read: true}
       summary: List background processes and terminals
       description: |
         Oldest first, with those that ended recently.
@@ -1104,7 +1110,7 @@ paths:
       operationId: getProcess
       tags: [commands]
       x-scope: commands:read
-      x-audit: {action: process.get, refusals_only: true}
+      x-audit: {action: process.get, read: true}
       summary: Get a process or terminal
       responses:
         '200':
@@ -1509,7 +1515,7 @@ paths:
       operationId: listSandboxes
       tags: [sandboxes]
       x-scope: sandboxes:read
-      x-audit: {action: sandbox.list, refusals_only: true}
+      x-audit: {action: sandbox.list, read: true}
       summary: List sandboxes
       description: |
         Newest first, without deleted ones.
@@ -1541,7 +1547,7 @@ paths:
       operationId: getSandbox
       tags: [sandboxes]
       x-scope: sandboxes:read
-      x-audit: {action: sandbox.get, refusals_only: true}
+      x-audit: {action: sandbox.get, read: true}
       summary: Get a sandbox
       description: |
         A sandbox that has ended can still be read, and `reason` says why it ended.
@@ -1811,7 +1817,7 @@ paths:
       operationId: getMe
       tags: [sessions]
       x-scope: anyone
-      x-audit: {action: session.read, refusals_only: true}
+      x-audit: {action: session.read, read: true}
       summary: Describe the caller
       responses:
         '200':
@@ -1890,7 +1896,7 @@ paths:
       operationId: listSnapshots
       tags: [snapshots]
       x-scope: snapshots:read
-      x-audit: {action: snapshot.list, refusals_only: true}
+      x-audit: {action: snapshot.list, read: true}
       summary: List snapshots
       description: |
         Newest first.
@@ -1919,7 +1925,7 @@ paths:
       operationId: getSnapshot
       tags: [snapshots]
       x-scope: snapshots:read
-      x-audit: {action: snapshot.get, refusals_only: true}
+      x-audit: {action: snapshot.get, read: true}
       summary: Get a snapshot
       responses:
         '200':
@@ -1947,7 +1953,7 @@ paths:
       operationId: getMetrics
       tags: [sandboxes]
       x-scope: sandboxes:read
-      x-audit: {action: sandbox.metrics, refusals_only: true}
+      x-audit: {action: sandbox.metrics, read: true}
       summary: Get a sandbox's recent figures
       description: |
         A sample for every 5 seconds that it ran in the last hour, oldest first. This neither resumes the sandbox nor
@@ -1967,7 +1973,7 @@ paths:
       operationId: getQuota
       tags: [usage]
       x-scope: usage:read
-      x-audit: {action: quota.get, refusals_only: true}
+      x-audit: {action: quota.get, read: true}
       summary: Get the tenant's quota and its use
       responses:
         '200':
@@ -1981,7 +1987,7 @@ paths:
       operationId: listUsage
       tags: [usage]
       x-scope: usage:read
-      x-audit: {action: usage.list, refusals_only: true}
+      x-audit: {action: usage.list, read: true}
       summary: List the tenant's usage by day
       description: |
         Oldest first. What runs is counted up to now, and a day with no use is left out.
@@ -2023,7 +2029,7 @@ paths:
       operationId: getTenantQuota
       tags: [admin]
       x-scope: admin
-      x-audit: {action: quota.get, refusals_only: true}
+      x-audit: {action: quota.get, read: true}
       summary: Get a tenant's quota and its use
       responses:
         '200':
@@ -2057,7 +2063,7 @@ paths:
       operationId: listAnyUsage
       tags: [admin]
       x-scope: admin
-      x-audit: {action: usage.list, refusals_only: true}
+      x-audit: {action: usage.list, read: true}
       summary: List tenants' usage by day
       description: |
         Oldest first, and then by tenant.
@@ -2123,7 +2129,7 @@ paths:
       operationId: listWebhooks
       tags: [webhooks]
       x-scope: webhooks:read
-      x-audit: {action: webhook.list, refusals_only: true}
+      x-audit: {action: webhook.list, read: true}
       summary: List webhooks
       description: |
         Newest first.
@@ -2144,7 +2150,7 @@ paths:
       operationId: getWebhook
       tags: [webhooks]
       x-scope: webhooks:read
-      x-audit: {action: webhook.get, refusals_only: true}
+      x-audit: {action: webhook.get, read: true}
       summary: Get a webhook
       responses:
         '200':
@@ -2232,7 +2238,7 @@ paths:
       operationId: listWebhookDeliveries
       tags: [webhooks]
       x-scope: webhooks:read
-      x-audit: {action: webhook.list_deliveries, refusals_only: true}
+      x-audit: {action: webhook.list_deliveries, read: true}
       summary: List a webhook's deliveries
       description: |
         Newest first. They are kept for 7 days.
@@ -2255,7 +2261,7 @@ paths:
       operationId: getWebhookDelivery
       tags: [webhooks]
       x-scope: webhooks:read
-      x-audit: {action: webhook.get_delivery, refusals_only: true}
+      x-audit: {action: webhook.get_delivery, read: true}
       summary: Get a delivery
       responses:
         '200':
@@ -2397,6 +2403,13 @@ components:
       in: query
       description: Only events before this time.
       schema: {type: string, format: date-time}
+    AuditReads:
+      name: reads
+      in: query
+      description: |
+        Whether to include the events marked `read`. Without it an export has all, a list has all but `audit.list`,
+        and a follow has none. A follow never has the follower's own.
+      schema: {type: boolean}
     AuditCursor:
       name: cursor
       in: query
@@ -2761,6 +2774,7 @@ components:
         trace_id: {type: string}
         source_address: {type: string}
         details: {type: object, additionalProperties: true, description: What is particular to the action.}
+        read: {type: boolean, description: 'Marks a plain read, such as a list of sandboxes, that was not refused.'}
         sequence: {type: integer, format: int64, description: 'Its place in the chain, from 1 and with no gap. Absent until it is sealed.'}
         previous_hash: {type: string}
         hash: {type: string}

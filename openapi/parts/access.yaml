@@ -4,7 +4,7 @@ paths:
       operationId: listMembers
       tags: [access]
       x-scope: members:read
-      x-audit: {action: member.list, refusals_only: true}
+      x-audit: {action: member.list, read: true}
       summary: List the tenant's members
       description: |
         Newest first.
@@ -84,7 +84,7 @@ paths:
       operationId: listInvitations
       tags: [access]
       x-scope: members:read
-      x-audit: {action: invitation.list, refusals_only: true}
+      x-audit: {action: invitation.list, read: true}
       summary: List open invitations
       description: |
         Newest first.
@@ -140,7 +140,7 @@ paths:
       operationId: listTokens
       tags: [access]
       x-scope: tenant
-      x-audit: {action: token.list, refusals_only: true}
+      x-audit: {action: token.list, read: true}
       summary: List tokens
       description: |
         The working tokens below the caller, newest first. With `keys:read`, all of the tenant's.
@@ -198,7 +198,7 @@ paths:
       operationId: listKeys
       tags: [access]
       x-scope: keys:read
-      x-audit: {action: key.list, refusals_only: true}
+      x-audit: {action: key.list, read: true}
       summary: List the tenant's API keys
       description: |
         Newest first, with revoked and expired ones.

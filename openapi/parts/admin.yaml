@@ -24,7 +24,7 @@ paths:
       operationId: listTenants
       tags: [admin]
       x-scope: admin
-      x-audit: {action: tenant.list, refusals_only: true}
+      x-audit: {action: tenant.list, read: true}
       summary: List tenants
       description: |
         Newest first.
@@ -46,7 +46,7 @@ paths:
       operationId: getTenant
       tags: [admin]
       x-scope: admin
-      x-audit: {action: tenant.read, refusals_only: true}
+      x-audit: {action: tenant.read, read: true}
       summary: Get a tenant
       responses:
         '200':
@@ -139,7 +139,7 @@ paths:
       operationId: listTenantKeys
       tags: [admin]
       x-scope: admin
-      x-audit: {action: key.list, refusals_only: true}
+      x-audit: {action: key.list, read: true}
       summary: List a tenant's API keys
       description: |
         Newest first, with revoked and expired ones.
@@ -205,7 +205,7 @@ paths:
       operationId: listTenantMembers
       tags: [admin]
       x-scope: admin
-      x-audit: {action: member.list, refusals_only: true}
+      x-audit: {action: member.list, read: true}
       summary: List a tenant's members
       description: |
         Newest first.
@@ -286,7 +286,7 @@ paths:
       operationId: listUsers
       tags: [admin]
       x-scope: admin
-      x-audit: {action: user.list, refusals_only: true}
+      x-audit: {action: user.list, read: true}
       summary: List users
       description: |
         Newest first.
@@ -312,7 +312,7 @@ paths:
       operationId: getUser
       tags: [admin]
       x-scope: admin
-      x-audit: {action: user.read, refusals_only: true}
+      x-audit: {action: user.read, read: true}
       summary: Get a user
       responses:
         '200':
@@ -382,7 +382,7 @@ paths:
       operationId: listAdminKeys
       tags: [admin]
       x-scope: admin
-      x-audit: {action: key.list, refusals_only: true}
+      x-audit: {action: key.list, read: true}
       summary: List platform admins' keys
       description: |
         Newest first, with revoked and expired ones.
@@ -461,7 +461,7 @@ paths:
       operationId: listSigningKeys
       tags: [admin]
       x-scope: admin
-      x-audit: {action: signing_key.list, refusals_only: true}
+      x-audit: {action: signing_key.list, read: true}
       summary: List the keys that verify tokens
       description: |
         Newest first.

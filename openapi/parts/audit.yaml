@@ -4,7 +4,7 @@ paths:
       operationId: listAuditEvents
       tags: [audit]
       x-scope: audit:read
-      x-audit: {action: audit.list, refusals_only: true}
+      x-audit: {action: audit.list, read: true}
       summary: List the tenant's audit events
       description: |
         Newest first. An event is listed as soon as its request has been answered.
@@ -16,6 +16,7 @@ paths:
         - $ref: '#/components/parameters/AuditTrace'
         - $ref: '#/components/parameters/AuditSince'
         - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditReads'
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/PageCursor'
       responses:
@@ -43,6 +44,7 @@ paths:
         - $ref: '#/components/parameters/AuditTrace'
         - $ref: '#/components/parameters/AuditSince'
         - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditReads'
         - $ref: '#/components/parameters/AuditCursor'
       responses:
         '200':
@@ -69,6 +71,7 @@ paths:
         - $ref: '#/components/parameters/AuditTrace'
         - $ref: '#/components/parameters/AuditSince'
         - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditReads'
         - $ref: '#/components/parameters/AuditFormat'
       responses:
         '200':
@@ -104,7 +107,7 @@ paths:
       operationId: getAuditRetention
       tags: [audit]
       x-scope: audit:read
-      x-audit: {action: audit.get_retention, refusals_only: true}
+      x-audit: {action: audit.get_retention, read: true}
       summary: Get how long the tenant's audit events are kept
       responses:
         '200':
@@ -132,6 +135,7 @@ paths:
         - $ref: '#/components/parameters/AuditTrace'
         - $ref: '#/components/parameters/AuditSince'
         - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditReads'
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/PageCursor'
       responses:
@@ -160,6 +164,7 @@ paths:
         - $ref: '#/components/parameters/AuditTrace'
         - $ref: '#/components/parameters/AuditSince'
         - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditReads'
         - $ref: '#/components/parameters/AuditCursor'
       responses:
         '200':
@@ -187,6 +192,7 @@ paths:
         - $ref: '#/components/parameters/AuditTrace'
         - $ref: '#/components/parameters/AuditSince'
         - $ref: '#/components/parameters/AuditUntil'
+        - $ref: '#/components/parameters/AuditReads'
         - $ref: '#/components/parameters/AuditFormat'
       responses:
         '200':
@@ -225,7 +231,7 @@ paths:
       operationId: getTenantAuditRetention
       tags: [admin]
       x-scope: admin
-      x-audit: {action: audit.get_retention, refusals_only: true}
+      x-audit: {action: audit.get_retention, read: true}
       summary: Get how long a tenant's audit events are kept
       responses:
         '200':
@@ -295,6 +301,13 @@ components:
       in: query
       description: Only events before this time.
       schema: {type: string, format: date-time}
+    AuditReads:
+      name: reads
+      in: query
+      description: |
+        Whether to include the events marked `read`. Without it an export has all, a list has all but `audit.list`,
+        and a follow has none. A follow never has the follower's own.
+      schema: {type: boolean}
     AuditCursor:
       name: cursor
       in: query
@@ -332,6 +345,7 @@ components:
         trace_id: {type: string}
         source_address: {type: string}
         details: {type: object, additionalProperties: true, description: What is particular to the action.}
+        read: {type: boolean, description: 'Marks a plain read, such as a list of sandboxes, that was not refused.'}
         sequence: {type: integer, format: int64, description: 'Its place in the chain, from 1 and with no gap. Absent until it is sealed.'}
         previous_hash: {type: string}
         hash: {type: string}

@@ -55,7 +55,7 @@ paths:
       operationId: listProcesses
       tags: [commands]
       x-scope: commands:read
-      x-audit: {action: process.list, refusals_only: true}
+      x-audit: {action: process.list, read: true}
       summary: List background processes and terminals
       description: |
         Oldest first, with those that ended recently.
@@ -78,7 +78,7 @@ paths:
       operationId: getProcess
       tags: [commands]
       x-scope: commands:read
-      x-audit: {action: process.get, refusals_only: true}
+      x-audit: {action: process.get, read: true}
       summary: Get a process or terminal
       responses:
         '200':

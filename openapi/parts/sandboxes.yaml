@@ -25,7 +25,7 @@ paths:
       operationId: listSandboxes
       tags: [sandboxes]
       x-scope: sandboxes:read
-      x-audit: {action: sandbox.list, refusals_only: true}
+      x-audit: {action: sandbox.list, read: true}
       summary: List sandboxes
       description: |
         Newest first, without deleted ones.
@@ -58,7 +58,7 @@ paths:
       operationId: getSandbox
       tags: [sandboxes]
       x-scope: sandboxes:read
-      x-audit: {action: sandbox.get, refusals_only: true}
+      x-audit: {action: sandbox.get, read: true}
       summary: Get a sandbox
       description: |
         A sandbox that has ended can still be read, and `reason` says why it ended.

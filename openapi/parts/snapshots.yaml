@@ -29,7 +29,7 @@ paths:
       operationId: listSnapshots
       tags: [snapshots]
       x-scope: snapshots:read
-      x-audit: {action: snapshot.list, refusals_only: true}
+      x-audit: {action: snapshot.list, read: true}
       summary: List snapshots
       description: |
         Newest first.
@@ -59,7 +59,7 @@ paths:
       operationId: getSnapshot
       tags: [snapshots]
       x-scope: snapshots:read
-      x-audit: {action: snapshot.get, refusals_only: true}
+      x-audit: {action: snapshot.get, read: true}
       summary: Get a snapshot
       responses:
         '200':

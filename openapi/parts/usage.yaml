@@ -6,7 +6,7 @@ paths:
       operationId: getMetrics
       tags: [sandboxes]
       x-scope: sandboxes:read
-      x-audit: {action: sandbox.metrics, refusals_only: true}
+      x-audit: {action: sandbox.metrics, read: true}
       summary: Get a sandbox's recent figures
       description: |
         A sample for every 5 seconds that it ran in the last hour, oldest first. This neither resumes the sandbox nor
@@ -27,7 +27,7 @@ paths:
       operationId: getQuota
       tags: [usage]
       x-scope: usage:read
-      x-audit: {action: quota.get, refusals_only: true}
+      x-audit: {action: quota.get, read: true}
       summary: Get the tenant's quota and its use
       responses:
         '200':
@@ -42,7 +42,7 @@ paths:
       operationId: listUsage
       tags: [usage]
       x-scope: usage:read
-      x-audit: {action: usage.list, refusals_only: true}
+      x-audit: {action: usage.list, read: true}
       summary: List the tenant's usage by day
       description: |
         Oldest first. What runs is counted up to now, and a day with no use is left out.
@@ -86,7 +86,7 @@ paths:
       operationId: getTenantQuota
       tags: [admin]
       x-scope: admin
-      x-audit: {action: quota.get, refusals_only: true}
+      x-audit: {action: quota.get, read: true}
       summary: Get a tenant's quota and its use
       responses:
         '200':
@@ -121,7 +121,7 @@ paths:
       operationId: listAnyUsage
       tags: [admin]
       x-scope: admin
-      x-audit: {action: usage.list, refusals_only: true}
+      x-audit: {action: usage.list, read: true}
       summary: List tenants' usage by day
       description: |
         Oldest first, and then by tenant.

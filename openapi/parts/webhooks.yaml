@@ -28,7 +28,7 @@ paths:
       operationId: listWebhooks
       tags: [webhooks]
       x-scope: webhooks:read
-      x-audit: {action: webhook.list, refusals_only: true}
+      x-audit: {action: webhook.list, read: true}
       summary: List webhooks
       description: |
         Newest first.
@@ -50,7 +50,7 @@ paths:
       operationId: getWebhook
       tags: [webhooks]
       x-scope: webhooks:read
-      x-audit: {action: webhook.get, refusals_only: true}
+      x-audit: {action: webhook.get, read: true}
       summary: Get a webhook
       responses:
         '200':
@@ -141,7 +141,7 @@ paths:
       operationId: listWebhookDeliveries
       tags: [webhooks]
       x-scope: webhooks:read
-      x-audit: {action: webhook.list_deliveries, refusals_only: true}
+      x-audit: {action: webhook.list_deliveries, read: true}
       summary: List a webhook's deliveries
       description: |
         Newest first. They are kept for 7 days.
@@ -165,7 +165,7 @@ paths:
       operationId: getWebhookDelivery
       tags: [webhooks]
       x-scope: webhooks:read
-      x-audit: {action: webhook.get_delivery, refusals_only: true}
+      x-audit: {action: webhook.get_delivery, read: true}
       summary: Get a delivery
       responses:
         '200':

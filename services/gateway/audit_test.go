@@ -117,7 +117,7 @@ func TestAdminsAndStrangersInTheLogs(t *testing.T) {
 	for range 100 {
 		client{t: t, url: f.url}.do("POST", tenant+"/keys", "", "X-Forwarded-For", "192.0.2.1").problem(401, "unauthenticated")
 	}
-	assert.Equal(t, "audit.list", f.newest(auditEvents)["action"], "the admin's read is the last that the tenant's log saw")
+	assert.Equal(t, "audit.list", f.newest(auditEvents + "?reads=true")["action"], "the admin's read is the last that the tenant's log saw")
 	sources := f.admin.do("GET", anyAuditEvents+"?actor=anonymous", "").column("source_address")
 	assert.Less(t, len(sources), 100)
 	assert.Equal(t, "127.0.0.1", sources[0])
@@ -140,6 +140,7 @@ func TestNoAnswerWithoutItsEvent(t *testing.T) {
 	assert.Contains(t, f.do("POST", sandbox+"/exec", `{"command": "cat"}`).problem(503, "unavailable"), "may have taken effect")
 	assert.Contains(t, f.do("PUT", sandbox+"/files?path=a", "other").problem(503, "unavailable"), "not carried out")
 	f.do("GET", sandbox+"/files?path=a", "").problem(503, "unavailable")
+	f.do("GET", sandbox, "").problem(503, "unavailable")
 	f.sql(`ALTER TABLE audit_events DROP CONSTRAINT broken`)
 	assert.Equal(t, "contents", f.do("GET", sandbox+"/files?path=a", "").expect(200).body)
 }

@@ -170,7 +170,7 @@ func (s *scene) walk(method string, operation *openapi3.Operation, bystander *sc
 	} else {
 		require.Less(t, own.status, 400, own.body)
 	}
-	if rule, _ := operation.Extensions["x-audit"].(object); rule != nil && rule["refusals_only"] == nil && (scope != "" || trial.refusal == "") {
+	if rule, _ := operation.Extensions["x-audit"].(object); rule != nil && (scope != "" || trial.refusal == "") {
 		require.NotZero(t, s.f.count(`audit_events WHERE trace_id = $1 AND action = $2`, traceID, rule["action"]), "it left no audit event")
 	}
 }

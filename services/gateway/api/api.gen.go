@@ -776,7 +776,10 @@ type AuditEvent struct {
 	// Outcome `started` means that the end is not known. If it becomes known, a later event names this one in `details.start_event`.
 	Outcome      AuditOutcome `json:"outcome"`
 	PreviousHash string       `json:"previous_hash,omitempty,omitzero"`
-	Sandbox      string       `json:"sandbox,omitempty,omitzero"`
+
+	// Read Marks a plain read, such as a list of sandboxes, that was not refused.
+	Read    bool   `json:"read,omitempty,omitzero"`
+	Sandbox string `json:"sandbox,omitempty,omitzero"`
 
 	// Sequence Its place in the chain, from 1 and with no gap. Absent until it is sealed.
 	Sequence      int64  `json:"sequence,omitempty,omitzero"`
@@ -2069,6 +2072,9 @@ type AuditCursor = string
 // AuditFormat defines model for AuditFormat.
 type AuditFormat string
 
+// AuditReads defines model for AuditReads.
+type AuditReads = bool
+
 // AuditSandbox defines model for AuditSandbox.
 type AuditSandbox = ID
 
@@ -2167,6 +2173,10 @@ type ListAnyAuditEventsParams struct {
 	// Until Only events before this time.
 	Until AuditUntil `form:"until,omitempty" json:"until,omitempty,omitzero"`
 
+	// Reads Whether to include the events marked `read`. Without it an export has all, a list has all but `audit.list`,
+	// and a follow has none. A follow never has the follower's own.
+	Reads AuditReads `form:"reads,omitempty" json:"reads,omitempty,omitzero"`
+
 	// Limit The most items in a page.
 	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 
@@ -2200,6 +2210,10 @@ type ExportAnyAuditEventsParams struct {
 	// Until Only events before this time.
 	Until AuditUntil `form:"until,omitempty" json:"until,omitempty,omitzero"`
 
+	// Reads Whether to include the events marked `read`. Without it an export has all, a list has all but `audit.list`,
+	// and a follow has none. A follow never has the follower's own.
+	Reads AuditReads `form:"reads,omitempty" json:"reads,omitempty,omitzero"`
+
 	// Format JSON Lines of `AuditEvent`, or CSV.
 	Format ExportAnyAuditEventsParamsFormat `form:"format,omitempty" json:"format,omitempty,omitzero"`
 }
@@ -2232,6 +2246,10 @@ type FollowAnyAuditEventsParams struct {
 
 	// Until Only events before this time.
 	Until AuditUntil `form:"until,omitempty" json:"until,omitempty,omitzero"`
+
+	// Reads Whether to include the events marked `read`. Without it an export has all, a list has all but `audit.list`,
+	// and a follow has none. A follow never has the follower's own.
+	Reads AuditReads `form:"reads,omitempty" json:"reads,omitempty,omitzero"`
 
 	// Cursor The cursor of the last line received, or `0` for the whole log. Without it, the stream starts now.
 	Cursor AuditCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
@@ -2411,6 +2429,10 @@ type ListAuditEventsParams struct {
 	// Until Only events before this time.
 	Until AuditUntil `form:"until,omitempty" json:"until,omitempty,omitzero"`
 
+	// Reads Whether to include the events marked `read`. Without it an export has all, a list has all but `audit.list`,
+	// and a follow has none. A follow never has the follower's own.
+	Reads AuditReads `form:"reads,omitempty" json:"reads,omitempty,omitzero"`
+
 	// Limit The most items in a page.
 	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 
@@ -2441,6 +2463,10 @@ type ExportAuditEventsParams struct {
 	// Until Only events before this time.
 	Until AuditUntil `form:"until,omitempty" json:"until,omitempty,omitzero"`
 
+	// Reads Whether to include the events marked `read`. Without it an export has all, a list has all but `audit.list`,
+	// and a follow has none. A follow never has the follower's own.
+	Reads AuditReads `form:"reads,omitempty" json:"reads,omitempty,omitzero"`
+
 	// Format JSON Lines of `AuditEvent`, or CSV.
 	Format ExportAuditEventsParamsFormat `form:"format,omitempty" json:"format,omitempty,omitzero"`
 }
@@ -2470,6 +2496,10 @@ type FollowAuditEventsParams struct {
 
 	// Until Only events before this time.
 	Until AuditUntil `form:"until,omitempty" json:"until,omitempty,omitzero"`
+
+	// Reads Whether to include the events marked `read`. Without it an export has all, a list has all but `audit.list`,
+	// and a follow has none. A follow never has the follower's own.
+	Reads AuditReads `form:"reads,omitempty" json:"reads,omitempty,omitzero"`
 
 	// Cursor The cursor of the last line received, or `0` for the whole log. Without it, the stream starts now.
 	Cursor AuditCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
@@ -4145,6 +4175,19 @@ func (siw *ServerInterfaceWrapper) ListAnyAuditEvents(w http.ResponseWriter, r *
 		return
 	}
 
+	// ------------- Optional query parameter "reads" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reads", r.URL.Query(), &params.Reads, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reads"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reads", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "limit" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
@@ -4295,6 +4338,19 @@ func (siw *ServerInterfaceWrapper) ExportAnyAuditEvents(w http.ResponseWriter, r
 		return
 	}
 
+	// ------------- Optional query parameter "reads" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reads", r.URL.Query(), &params.Reads, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reads"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reads", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "format" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "format", r.URL.Query(), &params.Format, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -4428,6 +4484,19 @@ func (siw *ServerInterfaceWrapper) FollowAnyAuditEvents(w http.ResponseWriter, r
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "until"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "until", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "reads" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reads", r.URL.Query(), &params.Reads, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reads"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reads", Err: err})
 		}
 		return
 	}
@@ -5819,6 +5888,19 @@ func (siw *ServerInterfaceWrapper) ListAuditEvents(w http.ResponseWriter, r *htt
 		return
 	}
 
+	// ------------- Optional query parameter "reads" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reads", r.URL.Query(), &params.Reads, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reads"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reads", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "limit" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
@@ -5956,6 +6038,19 @@ func (siw *ServerInterfaceWrapper) ExportAuditEvents(w http.ResponseWriter, r *h
 		return
 	}
 
+	// ------------- Optional query parameter "reads" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reads", r.URL.Query(), &params.Reads, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reads"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reads", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "format" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "format", r.URL.Query(), &params.Format, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -6076,6 +6171,19 @@ func (siw *ServerInterfaceWrapper) FollowAuditEvents(w http.ResponseWriter, r *h
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "until"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "until", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "reads" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "reads", r.URL.Query(), &params.Reads, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reads"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reads", Err: err})
 		}
 		return
 	}

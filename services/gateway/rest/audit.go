@@ -49,7 +49,7 @@ func (s *server) audited(next http.Handler) http.Handler {
 		defer stop()
 		r = r.WithContext(ctx)
 		rec := &recording{ResponseWriter: w, rule: operation.audit, stop: stop, header: w.Header().Clone()}
-		rec.action = audit.Action{Name: rec.rule.Action, SourceAddress: s.sourceAddress(r), Details: audit.Details{}}
+		rec.action = audit.Action{Name: rec.rule.Action, Read: rec.rule.Read, SourceAddress: s.sourceAddress(r), Details: audit.Details{}}
 		exchangeOf(ctx).recording = rec
 		for i, name := range route.URLParams.Keys {
 			// What is no id may be the very key, token or invitation that the caller meant to revoke.
@@ -86,7 +86,7 @@ func (s *server) audited(next http.Handler) http.Handler {
 }
 
 // beginRecording notes the start of a request that has been admitted. An unknown caller's is recorded only at its
-// end, so that a flood of them costs no write.
+// end, so that a flood of them costs no write, and so is a plain read, which leaves nothing behind if it is cut short.
 func (s *server) beginRecording(ctx context.Context, body []byte) error {
 	rec := exchangeOf(ctx).recording
 	if rec == nil {
@@ -95,7 +95,7 @@ func (s *server) beginRecording(ctx context.Context, body []byte) error {
 	rec.note(body, rec.rule.Request)
 	rec.action.Who = who(ctx)
 	switch {
-	case rec.rule.RefusalsOnly || rec.action.Who.Actor == "":
+	case rec.rule.Read || rec.action.Who.Actor == "":
 		return nil
 	case rec.rule.streams:
 		return s.ops.Audit().Begin(ctx, &rec.action, nil)
@@ -106,10 +106,6 @@ func (s *server) beginRecording(ctx context.Context, body []byte) error {
 
 func (s *server) finishRecording(ctx context.Context, failure error) error {
 	rec := exchangeOf(ctx).recording
-	shown, isProblem := problem.As(failure)
-	if rec.rule.RefusalsOnly && (!isProblem || shown.Code.Status() >= http.StatusInternalServerError) {
-		return nil
-	}
 	_, revoked := problem.As(context.Cause(exchangeOf(ctx).request.Context()))
 	switch {
 	case rec.passed && !rec.rule.transfers:
@@ -160,7 +156,7 @@ func (rec *recording) Header() http.Header         { return rec.header }
 
 func (rec *recording) WriteHeader(status int) {
 	rec.status = status
-	if status < http.StatusBadRequest && (rec.rule.streams || rec.rule.RefusalsOnly) {
+	if status < http.StatusBadRequest && rec.rule.streams {
 		rec.pass()
 	}
 }

@@ -24,7 +24,7 @@ func (s *server) ListAuditEvents(ctx context.Context, request api.ListAuditEvent
 	if err != nil {
 		return nil, err
 	}
-	page, err := log.List(ctx, auditFilter(ctx), ops.PageRequest{Limit: request.Params.Limit, Cursor: request.Params.Cursor})
+	page, err := log.List(ctx, listFilter(ctx), ops.PageRequest{Limit: request.Params.Limit, Cursor: request.Params.Cursor})
 	return api.ListAuditEvents200JSONResponse{Items: each(page.Items, auditEventOf), NextCursor: nextCursor(page)}, err
 }
 
@@ -33,7 +33,7 @@ func (s *server) ListAnyAuditEvents(ctx context.Context, request api.ListAnyAudi
 	if err != nil {
 		return nil, err
 	}
-	page, err := log.List(ctx, auditFilter(ctx), ops.PageRequest{Limit: request.Params.Limit, Cursor: request.Params.Cursor})
+	page, err := log.List(ctx, listFilter(ctx), ops.PageRequest{Limit: request.Params.Limit, Cursor: request.Params.Cursor})
 	return api.ListAnyAuditEvents200JSONResponse{Items: each(page.Items, auditEventOf), NextCursor: nextCursor(page)}, err
 }
 
@@ -106,7 +106,28 @@ func auditFilter(ctx context.Context) audit.Filter {
 	return audit.Filter{
 		SandboxID: query.Get("sandbox"), Actor: query.Get("actor"), Action: query.Get("action"),
 		Outcome: audit.Outcome(query.Get("outcome")), TraceID: query.Get("trace_id"), Since: since, Until: until,
+		NoReads: query.Get("reads") == "false",
 	}
+}
+
+// listFilter hides the listings themselves unless they are asked for, so that one who polls sees a quiet log as quiet.
+func listFilter(ctx context.Context) audit.Filter {
+	filter := auditFilter(ctx)
+	if filter.Action == "" && filter.TraceID == "" && !asksForReads(ctx) {
+		filter.NoReadsOf = "audit.list"
+	}
+	return filter
+}
+
+// followFilter never sends a follower its own reads, which may be its answers to what it was sent.
+func followFilter(ctx context.Context) audit.Filter {
+	filter := auditFilter(ctx)
+	filter.NoReads, filter.NoReadsBy = !asksForReads(ctx), who(ctx).Actor
+	return filter
+}
+
+func asksForReads(ctx context.Context) bool {
+	return exchangeOf(ctx).request.URL.Query().Get("reads") == "true"
 }
 
 func (s *server) follow(ctx context.Context, log *ops.AuditLog, cursorText string) streamed {
@@ -118,7 +139,7 @@ func (s *server) follow(ctx context.Context, log *ops.AuditLog, cursorText strin
 		if cursor, err := strconv.ParseInt(cursorText, 10, 64); err == nil {
 			from = &cursor
 		}
-		reader, err := log.Read(ctx, auditFilter(ctx), from)
+		reader, err := log.Read(ctx, followFilter(ctx), from)
 		if err != nil {
 			return err
 		}
@@ -210,7 +231,7 @@ func auditEventOf(event audit.Event) api.AuditEvent {
 	return api.AuditEvent{
 		ID: event.ID, Tenant: event.TenantID, Time: event.Time, Action: event.Action, Outcome: api.AuditOutcome(event.Outcome),
 		Code: event.Code, Actor: event.Actor, Delegators: event.Delegators, Sandbox: event.SandboxID, TraceID: event.TraceID,
-		SourceAddress: event.SourceAddress, Details: details,
+		SourceAddress: event.SourceAddress, Details: details, Read: event.Read,
 		Sequence: event.Sequence, PreviousHash: event.PreviousHash.String(), Hash: event.Hash.String(),
 	}
 }

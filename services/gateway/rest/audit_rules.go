@@ -27,8 +27,8 @@ type auditRule struct {
 	Answer  []string `json:"answer"`
 	// Creates names the kind of object whose id the answer holds.
 	Creates string `json:"creates"`
-	// RefusalsOnly marks a plain read.
-	RefusalsOnly bool `json:"refusals_only"`
+	// Read marks a plain read, which is recorded only at its end.
+	Read bool `json:"read"`
 
 	// streams means that the answer is not held back, and transfers that it, or the request, is a sandbox's bytes.
 	streams, transfers bool
@@ -44,11 +44,12 @@ func newAuditRule(method string, described *openapi3.Operation, made *operation)
 	if err != nil {
 		return nil, err
 	}
+	encoded = bytes.Replace(encoded, []byte(`"refusals_only"`), []byte(`"read"`), 1) // The marker's former name.
 	rule := &auditRule{}
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.DisallowUnknownFields()
 	if decoder.Decode(rule) != nil || !actionPattern.MatchString(rule.Action) {
-		return nil, errors.New("it needs x-audit: {action: noun.verb}, optionally with request, answer, creates and refusals_only")
+		return nil, errors.New("it needs x-audit: {action: noun.verb}, optionally with request, answer, creates and read")
 	}
 
 	var answer *openapi3.Schema
@@ -65,8 +66,8 @@ func newAuditRule(method string, described *openapi3.Operation, made *operation)
 		}
 	}
 	rule.transfers = rule.transfers || (described.RequestBody != nil && made.body == nil)
-	if rule.RefusalsOnly && (method != http.MethodGet || rule.streams) {
-		return nil, errors.New("only a plain read may have refusals_only")
+	if rule.Read && (method != http.MethodGet || rule.streams) {
+		return nil, errors.New("only a plain read may say read: true")
 	}
 	for _, name := range rule.Request {
 		if made.parameters.GetByInAndName(openapi3.ParameterInQuery, name) == nil && !hasField(made.body, name) {

@@ -52,6 +52,8 @@ type Event struct {
 	TraceID       string          `json:"trace_id,omitempty"`
 	SourceAddress string          `json:"source_address,omitempty"`
 	Details       json.RawMessage `json:"details"`
+	// Read marks a plain read that was not refused. Whoever reacts to events by reading must not be sent these.
+	Read bool `json:"read,omitempty"`
 
 	// These are zero until the event is sealed.
 	Sequence     int64 `json:"sequence,omitempty"`

@@ -28,6 +28,9 @@ type Filter struct {
 	TraceID string
 	// Since is inclusive, and Until is not.
 	Since, Until time.Time
+	// NoReads leaves out the events marked Read, NoReadsBy those of one actor, and NoReadsOf those of one action.
+	NoReads              bool
+	NoReadsBy, NoReadsOf string
 }
 
 // conditions builds a WHERE clause from fixed text, in which $? stands for the value that comes with it.
@@ -55,6 +58,9 @@ func (f Filter) conditions() *conditions {
 	c.add(f.TraceID != "", "trace_id = $? AND trace_id <> ''", f.TraceID)
 	c.add(!f.Since.IsZero(), "time >= $?", f.Since)
 	c.add(!f.Until.IsZero(), "time < $?", f.Until)
+	c.add(f.NoReads, "plain_read = $?", false)
+	c.add(f.NoReadsBy != "", "NOT (plain_read AND actor = $?)", f.NoReadsBy)
+	c.add(f.NoReadsOf != "", "NOT (plain_read AND action = $?)", f.NoReadsOf)
 	return c
 }
 
@@ -67,7 +73,7 @@ func (c *conditions) read(ctx context.Context, db Querier, order string, limit i
 	}
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (e Event, err error) {
 		err = row.Scan(&e.ID, &e.TenantID, &e.Action, &e.Outcome, &e.Code, &e.Actor, &e.Delegators, &e.SandboxID, &e.TraceID,
-			&e.SourceAddress, (*[]byte)(&e.Details), &e.Time, &e.Sequence, (*[]byte)(&e.PreviousHash), (*[]byte)(&e.Hash))
+			&e.SourceAddress, (*[]byte)(&e.Details), &e.Read, &e.Time, &e.Sequence, (*[]byte)(&e.PreviousHash), (*[]byte)(&e.Hash))
 		e.Time = e.Time.UTC()
 		return e, err
 	})

@@ -88,6 +88,8 @@ type Action struct {
 	Details       Details
 	// InPart means that some of the work may have been done even if it ends in a refusal, so it is never summarised.
 	InPart bool
+	// Read means that it changes nothing and returns no sandbox's data. It needs no Begin.
+	Read bool
 
 	startID  string
 	startErr chan error
@@ -98,6 +100,7 @@ func (a *Action) event(ctx context.Context, outcome Outcome, code string) Event 
 		ID: ids.New(), TenantID: a.Who.TenantID, Time: time.Now().UTC(), Action: a.Name, Outcome: outcome, Code: code,
 		Actor: cmp.Or(a.Who.Actor, Anonymous), Delegators: a.Who.Delegators, SandboxID: a.SandboxID,
 		TraceID: telemetry.TraceID(ctx), SourceAddress: a.SourceAddress, Details: a.Details.encode(),
+		Read: a.Read && outcome != Refused,
 	}
 }
 

@@ -27,6 +27,7 @@ func (e Event) digest() Hash {
 	for _, part := range slices.Concat([]string{
 		hashFormat, string(e.PreviousHash), e.ID, e.TenantID, strconv.FormatInt(e.Time.UnixMicro(), 10), e.Action,
 		string(e.Outcome), e.Code, e.Actor, e.SandboxID, e.TraceID, e.SourceAddress, string(e.Details),
+		strconv.FormatBool(e.Read),
 	}, e.Delegators) {
 		hash.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))
 		hash.Write([]byte(part))

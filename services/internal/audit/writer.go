@@ -13,18 +13,18 @@ const (
 	writeTimeout = 10 * time.Second
 	maxGroup     = 256
 
-	eventColumns = `id, tenant_id, action, outcome, code, actor, delegators, sandbox_id, trace_id, source_address, details`
-	eventValues  = `$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11`
+	eventColumns = `id, tenant_id, action, outcome, code, actor, delegators, sandbox_id, trace_id, source_address, details, plain_read`
+	eventValues  = `$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12`
 	// An event of a tenant that is gone has no log to go to.
 	logExists = `($2 = '' OR EXISTS (SELECT FROM tenants WHERE id = $2))`
 
 	insertEvent = `INSERT INTO audit_events (` + eventColumns + `) SELECT ` + eventValues + `
 		WHERE ` + logExists + ` ON CONFLICT (id) DO NOTHING`
 
-	// finishEvent completes the started event $12 with the details $13. If that is sealed, it adds a second one.
+	// finishEvent completes the started event $13 with the details $14. If that is sealed, it adds a second one.
 	finishEvent = `WITH completed AS (
-			UPDATE audit_events SET outcome = $4, code = $5, sandbox_id = $8, details = $13
-			WHERE id = $12 AND sequence IS NULL RETURNING id)
+			UPDATE audit_events SET outcome = $4, code = $5, sandbox_id = $8, details = $14
+			WHERE id = $13 AND sequence IS NULL RETURNING id)
 		INSERT INTO audit_events (` + eventColumns + `) SELECT ` + eventValues + `
 		WHERE NOT EXISTS (SELECT FROM completed) AND ` + logExists + ` ON CONFLICT (id) DO NOTHING`
 
@@ -43,7 +43,7 @@ func (e Event) arguments() []any {
 	}
 	return []any{
 		e.ID, field(e.TenantID), field(e.Action), string(e.Outcome), field(e.Code), field(e.Actor), delegators,
-		field(e.SandboxID), field(e.TraceID), field(e.SourceAddress), e.Details,
+		field(e.SandboxID), field(e.TraceID), field(e.SourceAddress), e.Details, e.Read,
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// EveryAuditEvent is the type that matches the whole log. Any other type matches the events of that action.
+	// EveryAuditEvent is the type that matches the whole log but for plain reads. Any other type matches the events of that action.
 	EveryAuditEvent = "audit.event"
 	testEvent       = "webhook.test"
 	dispatchBatch   = 200
@@ -55,7 +55,8 @@ func (q *Queue) dispatch(ctx context.Context, tx pgx.Tx, ref Ref) (more bool, er
 	if err != nil {
 		return false, err
 	}
-	events, err := audit.Between(ctx, tx, audit.Filter{TenantID: ref.TenantID}, after, through, dispatchBatch)
+	// A receiver that looks up what it is told of would otherwise be told of that in turn, for ever.
+	events, err := audit.Between(ctx, tx, audit.Filter{TenantID: ref.TenantID, NoReads: true}, after, through, dispatchBatch)
 	if err != nil {
 		return false, err
 	}
