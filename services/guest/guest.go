@@ -17,6 +17,7 @@ import (
 	"github.com/glovebox/glovebox/services/guest/boot"
 	"github.com/glovebox/glovebox/services/guest/cgroup"
 	"github.com/glovebox/glovebox/services/guest/files"
+	"github.com/glovebox/glovebox/services/guest/layer"
 	"github.com/glovebox/glovebox/services/guest/process"
 	"github.com/glovebox/glovebox/services/guest/settings"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
@@ -51,6 +52,7 @@ func Run(mode string) error {
 	fileService := files.NewService(current)
 	mux.Handle(guestv1.NewFileServiceHandler(fileService, options))
 	fileService.Route(mux)
+	layer.NewService(current, groups, machine.TimesEveryChange()).Route(mux)
 
 	config := net.ListenConfig{
 		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: time.Minute, Interval: 15 * time.Second, Count: 4},

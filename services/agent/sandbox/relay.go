@@ -21,6 +21,12 @@ var relayed = map[string]bool{
 	"GET " + guestlink.ArchivePath: false,
 	"PUT " + guestlink.ArchivePath: true,
 
+	"POST " + guestlink.LayerMarkPath:    true,
+	"POST " + guestlink.LayerChangesPath: true,
+	"POST " + guestlink.LayerRootPath:    true,
+	"PUT " + guestlink.LayerFilesPath:    true,
+	"POST " + guestlink.LayerMountPath:   true,
+
 	"POST " + guestv1.ProcessServiceExecProcedure:       true,
 	"POST " + guestv1.ProcessServiceStartProcedure:      true,
 	"POST " + guestv1.ProcessServiceWriteStdinProcedure: true,
