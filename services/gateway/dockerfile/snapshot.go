@@ -1,0 +1,67 @@
+package dockerfile
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/glovebox/glovebox/services/gateway/buildjob"
+	"github.com/glovebox/glovebox/services/gateway/filetree"
+	"github.com/glovebox/glovebox/services/internal/guestlink"
+	"github.com/glovebox/glovebox/services/internal/imagestore"
+)
+
+// FromSnapshot is the buildjob.Source for a snapshot: its template, with one more layer. The configuration is the
+// template's, so nothing of the sandbox's own variables comes along.
+func FromSnapshot(ctx context.Context, job *buildjob.Job) (imagestore.Image, error) {
+	template, root, err := readSnapshot(ctx, job)
+	if err != nil {
+		return imagestore.Image{}, err
+	}
+	blobs := &openBlobs{store: job.Store}
+	defer blobs.close()
+	before, err := blobs.tree(ctx, template.Layers...)
+	if err != nil {
+		return imagestore.Image{}, err
+	}
+	after, err := blobs.tree(ctx, root)
+	if err != nil {
+		return imagestore.Image{}, err
+	}
+	var layer imagestore.Blob
+	err = pipe(
+		func(w io.Writer) error { return filetree.WriteDifference(ctx, w, before, after, guestlink.InLayers) },
+		func(difference io.Reader) (err error) {
+			layer, err = job.Store.PutLayer(ctx, difference, job.Limits.Budget())
+			return err
+		})
+	if err != nil {
+		return imagestore.Image{}, err
+	}
+	_, _ = fmt.Fprintf(job.Log, "The snapshot differs from its template by %d KiB.\n", layer.Size>>10)
+	return job.Store.PutImage(ctx, append(slices.Clip(template.Layers), layer), template.Config)
+}
+
+// readSnapshot returns a snapshot's template, and all its files as a layer. They are compared outside the sandbox,
+// which cannot see its template as it was.
+func readSnapshot(ctx context.Context, job *buildjob.Job) (template imagestore.Image, root imagestore.Blob, err error) {
+	w := workshop{job: job}
+	defer w.stop(ctx)
+	if w.sandboxID, err = job.StartSnapshot(ctx, job.SnapshotID); err != nil {
+		return template, root, err
+	}
+	sandbox, err := job.Ops.GetSandbox(ctx, job.Who, w.sandboxID)
+	if err != nil {
+		return template, root, err
+	}
+	if template, err = job.Adopt(ctx, sandbox.TemplateDigest); err != nil {
+		return template, root, err
+	}
+	_, _ = fmt.Fprintln(job.Log, "Reading the snapshot's files.")
+	err = job.Ops.TakeRoot(ctx, job.Who, w.sandboxID, func(files io.Reader) (err error) {
+		root, err = job.Store.PutLayer(ctx, files, job.Limits.Budget())
+		return err
+	})
+	return template, root, err
+}
