@@ -71,9 +71,19 @@ CREATE INDEX sessions_by_tenant ON sessions (tenant_id);
 
 -- Tries of a password, counted for an address whether or not a user has it.
 CREATE TABLE password_attempts (
-    email_hash bytea PRIMARY KEY,
+    email_hash bytea NOT NULL,
+    -- Where they came from, or empty for the sum of all sources that the user has not signed in from.
+    source     text NOT NULL,
     attempts   integer NOT NULL,
-    expires_at timestamptz NOT NULL
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (email_hash, source)
+);
+
+CREATE TABLE sign_in_sources (
+    user_id    text NOT NULL REFERENCES users ON DELETE CASCADE,
+    source     text NOT NULL,
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (user_id, source)
 );
 
 CREATE TABLE signing_keys (
@@ -112,6 +122,7 @@ CREATE TABLE tokens (
 CREATE INDEX tokens_by_tenant ON tokens (tenant_id, created_at, id);
 CREATE INDEX tokens_by_key ON tokens (key_id);
 CREATE INDEX tokens_by_session ON tokens (session_id);
+CREATE INDEX tokens_by_tenant_and_expiry ON tokens (tenant_id, expires_at);
 CREATE INDEX tokens_by_expiry ON tokens (expires_at);
 
 -- The tokens of which no link is revoked. key_expires_at may have come forward since they were made.

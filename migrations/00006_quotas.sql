@@ -26,8 +26,9 @@ FROM tenants t LEFT JOIN sandboxes s ON s.tenant_id = t.id AND s.reserved GROUP 
 ALTER TABLE sandboxes
     -- The size of a paused sandbox.
     ADD stored_bytes       bigint NOT NULL DEFAULT 0,
-    -- What the pause that is under way may store, if that is limited.
+    -- What the pause that is under way may store, if that is limited. No other save can take that room.
     ADD pending_room_bytes bigint;
+CREATE INDEX sandboxes_holding_room ON sandboxes (tenant_id) WHERE pending_room_bytes IS NOT NULL;
 
 -- The fields of a quota_exceeded problem.
 ALTER TABLE failed_changes ADD quota json;
@@ -55,6 +56,19 @@ BEGIN
     END IF;
 END $$;
 
+-- Returns the bytes that are neither used nor held by a pause, given a row that the caller has locked. If that is less
+-- than wanted only because of pauses, it fails with the error on which the caller waits for them.
+CREATE FUNCTION unheld_storage(q quotas, wanted bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    held bigint := (SELECT sum(pending_room_bytes) FROM sandboxes WHERE tenant_id = q.tenant_id AND pending_room_bytes IS NOT NULL);
+    room bigint := q.storage_mib * 1048576 - q.used_storage_bytes - coalesce(held, 0);
+BEGIN
+    IF held > 0 AND room < wanted THEN
+        RAISE check_violation USING MESSAGE = 'pauses hold the room', CONSTRAINT = 'storage_held';
+    END IF;
+    RETURN room;
+END $$;
+
 -- Changes a tenant's use, and holds its row until the transaction ends. Only an increase is ever refused.
 CREATE FUNCTION charge_quota(
     tenant text, enforce boolean, more_sandboxes bigint DEFAULT 0, more_vcpus bigint DEFAULT 0,
@@ -77,6 +91,9 @@ BEGIN
                 require_quota('memory_mib', q.memory_mib, q.used_memory_mib - more_memory_mib, more_memory_mib),
                 require_quota('storage_mib', q.storage_mib, q.used_storage_bytes - more_bytes, more_bytes, 1048576),
                 require_quota('builds', q.builds, q.used_builds - more_builds, more_builds);
+        IF more_bytes > 0 AND q.storage_mib IS NOT NULL THEN
+            PERFORM unheld_storage(q, 0);
+        END IF;
     END IF;
 END $$;
 
@@ -88,6 +105,20 @@ BEGIN
     SELECT * INTO q FROM quotas WHERE tenant_id = tenant;
     PERFORM require_quota('storage_mib', q.storage_mib, q.used_storage_bytes, 1, 1048576);
     RETURN q.storage_mib * 1048576 - q.used_storage_bytes;
+END $$;
+
+-- Returns the room for a pause: the bytes that it wants, or all that is left if no other pause holds any. It is null
+-- for no limit. The same transaction must write it to pending_room_bytes.
+CREATE FUNCTION claim_storage_room(tenant text, wanted bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    q quotas;
+BEGIN
+    SELECT * INTO q FROM quotas WHERE tenant_id = tenant AND storage_mib IS NOT NULL FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+    PERFORM require_storage_room(tenant);
+    RETURN least(wanted, unheld_storage(q, wanted));
 END $$;
 
 -- Returns the timeout of a sandbox that has run for some seconds already. One that the caller chose is refused if it

@@ -31,6 +31,7 @@ var measures = []measure{
 	{"fork-memory", 1, (*bench).forkMemory},
 	{"resnapshot", 5, (*bench).resnapshot},
 	{"transaction", 10, (*bench).transaction},
+	{"revocation", 50, (*bench).revocation},
 }
 
 func main() {

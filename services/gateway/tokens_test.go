@@ -140,7 +140,10 @@ func TestBadTokens(t *testing.T) {
 	require.True(t, good.works())
 	parsed, claims := good.jwt()
 	var public, private []byte
-	require.NoError(t, f.pool.QueryRow(t.Context(), `SELECT public_key, private_key FROM signing_keys`).Scan(&public, &private))
+	var signingKeyID string
+	require.NoError(t, f.pool.QueryRow(t.Context(), `SELECT id, public_key, private_key FROM signing_keys`).Scan(&signingKeyID, &public, &private))
+	private, sealErr := f.config.Ops.Keys.Open(private, "signing_keys", signingKeyID)
+	require.NoError(t, sealErr, "the private key is not stored encrypted")
 	ours := ed25519.PrivateKey(private)
 	_, foreign, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)

@@ -55,8 +55,8 @@ type transition struct {
 	reason     string
 	snapshotID *string
 	diskOnly   bool
-	// needsRoom holds a pause to the storage quota. An automatic one is never refused, since data comes first.
-	needsRoom bool
+	// wantsBytes holds a pause to the storage quota. An automatic one is never refused, since data comes first.
+	wantsBytes int64
 }
 
 // change makes the change that decide picks for the settled row, if any, and returns how it ended.
@@ -82,7 +82,7 @@ func (s *Scheduler) begin(ctx context.Context, q *db.Queries, box db.Sandbox, ne
 	return q.BeginChange(ctx, db.BeginChangeParams{
 		ID: box.ID, State: next.to, Reason: next.reason, SnapshotID: next.snapshotID, DiskOnly: next.diskOnly,
 		Reserved:    box.Reserved || goals[next.to] == db.Running,
-		NeedsRoom:   next.needsRoom,
+		WantsBytes:  next.wantsBytes,
 		RepairAfter: s.config.RepairAfter,
 	})
 }

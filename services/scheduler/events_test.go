@@ -51,9 +51,9 @@ func (w *world) addReceiver(answer http.HandlerFunc, events ...string) *receiver
 		}
 	}))
 	w.t.Cleanup(server.Close)
-	hook, err := webhooks.Create(w.ctx, w.pool, r.TenantID, webhooks.Webhook{ID: r.ID, URL: server.URL, Events: events, Enabled: true})
+	hook, err := webhooks.Create(w.ctx, w.pool, w.config.Keys, r.TenantID, webhooks.Webhook{ID: r.ID, URL: server.URL, Events: events, Enabled: true})
 	require.NoError(w.t, err)
-	r.secret, _ = hook.SecretFor("")
+	r.secret, _ = hook.SecretFor(w.config.Keys, "")
 	return r
 }
 
@@ -162,10 +162,10 @@ func TestDeliveriesAreRetriedAndSigned(t *testing.T) {
 
 	for _, overlap := range []time.Duration{time.Hour, 0} {
 		secretID := ids.New()
-		hook, err := webhooks.Rotate(w.ctx, w.pool, r.Ref, secretID, overlap)
+		hook, err := webhooks.Rotate(w.ctx, w.pool, w.config.Keys, r.Ref, secretID, overlap)
 		require.NoError(t, err)
 		old := r.secret
-		r.secret, _ = hook.SecretFor(secretID)
+		r.secret, _ = hook.SecretFor(w.config.Keys, secretID)
 		r.test()
 		request := r.next()
 		assert.NoError(t, request.verify(r.secret))

@@ -57,7 +57,7 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[rollUpJob]) error {
 		return usage.RollUp(ctx, s.pool)
 	}))
-	deliverer := webhooks.NewWorker(s.config.Webhooks, s.pool, addresses.Dialer{Rules: (&addressRules{scheduler: s}).current})
+	deliverer := webhooks.NewWorker(s.config.Webhooks, s.pool, s.config.Keys, addresses.Dialer{Rules: (&addressRules{scheduler: s}).current})
 	river.AddWorker(workers, deliverer)
 	client, err := river.NewClient(riverpgxv5.New(s.pool), &river.Config{
 		Logger:  slog.New(warningsOnly{slog.Default().Handler()}),

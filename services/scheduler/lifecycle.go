@@ -91,12 +91,7 @@ func (s *Scheduler) Pause(ctx context.Context, request *schedulerv1.PauseRequest
 	if err != nil {
 		return nil, err
 	}
-	return done(s.change(ctx, box.ID, func(_ *db.Queries, box db.Sandbox) (*transition, error) {
-		if box.State != db.Running {
-			return nil, requireLive(box)
-		}
-		return &transition{to: db.Pausing, diskOnly: request.GetDiskOnly(), needsRoom: true}, nil
-	}))
+	return done(s.pauseWithinQuota(ctx, box, request.GetDiskOnly()))
 }
 
 // Resume reserves room for a paused sandbox and starts it, with its timeout afresh.

@@ -169,6 +169,61 @@ func TestStorageQuota(t *testing.T) {
 	require.Zero(t, w.count(used))
 }
 
+func TestStorageQuotaIsExactForPausesAtOnce(t *testing.T) {
+	w := newWorld(t)
+	h := w.addHost(50, gvisor)
+	replicas := []*replica{w.replica, w.addReplica()}
+	var boxes []string
+	for range 8 {
+		boxes = append(boxes, w.create(nil))
+	}
+	const used = `SELECT used_storage_bytes FROM quotas WHERE tenant_id = 'tenant'`
+	held := func(id string) (*gate, <-chan error) {
+		g := newGate()
+		h.next("Pause", fault{after: g})
+		result := background(func() error { return w.pause(id) })
+		<-g.reached
+		return g, result
+	}
+
+	w.limit(`storage_mib = 10`)
+	refusals := race(len(boxes), func(i int) error { return replicas[i%2].pause(boxes[i]) })
+	require.Len(t, refusals, 5)
+	for _, err := range refusals {
+		requireExcess(t, err, "storage_mib", 10, 9, 3)
+	}
+	require.Equal(t, 3*pausedBytes, w.count(used))
+	for _, id := range boxes {
+		require.NoError(t, w.resume(id))
+	}
+
+	// A snapshot that is ready first does not take the room that a pause was promised, and an automatic pause does not wait.
+	w.limit(`storage_mib = 3`)
+	g, paused := held(boxes[0])
+	snapshotted := background(func() error { return replicas[1].trySnapshot(boxes[1], ids.New()) })
+	w.until("the snapshot is made", func() bool { return len(h.keptSnapshots()) == 1 })
+	g.open()
+	require.NoError(t, <-paused)
+	requireExcess(t, <-snapshotted, "storage_mib", 3, 3, 1)
+	require.NoError(t, w.resume(boxes[0]))
+	g, paused = held(boxes[0])
+	w.sql(`UPDATE sandboxes SET on_timeout = 'pause', expires_at = now() WHERE id = $1`, boxes[2])
+	require.NoError(t, w.service.sweep(w.ctx))
+	w.untilState(boxes[2], db.Paused)
+	g.open()
+	require.NoError(t, <-paused)
+
+	// Far from the limit, no pause waits for another. One that outgrows what it held gets the rest.
+	w.limit(`storage_mib = 100000`)
+	g, paused = held(boxes[3])
+	require.NoError(t, replicas[1].pause(boxes[4]))
+	g.open()
+	require.NoError(t, <-paused)
+	w.sql(`UPDATE sandboxes SET memory_mib = 1, disk_mib = 1 WHERE id = $1`, boxes[5])
+	require.NoError(t, w.pause(boxes[5]))
+	require.Zero(t, w.count(miscountedQuotas))
+}
+
 func TestBuildQuota(t *testing.T) {
 	w := newWorld(t)
 	w.limit(`builds = 2`)

@@ -140,7 +140,7 @@ func (s *Scheduler) takeSnapshot(ctx context.Context, agent agentv1.HostServiceC
 			ID: snapshot.ID, Kind: kindOf(answer.GetHasMemory()),
 			SizeBytes: int64(answer.GetSizeBytes()), StoppedMicros: int64(answer.GetStoppedMicros()),
 		})
-		if excess, refused := problem.As(quota.Explain(err)); refused {
+		if excess, refused := problem.As(quota.Explain(err)); refused && !errors.Is(excess, quota.ErrRoomHeld) {
 			return s.abandonSnapshot(ctx, snapshot.ID, *excess)
 		}
 		if err != nil || settled > 0 {

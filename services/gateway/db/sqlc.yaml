@@ -14,3 +14,4 @@ sql:
           - {db_type: timestamptz, go_type: time.Time}
           - {db_type: timestamptz, nullable: true, go_type: {import: time, type: Time, pointer: true}}
           - {db_type: jsonb, go_type: {type: "map[string]string"}}
+          - {column: signing_keys.private_key, go_type: {type: byte, slice: true}}

@@ -28,9 +28,9 @@ WHERE id = @id;
 DELETE FROM users WHERE id = @id;
 
 -- name: CountPasswordAttempt :one
-INSERT INTO password_attempts AS known (email_hash, attempts, expires_at)
-VALUES (@email_hash, 1, now() + make_interval(secs => @window_seconds::float8))
-ON CONFLICT (email_hash) DO UPDATE SET
+INSERT INTO password_attempts AS known (email_hash, source, attempts, expires_at)
+VALUES (@email_hash, @source, 1, now() + make_interval(secs => @window_seconds::float8))
+ON CONFLICT (email_hash, source) DO UPDATE SET
     attempts = CASE WHEN known.expires_at > now() THEN known.attempts + 1 ELSE 1 END,
     expires_at = CASE WHEN known.expires_at > now() THEN known.expires_at ELSE excluded.expires_at END
 RETURNING attempts;
@@ -38,7 +38,11 @@ RETURNING attempts;
 -- name: ForgetPasswordAttempts :exec
 DELETE FROM password_attempts WHERE email_hash = @email_hash;
 
+-- name: ForgetPasswordAttemptsFrom :exec
+DELETE FROM password_attempts WHERE email_hash = @email_hash AND source = @source;
+
 -- name: PurgePasswordAttempts :exec
+WITH sources AS (DELETE FROM sign_in_sources s WHERE s.expires_at < now())
 DELETE FROM password_attempts WHERE expires_at < now();
 
 -- name: InsertSession :exec

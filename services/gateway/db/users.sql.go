@@ -11,9 +11,9 @@ import (
 )
 
 const countPasswordAttempt = `-- name: CountPasswordAttempt :one
-INSERT INTO password_attempts AS known (email_hash, attempts, expires_at)
-VALUES ($1, 1, now() + make_interval(secs => $2::float8))
-ON CONFLICT (email_hash) DO UPDATE SET
+INSERT INTO password_attempts AS known (email_hash, source, attempts, expires_at)
+VALUES ($1, $2, 1, now() + make_interval(secs => $3::float8))
+ON CONFLICT (email_hash, source) DO UPDATE SET
     attempts = CASE WHEN known.expires_at > now() THEN known.attempts + 1 ELSE 1 END,
     expires_at = CASE WHEN known.expires_at > now() THEN known.expires_at ELSE excluded.expires_at END
 RETURNING attempts
@@ -21,11 +21,12 @@ RETURNING attempts
 
 type CountPasswordAttemptParams struct {
 	EmailHash     []byte
+	Source        string
 	WindowSeconds float64
 }
 
 func (q *Queries) CountPasswordAttempt(ctx context.Context, arg CountPasswordAttemptParams) (int32, error) {
-	row := q.db.QueryRow(ctx, countPasswordAttempt, arg.EmailHash, arg.WindowSeconds)
+	row := q.db.QueryRow(ctx, countPasswordAttempt, arg.EmailHash, arg.Source, arg.WindowSeconds)
 	var attempts int32
 	err := row.Scan(&attempts)
 	return attempts, err
@@ -148,6 +149,20 @@ DELETE FROM password_attempts WHERE email_hash = $1
 
 func (q *Queries) ForgetPasswordAttempts(ctx context.Context, emailHash []byte) error {
 	_, err := q.db.Exec(ctx, forgetPasswordAttempts, emailHash)
+	return err
+}
+
+const forgetPasswordAttemptsFrom = `-- name: ForgetPasswordAttemptsFrom :exec
+DELETE FROM password_attempts WHERE email_hash = $1 AND source = $2
+`
+
+type ForgetPasswordAttemptsFromParams struct {
+	EmailHash []byte
+	Source    string
+}
+
+func (q *Queries) ForgetPasswordAttemptsFrom(ctx context.Context, arg ForgetPasswordAttemptsFromParams) error {
+	_, err := q.db.Exec(ctx, forgetPasswordAttemptsFrom, arg.EmailHash, arg.Source)
 	return err
 }
 
@@ -294,6 +309,7 @@ func (q *Queries) LockUser(ctx context.Context, id string) (User, error) {
 }
 
 const purgePasswordAttempts = `-- name: PurgePasswordAttempts :exec
+WITH sources AS (DELETE FROM sign_in_sources s WHERE s.expires_at < now())
 DELETE FROM password_attempts WHERE expires_at < now()
 `
 

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"crypto/sha256"
 	"slices"
 	"strings"
 	"time"
@@ -13,13 +12,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
-const (
-	sessionPrefix = "gbs_"
-
-	maxPasswordAttempts = 10
-	// PasswordWindow is how long tries of an address's password count against it.
-	PasswordWindow = 15 * time.Minute
-)
+const sessionPrefix = "gbs_"
 
 var (
 	errSignedOut     = problem.New(problem.Unauthenticated, "the session has ended; sign in again")
@@ -53,11 +46,11 @@ func (s *Service) lookUpSession(ctx context.Context, cookie string) (*verdict, e
 }
 
 // SignIn begins a session for a user's password. An empty tenantID picks their first tenant.
-func (s *Service) SignIn(ctx context.Context, email, password, tenantID string) (Pass, error) {
+func (s *Service) SignIn(ctx context.Context, email, password, tenantID, sourceAddress string) (Pass, error) {
 	email = strings.ToLower(email)
 	user, err := s.queries.FindUserByEmail(ctx, email)
 	if err = ifMissing(err, nil); err == nil {
-		err = s.checkPassword(ctx, email, password, user.PasswordHash)
+		err = s.checkPassword(ctx, user, email, password, networkOf(sourceAddress))
 	}
 	if err != nil {
 		return Pass{}, databaseError(ctx, err)
@@ -65,33 +58,6 @@ func (s *Service) SignIn(ctx context.Context, email, password, tenantID string) 
 	return s.beginSession(ctx, user.ID, tenantID, func(ctx context.Context, q *db.Queries) error {
 		return requireSamePassword(ctx, q, user)
 	})
-}
-
-// checkPassword does the same work, and answers alike, whether or not a user has the address.
-func (s *Service) checkPassword(ctx context.Context, email, password, hash string) error {
-	attempts, err := s.queries.CountPasswordAttempt(ctx, db.CountPasswordAttemptParams{
-		EmailHash: attemptsKey(email), WindowSeconds: PasswordWindow.Seconds(),
-	})
-	if err != nil {
-		return err
-	}
-	if attempts > maxPasswordAttempts {
-		return problem.New(problem.TooManyAttempts, "this address has had %d wrong passwords; wait %.0f minutes, or ask a platform admin for a new one",
-			maxPasswordAttempts, PasswordWindow.Minutes())
-	}
-	matches, err := s.passwords.Matches(ctx, password, hash)
-	if err != nil {
-		return err
-	}
-	if !matches {
-		return errWrongPassword
-	}
-	return s.queries.ForgetPasswordAttempts(ctx, attemptsKey(email))
-}
-
-func attemptsKey(email string) []byte {
-	hash := sha256.Sum256([]byte(email))
-	return hash[:]
 }
 
 // requireSamePassword locks a user's row, and refuses if the password has changed since it was checked.
@@ -174,7 +140,7 @@ func (s *Service) ChangePassword(ctx context.Context, who auth.Principal, curren
 	}
 	user, err := s.queries.GetUser(ctx, who.UserID)
 	if err = ifMissing(err, errSignedOut); err == nil {
-		err = s.checkPassword(ctx, user.Email, current, user.PasswordHash)
+		err = s.checkPassword(ctx, user, user.Email, current, fromSession)
 	}
 	if err == errWrongPassword { //nolint:errorlint // The session is good, so this must not look like its end.
 		return problem.New(problem.Forbidden, "current_password is wrong; if you have none, ask a platform admin for one")

@@ -49,6 +49,7 @@ func (s *Service) renewSigningKey(ctx context.Context, id string, minAge time.Du
 	if err != nil {
 		return db.SigningKey{}, err
 	}
+	sealed := s.config.Keys.Seal(private, "signing_keys", id)
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		q := s.queries.WithTx(tx)
 		if err := q.LockSigningKeys(ctx); err != nil {
@@ -57,7 +58,7 @@ func (s *Service) renewSigningKey(ctx context.Context, id string, minAge time.Du
 		if err := q.RetireSigningKey(ctx, db.RetireSigningKeyParams{MinAgeSeconds: minAge.Seconds(), SuccessorID: id}); err != nil {
 			return err
 		}
-		if err := q.InsertSigningKey(ctx, db.InsertSigningKeyParams{ID: id, PublicKey: public, PrivateKey: private}); err != nil {
+		if err := q.InsertSigningKey(ctx, db.InsertSigningKeyParams{ID: id, PublicKey: public, PrivateKey: sealed}); err != nil {
 			return err
 		}
 		current, err = q.CurrentSigningKey(ctx)

@@ -5,8 +5,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/problem"
+)
+
+const (
+	maxTokensPerTenant = 10_000
+	// maxTokensPerTree keeps the holder of one token from using up its tenant's.
+	maxTokensPerTree = 500
 )
 
 // NewToken is a token with its JWT, which is stored nowhere.
@@ -36,7 +45,11 @@ func (s *Service) CreateToken(ctx context.Context, pass Pass, seed Seed, grant a
 	if err != nil {
 		return NewToken{}, err
 	}
-	made.JWT, err = auth.SignToken(holderOf(made.Token), secret, made.CreatedAt, key.ID, key.PrivateKey)
+	private, err := s.config.Keys.Open(key.PrivateKey, "signing_keys", key.ID)
+	if err != nil {
+		return NewToken{}, err
+	}
+	made.JWT, err = auth.SignToken(holderOf(made.Token), secret, made.CreatedAt, key.ID, private)
 	return made, err
 }
 
@@ -50,16 +63,34 @@ func (s *Service) storeToken(ctx context.Context, who auth.Principal, id string,
 			return err
 		}
 	}
-	err = s.queries.InsertToken(ctx, db.InsertTokenParams{
+	token := db.InsertTokenParams{
 		ID: id, TenantID: holder.TenantID, Hash: secret.Hash(),
 		KeyID: holder.KeyID, SessionID: holder.SessionID, UserID: holder.UserID, Chain: holder.TokenIDs,
 		Actor: holder.Actor, Delegators: holder.Delegators,
 		Scopes: retyped[string](holder.Scopes), Sandboxes: holder.Sandboxes, ExpiresAt: holder.ExpiresAt,
-	})
+	}
+	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return insertWithinLimits(ctx, s.queries.WithTx(tx), token) })
 	if violates(err, foreignKeyViolation) {
 		return errRevoked // The session or membership has just ended.
 	}
 	return err
+}
+
+func insertWithinLimits(ctx context.Context, q *db.Queries, token db.InsertTokenParams) error {
+	if err := q.LockTokens(ctx, token.TenantID); err != nil {
+		return err
+	}
+	others, err := q.CountTokens(ctx, db.CountTokensParams{TenantID: token.TenantID, FirstID: token.Chain[0], ExceptID: token.ID})
+	switch {
+	case err != nil:
+		return err
+	case others.InTenant >= maxTokensPerTenant:
+		return problem.New(problem.Unsatisfiable, "a tenant can have %d working tokens; revoke some, or wait until they expire", maxTokensPerTenant)
+	case others.InTree >= maxTokensPerTree:
+		return problem.New(problem.Unsatisfiable,
+			"a token and those below it can be %d in all; revoke some, or wait until they expire", maxTokensPerTree)
+	}
+	return q.InsertToken(ctx, token)
 }
 
 // ListTokens lists the working tokens below the caller, newest first. With keys:read it lists all of the tenant's.

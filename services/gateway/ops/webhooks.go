@@ -19,11 +19,11 @@ func (s *Service) CreateWebhook(ctx context.Context, who auth.Principal, seed Se
 		return webhooks.Webhook{}, "", err
 	}
 	wanted.ID, wanted.SecretID = seed.id(0), seed.id(1)
-	hook, err := webhooks.Create(ctx, s.pool, who.TenantID, wanted)
+	hook, err := webhooks.Create(ctx, s.pool, s.config.Keys, who.TenantID, wanted)
 	if err != nil {
 		return webhooks.Webhook{}, "", databaseError(ctx, err)
 	}
-	secret, err := hook.SecretFor(wanted.SecretID)
+	secret, err := hook.SecretFor(s.config.Keys, wanted.SecretID)
 	return hook, secret, err
 }
 
@@ -39,6 +39,8 @@ func requireSubscriber(who auth.Principal, eventTypes []string) error {
 			scope = auth.SandboxesRead
 		case "snapshot":
 			scope = auth.SnapshotsRead
+		case "approval":
+			scope = auth.ApprovalsRead
 		}
 		if err := who.Require(scope); err != nil {
 			return err
@@ -114,12 +116,12 @@ func (s *Service) UpdateWebhook(ctx context.Context, who auth.Principal, id stri
 // RotateWebhookSecret gives a webhook a new secret, and returns both.
 func (s *Service) RotateWebhookSecret(ctx context.Context, who auth.Principal, seed Seed, id string, overlap time.Duration) (webhooks.Webhook, string, error) {
 	hook, err := onWebhook(ctx, who, auth.WebhooksWrite, id, func(ref webhooks.Ref) (webhooks.Webhook, error) {
-		return webhooks.Rotate(ctx, s.pool, ref, seed.id(0), overlap)
+		return webhooks.Rotate(ctx, s.pool, s.config.Keys, ref, seed.id(0), overlap)
 	})
 	if err != nil {
 		return hook, "", err
 	}
-	secret, err := hook.SecretFor(seed.id(0))
+	secret, err := hook.SecretFor(s.config.Keys, seed.id(0))
 	return hook, secret, err
 }
 

@@ -28,6 +28,9 @@ var remedies = map[string]string{
 	"lifetime_seconds": "ask for a shorter timeout_seconds, pause and resume the sandbox",
 }
 
+// ErrRoomHeld means that whether something fits in the storage quota depends on pauses that are under way.
+var ErrRoomHeld = problem.New(problem.Unavailable, "pauses that are under way hold what is left of the quota storage_mib; try again shortly")
+
 // Exceeded returns the problem of a request that does not fit.
 func Exceeded(excess problem.Quota) *problem.Error {
 	refusal := problem.New(problem.QuotaExceeded,
@@ -41,6 +44,9 @@ func Exceeded(excess problem.Quota) *problem.Error {
 func Explain(err error) error {
 	var excess problem.Quota
 	failure, ok := errors.AsType[*pgconn.PgError](err)
+	if ok && failure.ConstraintName == "storage_held" {
+		return ErrRoomHeld
+	}
 	if !ok || failure.ConstraintName != "quota" || json.Unmarshal([]byte(failure.Detail), &excess) != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/glovebox/glovebox/services/internal/keyring"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -33,17 +34,18 @@ type Webhook struct {
 	Description string
 	Events      []string
 	Enabled     bool
-	Secret      []byte
+	Sealed      []byte
 	SecretID    string
 	CreatedAt   time.Time
 }
 
 // SecretFor returns the secret in its standard form, but only to the request that made it, or a repeat of that.
-func (w Webhook) SecretFor(secretID string) (string, error) {
+func (w Webhook) SecretFor(keys *keyring.Keyring, secretID string) (string, error) {
 	if secretID != w.SecretID {
 		return "", problem.New(problem.WrongState, "the secret of webhook %s has been rotated since; rotate it again to get one", w.ID)
 	}
-	return "whsec_" + base64.StdEncoding.EncodeToString(w.Secret), nil
+	secret, err := openSecret(keys, w.ID, w.Sealed)
+	return "whsec_" + base64.StdEncoding.EncodeToString(secret), err
 }
 
 // Ref names a tenant's webhook.
@@ -77,14 +79,19 @@ func (r Ref) one(ctx context.Context, db querier, query string, arguments ...any
 	return found[0], nil
 }
 
-func newSecret() []byte {
+// newSecret returns a random secret, sealed.
+func newSecret(keys *keyring.Keyring, webhookID string) []byte {
 	secret := make([]byte, secretBytes)
 	_, _ = rand.Read(secret) // It never fails.
-	return secret
+	return keys.Seal(secret, "webhooks", webhookID)
+}
+
+func openSecret(keys *keyring.Keyring, webhookID string, sealed []byte) ([]byte, error) {
+	return keys.Open(sealed, "webhooks", webhookID)
 }
 
 // Create stores a webhook with a new secret. If the id exists, it returns that webhook.
-func Create(ctx context.Context, pool *pgxpool.Pool, tenantID string, wanted Webhook) (made Webhook, err error) {
+func Create(ctx context.Context, pool *pgxpool.Pool, keys *keyring.Keyring, tenantID string, wanted Webhook) (made Webhook, err error) {
 	ref := Ref{tenantID, wanted.ID}
 	err = pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended('webhooks/' || $1, 0))`, tenantID); err != nil {
@@ -93,7 +100,7 @@ func Create(ctx context.Context, pool *pgxpool.Pool, tenantID string, wanted Web
 		_, err := tx.Exec(ctx, `INSERT INTO webhooks (tenant_id, id, url, description, events, enabled, secret, secret_id, dispatched_sequence)
 			SELECT $1, $2, $3, $4, $5, $6, $7, $8, `+endOfLog+`
 			WHERE (SELECT count(*) FROM webhooks WHERE tenant_id = $1) < $9 ON CONFLICT DO NOTHING`,
-			tenantID, wanted.ID, wanted.URL, wanted.Description, wanted.Events, wanted.Enabled, newSecret(), wanted.SecretID, maxPerTenant)
+			tenantID, wanted.ID, wanted.URL, wanted.Description, wanted.Events, wanted.Enabled, newSecret(keys, wanted.ID), wanted.SecretID, maxPerTenant)
 		if err != nil {
 			return err
 		}
@@ -150,9 +157,9 @@ func (r Ref) lock(ctx context.Context, tx pgx.Tx) (Webhook, error) {
 }
 
 // Rotate gives a webhook a new secret, once for each secretID. The old one signs as well for the overlap.
-func Rotate(ctx context.Context, pool *pgxpool.Pool, ref Ref, secretID string, overlap time.Duration) (Webhook, error) {
+func Rotate(ctx context.Context, pool *pgxpool.Pool, keys *keyring.Keyring, ref Ref, secretID string, overlap time.Duration) (Webhook, error) {
 	_, err := pool.Exec(ctx, `UPDATE webhooks SET previous_secret = secret, previous_secret_until = now() + $5, secret = $4, secret_id = $3
-		WHERE tenant_id = $1 AND id = $2 AND secret_id <> $3`, ref.TenantID, ref.ID, secretID, newSecret(), overlap)
+		WHERE tenant_id = $1 AND id = $2 AND secret_id <> $3`, ref.TenantID, ref.ID, secretID, newSecret(keys, ref.ID), overlap)
 	hook, getErr := Get(ctx, pool, ref)
 	return hook, errors.Join(err, getErr)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/glovebox/glovebox/services/internal/addresses"
+	"github.com/glovebox/glovebox/services/internal/keyring"
 )
 
 const (
@@ -23,6 +24,8 @@ const (
 	perWebhook = 8
 	// turnPatience is how long a delivery waits for its turn before it gives its worker up.
 	turnPatience = 100 * time.Millisecond
+	// suspendedDelay is how often a suspended tenant's delivery is looked at again.
+	suspendedDelay = time.Minute
 )
 
 // Config is the patience with receivers.
@@ -46,6 +49,7 @@ type Worker struct {
 	river.WorkerDefaults[Job]
 	config    Config
 	pool      *pgxpool.Pool
+	keys      *keyring.Keyring
 	transport *http.Transport
 
 	mutex    sync.Mutex
@@ -53,8 +57,8 @@ type Worker struct {
 }
 
 // NewWorker returns a worker that connects only through dialer.
-func NewWorker(config Config, pool *pgxpool.Pool, dialer addresses.Dialer) *Worker {
-	return &Worker{config: config, pool: pool, transport: newTransport(dialer), inFlight: map[Ref]int{}}
+func NewWorker(config Config, pool *pgxpool.Pool, keys *keyring.Keyring, dialer addresses.Dialer) *Worker {
+	return &Worker{config: config, pool: pool, keys: keys, transport: newTransport(dialer), inFlight: map[Ref]int{}}
 }
 
 // Close drops idle connections.
@@ -64,12 +68,13 @@ func (w *Worker) Close() { w.transport.CloseIdleConnections() }
 func (w *Worker) Work(ctx context.Context, job *river.Job[Job]) error {
 	var ref Ref
 	var next request
-	var enabled bool
+	var enabled, active bool
 	var made int
-	err := w.pool.QueryRow(ctx, `SELECT w.tenant_id, w.id, w.enabled, w.url, d.message_id, d.payload, cardinality(d.attempts),
-			array_remove(ARRAY[w.secret, CASE WHEN w.previous_secret_until > now() THEN w.previous_secret END], NULL)
-		FROM webhook_deliveries d JOIN webhooks w ON w.id = d.webhook_id WHERE d.id = $1 AND d.state = 'pending'`,
-		job.Args.DeliveryID).Scan(&ref.TenantID, &ref.ID, &enabled, &next.url, &next.messageID, &next.payload, &made, &next.secrets)
+	err := w.pool.QueryRow(ctx, `SELECT w.tenant_id, w.id, w.enabled, t.state = 'active', w.url, d.message_id, d.payload, cardinality(d.attempts),
+			array_remove(ARRAY[w.secret::bytea, CASE WHEN w.previous_secret_until > now() THEN w.previous_secret::bytea END], NULL)
+		FROM webhook_deliveries d JOIN webhooks w ON w.id = d.webhook_id JOIN tenants t ON t.id = w.tenant_id
+		WHERE d.id = $1 AND d.state = 'pending'`,
+		job.Args.DeliveryID).Scan(&ref.TenantID, &ref.ID, &enabled, &active, &next.url, &next.messageID, &next.payload, &made, &next.secrets)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
 	}
@@ -78,6 +83,14 @@ func (w *Worker) Work(ctx context.Context, job *river.Job[Job]) error {
 	}
 	if !enabled {
 		return w.settle(ctx, job.Args, Attempt{At: time.Now().UTC(), Error: "the webhook is disabled"}, "failed", nil)
+	}
+	if !active {
+		return river.JobSnooze(suspendedDelay)
+	}
+	for i, sealed := range next.secrets {
+		if next.secrets[i], err = openSecret(w.keys, ref.ID, sealed); err != nil {
+			return err
+		}
 	}
 	if !w.takeTurn(ref) {
 		return river.JobSnooze(time.Second + rand.N(3*time.Second))

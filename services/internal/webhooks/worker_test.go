@@ -14,15 +14,18 @@ import (
 	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/keyring"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/testenv"
 )
+
+var keys = keyring.Random()
 
 func newHook(t *testing.T) (*Queue, Ref) {
 	pool, ref := testenv.Postgres(t), Ref{"tenant", "hook"}
 	_, err := pool.Exec(t.Context(), `INSERT INTO tenants (id, name) VALUES ('tenant', 'tenant')`)
 	require.NoError(t, err)
-	_, err = Create(t.Context(), pool, ref.TenantID, Webhook{ID: ref.ID, URL: "http://example.com/", Events: []string{EveryAuditEvent}, Enabled: true})
+	_, err = Create(t.Context(), pool, keys, ref.TenantID, Webhook{ID: ref.ID, URL: "http://example.com/", Events: []string{EveryAuditEvent}, Enabled: true})
 	require.NoError(t, err)
 	return NewQueue(pool), ref
 }
@@ -32,7 +35,7 @@ func TestRefusedAndSilentReceivers(t *testing.T) {
 	queue, ref := newHook(t)
 	attempt := func(resolvesTo string, timeout time.Duration) (_ Delivery, dials int) {
 		dialled := make(chan struct{}, 10)
-		worker := NewWorker(Config{Timeout: timeout, RetryDelays: []time.Duration{time.Hour}}, queue.pool, addresses.Dialer{
+		worker := NewWorker(Config{Timeout: timeout, RetryDelays: []time.Duration{time.Hour}}, queue.pool, keys, addresses.Dialer{
 			Rules: func(context.Context) (addresses.Rules, error) { return addresses.Rules{}, nil },
 			Resolve: func(context.Context, string, string) ([]netip.Addr, error) {
 				return []netip.Addr{netip.MustParseAddr(resolvesTo)}, nil
@@ -128,7 +131,7 @@ func TestErasingOneTenantHoldsUpNoOther(t *testing.T) {
 	}
 	_, err := queue.pool.Exec(ctx, `INSERT INTO tenants (id, name) VALUES ('going', 'going')`)
 	require.NoError(t, err)
-	_, err = Create(ctx, queue.pool, "going", Webhook{ID: "theirs", URL: "http://example.com/", Events: []string{EveryAuditEvent}, Enabled: true})
+	_, err = Create(ctx, queue.pool, keys, "going", Webhook{ID: "theirs", URL: "http://example.com/", Events: []string{EveryAuditEvent}, Enabled: true})
 	require.NoError(t, err)
 	record()
 	require.NoError(t, audit.Seal(ctx, queue.pool, "going"))

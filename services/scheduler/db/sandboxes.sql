@@ -33,7 +33,7 @@ SELECT * FROM sandboxes WHERE id = @id FOR UPDATE;
 UPDATE sandboxes SET
     state = @state, reason = @reason, epoch = epoch + 1, reserved = @reserved,
     pending_snapshot_id = @snapshot_id, pending_disk_only = @disk_only,
-    pending_room_bytes = CASE WHEN sqlc.arg(needs_room)::boolean THEN require_storage_room(tenant_id) END,
+    pending_room_bytes = CASE WHEN sqlc.arg(wants_bytes)::bigint > 0 THEN claim_storage_room(tenant_id, @wants_bytes) END,
     timeout_seconds = CASE WHEN reserved THEN timeout_seconds ELSE allowed_timeout(tenant_id, timeout_seconds, false, 0) END,
     repair_at = now() + sqlc.arg(repair_after)::interval
 WHERE id = @id

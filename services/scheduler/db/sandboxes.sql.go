@@ -16,7 +16,7 @@ const beginChange = `-- name: BeginChange :one
 UPDATE sandboxes SET
     state = $1, reason = $2, epoch = epoch + 1, reserved = $3,
     pending_snapshot_id = $4, pending_disk_only = $5,
-    pending_room_bytes = CASE WHEN $6::boolean THEN require_storage_room(tenant_id) END,
+    pending_room_bytes = CASE WHEN $6::bigint > 0 THEN claim_storage_room(tenant_id, $6) END,
     timeout_seconds = CASE WHEN reserved THEN timeout_seconds ELSE allowed_timeout(tenant_id, timeout_seconds, false, 0) END,
     repair_at = now() + $7::interval
 WHERE id = $8
@@ -29,7 +29,7 @@ type BeginChangeParams struct {
 	Reserved    bool
 	SnapshotID  *string
 	DiskOnly    bool
-	NeedsRoom   bool
+	WantsBytes  int64
 	RepairAfter time.Duration
 	ID          string
 }
@@ -41,7 +41,7 @@ func (q *Queries) BeginChange(ctx context.Context, arg BeginChangeParams) (Sandb
 		arg.Reserved,
 		arg.SnapshotID,
 		arg.DiskOnly,
-		arg.NeedsRoom,
+		arg.WantsBytes,
 		arg.RepairAfter,
 		arg.ID,
 	)

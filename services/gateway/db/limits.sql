@@ -1,0 +1,14 @@
+-- name: LockTokens :exec
+SELECT pg_advisory_xact_lock(hashtextextended('tokens/' || @tenant_id::text, 0));
+
+-- name: CountTokens :one
+SELECT count(*) AS in_tenant, count(*) FILTER (WHERE chain[1] = @first_id::text) AS in_tree FROM standing_tokens
+WHERE tenant_id = @tenant_id AND expires_at > now() AND coalesce(key_expires_at > now(), true) AND id <> @except_id;
+
+-- name: IsKnownSource :one
+SELECT EXISTS (SELECT FROM sign_in_sources WHERE user_id = @user_id AND source = @source AND expires_at > now());
+
+-- name: RememberSource :exec
+INSERT INTO sign_in_sources (user_id, source, expires_at)
+SELECT id, @source, now() + interval '90 days' FROM users WHERE id = @user_id
+ON CONFLICT (user_id, source) DO UPDATE SET expires_at = excluded.expires_at;
