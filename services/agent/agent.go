@@ -108,6 +108,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	group.Go(func() error { return rpc.Serve(serving, listener, identity, routes(manager)) })
 	group.Go(func() error { return beat(serving, heartbeats, identity.HostID, manager) })
 	group.Go(func() error { return reconciler{manager: manager, pool: pool, fleet: fleet}.run(serving) })
+	group.Go(func() error { return followPools(serving, clients, config.Scheduler, manager) })
 	group.Go(func() error {
 		defer stopServing()
 		register(ctx, fleet, registration)

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/glovebox/glovebox/services/agent/hostmemory"
 	"github.com/glovebox/glovebox/services/agent/sandbox"
 	"github.com/glovebox/glovebox/services/internal/heartbeat"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -20,7 +19,7 @@ import (
 const callTimeout = 10 * time.Second
 
 func describeHost(config Config, address string, manager *sandbox.Manager) (*schedulerv1.RegisterRequest, error) {
-	memoryMiB, memoryErr := readMemoryMiB("MemTotal")
+	memoryMiB, memoryErr := hostmemory.TotalMiB()
 	diskMiB, _, diskErr := manager.DiskMiB()
 	if err := errors.Join(memoryErr, diskErr); err != nil {
 		return nil, err
@@ -71,7 +70,7 @@ func register(ctx context.Context, fleet schedulerv1.FleetServiceClient, host *s
 func beat(ctx context.Context, client *redis.Client, hostID string, manager *sandbox.Manager) error {
 	failures := outage{what: "send a heartbeat"}
 	for {
-		availableMiB, memoryErr := readMemoryMiB("MemAvailable")
+		availableMiB, memoryErr := hostmemory.AvailableMiB()
 		_, freeMiB, diskErr := manager.DiskMiB()
 		err := errors.Join(memoryErr, diskErr)
 		if err == nil {
@@ -84,19 +83,6 @@ func beat(ctx context.Context, client *redis.Client, hostID string, manager *san
 		case <-time.After(heartbeat.Interval):
 		}
 	}
-}
-
-func readMemoryMiB(field string) (int64, error) {
-	info, err := os.ReadFile("/proc/meminfo")
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := strings.Cut(string(info), field+":")
-	var kibibytes int64
-	if _, err := fmt.Sscan(rest, &kibibytes); err != nil {
-		return 0, fmt.Errorf("read %s in /proc/meminfo: %w", field, err)
-	}
-	return kibibytes >> 10, nil
 }
 
 // outage logs when a repeated task begins to fail and when it recovers, and not every try between.

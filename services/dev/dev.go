@@ -147,6 +147,10 @@ func (s *stack) start(ctx context.Context) error {
 		return err
 	}
 
+	if err := seedPool(ctx, s.pool); err != nil {
+		return err
+	}
+
 	api := s.api()
 	env := fmt.Sprintf("export GLOVEBOX_URL=%s\nexport GLOVEBOX_API_KEY=%s\nexport GLOVEBOX_ADMIN_KEY=%s\n",
 		shellWord(api.url), api.key, s.secrets.AdminKey.Key)

@@ -93,6 +93,8 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 	mux.Handle(path, rpc.Only(rpc.Gateway, handler))
 	path, handler = schedulerv1.NewFleetServiceHandler(s, rpc.Options())
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
+	path, handler = schedulerv1.NewPoolServiceHandler(s, rpc.Options())
+	mux.Handle(path, rpc.Only(rpc.Agent, handler))
 	return rpc.Serve(ctx, listener, s.identity, mux)
 }
 

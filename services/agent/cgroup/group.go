@@ -60,8 +60,11 @@ func (g Group) Create(limits Limits) error {
 }
 
 // SetCPUs changes the limit on processor time.
-func (g Group) SetCPUs(cpus int) error {
-	quota := strconv.Itoa(cpus * cpuPeriodMicros)
+func (g Group) SetCPUs(cpus int) error { return g.Throttle(100 * cpus) }
+
+// Throttle is SetCPUs in hundredths of a processor.
+func (g Group) Throttle(percent int) error {
+	quota := strconv.Itoa(percent * cpuPeriodMicros / 100)
 	if g.parent.Unified {
 		return write(g.dir("cpu"), "cpu.max", quota+" "+strconv.Itoa(cpuPeriodMicros))
 	}
@@ -70,6 +73,18 @@ func (g Group) SetCPUs(cpus int) error {
 		return nil // v1 refuses a quota above an ancestor's, which is then the tighter limit.
 	}
 	return err
+}
+
+// SetBackground gives the group a tenth of the usual weight when processors are scarce, or the usual weight again.
+func (g Group) SetBackground(background bool) error {
+	file, weight := "cpu.shares", 1024
+	if g.parent.Unified {
+		file, weight = "cpu.weight", 100
+	}
+	if background {
+		weight /= 10
+	}
+	return write(g.dir("cpu"), file, strconv.Itoa(weight))
 }
 
 // Enter arranges that the next process started by the calling thread with attributes is born in the group. The thread

@@ -120,11 +120,10 @@ func (s *sandbox) warmUp(ctx context.Context) {
 
 // withScratch lends a sandbox that belongs to no tenant and never leaves the state starting.
 func (m *Manager) withScratch(ctx context.Context, shape image.Shape, use func(context.Context, *sandbox) error) error {
-	s, err := m.findOrAdd(ids.New(), record{Shape: shape, State: starting})
+	s, err := m.findOrAdd(ids.New(), record{Shape: shape, State: starting, tenantless: true})
 	if err != nil {
 		return err
 	}
-	s.tenantless = true
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()

@@ -72,17 +72,9 @@ func (m *Manager) Start(ctx context.Context, request *agentv1.StartRequest) (*ag
 			return nil
 		}
 		defer s.tidy()
-		var from *image.Image
-		err := s.makeDir()
-		if err == nil && request.GetSnapshotId() != "" {
-			from, err = s.borrowSnapshot(ctx, request.GetSnapshotId(), request.GetDiskOnly())
-		} else if err == nil {
-			from, err = s.borrowBootImage(ctx)
-		}
+		source, err := s.start(ctx, request.GetSnapshotId(), request.GetDiskOnly())
 		if err == nil {
-			err = s.boot(ctx, from)
-		}
-		if err == nil {
+			countStart(ctx, s.current().Shape.Runtime, source)
 			err = s.run()
 		}
 		if err != nil && s.ended() == nil {
@@ -90,6 +82,30 @@ func (m *Manager) Start(ctx context.Context, request *agentv1.StartRequest) (*ag
 		}
 		return nil
 	})
+}
+
+// start gives a new sandbox its machine in the quickest way that there is, and tells which that was.
+func (s *sandbox) start(ctx context.Context, snapshotID string, diskOnly bool) (source string, err error) {
+	if snapshotID == "" {
+		if taken, err := s.startFromPool(ctx); taken || err != nil {
+			return "pool", err
+		}
+	}
+	if err := s.makeDir(); err != nil {
+		return "", err
+	}
+	var from *image.Image
+	if source = "snapshot"; snapshotID != "" {
+		from, err = s.borrowSnapshot(ctx, snapshotID, diskOnly)
+	} else if from, err = s.borrowBootImage(ctx); from != nil {
+		source = "boot_snapshot"
+	} else {
+		source = "boot"
+	}
+	if err != nil {
+		return "", err
+	}
+	return source, s.boot(ctx, from)
 }
 
 func (s *sandbox) makeDir() error { return os.MkdirAll(s.dir, 0o700) }

@@ -90,6 +90,10 @@ func (s *sandbox) tryBoot(ctx context.Context, from *image.Image) (err error) {
 	if err != nil {
 		return err
 	}
+	if !s.current().tenantless {
+		defer s.manager.beginStart()()
+		s.makeRoom()
+	}
 	link, err := s.manager.links.Take(runtime.Info().Link)
 	if err != nil {
 		return err
@@ -118,6 +122,11 @@ func (s *sandbox) launch(ctx context.Context, from *image.Image) (err error) {
 	limits := cgroup.Limits{CPUs: max(vm.VCPUs, startCPUs), MemoryBytes: vm.MemoryMiB<<20 + overhead, Tasks: tasks}
 	if err := errors.Join(os.Mkdir(vm.Dir, 0o700), vm.Cgroup.Create(limits)); err != nil {
 		return err
+	}
+	if current := s.current(); current.tenantless && current.Machine != "" {
+		if err := vm.Cgroup.SetBackground(true); err != nil {
+			return err
+		}
 	}
 	log, err := launch.NewLog()
 	if err != nil {
@@ -150,7 +159,7 @@ func (s *sandbox) launch(ctx context.Context, from *image.Image) (err error) {
 	if err = vm.Cgroup.SetCPUs(vm.VCPUs); err == nil && (from == nil || !from.HasMemory()) {
 		err = s.runStartup(ctx, from != nil)
 	}
-	if err == nil && s.tenantless {
+	if err == nil && s.current().tenantless {
 		err = s.configure(ctx)
 	} else if err == nil {
 		err = s.personalise(ctx)
@@ -288,6 +297,9 @@ func (s *sandbox) stop() error {
 	defer cancel()
 	name, dir := s.home()
 	group := s.manager.cgroups.Group(name)
+	if current := s.current(); current.Machine != "" && current.State == starting {
+		_ = group.SetCPUs(startCPUs) // A standby would be slow to die. It may have no cgroup.
+	}
 	if releaser, ok := s.manager.drivers[s.current().Shape.Runtime].(driver.Releaser); ok {
 		if err := releaser.Release(ctx, driver.Machine{Dir: dir, Cgroup: group}); err != nil {
 			return err
@@ -310,12 +322,7 @@ func (s *sandbox) detach() {
 	}
 }
 
-func (m *Manager) announce() {
-	select {
-	case m.changes <- struct{}{}:
-	default:
-	}
-}
+func (m *Manager) announce() { nudge(m.changes) }
 
 // checkMachines finds the machines that died without their process ending.
 func (m *Manager) checkMachines() {

@@ -24,6 +24,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/glovebox/glovebox/services/agent/cache"
@@ -91,6 +92,10 @@ type Manager struct {
 	changes    chan struct{}
 	runEnds    chan struct{}
 
+	pools pools
+	// starts counts the machines that are being started for tenants.
+	starts atomic.Int64
+
 	forks     calls[struct{}]
 	snapshots calls[struct{}]
 
@@ -113,6 +118,7 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 		offered:   map[string]driver.Driver{},
 		changes:   make(chan struct{}, 1),
 		runEnds:   make(chan struct{}, 1),
+		pools:     pools{filled: make(chan struct{}, 1)},
 		sandboxes: map[string]*sandbox{},
 		deleted:   map[string]time.Time{},
 	}
@@ -143,6 +149,8 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 	m.background.Go(m.checkMachines)
 	m.background.Go(m.keepWatch)
 	m.background.Go(m.sweep)
+	m.background.Go(m.watchRoom)
+	m.background.Go(m.checkStandbys)
 	return m, ctx.Err()
 }
 
@@ -170,9 +178,11 @@ func (m *Manager) openDataDir() (err error) {
 	return err
 }
 
-// Close stops managing. Sandboxes run on, and a change that it interrupts is finished or undone by the next Open.
+// Close stops managing. Pools are emptied, sandboxes run on, and a change that it interrupts is finished or undone by the next Open.
 func (m *Manager) Close() error {
+	m.pools.mutex.Lock() // SetPools starts nothing from here on.
 	m.endLife()
+	m.pools.mutex.Unlock()
 	for _, s := range m.all() {
 		s.acquireRegardless()
 		s.gate.shut(errClosed)

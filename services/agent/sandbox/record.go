@@ -41,6 +41,9 @@ type record struct {
 	IdleTimeoutSeconds uint32            `json:"idle_timeout_seconds,omitempty"`
 	ForBuild           bool              `json:"for_build,omitempty"`
 
+	// tenantless marks the sandbox of a boot image, a proof or a pool, which never leaves the state starting.
+	tenantless bool
+
 	State state `json:"state"`
 	// Epoch is that of the last change that has settled, and Problem is why that change or the sandbox failed.
 	Epoch      uint64         `json:"epoch"`

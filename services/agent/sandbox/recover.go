@@ -23,10 +23,12 @@ func (m *Manager) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	allRead, names := true, map[string]bool{}
 	for _, entry := range entries {
 		found, err := readRecord(filepath.Join(m.config.DataDir, sandboxesDir, entry.Name()))
 		if err != nil {
 			slog.ErrorContext(ctx, "cannot take over a sandbox, whose files are left as they are", "error", err)
+			allRead = false
 			continue
 		}
 		if alive, _ := launch.Identify(found.Process.PID); found.State == running && alive == found.Process && m.drivers[found.Shape.Runtime] == nil {
@@ -35,18 +37,28 @@ func (m *Manager) load(ctx context.Context) error {
 		}
 		s := m.newSandbox(entry.Name(), found)
 		if found.State != starting {
-			m.sandboxes[s.id] = s
+			name, _ := s.home()
+			m.sandboxes[s.id], names[name] = s, true
 			continue
 		}
 		if err := s.destroy(); err != nil {
 			return err
 		}
-		m.spool.DiedUnwatched(s.id) // It may have run, with a record that a crash of the host undid.
+		if found.Machine != s.id {
+			m.spool.DiedUnwatched(s.id) // It may have run, with a record that a crash of the host undid.
+		}
 	}
 	groups, err := m.cgroups.Names()
 	for _, name := range groups {
-		if m.sandboxes[name] == nil {
+		if !names[name] {
 			err = errors.Join(err, m.cgroups.Group(name).Remove(ctx))
+		}
+	}
+	// After a crash of the host, the record that named a machine may be lost.
+	for _, dir := range glob(os.DirFS(m.config.DataDir), machinesDir+"/*") {
+		if allRead && !names[filepath.Base(dir)] {
+			dir = filepath.Join(m.config.DataDir, dir)
+			err = errors.Join(err, network.Unpin(filepath.Join(dir, driver.GuestNetworkFile)), os.RemoveAll(dir))
 		}
 	}
 	return err

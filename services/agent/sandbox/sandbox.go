@@ -19,8 +19,6 @@ type sandbox struct {
 	manager *Manager
 	id      string
 	dir     string
-	// tenantless marks the sandbox of a boot image, a proof or a pool, which never leaves the state starting.
-	tenantless bool
 	// life ends when the sandbox is deleted or the manager is closed.
 	life    context.Context
 	endLife context.CancelCauseFunc

@@ -53,7 +53,7 @@ func (s *sandbox) save(ctx context.Context, options driver.SaveOptions, evenIfSi
 	if options.Memory {
 		saved.Build, saved.Platform = vm.Build, info.Platform
 	}
-	if err := s.manager.checkRoom(options, vm.Shape); err != nil {
+	if err := s.checkRoom(options, vm.Shape); err != nil {
 		return saved, err
 	}
 	if err := os.Mkdir(saved.Dir, 0o700); err != nil {
@@ -70,7 +70,7 @@ func (s *sandbox) save(ctx context.Context, options driver.SaveOptions, evenIfSi
 	})
 	if err == nil {
 		// How much a runtime that copies the disk writes is known only now.
-		err = s.manager.checkRoom(driver.SaveOptions{}, vm.Shape)
+		err = s.checkRoom(driver.SaveOptions{}, vm.Shape)
 	}
 	if err == nil {
 		err = saved.Describe()
@@ -82,13 +82,17 @@ func (s *sandbox) save(ctx context.Context, options driver.SaveOptions, evenIfSi
 	return saved, nil
 }
 
-func (m *Manager) checkRoom(options driver.SaveOptions, shape image.Shape) error {
+func (s *sandbox) checkRoom(options driver.SaveOptions, shape image.Shape) error {
+	m := s.manager
 	if m.config.DiskReserveMiB == 0 {
 		return nil
 	}
 	neededMiB := m.config.DiskReserveMiB
 	if options.Memory {
 		neededMiB += shape.MemoryMiB
+	}
+	if !s.current().tenantless {
+		m.giveWay(need{diskMiB: neededMiB - m.config.DiskReserveMiB})
 	}
 	_, freeMiB, err := m.DiskMiB()
 	if err == nil && freeMiB < neededMiB {

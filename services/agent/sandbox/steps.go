@@ -12,6 +12,13 @@ import (
 
 var stepSeconds = telemetry.Seconds("glovebox.machine.step.duration", "How long it took to start or to save a machine.")
 
+var starts, _ = telemetry.Meter.Int64Counter("glovebox.sandbox.starts", metric.WithUnit("{sandbox}"),
+	metric.WithDescription("New sandboxes, forks aside, by where their machine came from."))
+
+func countStart(ctx context.Context, runtime, source string) {
+	starts.Add(ctx, 1, metric.WithAttributes(attribute.String("runtime", runtime), attribute.String("source", source)))
+}
+
 // step traces and times work on a machine. Call end with the outcome.
 func (s *sandbox) step(ctx context.Context, name string) (_ context.Context, end func(error)) {
 	start, runtime := time.Now(), attribute.String("runtime", s.current().Shape.Runtime)

@@ -43,6 +43,21 @@ type Membership struct {
 	CreatedAt time.Time
 }
 
+type PoolState struct {
+	ID        string
+	TenantID  *string
+	Template  string
+	Runtime   string
+	Vcpus     int32
+	MemoryMib int32
+	DiskMib   int32
+	Minimum   int32
+	CreatedAt time.Time
+	Ready     int64
+	Taken     int64
+	Problem   string
+}
+
 type Quota struct {
 	TenantID          string
 	Sandboxes         *int64

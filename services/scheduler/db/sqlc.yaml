@@ -2,7 +2,7 @@ version: "2"
 sql:
   - engine: postgresql
     schema: ../../../migrations
-    queries: [templates.sql, hosts.sql, sandboxes.sql, forks.sql, snapshots.sql, metrics.sql, tenants.sql]
+    queries: [templates.sql, hosts.sql, sandboxes.sql, forks.sql, snapshots.sql, metrics.sql, pools.sql, tenants.sql]
     gen:
       go:
         package: db
