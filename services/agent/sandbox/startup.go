@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
@@ -38,8 +39,8 @@ func (p startup) empty() bool { return p.start == "" && p.ready == "" }
 
 func (m *Manager) startupOf(template string) (startup, error) {
 	config, err := m.host.Templates.Config(template)
-	plan := startup{start: config.Labels["glovebox.start"], ready: config.Labels["glovebox.ready"], timeout: defaultReadyTimeout}
-	if seconds, err := strconv.Atoi(config.Labels["glovebox.ready-timeout-seconds"]); err == nil && seconds > 0 {
+	plan := startup{start: config.Labels[imagestore.StartLabel], ready: config.Labels[imagestore.ReadyLabel], timeout: defaultReadyTimeout}
+	if seconds, err := strconv.Atoi(config.Labels[imagestore.ReadyTimeoutLabel]); err == nil && seconds > 0 {
 		plan.timeout = time.Duration(min(seconds, maxReadySeconds)) * time.Second
 	}
 	return plan, err

@@ -1,0 +1,42 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/glovebox/glovebox/services/agent/image"
+)
+
+func TestAFailingPoolWaitsLongerEachTimeUntilAMachineIsTaken(t *testing.T) {
+	p := &pool{Pool: Pool{Minimum: 1}}
+	ps := &pools{all: []*pool{p}, taken: map[string]int64{}}
+	var waits []int
+	for range 11 {
+		p.fail("broken")
+		waits = append(waits, int(p.backoff.Seconds()))
+	}
+	assert.Equal(t, []int{1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300}, waits)
+	_, short := ps.review(p, false)
+	assert.False(t, short)
+	ps.noteTaken(p, true)
+	_, short = ps.review(p, false)
+	assert.True(t, short)
+}
+
+func TestTheCacheKeepsTheBootsLastUsedThatFit(t *testing.T) {
+	dir := t.TempDir()
+	for age, name := range []string{"a", "bbbbbb", "cc", "d", "e", "f" + partialSuffix} {
+		saved := image.Image{Dir: filepath.Join(dir, name)}
+		saved.Files = map[string]image.File{"disk": {DataBytes: int64(len(name))}}
+		require.NoError(t, os.Mkdir(saved.Dir, 0o700))
+		require.NoError(t, saved.Describe())
+		require.NoError(t, os.Chtimes(saved.Dir, time.Time{}, time.Now().Add(-time.Duration(age)*time.Hour)))
+	}
+	evictBootImages(dir, 3, 6)
+	assert.Equal(t, []string{"a", "cc", "d", "f" + partialSuffix}, glob(os.DirFS(dir), "*"))
+}
