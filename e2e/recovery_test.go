@@ -265,7 +265,7 @@ func (w witness) check(t *testing.T) {
 // tidyTenant returns a new tenant. At the test's end, none of its sandboxes may hold anything on the host.
 func tidyTenant(t *testing.T, stack *harness.Stack) *harness.Client {
 	t.Helper()
-	before := stack.Residue()
+	before := stack.ResidueOutsidePools()
 	tenant := stack.NewTenant(t)
 	t.Cleanup(func() {
 		ctx, database := context.Background(), stack.Database(t)
@@ -276,7 +276,7 @@ func tidyTenant(t *testing.T, stack *harness.Stack) *harness.Client {
 		require.NotEmpty(t, ids)
 
 		harness.Eventually(t, func() error {
-			left := slices.DeleteFunc(stack.Residue(), func(trace harness.Trace) bool {
+			left := slices.DeleteFunc(stack.ResidueOutsidePools(), func(trace harness.Trace) bool {
 				return slices.ContainsFunc(before, func(old harness.Trace) bool { return old.Kind == trace.Kind && old.Name == trace.Name })
 			})
 			for _, id := range ids {

@@ -106,7 +106,7 @@ func TestTelemetry(t *testing.T) {
 	const traceID, createSpan, execSpan = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7", "11f067aa0ba902b8"
 	parent := func(span string) []string { return []string{"traceparent", "00-" + traceID + "-" + span + "-01"} }
 	var sandbox *harness.Sandbox
-	stack.Call(t, "POST", "/v1/sandboxes", harness.Object{"env": harness.Object{"A": "private-value"}}, parent(createSpan)...).
+	stack.Call(t, "POST", "/v1/sandboxes", harness.Object{"memory_mib": 256, "env": harness.Object{"A": "private-value"}}, parent(createSpan)...).
 		Expect(t, http.StatusCreated).Decode(t, &sandbox)
 	stack.Adopt(t, sandbox)
 

@@ -160,6 +160,7 @@ func ask(ctx context.Context, agent agentv1.HostServiceClient, box db.Sandbox) (
 				DiskMib:            uint32(box.DiskMiB),
 				Env:                box.Env,
 				IdleTimeoutSeconds: uint32(box.IdleTimeoutSeconds),
+				ForBuild:           box.Template == "",
 			},
 		})
 	case db.Pausing:

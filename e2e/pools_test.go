@@ -1,0 +1,109 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/glovebox/glovebox/e2e/harness"
+)
+
+// None of these tests is parallel, since they count what is taken from the shared stack's pools.
+
+func awaitFull(t *testing.T, pool harness.Pool, taken int) harness.Pool {
+	t.Helper()
+	pool, err := harness.Shared(t).AwaitFull(t.Context(), pool, taken)
+	require.NoError(t, err)
+	return pool
+}
+
+// newPool returns a full pool that is deleted at the test's end.
+func newPool(t *testing.T, request harness.Object) (pool harness.Pool) {
+	t.Helper()
+	admin := harness.Shared(t).Admin
+	admin.Call(t, http.MethodPost, "/v1/admin/pools", request).Expect(t, http.StatusCreated).Decode(t, &pool)
+	t.Cleanup(func() { admin.Call(t, http.MethodDelete, pool.Path(), nil) })
+	return awaitFull(t, pool, 0)
+}
+
+// createFromPool fails unless the sandbox's machine was waiting before it was asked for.
+func createFromPool(t *testing.T, tenant *harness.Client, request harness.Object) *harness.Sandbox {
+	t.Helper()
+	stack := harness.Shared(t)
+	waiting := stack.Standbys()
+	sandbox := tenant.Create(t, request)
+	require.Contains(t, waiting, stack.MachineOf(sandbox.ID))
+	return sandbox
+}
+
+func TestAPoolServesEachTenantOnceAndBillsFromThen(t *testing.T) {
+	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+		stack := harness.Shared(t)
+		one, other := tidyTenant(t, stack), stack.NewTenant(t)
+		pool := newPool(t, harness.Object{"template": "base", "runtime": runtime, "memory_mib": 310, "minimum": 1})
+		request := harness.Object{"runtime": runtime, "memory_mib": 310, "env": harness.Object{"OWN": "mine"}}
+
+		asked := time.Now()
+		first := createFromPool(t, one, request)
+		assert.Equal(t, "mine\n", first.Run(t, "echo private >file; echo $OWN"))
+		awaitFull(t, pool, 1)
+		second := createFromPool(t, other, request)
+		second.Run(t, "[ ! -e file ]")
+		requireDistinctGuests(t, first, second)
+		first.Delete(t)
+		assert.LessOrEqual(t, usageOf(t, one).VCPUSeconds, time.Since(asked).Seconds())
+
+		assert.Equal(t, 2, awaitFull(t, pool, 2).Taken)
+		waiting := stack.Standbys()
+		stack.Admin.Call(t, http.MethodDelete, pool.Path(), nil).Expect(t, http.StatusNoContent)
+		harness.Eventually(t, func() error {
+			if left := stack.Standbys(); len(left) >= len(waiting) {
+				return fmt.Errorf("the machines %v still wait", left)
+			}
+			return nil
+		})
+		second.Run(t, "true")
+	})
+}
+
+func TestAKilledAgentLeaksNoPooledMachine(t *testing.T) {
+	stack := harness.Shared(t)
+	tenant := tidyTenant(t, stack)
+	pool, err := stack.BasePool(t.Context())
+	require.NoError(t, err)
+	require.Positive(t, pool.Minimum, "dev keeps a pool")
+	awaitFull(t, pool, 0)
+	witness := plantWitness(t, createFromPool(t, tenant, nil))
+
+	before := stack.Standbys()
+	require.NotEmpty(t, before)
+	stack.Kill(t, harness.Agent)
+	requireReclaimed(t, before...)
+	witness.check(t)
+	harness.Eventually(t, func() error {
+		if now := stack.Standbys(); len(now) != pool.Minimum || slices.ContainsFunc(now, func(name string) bool { return slices.Contains(before, name) }) {
+			return fmt.Errorf("the machines %v wait", now)
+		}
+		return nil
+	})
+}
+
+func TestAPoolSaysWhyNoHostHasIt(t *testing.T) {
+	admin := harness.Shared(t).Admin
+	var pool harness.Pool
+	admin.Call(t, http.MethodPost, "/v1/admin/pools", harness.Object{"template": "base", "vcpus": 1024, "minimum": 1}).
+		Expect(t, http.StatusCreated).Decode(t, &pool)
+	defer admin.Call(t, http.MethodDelete, pool.Path(), nil)
+	harness.Eventually(t, func() error {
+		if admin.Call(t, http.MethodGet, pool.Path(), nil).Decode(t, &pool); pool.Problem == "" {
+			return fmt.Errorf("it has no problem: %+v", pool)
+		}
+		return nil
+	})
+	assert.Contains(t, pool.Problem, "vcpus 1024")
+}
