@@ -39,7 +39,7 @@ func TestBadInputIsExplainedAndHarmsNothing(t *testing.T) {
 		{create, `{"timeout_seconds": 31536000}`, 400, "invalid_request", "timeout_seconds"},
 		{create, `{"template": "'; DROP TABLE sandboxes; --"}`, 404, "not_found", "DROP TABLE"},
 		{create, `{"snapshot": "nosuch"}`, 404, "not_found", "nosuch"},
-		{create, `{"network": {"allow": ["example.com"]}}`, 422, "unsatisfiable", "network.allow"},
+		{create, `{"network": {"allow": ["example.com", "https://example.org"]}}`, 400, "invalid_request", "network.allow[1]"},
 		{"POST .../exec", `{"argv": ["nosuch"]}`, 400, "invalid_request", "nosuch"},
 		{"POST .../exec", `{"command": "true", "cwd": "/nosuch"}`, 400, "invalid_request", "/nosuch"},
 		{"POST .../exec", `{"command": "true", "user": "nosuch"}`, 400, "invalid_request", "nosuch"},

@@ -44,6 +44,7 @@ func TestSandboxFromCreateToDelete(t *testing.T) {
 		"state": "running", "template": "base", "vcpus": 1.0, "memory_mib": 512.0, "disk_mib": 4096.0,
 		"timeout_seconds": 900.0, "on_timeout": "delete", "auto_resume": false, "parent": nil, "snapshot": nil,
 		"env": harness.Object{}, "labels": harness.Object{}, "network": harness.Object{"allow": []any{}},
+		"profiles": []any{}, "secrets": []any{}, "filesystem": harness.Object{}, "commands": harness.Object{}, "monitor": harness.Object{},
 	})
 	assert.NotEqual(t, "emulated", sandbox.Isolation, "emulation is never a default")
 	assert.Equal(t, "user /home/user "+sandbox.ID+"\n", sandbox.Run(t, `echo $(whoami) $(pwd) $(hostname)`))

@@ -22,6 +22,8 @@ security:
 tags:
   - {name: sandboxes, description: The life of a sandbox.}
   - {name: snapshots, description: Saved states of sandboxes.}
+  - {name: policy, description: 'What sandboxes may do: profiles and the tenant''s ceiling.'}
+  - {name: secrets, description: Values that are added to requests outside the sandbox.}
   - {name: audit, description: The log of what was done.}
   - {name: webhooks, description: Events sent to your own servers.}
   - {name: commands, description: Commands and background processes.}
@@ -1489,6 +1491,253 @@ paths:
             application/x-ndjson:
               schema: {$ref: '#/components/schemas/WatchEvent'}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/sandboxes/{sandbox}/policy:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    get:
+      operationId: getSandboxPolicy
+      tags: [policy]
+      x-scope: sandboxes:read
+      x-audit: {action: sandbox.get_policy, refusals_only: true}
+      summary: Get a sandbox's effective policy
+      responses:
+        '200':
+          description: All that holds for the sandbox now.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/EffectivePolicy'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/profiles:
+    post:
+      operationId: createProfile
+      tags: [policy]
+      x-scope: policies:write
+      x-audit: {action: profile.create, creates: profile, request: [name, policy]}
+      summary: Create a profile
+      description: |
+        It hides a shared profile of the same name. Giving a secret needs `secrets:use`.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateProfileRequest'}
+      responses:
+        '201':
+          description: The profile.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Profile'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listProfiles
+      tags: [policy]
+      x-scope: policies:read
+      x-audit: {action: profile.list, refusals_only: true}
+      summary: List profiles
+      description: |
+        The tenant's own and the shared ones, newest first.
+      parameters:
+        - $ref: '#/components/parameters/NameFilter'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ProfileList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/profiles/{profile}:
+    parameters:
+      - $ref: '#/components/parameters/ProfileID'
+    get:
+      operationId: getProfile
+      tags: [policy]
+      x-scope: policies:read
+      x-audit: {action: profile.get, refusals_only: true}
+      summary: Get a profile
+      responses:
+        '200':
+          description: The profile.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Profile'}
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: updateProfile
+      tags: [policy]
+      x-scope: policies:write
+      x-audit: {action: profile.update, request: [policy], answer: [name]}
+      summary: Change a profile
+      description: |
+        The change reaches the sandboxes that use it, but for `filesystem`, which is fixed when one boots.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/UpdateProfileRequest'}
+      responses:
+        '200':
+          description: The changed profile.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Profile'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteProfile
+      tags: [policy]
+      x-scope: policies:write
+      x-audit: {action: profile.delete}
+      summary: Delete a profile
+      description: |
+        Refused while a sandbox or another profile uses it.
+      responses:
+        '204':
+          description: The profile is gone.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/profiles:
+    post:
+      operationId: createSharedProfile
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: profile.create, creates: profile, request: [name, policy]}
+      summary: Create a shared profile
+      description: |
+        Every tenant can use it, within its own ceiling. It names no secrets, and includes only shared profiles.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateProfileRequest'}
+      responses:
+        '201':
+          description: The profile.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Profile'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listSharedProfiles
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: profile.list, refusals_only: true}
+      summary: List shared profiles
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/NameFilter'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ProfileList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/profiles/{profile}:
+    parameters:
+      - $ref: '#/components/parameters/ProfileID'
+    get:
+      operationId: getSharedProfile
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: profile.get, refusals_only: true}
+      summary: Get a shared profile
+      responses:
+        '200':
+          description: The profile.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Profile'}
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: updateSharedProfile
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: profile.update, request: [policy], answer: [name]}
+      summary: Change a shared profile
+      description: |
+        The change reaches the sandboxes that use it, but for `filesystem`, which is fixed when one boots.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/UpdateProfileRequest'}
+      responses:
+        '200':
+          description: The changed profile.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Profile'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteSharedProfile
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: profile.delete}
+      summary: Delete a shared profile
+      description: |
+        Refused while a sandbox or another profile uses it.
+      responses:
+        '204':
+          description: The profile is gone.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/ceiling:
+    get:
+      operationId: getCeiling
+      tags: [policy]
+      x-scope: policies:read
+      x-audit: {action: ceiling.get, refusals_only: true}
+      summary: Get the tenant's ceiling
+      responses:
+        '200':
+          description: The ceiling.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Ceiling'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/tenants/{tenant}/ceiling:
+    parameters:
+      - $ref: '#/components/parameters/TenantID'
+    get:
+      operationId: getTenantCeiling
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: ceiling.get, refusals_only: true}
+      summary: Get a tenant's ceiling
+      responses:
+        '200':
+          description: The ceiling.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Ceiling'}
+        default: {$ref: '#/components/responses/Problem'}
+    put:
+      operationId: setTenantCeiling
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: ceiling.set, request: [network, filesystem, commands, min_isolation, public_ports]}
+      summary: Replace a tenant's ceiling
+      description: |
+        Its network and command rules reach every sandbox at once. One that falls short of `min_isolation` or
+        `filesystem` runs on, but cannot be resumed, forked or rolled back.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/Ceiling'}
+      responses:
+        '200':
+          description: The ceiling.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Ceiling'}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/admin/pools:
     post:
       operationId: createPool
@@ -1586,10 +1835,16 @@ paths:
       operationId: createSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
-      x-audit: {action: sandbox.create, creates: sandbox, request: [template, snapshot, network], answer: [runtime, vcpus, memory_mib]}
+      x-audit:
+        action: sandbox.create
+        creates: sandbox
+        request: [template, snapshot, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
+        answer: [runtime, vcpus, memory_mib]
       summary: Create a sandbox
       description: |
         Answers once the sandbox is ready for a command. The first use of a template on a host can take minutes.
+        Its policy starts from the profile `default`, or from the snapshot's. More than that needs `sandboxes:widen`, and
+        any secret `secrets:use`.
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
@@ -1654,8 +1909,13 @@ paths:
       operationId: updateSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
-      x-audit: {action: sandbox.update, request: [timeout_seconds, labels, network]}
-      summary: Change a sandbox's lifetime, labels or network
+      x-audit:
+        action: sandbox.update
+        request: [timeout_seconds, labels, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
+      summary: Change a sandbox's lifetime, labels or policy
+      description: |
+        A new policy is in force when this answers. Widening one needs `sandboxes:widen`, and adding a secret
+        `secrets:use`. `filesystem` cannot change.
       requestBody:
         required: true
         content:
@@ -1732,7 +1992,10 @@ paths:
       operationId: forkSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
-      x-audit: {action: sandbox.fork, request: [count], answer: ['items.#.id']}
+      x-audit:
+        action: sandbox.fork
+        request: [count, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
+        answer: ['items.#.id']
       summary: Fork a sandbox
       description: |
         Makes every child or none. Processes go on in each child from where the parent was.
@@ -1775,6 +2038,98 @@ paths:
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Sandbox'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/secrets:
+    post:
+      operationId: createSecret
+      tags: [secrets]
+      x-scope: secrets:write
+      x-holds-secret: true
+      x-audit: {action: secret.create, creates: secret, answer: [name, hosts]}
+      summary: Create a secret
+      description: |
+        Its value can never be read back.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateSecretRequest'}
+      responses:
+        '201':
+          description: The secret, without its value.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Secret'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listSecrets
+      tags: [secrets]
+      x-scope: secrets:read
+      x-audit: {action: secret.list, refusals_only: true}
+      summary: List secrets
+      description: |
+        Newest first.
+      parameters:
+        - $ref: '#/components/parameters/NameFilter'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/SecretList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/secrets/{secret}:
+    parameters:
+      - $ref: '#/components/parameters/SecretID'
+    get:
+      operationId: getSecret
+      tags: [secrets]
+      x-scope: secrets:read
+      x-audit: {action: secret.get, refusals_only: true}
+      summary: Get a secret
+      responses:
+        '200':
+          description: The secret, without its value.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Secret'}
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: updateSecret
+      tags: [secrets]
+      x-scope: secrets:write
+      x-holds-secret: true
+      x-audit: {action: secret.update, answer: [name, hosts, version]}
+      summary: Change a secret's value, hosts or description
+      description: |
+        Running sandboxes have the change when this answers. A host can be added only along with `value`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/UpdateSecretRequest'}
+      responses:
+        '200':
+          description: The changed secret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Secret'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteSecret
+      tags: [secrets]
+      x-scope: secrets:write
+      x-audit: {action: secret.delete}
+      summary: Delete a secret
+      description: |
+        The sandboxes that name it go on without it.
+      responses:
+        '204':
+          description: The secret is gone.
         default: {$ref: '#/components/responses/Problem'}
   /v1/sign-in:
     get:
@@ -2540,6 +2895,23 @@ components:
       in: query
       description: The account whose permissions apply.
       schema: {$ref: '#/components/schemas/User'}
+    ProfileID:
+      name: profile
+      in: path
+      required: true
+      description: The profile's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    NameFilter:
+      name: name
+      in: query
+      description: Only those of this name.
+      schema: {$ref: '#/components/schemas/Name'}
+    SecretID:
+      name: secret
+      in: path
+      required: true
+      description: The secret's id.
+      schema: {$ref: '#/components/schemas/ID'}
     SnapshotID:
       name: snapshot
       in: path
@@ -2641,8 +3013,8 @@ components:
     Scope:
       type: string
       description: What a tenant's credential may do. `*` is everything, and no other scope implies another.
-      enum: ['*', 'sandboxes:read', 'sandboxes:write', 'snapshots:read', 'snapshots:write', 'commands:read', 'commands:write', 'files:read', 'files:write', 'keys:read', 'keys:write', 'members:read', 'members:write', 'usage:read', 'approvals:decide', 'audit:read', 'webhooks:read', 'webhooks:write', 'policies:read', 'policies:write', 'secrets:read', 'secrets:write', 'secrets:use', 'approvals:read', 'approvals:ask', 'ports:connect', 'ports:share', 'templates:read', 'templates:write']
-      x-enum-varnames: [All, SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite, KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide, AuditRead, WebhooksRead, WebhooksWrite, PoliciesRead, PoliciesWrite, SecretsRead, SecretsWrite, SecretsUse, ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite]
+      enum: ['*', 'sandboxes:read', 'sandboxes:write', 'snapshots:read', 'snapshots:write', 'commands:read', 'commands:write', 'files:read', 'files:write', 'keys:read', 'keys:write', 'members:read', 'members:write', 'usage:read', 'approvals:decide', 'audit:read', 'webhooks:read', 'webhooks:write', 'policies:read', 'policies:write', 'secrets:read', 'secrets:write', 'secrets:use', 'approvals:read', 'approvals:ask', 'ports:connect', 'ports:share', 'templates:read', 'templates:write', 'sandboxes:widen']
+      x-enum-varnames: [All, SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite, KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide, AuditRead, WebhooksRead, WebhooksWrite, PoliciesRead, PoliciesWrite, SecretsRead, SecretsWrite, SecretsUse, ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite, SandboxesWiden]
     Email: {type: string, maxLength: 254, pattern: '^[!-?A-~]+@[!-?A-~]+$', description: In ASCII. Case is ignored., example: a@example.com}
     Role: {type: string, enum: [owner, member, approver, viewer]}
     Scopes:
@@ -3150,6 +3522,183 @@ components:
         path: {type: string}
         path_base64: {$ref: '#/components/schemas/ExactPath'}
         error: {$ref: '#/components/schemas/Problem'}
+    NetworkRule:
+      description: |
+        A host: a name, `*.example.com` for all names below one, an address, a CIDR, or `*` for the whole public internet,
+        each with an optional `:port`. The longer form narrows it to some HTTP requests.
+      oneOf:
+        - {type: string, maxLength: 300, example: 'api.example.com:443'}
+        - type: object
+          additionalProperties: false
+          required: [host]
+          properties:
+            host: {type: string, maxLength: 300}
+            methods: {type: array, minItems: 1, maxItems: 16, items: {type: string, maxLength: 32, example: GET}}
+            paths:
+              type: array
+              description: '`*` stands for one segment, or at the end for all that follows.'
+              minItems: 1
+              maxItems: 64
+              items: {type: string, maxLength: 1024, example: /repos/*/issues/*}
+    NetworkRules: {type: array, items: {$ref: '#/components/schemas/NetworkRule'}}
+    Network:
+      type: object
+      description: |
+        What may leave the sandbox. Rules are tried in the order `deny`, `allow`, `ask`, and what none matches is blocked.
+        A match of `ask` is blocked, and opens an approval. Each list takes 256 rules.
+      additionalProperties: false
+      properties:
+        allow: {$ref: '#/components/schemas/NetworkRules'}
+        deny: {$ref: '#/components/schemas/NetworkRules'}
+        ask: {$ref: '#/components/schemas/NetworkRules'}
+        max_connections: {type: integer, minimum: 1, maximum: 1000000, description: Open at once. The operator's limit also holds.}
+        max_bytes_per_second: {type: integer, format: int64, minimum: 1024, maximum: 1000000000000, description: The operator's limit also holds.}
+    SecretUse:
+      description: A secret's name, which is also the variable that holds its placeholder, unless `env` names another.
+      oneOf:
+        - {$ref: '#/components/schemas/VariableName'}
+        - type: object
+          additionalProperties: false
+          required: [name]
+          properties:
+            name: {$ref: '#/components/schemas/VariableName'}
+            env: {$ref: '#/components/schemas/VariableName'}
+    SecretUses:
+      type: array
+      description: The secrets that the sandbox's requests may carry. Their hosts must also be allowed.
+      maxItems: 64
+      items: {$ref: '#/components/schemas/SecretUse'}
+    FilesystemPolicy:
+      type: object
+      description: Fixed when the sandbox boots. A sandbox shows the whole of it, with what its profiles and ceiling added.
+      additionalProperties: false
+      properties:
+        read_only_root: {type: boolean}
+        writable:
+          type: array
+          description: The folders that stay writable on a read-only root.
+          items: {type: string, maxLength: 4095, example: /home/user}
+        no_root: {type: boolean, description: 'No process is root, or can become root.'}
+    CommandRules:
+      type: object
+      description: |
+        Tried on each simple command in the order `deny`, `ask`, `allow`. They guard against accidents, and are no security
+        boundary. `@destructive` is the shipped set. Each list takes 256 rules.
+      additionalProperties: false
+      properties:
+        allow: {type: array, items: {type: string, maxLength: 1024}}
+        ask: {type: array, items: {type: string, maxLength: 1024}}
+        deny: {type: array, items: {type: string, maxLength: 1024}}
+        default: {type: string, enum: [allow, ask, deny], description: For what no rule matches. It is `allow` unless set.}
+    MinIsolation:
+      type: string
+      description: The weakest isolation that will do. They are listed from the weakest.
+      enum: [emulated, userspace-kernel, microvm]
+    ProfileName: {type: string, pattern: '^[a-z0-9][a-z0-9._-]{0,63}$', example: packages}
+    ProfileNames:
+      type: array
+      description: |
+        Profiles whose rules are added, 16 at most. A new sandbox that names none has `default`, if there is such a profile.
+      items: {$ref: '#/components/schemas/ProfileName'}
+    Monitor:
+      type: object
+      description: A whole policy on trial. What it would block is let through, and reported in the audit log.
+      additionalProperties: false
+      properties:
+        profiles: {$ref: '#/components/schemas/ProfileNames'}
+        network: {$ref: '#/components/schemas/Network'}
+        commands: {$ref: '#/components/schemas/CommandRules'}
+    Policy:
+      type: object
+      description: At most 64 KiB as JSON.
+      additionalProperties: false
+      properties:
+        profiles: {$ref: '#/components/schemas/ProfileNames'}
+        network: {$ref: '#/components/schemas/Network'}
+        secrets: {$ref: '#/components/schemas/SecretUses'}
+        filesystem: {$ref: '#/components/schemas/FilesystemPolicy'}
+        commands: {$ref: '#/components/schemas/CommandRules'}
+        min_isolation: {$ref: '#/components/schemas/MinIsolation'}
+        monitor: {$ref: '#/components/schemas/Monitor'}
+    Ceiling:
+      type: object
+      description: |
+        The most that a tenant's sandboxes may do. Without `network.allow` they may be allowed any particular hosts, but
+        not `*` or a whole part of the internet. It has no `network.ask`.
+      additionalProperties: false
+      properties:
+        network: {$ref: '#/components/schemas/Network'}
+        filesystem: {$ref: '#/components/schemas/FilesystemPolicy'}
+        commands: {$ref: '#/components/schemas/CommandRules'}
+        min_isolation: {$ref: '#/components/schemas/MinIsolation'}
+        public_ports: {type: boolean, description: False forbids making a port public.}
+    BoundSecret:
+      type: object
+      required: [name, env, hosts, placeholder]
+      properties:
+        name: {type: string}
+        env: {type: string}
+        hosts: {type: array, items: {type: string}}
+        placeholder: {type: string}
+    PolicyGrant:
+      type: object
+      description: A network rule or a secret that an approval gave.
+      required: [approval]
+      properties:
+        approval: {$ref: '#/components/schemas/ID'}
+        rule: {$ref: '#/components/schemas/NetworkRule'}
+        secret: {$ref: '#/components/schemas/SecretUse'}
+        expires_at: {type: string, format: date-time}
+        once: {type: boolean, description: 'It is good for one use, which may have been made.'}
+    EffectivePolicy:
+      type: object
+      description: A sandbox's own policy joined with its profiles'. The ceiling's rules hold as well.
+      required: [version, profiles, network, secrets, filesystem, commands, monitor, grants, ceiling]
+      properties:
+        version: {type: integer, format: int64, description: Rises with every change.}
+        profiles: {type: array, description: Included ones too., items: {type: string}}
+        secrets: {type: array, items: {$ref: '#/components/schemas/BoundSecret'}}
+        grants: {type: array, items: {$ref: '#/components/schemas/PolicyGrant'}}
+        network: {$ref: '#/components/schemas/Network'}
+        filesystem: {$ref: '#/components/schemas/FilesystemPolicy'}
+        commands: {$ref: '#/components/schemas/CommandRules'}
+        min_isolation: {$ref: '#/components/schemas/MinIsolation'}
+        monitor: {$ref: '#/components/schemas/Monitor'}
+        ceiling: {$ref: '#/components/schemas/Ceiling'}
+    Description: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
+    CreateProfileRequest:
+      type: object
+      additionalProperties: false
+      required: [name, policy]
+      properties:
+        name: {$ref: '#/components/schemas/ProfileName'}
+        description: {$ref: '#/components/schemas/Description'}
+        policy: {$ref: '#/components/schemas/Policy'}
+      example: {name: packages, policy: {network: {allow: ['mirror.example.com:443']}}}
+    UpdateProfileRequest:
+      type: object
+      description: '`policy` replaces the whole policy.'
+      additionalProperties: false
+      properties:
+        description: {$ref: '#/components/schemas/Description'}
+        policy: {$ref: '#/components/schemas/Policy'}
+    Profile:
+      type: object
+      required: [id, name, description, shared, policy, created_at, updated_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        name: {$ref: '#/components/schemas/ProfileName'}
+        policy: {$ref: '#/components/schemas/Policy'}
+        description: {type: string}
+        shared: {type: boolean, description: It is the operator's.}
+        created_at: {type: string, format: date-time}
+        updated_at: {type: string, format: date-time}
+    ProfileList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Profile'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
     PoolMinimum: {type: integer, minimum: 0, maximum: 1000, description: The machines to keep waiting on each host.}
     CreatePoolRequest:
       type: object
@@ -3207,15 +3756,6 @@ components:
         default is 15 minutes and the most is 24 hours.
       minimum: 1
       maximum: 31536000
-    Network:
-      type: object
-      description: What the sandbox may reach. Nothing can be allowed out yet, so `allow` must be empty.
-      additionalProperties: false
-      properties:
-        allow:
-          type: array
-          maxItems: 256
-          items: {type: string, maxLength: 300}
     Capability:
       type: string
       description: |
@@ -3258,16 +3798,28 @@ components:
         auto_resume: {type: boolean, description: Resume the paused sandbox when a command or file request arrives.}
         env: {$ref: '#/components/schemas/Env'}
         labels: {$ref: '#/components/schemas/Labels'}
+        profiles: {$ref: '#/components/schemas/ProfileNames'}
         network: {$ref: '#/components/schemas/Network'}
+        secrets: {$ref: '#/components/schemas/SecretUses'}
+        filesystem: {$ref: '#/components/schemas/FilesystemPolicy'}
+        commands: {$ref: '#/components/schemas/CommandRules'}
+        min_isolation: {$ref: '#/components/schemas/MinIsolation'}
+        monitor: {$ref: '#/components/schemas/Monitor'}
       example: {timeout_seconds: 600, labels: {job: tests}}
     UpdateSandboxRequest:
       type: object
-      description: A field that is left out stays as it is. `labels` replaces all labels.
+      description: A field that is left out stays as it is, and one that is given is replaced whole.
       additionalProperties: false
       properties:
         timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
         labels: {$ref: '#/components/schemas/Labels'}
+        profiles: {$ref: '#/components/schemas/ProfileNames'}
         network: {$ref: '#/components/schemas/Network'}
+        secrets: {$ref: '#/components/schemas/SecretUses'}
+        filesystem: {$ref: '#/components/schemas/FilesystemPolicy'}
+        commands: {$ref: '#/components/schemas/CommandRules'}
+        min_isolation: {$ref: '#/components/schemas/MinIsolation'}
+        monitor: {$ref: '#/components/schemas/Monitor'}
     PauseRequest:
       type: object
       additionalProperties: false
@@ -3287,12 +3839,19 @@ components:
         memory: {type: boolean, default: true, description: False boots afresh from the snapshot's disk alone.}
     ForkRequest:
       type: object
-      description: The children have the parent's lifetime and labels, unless these are given.
+      description: The children have the parent's lifetime, labels and policy, but for the fields that are given.
       additionalProperties: false
       properties:
         count: {type: integer, minimum: 1, maximum: 100, default: 1}
         timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
         labels: {$ref: '#/components/schemas/Labels'}
+        profiles: {$ref: '#/components/schemas/ProfileNames'}
+        network: {$ref: '#/components/schemas/Network'}
+        secrets: {$ref: '#/components/schemas/SecretUses'}
+        filesystem: {$ref: '#/components/schemas/FilesystemPolicy'}
+        commands: {$ref: '#/components/schemas/CommandRules'}
+        min_isolation: {$ref: '#/components/schemas/MinIsolation'}
+        monitor: {$ref: '#/components/schemas/Monitor'}
     Forks:
       type: object
       required: [items]
@@ -3300,7 +3859,7 @@ components:
         items: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}
     Sandbox:
       type: object
-      required: [id, state, reason, template, snapshot, parent, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, network, created_at, expires_at, ended_at]
+      required: [id, state, reason, template, snapshot, parent, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, network, profiles, secrets, filesystem, commands, monitor, created_at, expires_at, ended_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
         state: {$ref: '#/components/schemas/SandboxState'}
@@ -3325,7 +3884,13 @@ components:
         auto_resume: {type: boolean}
         env: {type: object, additionalProperties: {type: string}}
         labels: {$ref: '#/components/schemas/Labels'}
+        profiles: {$ref: '#/components/schemas/ProfileNames'}
         network: {$ref: '#/components/schemas/Network'}
+        secrets: {$ref: '#/components/schemas/SecretUses'}
+        filesystem: {$ref: '#/components/schemas/FilesystemPolicy'}
+        commands: {$ref: '#/components/schemas/CommandRules'}
+        min_isolation: {$ref: '#/components/schemas/MinIsolation'}
+        monitor: {$ref: '#/components/schemas/Monitor'}
         created_at: {type: string, format: date-time}
         expires_at: {type: string, format: date-time, nullable: true, description: Null while it does not run.}
         ended_at: {type: string, format: date-time, nullable: true}
@@ -3334,6 +3899,52 @@ components:
       required: [items, next_cursor]
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    VariableName: {type: string, pattern: '^[A-Za-z_][A-Za-z0-9_]{0,127}$', example: API_TOKEN}
+    SecretValue:
+      type: string
+      description: One line of at least 8 bytes. A final line break is dropped.
+      minLength: 1
+      maxLength: 8192
+    SecretHosts:
+      type: array
+      description: Where the value may be sent. Each is a name or a wildcard, with an optional port.
+      minItems: 1
+      maxItems: 32
+      items: {type: string, maxLength: 300, example: api.example.com}
+    CreateSecretRequest:
+      type: object
+      additionalProperties: false
+      required: [name, value, hosts]
+      properties:
+        name: {$ref: '#/components/schemas/VariableName'}
+        value: {$ref: '#/components/schemas/SecretValue'}
+        hosts: {$ref: '#/components/schemas/SecretHosts'}
+        description: {$ref: '#/components/schemas/Description'}
+    UpdateSecretRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        value: {$ref: '#/components/schemas/SecretValue'}
+        hosts: {$ref: '#/components/schemas/SecretHosts'}
+        description: {$ref: '#/components/schemas/Description'}
+    Secret:
+      type: object
+      required: [id, name, description, hosts, placeholder, version, created_at, updated_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        name: {$ref: '#/components/schemas/VariableName'}
+        hosts: {$ref: '#/components/schemas/SecretHosts'}
+        description: {type: string}
+        placeholder: {type: string, description: What sandboxes see in its place.}
+        version: {type: integer, format: int64, description: Rises when the value is replaced.}
+        created_at: {type: string, format: date-time}
+        updated_at: {type: string, format: date-time}
+    SecretList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Secret'}}
         next_cursor: {$ref: '#/components/schemas/NextCursor'}
     TenantState: {type: string, enum: [active, suspended, deleting]}
     Password: {type: string, format: password, minLength: 1, maxLength: 1024}

@@ -21,6 +21,8 @@ security:
 tags:
   - {name: sandboxes, description: The life of a sandbox.}
   - {name: snapshots, description: Saved states of sandboxes.}
+  - {name: policy, description: 'What sandboxes may do: profiles and the tenant''s ceiling.'}
+  - {name: secrets, description: Values that are added to requests outside the sandbox.}
   - {name: audit, description: The log of what was done.}
   - {name: webhooks, description: Events sent to your own servers.}
   - {name: commands, description: Commands and background processes.}
@@ -194,13 +196,14 @@ components:
         'keys:read', 'keys:write', 'members:read', 'members:write', 'usage:read', 'approvals:decide',
         'audit:read', 'webhooks:read', 'webhooks:write',
         'policies:read', 'policies:write', 'secrets:read', 'secrets:write', 'secrets:use',
-        'approvals:read', 'approvals:ask', 'ports:connect', 'ports:share', 'templates:read', 'templates:write']
+        'approvals:read', 'approvals:ask', 'ports:connect', 'ports:share', 'templates:read', 'templates:write',
+        'sandboxes:widen']
       x-enum-varnames: [All, SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead,
         CommandsWrite, FilesRead, FilesWrite,
         KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide,
         AuditRead, WebhooksRead, WebhooksWrite,
         PoliciesRead, PoliciesWrite, SecretsRead, SecretsWrite, SecretsUse,
-        ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite]
+        ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite, SandboxesWiden]
     Email: {type: string, maxLength: 254, pattern: '^[!-?A-~]+@[!-?A-~]+$', description: In ASCII. Case is ignored., example: a@example.com}
     Role: {type: string, enum: [owner, member, approver, viewer]}
     Scopes:

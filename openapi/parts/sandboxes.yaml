@@ -4,10 +4,16 @@ paths:
       operationId: createSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
-      x-audit: {action: sandbox.create, creates: sandbox, request: [template, snapshot, network], answer: [runtime, vcpus, memory_mib]}
+      x-audit:
+        action: sandbox.create
+        creates: sandbox
+        request: [template, snapshot, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
+        answer: [runtime, vcpus, memory_mib]
       summary: Create a sandbox
       description: |
         Answers once the sandbox is ready for a command. The first use of a template on a host can take minutes.
+        Its policy starts from the profile `default`, or from the snapshot's. More than that needs `sandboxes:widen`, and
+        any secret `secrets:use`.
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
@@ -73,8 +79,13 @@ paths:
       operationId: updateSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
-      x-audit: {action: sandbox.update, request: [timeout_seconds, labels, network]}
-      summary: Change a sandbox's lifetime, labels or network
+      x-audit:
+        action: sandbox.update
+        request: [timeout_seconds, labels, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
+      summary: Change a sandbox's lifetime, labels or policy
+      description: |
+        A new policy is in force when this answers. Widening one needs `sandboxes:widen`, and adding a secret
+        `secrets:use`. `filesystem` cannot change.
       requestBody:
         required: true
         content:
@@ -154,7 +165,10 @@ paths:
       operationId: forkSandbox
       tags: [sandboxes]
       x-scope: sandboxes:write
-      x-audit: {action: sandbox.fork, request: [count], answer: ['items.#.id']}
+      x-audit:
+        action: sandbox.fork
+        request: [count, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
+        answer: ['items.#.id']
       summary: Fork a sandbox
       description: |
         Makes every child or none. Processes go on in each child from where the parent was.
@@ -215,15 +229,6 @@ components:
         default is 15 minutes and the most is 24 hours.
       minimum: 1
       maximum: 31536000
-    Network:
-      type: object
-      description: What the sandbox may reach. Nothing can be allowed out yet, so `allow` must be empty.
-      additionalProperties: false
-      properties:
-        allow:
-          type: array
-          maxItems: 256
-          items: {type: string, maxLength: 300}
     Capability:
       type: string
       description: |
@@ -266,16 +271,28 @@ components:
         auto_resume: {type: boolean, description: Resume the paused sandbox when a command or file request arrives.}
         env: {$ref: '#/components/schemas/Env'}
         labels: {$ref: '#/components/schemas/Labels'}
+        profiles: {$ref: '#/components/schemas/ProfileNames'}
         network: {$ref: '#/components/schemas/Network'}
+        secrets: {$ref: '#/components/schemas/SecretUses'}
+        filesystem: {$ref: '#/components/schemas/FilesystemPolicy'}
+        commands: {$ref: '#/components/schemas/CommandRules'}
+        min_isolation: {$ref: '#/components/schemas/MinIsolation'}
+        monitor: {$ref: '#/components/schemas/Monitor'}
       example: {timeout_seconds: 600, labels: {job: tests}}
     UpdateSandboxRequest:
       type: object
-      description: A field that is left out stays as it is. `labels` replaces all labels.
+      description: A field that is left out stays as it is, and one that is given is replaced whole.
       additionalProperties: false
       properties:
         timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
         labels: {$ref: '#/components/schemas/Labels'}
+        profiles: {$ref: '#/components/schemas/ProfileNames'}
         network: {$ref: '#/components/schemas/Network'}
+        secrets: {$ref: '#/components/schemas/SecretUses'}
+        filesystem: {$ref: '#/components/schemas/FilesystemPolicy'}
+        commands: {$ref: '#/components/schemas/CommandRules'}
+        min_isolation: {$ref: '#/components/schemas/MinIsolation'}
+        monitor: {$ref: '#/components/schemas/Monitor'}
     PauseRequest:
       type: object
       additionalProperties: false
@@ -295,12 +312,19 @@ components:
         memory: {type: boolean, default: true, description: False boots afresh from the snapshot's disk alone.}
     ForkRequest:
       type: object
-      description: The children have the parent's lifetime and labels, unless these are given.
+      description: The children have the parent's lifetime, labels and policy, but for the fields that are given.
       additionalProperties: false
       properties:
         count: {type: integer, minimum: 1, maximum: 100, default: 1}
         timeout_seconds: {$ref: '#/components/schemas/Lifetime'}
         labels: {$ref: '#/components/schemas/Labels'}
+        profiles: {$ref: '#/components/schemas/ProfileNames'}
+        network: {$ref: '#/components/schemas/Network'}
+        secrets: {$ref: '#/components/schemas/SecretUses'}
+        filesystem: {$ref: '#/components/schemas/FilesystemPolicy'}
+        commands: {$ref: '#/components/schemas/CommandRules'}
+        min_isolation: {$ref: '#/components/schemas/MinIsolation'}
+        monitor: {$ref: '#/components/schemas/Monitor'}
     Forks:
       type: object
       required: [items]
@@ -310,7 +334,7 @@ components:
       type: object
       required: [id, state, reason, template, snapshot, parent, runtime, isolation, capabilities, requires, vcpus,
         memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, network,
-        created_at, expires_at, ended_at]
+        profiles, secrets, filesystem, commands, monitor, created_at, expires_at, ended_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
         state: {$ref: '#/components/schemas/SandboxState'}
@@ -335,7 +359,13 @@ components:
         auto_resume: {type: boolean}
         env: {type: object, additionalProperties: {type: string}}
         labels: {$ref: '#/components/schemas/Labels'}
+        profiles: {$ref: '#/components/schemas/ProfileNames'}
         network: {$ref: '#/components/schemas/Network'}
+        secrets: {$ref: '#/components/schemas/SecretUses'}
+        filesystem: {$ref: '#/components/schemas/FilesystemPolicy'}
+        commands: {$ref: '#/components/schemas/CommandRules'}
+        min_isolation: {$ref: '#/components/schemas/MinIsolation'}
+        monitor: {$ref: '#/components/schemas/Monitor'}
         created_at: {type: string, format: date-time}
         expires_at: {type: string, format: date-time, nullable: true, description: Null while it does not run.}
         ended_at: {type: string, format: date-time, nullable: true}

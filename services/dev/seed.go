@@ -25,7 +25,7 @@ func seedKeys(ctx context.Context, pool *pgxpool.Pool, f *folder, s *secrets) er
 	var tenantID string
 	err := pool.QueryRow(ctx, "SELECT id FROM tenants WHERE name = $1", tenantName).Scan(&tenantID)
 	if errors.Is(err, pgx.ErrNoRows) {
-		tenantID, err = auth.CreateTenant(ctx, pool, tenantName)
+		tenantID, err = createFirstTenant(ctx, pool)
 	}
 	if err != nil {
 		return fmt.Errorf("make the first tenant: %w", err)

@@ -29,7 +29,7 @@ func TestBadRequestsNameTheirFault(t *testing.T) {
 		{"POST", sandboxes, `null`, "must not be null"},
 		{"POST", sandboxes, `{"cpus": 1}`, `unknown field "cpus"`},
 		{"POST", sandboxes, `{"VCPUS": 1}`, `unknown field "VCPUS"`},
-		{"POST", sandboxes, `{"network": {"deny": []}}`, `unknown field "network.deny"`},
+		{"POST", sandboxes, `{"network": {"block": []}}`, `unknown field "network.block"`},
 		{"POST", sandboxes, `{"vcpus": "1"}`, `"vcpus"`},
 		{"POST", sandboxes, `{"vcpus": 0}`, "at least 1"},
 		{"POST", sandboxes, `{"vcpus": 1.5}`, `"vcpus"`},
@@ -76,7 +76,6 @@ func TestBadRequestsNameTheirFault(t *testing.T) {
 	}
 	f.do("POST", sandboxes, "", "Idempotency-Key", "\xff").problem(400, "invalid_request")
 	f.do("GET", sandbox+"/files?path=a", "", "Range", "bytes=0-1,3-4").problem(400, "invalid_request")
-	assert.Contains(t, f.do("POST", sandboxes, `{"network": {"allow": ["example.com"]}}`).problem(422, "unsatisfiable"), "network.allow")
 	assert.Equal(t, 1, f.count("sandboxes"))
 	assert.Zero(t, f.agent.commandsRun())
 }

@@ -47,16 +47,20 @@ func (s *Scheduler) insertSandbox(ctx context.Context, request *schedulerv1.Crea
 	if err != nil {
 		return err
 	}
-	var pinnedHost string
+	var snapshot db.Snapshot
 	if request.GetSnapshotId() != "" {
-		pinnedHost, err = s.fromSnapshot(ctx, request, &row)
+		snapshot, err = s.fromSnapshot(ctx, request, &row)
 	} else {
 		err = s.fromTemplate(ctx, request, &row)
 	}
 	if err != nil {
 		return err
 	}
-	err = s.place(ctx, row, pinnedHost)
+	minimum, err := s.setFirstPolicy(ctx, request, snapshot, &row)
+	if err != nil {
+		return err
+	}
+	err = s.place(ctx, row, snapshot.HostID, minimum)
 	if row.SnapshotID != nil && problem.Is(err, problem.NoCapacity) {
 		// The insert also finds no place if the snapshot has gone since it was read.
 		if _, gone := readySnapshot(ctx, s.queries, row.TenantID, *row.SnapshotID); gone != nil {
@@ -100,13 +104,13 @@ func (s *Scheduler) settingsOf(request *schedulerv1.CreateRequest) (row db.Place
 	return row, err
 }
 
-// fromSnapshot fills in what the snapshot fixes, and returns the host that has it.
+// fromSnapshot fills in what the snapshot fixes, and returns the snapshot.
 func (s *Scheduler) fromSnapshot(
 	ctx context.Context, request *schedulerv1.CreateRequest, row *db.PlaceSandboxParams,
-) (string, error) {
+) (db.Snapshot, error) {
 	snapshot, err := readySnapshot(ctx, s.queries, row.TenantID, request.GetSnapshotId())
 	if err != nil {
-		return "", err
+		return snapshot, err
 	}
 	if err := cmp.Or(
 		agree("template", request.GetTemplate(), snapshot.Template),
@@ -115,14 +119,14 @@ func (s *Scheduler) fromSnapshot(
 		agree("memory_mib", request.GetMemoryMib(), uint32(snapshot.MemoryMiB)),
 		agree("disk_mib", request.GetDiskMib(), uint32(snapshot.DiskMiB)),
 	); err != nil {
-		return "", err
+		return snapshot, err
 	}
 	row.SnapshotID, row.DiskOnly = &snapshot.ID, request.GetDiskOnly()
 	row.Template, row.TemplateDigest, row.Runtime = snapshot.Template, snapshot.TemplateDigest, snapshot.Runtime
 	row.Vcpus, row.MemoryMiB, row.DiskMiB = snapshot.Vcpus, snapshot.MemoryMiB, snapshot.DiskMiB
 	maps.Copy(snapshot.Env, row.Env)
 	row.Env = snapshot.Env
-	return snapshot.HostID, nil
+	return snapshot, nil
 }
 
 func agree[T comparable](field string, asked, fixed T) error {

@@ -111,7 +111,11 @@ func (s *Scheduler) settle(ctx context.Context, id string, epoch int64) error {
 	if err != nil || box.Epoch != epoch || !box.State.Transitional() {
 		return err
 	}
-	status, err := ask(ctx, s.agent(box.HostID, row.Address), box)
+	rules, err := s.policyToStart(ctx, row)
+	if err != nil {
+		return err
+	}
+	status, err := ask(ctx, s.agent(box.HostID, row.Address), box, rules)
 	if err != nil {
 		return err
 	}
@@ -142,7 +146,7 @@ func (s *Scheduler) settle(ctx context.Context, id string, epoch int64) error {
 }
 
 // ask makes the call that a transitional row stands for.
-func ask(ctx context.Context, agent agentv1.HostServiceClient, box db.Sandbox) (*agentv1.Status, error) {
+func ask(ctx context.Context, agent agentv1.HostServiceClient, box db.Sandbox, rules *agentv1.Policy) (*agentv1.Status, error) {
 	id, epoch, diskOnly := box.ID, uint64(box.Epoch), box.PendingDiskOnly
 	var snapshotID string
 	if box.PendingSnapshotID != nil {
@@ -161,6 +165,7 @@ func ask(ctx context.Context, agent agentv1.HostServiceClient, box db.Sandbox) (
 				Env:                box.Env,
 				IdleTimeoutSeconds: uint32(box.IdleTimeoutSeconds),
 				ForBuild:           box.Template == "",
+				Policy:             rules,
 			},
 		})
 	case db.Pausing:
@@ -170,10 +175,10 @@ func ask(ctx context.Context, agent agentv1.HostServiceClient, box db.Sandbox) (
 		}
 		return agent.Pause(ctx, request)
 	case db.Resuming:
-		return agent.Resume(ctx, &agentv1.ResumeRequest{SandboxId: id, Epoch: epoch, DiskOnly: diskOnly})
+		return agent.Resume(ctx, &agentv1.ResumeRequest{SandboxId: id, Epoch: epoch, DiskOnly: diskOnly, Policy: rules})
 	case db.RollingBack:
 		return agent.Rollback(ctx, &agentv1.RollbackRequest{
-			SandboxId: id, Epoch: epoch, SnapshotId: snapshotID, DiskOnly: diskOnly,
+			SandboxId: id, Epoch: epoch, SnapshotId: snapshotID, DiskOnly: diskOnly, Policy: rules,
 		})
 	case db.Deleting:
 		return agent.Delete(ctx, &agentv1.DeleteRequest{SandboxId: id, Epoch: epoch})

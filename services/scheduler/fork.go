@@ -83,6 +83,10 @@ func (s *Scheduler) insertChildren(
 		if err := cmp.Or(s.checkTimeout("timeout_seconds", timeout), requireLive(parent)); err != nil {
 			return err
 		}
+		document, err := s.policyOfFork(ctx, q, request, parent)
+		if err != nil {
+			return err
+		}
 		if err := s.admit(ctx, q, parent, len(request.GetChildIds()), beats); err != nil {
 			return err
 		}
@@ -92,7 +96,7 @@ func (s *Scheduler) insertChildren(
 		return q.InsertChildren(ctx, db.InsertChildrenParams{
 			ParentID: parent.ID, ForkID: forkID, ChildIds: request.GetChildIds(),
 			TimeoutSeconds: int32(timeout), TimeoutChosen: request.GetTimeoutSeconds() != 0,
-			Labels: labels, CreatedBy: request.GetCaller().GetActor(),
+			Labels: labels, CreatedBy: request.GetCaller().GetActor(), Policy: document,
 			RepairAfter: s.config.RepairAfter,
 		})
 	})
@@ -123,8 +127,12 @@ func (s *Scheduler) settleFork(ctx context.Context, forkID string) error {
 	failure := *problem.New(problem.Interrupted, "one of the children was deleted before they all ran")
 	if len(waiting) == len(children) {
 		first := children[0]
+		effective, err := s.effectivePolicy(ctx, first.Sandbox)
+		if err != nil {
+			return err
+		}
 		answer, err := s.agent(first.Sandbox.HostID, first.Address).Fork(ctx, &agentv1.ForkRequest{
-			ParentId: *first.Sandbox.ParentID, ChildIds: waiting,
+			ParentId: *first.Sandbox.ParentID, ChildIds: waiting, Policy: effective.ForHost(),
 		})
 		if err != nil {
 			return err

@@ -8,7 +8,7 @@ import (
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
-// Update changes a sandbox's timeout and labels, both or neither.
+// Update changes a sandbox's timeout, labels and policy, all or none.
 func (s *Scheduler) Update(ctx context.Context, request *schedulerv1.UpdateRequest) (*schedulerv1.Done, error) {
 	box, err := s.findSandbox(ctx, request.GetCaller(), request.GetSandboxId())
 	if err != nil {
@@ -18,9 +18,12 @@ func (s *Scheduler) Update(ctx context.Context, request *schedulerv1.UpdateReque
 	if err != nil {
 		return nil, err
 	}
-	return done(s.whenSettled(ctx, box.ID, func(q *db.Queries, box db.Sandbox) error {
+	err = s.whenSettled(ctx, box.ID, func(q *db.Queries, box db.Sandbox) error {
 		if box.EndedAt.Valid {
 			return requireLive(box)
+		}
+		if err := s.changePolicy(ctx, q, box, request); err != nil {
+			return err
 		}
 		if request.TimeoutSeconds != nil {
 			if err := s.setTimeout(ctx, q, box, request.GetTimeoutSeconds()); err != nil {
@@ -31,7 +34,11 @@ func (s *Scheduler) Update(ctx context.Context, request *schedulerv1.UpdateReque
 			return nil
 		}
 		return q.SetLabels(ctx, labels, box.ID)
-	}))
+	})
+	if err == nil && len(request.GetPolicy()) > 0 {
+		err = s.deliverPolicy(ctx, box.ID)
+	}
+	return done(err)
 }
 
 func (s *Scheduler) setTimeout(ctx context.Context, q *db.Queries, box db.Sandbox, timeout uint32) error {
@@ -105,6 +112,9 @@ func (s *Scheduler) Resume(ctx context.Context, request *schedulerv1.ResumeReque
 		if box.State != db.Paused {
 			return nil, requireLive(box)
 		}
+		if err := s.checkStart(ctx, q, box); err != nil {
+			return nil, err
+		}
 		next := &transition{to: db.Resuming, reason: box.Reason, diskOnly: request.GetDiskOnly()}
 		return next, s.admit(ctx, q, box, 1, beats)
 	}))
@@ -129,6 +139,9 @@ func (s *Scheduler) Rollback(ctx context.Context, request *schedulerv1.RollbackR
 			return nil, problem.New(problem.SnapshotIncompatible,
 				"snapshot %s and sandbox %s differ in %s; create a new sandbox from the snapshot instead",
 				snapshot.ID, box.ID, difference)
+		}
+		if err := s.checkRollback(ctx, q, request.GetCaller(), box, snapshot); err != nil {
+			return nil, err
 		}
 		next := &transition{to: db.RollingBack, snapshotID: &snapshot.ID, diskOnly: request.GetDiskOnly()}
 		if box.State == db.Running {

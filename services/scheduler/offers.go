@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
@@ -20,6 +21,22 @@ type offer = db.ListOffersRow
 
 func keep(offers []offer, wanted func(offer) bool) []offer {
 	return slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return !wanted(o) })
+}
+
+// isolatedAndSuitable is suitable among the offers whose isolation meets a minimum. It blames the policy only for a
+// request that could be served without it.
+func isolatedAndSuitable(offers []offer, row db.PlaceSandboxParams, order []string, minimum policy.Isolation) ([]offer, error) {
+	found, err := suitable(keep(offers, func(o offer) bool { return policy.Isolation(o.Isolation).Meets(minimum) }), row, order)
+	if err == nil || minimum == "" {
+		return found, err
+	}
+	weaker, otherwise := suitable(offers, row, order)
+	if otherwise != nil {
+		return nil, otherwise
+	}
+	return nil, problem.New(problem.PolicyDenied,
+		"the policy or the tenant's ceiling has min_isolation %s, but this sandbox could only have %s (%s); available are: %s",
+		minimum, weaker[0].Isolation, weaker[0].Runtime, describe(offers))
 }
 
 // suitable picks the runtime, and returns those of its offers that could hold the sandbox when empty. Load plays no

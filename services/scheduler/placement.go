@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/glovebox/glovebox/services/internal/heartbeat"
+	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/scheduler/db"
@@ -46,7 +47,7 @@ func hasRoom(host db.Host, vcpus, memoryMiB int64) bool {
 
 // place inserts the row on the best host that has room for it. The insert has the last word on room, so a host that
 // has filled up since it was ranked is passed over.
-func (s *Scheduler) place(ctx context.Context, row db.PlaceSandboxParams, pinnedHost string) error {
+func (s *Scheduler) place(ctx context.Context, row db.PlaceSandboxParams, pinnedHost string, minimum policy.Isolation) error {
 	offers, err := s.queries.ListOffers(ctx, s.config.HostGrace)
 	if err != nil {
 		return err
@@ -57,7 +58,7 @@ func (s *Scheduler) place(ctx context.Context, row db.PlaceSandboxParams, pinned
 	if pinnedHost != "" {
 		offers = keep(offers, func(o offer) bool { return o.Host.ID == pinnedHost })
 	}
-	if offers, err = suitable(offers, row, s.config.Runtimes); err != nil {
+	if offers, err = isolatedAndSuitable(offers, row, s.config.Runtimes, minimum); err != nil {
 		return err
 	}
 	for _, o := range s.rank(ctx, offers, row) {

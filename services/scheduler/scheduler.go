@@ -18,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
@@ -37,6 +38,7 @@ type Scheduler struct {
 	redis    *redis.Client
 	clients  *rpc.Clients
 	flights  *flights
+	policies *policy.Reader
 }
 
 var (
@@ -60,6 +62,7 @@ func New(config Config, identity *rpc.Identity, pool *pgxpool.Pool, heartbeats *
 		redis:    heartbeats.WithTimeout(redisTimeout),
 		clients:  rpc.NewClients(identity),
 		flights:  newFlights(),
+		policies: policy.NewReader(),
 	}, nil
 }
 
@@ -94,6 +97,8 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 	path, handler = schedulerv1.NewFleetServiceHandler(s, rpc.Options())
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
 	path, handler = schedulerv1.NewPoolServiceHandler(s, rpc.Options())
+	mux.Handle(path, rpc.Only(rpc.Agent, handler))
+	path, handler = schedulerv1.NewGrantServiceHandler(s, rpc.Options())
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
 	return rpc.Serve(ctx, listener, s.identity, mux)
 }

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/go-chi/chi/v5"
 	"github.com/oapi-codegen/runtime"
 )
@@ -169,6 +170,27 @@ func (e FileInfoType) Valid() bool {
 	case FileInfoTypeOther:
 		return true
 	case FileInfoTypeSymlink:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for MinIsolation.
+const (
+	MinIsolationEmulated        MinIsolation = "emulated"
+	MinIsolationMicrovm         MinIsolation = "microvm"
+	MinIsolationUserspaceKernel MinIsolation = "userspace-kernel"
+)
+
+// Valid indicates whether the value is a known member of the MinIsolation enum.
+func (e MinIsolation) Valid() bool {
+	switch e {
+	case MinIsolationEmulated:
+		return true
+	case MinIsolationMicrovm:
+		return true
+	case MinIsolationUserspaceKernel:
 		return true
 	default:
 		return false
@@ -375,6 +397,7 @@ const (
 	ScopePortsConnect    Scope = "ports:connect"
 	ScopePortsShare      Scope = "ports:share"
 	ScopeSandboxesRead   Scope = "sandboxes:read"
+	ScopeSandboxesWiden  Scope = "sandboxes:widen"
 	ScopeSandboxesWrite  Scope = "sandboxes:write"
 	ScopeSecretsRead     Scope = "secrets:read"
 	ScopeSecretsUse      Scope = "secrets:use"
@@ -426,6 +449,8 @@ func (e Scope) Valid() bool {
 	case ScopePortsShare:
 		return true
 	case ScopeSandboxesRead:
+		return true
+	case ScopeSandboxesWiden:
 		return true
 	case ScopeSandboxesWrite:
 		return true
@@ -853,10 +878,22 @@ type AuditVerification struct {
 	PrunedEvents int64 `json:"pruned_events"`
 }
 
+// BoundSecret defines model for BoundSecret.
+type BoundSecret struct {
+	Env         string   `json:"env"`
+	Hosts       []string `json:"hosts"`
+	Name        string   `json:"name"`
+	Placeholder string   `json:"placeholder"`
+}
+
 // Capability `memory_snapshot` means that snapshots, forks, pauses and transactions keep memory and processes. `kata` lacks
 // it: they keep the disk, and processes start afresh.
 // `shared_memory` means that forks share memory until they write to it, instead of copying it.
 type Capability string
+
+// Ceiling The most that a tenant's sandboxes may do. Without `network.allow` they may be allowed any particular hosts, but
+// not `*` or a whole part of the internet. It has no `network.ask`.
+type Ceiling = policy.Ceiling
 
 // ChangePasswordRequest defines model for ChangePasswordRequest.
 type ChangePasswordRequest struct {
@@ -871,6 +908,10 @@ type ChooseTenantRequest struct {
 
 // Command A line for the shell. Give this or `argv`.
 type Command = string
+
+// CommandRules Tried on each simple command in the order `deny`, `ask`, `allow`. They guard against accidents, and are no security
+// boundary. `@destructive` is the shipped set. Each list takes 256 rules.
+type CommandRules = policy.Commands
 
 // CreateAdminKeyRequest defines model for CreateAdminKeyRequest.
 type CreateAdminKeyRequest struct {
@@ -919,6 +960,17 @@ type CreatePoolRequest struct {
 	Vcpus  int    `json:"vcpus,omitempty,omitzero"`
 }
 
+// CreateProfileRequest Example: {"name":"packages","policy":{"network":{"allow":["mirror.example.com:443"]}}}
+type CreateProfileRequest struct {
+	Description *Description `json:"description,omitempty"`
+
+	// Name Example: packages
+	Name ProfileName `json:"name"`
+
+	// Policy At most 64 KiB as JSON.
+	Policy Policy `json:"policy"`
+}
+
 // CreateSandboxRequest Give `template` or `snapshot`, or neither for `base`. A snapshot fixes the runtime and the size.
 //
 // Example: {"labels":{"job":"tests"},"timeout_seconds":600}
@@ -926,11 +978,18 @@ type CreateSandboxRequest struct {
 	// AutoResume Resume the paused sandbox when a command or file request arrives.
 	AutoResume bool `json:"auto_resume,omitempty,omitzero"`
 
+	// Commands Tried on each simple command in the order `deny`, `ask`, `allow`. They guard against accidents, and are no security
+	// boundary. `@destructive` is the shipped set. Each list takes 256 rules.
+	Commands *CommandRules `json:"commands,omitempty"`
+
 	// DiskMib 4096 unless the operator says otherwise.
 	DiskMib int `json:"disk_mib,omitempty,omitzero"`
 
 	// Env Environment variables. A name has 1 to 256 characters, none of them `=` or NUL.
 	Env Env `json:"env,omitempty,omitzero"`
+
+	// Filesystem Fixed when the sandbox boots. A sandbox shows the whole of it, with what its profiles and ceiling added.
+	Filesystem *FilesystemPolicy `json:"filesystem,omitempty"`
 
 	// IdleTimeoutSeconds Apply `on_timeout` once no request has used the sandbox for this long. 0 means never.
 	IdleTimeoutSeconds int `json:"idle_timeout_seconds,omitempty,omitzero"`
@@ -944,18 +1003,31 @@ type CreateSandboxRequest struct {
 	// MemoryMib 512 unless the operator says otherwise.
 	MemoryMib int `json:"memory_mib,omitempty,omitzero"`
 
-	// Network What the sandbox may reach. Nothing can be allowed out yet, so `allow` must be empty.
-	Network Network `json:"network,omitempty,omitzero"`
+	// MinIsolation The weakest isolation that will do. They are listed from the weakest.
+	MinIsolation MinIsolation `json:"min_isolation,omitempty,omitzero"`
+
+	// Monitor A whole policy on trial. What it would block is let through, and reported in the audit log.
+	Monitor *Monitor `json:"monitor,omitempty"`
+
+	// Network What may leave the sandbox. Rules are tried in the order `deny`, `allow`, `ask`, and what none matches is blocked.
+	// A match of `ask` is blocked, and opens an approval. Each list takes 256 rules.
+	Network *Network `json:"network,omitempty"`
 
 	// OnTimeout What happens when the lifetime or the idle timeout runs out. The default is `delete`.
 	OnTimeout OnTimeout `json:"on_timeout,omitempty,omitzero"`
+
+	// Profiles Profiles whose rules are added, 16 at most. A new sandbox that names none has `default`, if there is such a profile.
+	Profiles ProfileNames `json:"profiles,omitempty,omitzero"`
 
 	// Requires Capabilities that the runtime must have.
 	Requires []Capability `json:"requires,omitempty,omitzero"`
 
 	// Runtime What isolates the sandbox.
-	Runtime  Runtime `json:"runtime,omitempty,omitzero"`
-	Snapshot ID      `json:"snapshot,omitempty,omitzero"`
+	Runtime Runtime `json:"runtime,omitempty,omitzero"`
+
+	// Secrets The secrets that the sandbox's requests may carry. Their hosts must also be allowed.
+	Secrets  SecretUses `json:"secrets,omitempty,omitzero"`
+	Snapshot ID         `json:"snapshot,omitempty,omitzero"`
 
 	// Template A template's name, which means its tag `latest`, or `name:tag`, or `name@version`.
 	//
@@ -968,6 +1040,20 @@ type CreateSandboxRequest struct {
 
 	// Vcpus 1 unless the operator says otherwise.
 	Vcpus int `json:"vcpus,omitempty,omitzero"`
+}
+
+// CreateSecretRequest defines model for CreateSecretRequest.
+type CreateSecretRequest struct {
+	Description *Description `json:"description,omitempty"`
+
+	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port.
+	Hosts SecretHosts `json:"hosts"`
+
+	// Name Example: API_TOKEN
+	Name VariableName `json:"name"`
+
+	// Value One line of at least 8 bytes. A final line break is dropped.
+	Value SecretValue `json:"value"`
 }
 
 // CreateSnapshotRequest defines model for CreateSnapshotRequest.
@@ -1048,6 +1134,41 @@ type CreateWebhookRequest struct {
 
 // Day Example: 2026-01-31
 type Day = string
+
+// Description defines model for Description.
+type Description = string
+
+// EffectivePolicy A sandbox's own policy joined with its profiles'. The ceiling's rules hold as well.
+type EffectivePolicy struct {
+	// Ceiling The most that a tenant's sandboxes may do. Without `network.allow` they may be allowed any particular hosts, but
+	// not `*` or a whole part of the internet. It has no `network.ask`.
+	Ceiling Ceiling `json:"ceiling"`
+
+	// Commands Tried on each simple command in the order `deny`, `ask`, `allow`. They guard against accidents, and are no security
+	// boundary. `@destructive` is the shipped set. Each list takes 256 rules.
+	Commands CommandRules `json:"commands"`
+
+	// Filesystem Fixed when the sandbox boots. A sandbox shows the whole of it, with what its profiles and ceiling added.
+	Filesystem FilesystemPolicy `json:"filesystem"`
+	Grants     []PolicyGrant    `json:"grants"`
+
+	// MinIsolation The weakest isolation that will do. They are listed from the weakest.
+	MinIsolation MinIsolation `json:"min_isolation,omitempty,omitzero"`
+
+	// Monitor A whole policy on trial. What it would block is let through, and reported in the audit log.
+	Monitor Monitor `json:"monitor"`
+
+	// Network What may leave the sandbox. Rules are tried in the order `deny`, `allow`, `ask`, and what none matches is blocked.
+	// A match of `ask` is blocked, and opens an approval. Each list takes 256 rules.
+	Network Network `json:"network"`
+
+	// Profiles Included ones too.
+	Profiles []string      `json:"profiles"`
+	Secrets  []BoundSecret `json:"secrets"`
+
+	// Version Rises with every change.
+	Version int64 `json:"version"`
+}
 
 // Email In ASCII. Case is ignored.
 //
@@ -1188,12 +1309,37 @@ type FileList struct {
 	NextCursor *NextCursor `json:"next_cursor"`
 }
 
-// ForkRequest The children have the parent's lifetime and labels, unless these are given.
+// FilesystemPolicy Fixed when the sandbox boots. A sandbox shows the whole of it, with what its profiles and ceiling added.
+type FilesystemPolicy = policy.Filesystem
+
+// ForkRequest The children have the parent's lifetime, labels and policy, but for the fields that are given.
 type ForkRequest struct {
-	Count int `json:"count,omitempty,omitzero"`
+	// Commands Tried on each simple command in the order `deny`, `ask`, `allow`. They guard against accidents, and are no security
+	// boundary. `@destructive` is the shipped set. Each list takes 256 rules.
+	Commands *CommandRules `json:"commands,omitempty"`
+	Count    int           `json:"count,omitempty,omitzero"`
+
+	// Filesystem Fixed when the sandbox boots. A sandbox shows the whole of it, with what its profiles and ceiling added.
+	Filesystem *FilesystemPolicy `json:"filesystem,omitempty"`
 
 	// Labels Your own marks, by which lists filter. A key has 1 to 128 characters, none of them `=` or NUL.
 	Labels Labels `json:"labels,omitempty,omitzero"`
+
+	// MinIsolation The weakest isolation that will do. They are listed from the weakest.
+	MinIsolation MinIsolation `json:"min_isolation,omitempty,omitzero"`
+
+	// Monitor A whole policy on trial. What it would block is let through, and reported in the audit log.
+	Monitor *Monitor `json:"monitor,omitempty"`
+
+	// Network What may leave the sandbox. Rules are tried in the order `deny`, `allow`, `ask`, and what none matches is blocked.
+	// A match of `ask` is blocked, and opens an approval. Each list takes 256 rules.
+	Network *Network `json:"network,omitempty"`
+
+	// Profiles Profiles whose rules are added, 16 at most. A new sandbox that names none has `default`, if there is such a profile.
+	Profiles ProfileNames `json:"profiles,omitempty,omitzero"`
+
+	// Secrets The secrets that the sandbox's requests may carry. Their hosts must also be allowed.
+	Secrets SecretUses `json:"secrets,omitempty,omitzero"`
 
 	// TimeoutSeconds How long from now the sandbox may run before `on_timeout` applies. Unless the operator says otherwise, the
 	// default is 15 minutes and the most is 24 hours.
@@ -1350,10 +1496,16 @@ type Metrics struct {
 	Items []Sample `json:"items"`
 }
 
+// MinIsolation The weakest isolation that will do. They are listed from the weakest.
+type MinIsolation string
+
 // Mode Permission bits in octal.
 //
 // Example: 0644
 type Mode = string
+
+// Monitor A whole policy on trial. What it would block is let through, and reported in the audit log.
+type Monitor = policy.Monitor
 
 // MoveRequest defines model for MoveRequest.
 type MoveRequest struct {
@@ -1373,10 +1525,16 @@ type MoveRequest struct {
 // Name defines model for Name.
 type Name = string
 
-// Network What the sandbox may reach. Nothing can be allowed out yet, so `allow` must be empty.
-type Network struct {
-	Allow []string `json:"allow,omitzero"`
-}
+// Network What may leave the sandbox. Rules are tried in the order `deny`, `allow`, `ask`, and what none matches is blocked.
+// A match of `ask` is blocked, and opens an approval. Each list takes 256 rules.
+type Network = policy.Network
+
+// NetworkRule A host: a name, `*.example.com` for all names below one, an address, a CIDR, or `*` for the whole public internet,
+// each with an optional `:port`. The longer form narrows it to some HTTP requests.
+type NetworkRule = policy.Rule
+
+// NetworkRules defines model for NetworkRules.
+type NetworkRules = []NetworkRule
 
 // NewPassword defines model for NewPassword.
 type NewPassword = string
@@ -1437,6 +1595,12 @@ type PauseRequest struct {
 	// Memory False keeps the disk alone, and ends the processes.
 	Memory bool `json:"memory,omitempty,omitzero"`
 }
+
+// Policy At most 64 KiB as JSON.
+type Policy = policy.Document
+
+// PolicyGrant A network rule or a secret that an approval gave.
+type PolicyGrant = policy.Grant
 
 // Pool What the request left out is left out here too. The figures are up to a second old.
 type Pool struct {
@@ -1529,6 +1693,37 @@ type ProcessList struct {
 
 // ProcessTimeout Kill the process and its descendants after this long. The default is no limit.
 type ProcessTimeout = int
+
+// Profile defines model for Profile.
+type Profile struct {
+	CreatedAt   time.Time `json:"created_at"`
+	Description string    `json:"description"`
+	ID          ID        `json:"id"`
+
+	// Name Example: packages
+	Name ProfileName `json:"name"`
+
+	// Policy At most 64 KiB as JSON.
+	Policy Policy `json:"policy"`
+
+	// Shared It is the operator's.
+	Shared    bool      `json:"shared"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// ProfileList defines model for ProfileList.
+type ProfileList struct {
+	Items []Profile `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// ProfileName Example: packages
+type ProfileName = string
+
+// ProfileNames Profiles whose rules are added, 16 at most. A new sandbox that names none has `default`, if there is such a profile.
+type ProfileNames = []ProfileName
 
 // Quota A tenant's limits. One that is null or left out is no limit.
 type Quota struct {
@@ -1641,17 +1836,24 @@ type Sample struct {
 
 // Sandbox defines model for Sandbox.
 type Sandbox struct {
-	AutoResume   bool              `json:"auto_resume"`
-	Capabilities []Capability      `json:"capabilities"`
-	CreatedAt    time.Time         `json:"created_at"`
-	DiskMib      int               `json:"disk_mib"`
-	EndedAt      *time.Time        `json:"ended_at"`
-	Env          map[string]string `json:"env"`
+	AutoResume   bool         `json:"auto_resume"`
+	Capabilities []Capability `json:"capabilities"`
+
+	// Commands Tried on each simple command in the order `deny`, `ask`, `allow`. They guard against accidents, and are no security
+	// boundary. `@destructive` is the shipped set. Each list takes 256 rules.
+	Commands  CommandRules      `json:"commands"`
+	CreatedAt time.Time         `json:"created_at"`
+	DiskMib   int               `json:"disk_mib"`
+	EndedAt   *time.Time        `json:"ended_at"`
+	Env       map[string]string `json:"env"`
 
 	// ExpiresAt Null while it does not run.
-	ExpiresAt          *time.Time `json:"expires_at"`
-	ID                 ID         `json:"id"`
-	IdleTimeoutSeconds int        `json:"idle_timeout_seconds"`
+	ExpiresAt *time.Time `json:"expires_at"`
+
+	// Filesystem Fixed when the sandbox boots. A sandbox shows the whole of it, with what its profiles and ceiling added.
+	Filesystem         FilesystemPolicy `json:"filesystem"`
+	ID                 ID               `json:"id"`
+	IdleTimeoutSeconds int              `json:"idle_timeout_seconds"`
 
 	// Isolation `emulated` is for development, and is no security boundary.
 	Isolation SandboxIsolation `json:"isolation"`
@@ -1660,7 +1862,14 @@ type Sandbox struct {
 	Labels    Labels `json:"labels"`
 	MemoryMib int    `json:"memory_mib"`
 
-	// Network What the sandbox may reach. Nothing can be allowed out yet, so `allow` must be empty.
+	// MinIsolation The weakest isolation that will do. They are listed from the weakest.
+	MinIsolation MinIsolation `json:"min_isolation,omitempty,omitzero"`
+
+	// Monitor A whole policy on trial. What it would block is let through, and reported in the audit log.
+	Monitor Monitor `json:"monitor"`
+
+	// Network What may leave the sandbox. Rules are tried in the order `deny`, `allow`, `ask`, and what none matches is blocked.
+	// A match of `ask` is blocked, and opens an approval. Each list takes 256 rules.
 	Network Network `json:"network"`
 
 	// OnTimeout What happens when the lifetime or the idle timeout runs out. The default is `delete`.
@@ -1669,12 +1878,18 @@ type Sandbox struct {
 	// Parent The sandbox that it was forked from.
 	Parent *string `json:"parent"`
 
+	// Profiles Profiles whose rules are added, 16 at most. A new sandbox that names none has `default`, if there is such a profile.
+	Profiles ProfileNames `json:"profiles"`
+
 	// Reason Why the sandbox is in its state, if that needs saying.
 	Reason   string       `json:"reason"`
 	Requires []Capability `json:"requires"`
 
 	// Runtime What isolates the sandbox.
 	Runtime Runtime `json:"runtime"`
+
+	// Secrets The secrets that the sandbox's requests may carry. Their hosts must also be allowed.
+	Secrets SecretUses `json:"secrets"`
 
 	// Snapshot The snapshot that it was made from.
 	Snapshot *string `json:"snapshot"`
@@ -1708,6 +1923,46 @@ type Scope string
 
 // Scopes The default is the caller's own.
 type Scopes = []Scope
+
+// Secret defines model for Secret.
+type Secret struct {
+	CreatedAt   time.Time `json:"created_at"`
+	Description string    `json:"description"`
+
+	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port.
+	Hosts SecretHosts `json:"hosts"`
+	ID    ID          `json:"id"`
+
+	// Name Example: API_TOKEN
+	Name VariableName `json:"name"`
+
+	// Placeholder What sandboxes see in its place.
+	Placeholder string    `json:"placeholder"`
+	UpdatedAt   time.Time `json:"updated_at"`
+
+	// Version Rises when the value is replaced.
+	Version int64 `json:"version"`
+}
+
+// SecretHosts Where the value may be sent. Each is a name or a wildcard, with an optional port.
+type SecretHosts = []string
+
+// SecretList defines model for SecretList.
+type SecretList struct {
+	Items []Secret `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// SecretUse A secret's name, which is also the variable that holds its placeholder, unless `env` names another.
+type SecretUse = policy.SecretUse
+
+// SecretUses The secrets that the sandbox's requests may carry. Their hosts must also be allowed.
+type SecretUses = []SecretUse
+
+// SecretValue One line of at least 8 bytes. A final line break is dropped.
+type SecretValue = string
 
 // Session Null for a key or a token.
 type Session struct {
@@ -1924,17 +2179,56 @@ type UpdatePoolRequest struct {
 	Minimum PoolMinimum `json:"minimum"`
 }
 
-// UpdateSandboxRequest A field that is left out stays as it is. `labels` replaces all labels.
+// UpdateProfileRequest `policy` replaces the whole policy.
+type UpdateProfileRequest struct {
+	Description *Description `json:"description,omitempty"`
+
+	// Policy At most 64 KiB as JSON.
+	Policy *Policy `json:"policy,omitempty"`
+}
+
+// UpdateSandboxRequest A field that is left out stays as it is, and one that is given is replaced whole.
 type UpdateSandboxRequest struct {
+	// Commands Tried on each simple command in the order `deny`, `ask`, `allow`. They guard against accidents, and are no security
+	// boundary. `@destructive` is the shipped set. Each list takes 256 rules.
+	Commands *CommandRules `json:"commands,omitempty"`
+
+	// Filesystem Fixed when the sandbox boots. A sandbox shows the whole of it, with what its profiles and ceiling added.
+	Filesystem *FilesystemPolicy `json:"filesystem,omitempty"`
+
 	// Labels Your own marks, by which lists filter. A key has 1 to 128 characters, none of them `=` or NUL.
 	Labels Labels `json:"labels,omitempty,omitzero"`
 
-	// Network What the sandbox may reach. Nothing can be allowed out yet, so `allow` must be empty.
-	Network Network `json:"network,omitempty,omitzero"`
+	// MinIsolation The weakest isolation that will do. They are listed from the weakest.
+	MinIsolation MinIsolation `json:"min_isolation,omitempty,omitzero"`
+
+	// Monitor A whole policy on trial. What it would block is let through, and reported in the audit log.
+	Monitor *Monitor `json:"monitor,omitempty"`
+
+	// Network What may leave the sandbox. Rules are tried in the order `deny`, `allow`, `ask`, and what none matches is blocked.
+	// A match of `ask` is blocked, and opens an approval. Each list takes 256 rules.
+	Network *Network `json:"network,omitempty"`
+
+	// Profiles Profiles whose rules are added, 16 at most. A new sandbox that names none has `default`, if there is such a profile.
+	Profiles ProfileNames `json:"profiles,omitempty,omitzero"`
+
+	// Secrets The secrets that the sandbox's requests may carry. Their hosts must also be allowed.
+	Secrets SecretUses `json:"secrets,omitempty,omitzero"`
 
 	// TimeoutSeconds How long from now the sandbox may run before `on_timeout` applies. Unless the operator says otherwise, the
 	// default is 15 minutes and the most is 24 hours.
 	TimeoutSeconds Lifetime `json:"timeout_seconds,omitempty,omitzero"`
+}
+
+// UpdateSecretRequest defines model for UpdateSecretRequest.
+type UpdateSecretRequest struct {
+	Description *Description `json:"description,omitempty"`
+
+	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port.
+	Hosts SecretHosts `json:"hosts,omitempty,omitzero"`
+
+	// Value One line of at least 8 bytes. A final line break is dropped.
+	Value SecretValue `json:"value,omitempty,omitzero"`
 }
 
 // UpdateUserRequest defines model for UpdateUserRequest.
@@ -2020,6 +2314,9 @@ type UserAccountList struct {
 	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
 	NextCursor *NextCursor `json:"next_cursor"`
 }
+
+// VariableName Example: API_TOKEN
+type VariableName = string
 
 // WaitRequest defines model for WaitRequest.
 type WaitRequest struct {
@@ -2172,6 +2469,9 @@ type KeyID = ID
 // Limit defines model for Limit.
 type Limit = int
 
+// NameFilter defines model for NameFilter.
+type NameFilter = Name
+
 // OutputCursor defines model for OutputCursor.
 type OutputCursor = string
 
@@ -2181,8 +2481,14 @@ type PageCursor = string
 // ProcessID defines model for ProcessID.
 type ProcessID = ID
 
+// ProfileID defines model for ProfileID.
+type ProfileID = ID
+
 // SandboxID defines model for SandboxID.
 type SandboxID = ID
+
+// SecretID defines model for SecretID.
+type SecretID = ID
 
 // SnapshotID defines model for SnapshotID.
 type SnapshotID = ID
@@ -2362,6 +2668,25 @@ type ListPoolsParams struct {
 
 // CreatePoolParams defines parameters for CreatePool.
 type CreatePoolParams struct {
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// ListSharedProfilesParams defines parameters for ListSharedProfiles.
+type ListSharedProfilesParams struct {
+	// Name Only those of this name.
+	Name NameFilter `form:"name,omitempty" json:"name,omitempty,omitzero"`
+
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// CreateSharedProfileParams defines parameters for CreateSharedProfile.
+type CreateSharedProfileParams struct {
 	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
 	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
@@ -2639,6 +2964,25 @@ type ListMembersParams struct {
 	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
+// ListProfilesParams defines parameters for ListProfiles.
+type ListProfilesParams struct {
+	// Name Only those of this name.
+	Name NameFilter `form:"name,omitempty" json:"name,omitempty,omitzero"`
+
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// CreateProfileParams defines parameters for CreateProfile.
+type CreateProfileParams struct {
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
 // ListSandboxesParams defines parameters for ListSandboxes.
 type ListSandboxesParams struct {
 	// State Only sandboxes in this state.
@@ -2843,6 +3187,25 @@ type AttachTerminalParams struct {
 	Cursor OutputCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
+// ListSecretsParams defines parameters for ListSecrets.
+type ListSecretsParams struct {
+	// Name Only those of this name.
+	Name NameFilter `form:"name,omitempty" json:"name,omitempty,omitzero"`
+
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// CreateSecretParams defines parameters for CreateSecret.
+type CreateSecretParams struct {
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
 // FinishOidcSignInParams defines parameters for FinishOidcSignIn.
 type FinishOidcSignInParams struct {
 	// State As the provider gives it.
@@ -2974,11 +3337,20 @@ type CreatePoolJSONRequestBody = CreatePoolRequest
 // UpdatePoolJSONRequestBody defines body for UpdatePool for application/json ContentType.
 type UpdatePoolJSONRequestBody = UpdatePoolRequest
 
+// CreateSharedProfileJSONRequestBody defines body for CreateSharedProfile for application/json ContentType.
+type CreateSharedProfileJSONRequestBody = CreateProfileRequest
+
+// UpdateSharedProfileJSONRequestBody defines body for UpdateSharedProfile for application/json ContentType.
+type UpdateSharedProfileJSONRequestBody = UpdateProfileRequest
+
 // CreateTenantJSONRequestBody defines body for CreateTenant for application/json ContentType.
 type CreateTenantJSONRequestBody = CreateTenantRequest
 
 // SetTenantAuditRetentionJSONRequestBody defines body for SetTenantAuditRetention for application/json ContentType.
 type SetTenantAuditRetentionJSONRequestBody = AuditRetention
+
+// SetTenantCeilingJSONRequestBody defines body for SetTenantCeiling for application/json ContentType.
+type SetTenantCeilingJSONRequestBody = Ceiling
 
 // CreateTenantKeyJSONRequestBody defines body for CreateTenantKey for application/json ContentType.
 type CreateTenantKeyJSONRequestBody = CreateKeyRequest
@@ -3015,6 +3387,12 @@ type ChangePasswordJSONRequestBody = ChangePasswordRequest
 
 // SetMemberRoleJSONRequestBody defines body for SetMemberRole for application/json ContentType.
 type SetMemberRoleJSONRequestBody = SetRoleRequest
+
+// CreateProfileJSONRequestBody defines body for CreateProfile for application/json ContentType.
+type CreateProfileJSONRequestBody = CreateProfileRequest
+
+// UpdateProfileJSONRequestBody defines body for UpdateProfile for application/json ContentType.
+type UpdateProfileJSONRequestBody = UpdateProfileRequest
 
 // CreateSandboxJSONRequestBody defines body for CreateSandbox for application/json ContentType.
 type CreateSandboxJSONRequestBody = CreateSandboxRequest
@@ -3060,6 +3438,12 @@ type CreateSnapshotJSONRequestBody = CreateSnapshotRequest
 
 // CreateTerminalJSONRequestBody defines body for CreateTerminal for application/json ContentType.
 type CreateTerminalJSONRequestBody = CreateTerminalRequest
+
+// CreateSecretJSONRequestBody defines body for CreateSecret for application/json ContentType.
+type CreateSecretJSONRequestBody = CreateSecretRequest
+
+// UpdateSecretJSONRequestBody defines body for UpdateSecret for application/json ContentType.
+type UpdateSecretJSONRequestBody = UpdateSecretRequest
 
 // ChooseTenantJSONRequestBody defines body for ChooseTenant for application/json ContentType.
 type ChooseTenantJSONRequestBody = ChooseTenantRequest
@@ -3132,6 +3516,21 @@ type ServerInterface interface {
 	// UpdatePool Change a warm pool's minimum
 	// (PATCH /v1/admin/pools/{pool})
 	UpdatePool(w http.ResponseWriter, r *http.Request, pool ID)
+	// ListSharedProfiles List shared profiles
+	// (GET /v1/admin/profiles)
+	ListSharedProfiles(w http.ResponseWriter, r *http.Request, params ListSharedProfilesParams)
+	// CreateSharedProfile Create a shared profile
+	// (POST /v1/admin/profiles)
+	CreateSharedProfile(w http.ResponseWriter, r *http.Request, params CreateSharedProfileParams)
+	// DeleteSharedProfile Delete a shared profile
+	// (DELETE /v1/admin/profiles/{profile})
+	DeleteSharedProfile(w http.ResponseWriter, r *http.Request, profile ProfileID)
+	// GetSharedProfile Get a shared profile
+	// (GET /v1/admin/profiles/{profile})
+	GetSharedProfile(w http.ResponseWriter, r *http.Request, profile ProfileID)
+	// UpdateSharedProfile Change a shared profile
+	// (PATCH /v1/admin/profiles/{profile})
+	UpdateSharedProfile(w http.ResponseWriter, r *http.Request, profile ProfileID)
 	// ListSigningKeys List the keys that verify tokens
 	// (GET /v1/admin/signing-keys)
 	ListSigningKeys(w http.ResponseWriter, r *http.Request, params ListSigningKeysParams)
@@ -3156,6 +3555,12 @@ type ServerInterface interface {
 	// SetTenantAuditRetention Set how long a tenant's audit events are kept
 	// (PUT /v1/admin/tenants/{tenant}/audit-retention)
 	SetTenantAuditRetention(w http.ResponseWriter, r *http.Request, tenant TenantID)
+	// GetTenantCeiling Get a tenant's ceiling
+	// (GET /v1/admin/tenants/{tenant}/ceiling)
+	GetTenantCeiling(w http.ResponseWriter, r *http.Request, tenant TenantID)
+	// SetTenantCeiling Replace a tenant's ceiling
+	// (PUT /v1/admin/tenants/{tenant}/ceiling)
+	SetTenantCeiling(w http.ResponseWriter, r *http.Request, tenant TenantID)
 	// ListTenantKeys List a tenant's API keys
 	// (GET /v1/admin/tenants/{tenant}/keys)
 	ListTenantKeys(w http.ResponseWriter, r *http.Request, tenant TenantID, params ListTenantKeysParams)
@@ -3225,6 +3630,9 @@ type ServerInterface interface {
 	// GetAuditRetention Get how long the tenant's audit events are kept
 	// (GET /v1/audit-retention)
 	GetAuditRetention(w http.ResponseWriter, r *http.Request)
+	// GetCeiling Get the tenant's ceiling
+	// (GET /v1/ceiling)
+	GetCeiling(w http.ResponseWriter, r *http.Request)
 	// ListInvitations List open invitations
 	// (GET /v1/invitations)
 	ListInvitations(w http.ResponseWriter, r *http.Request, params ListInvitationsParams)
@@ -3264,6 +3672,21 @@ type ServerInterface interface {
 	// SetMemberRole Change a member's role
 	// (PUT /v1/members/{user})
 	SetMemberRole(w http.ResponseWriter, r *http.Request, user UserID)
+	// ListProfiles List profiles
+	// (GET /v1/profiles)
+	ListProfiles(w http.ResponseWriter, r *http.Request, params ListProfilesParams)
+	// CreateProfile Create a profile
+	// (POST /v1/profiles)
+	CreateProfile(w http.ResponseWriter, r *http.Request, params CreateProfileParams)
+	// DeleteProfile Delete a profile
+	// (DELETE /v1/profiles/{profile})
+	DeleteProfile(w http.ResponseWriter, r *http.Request, profile ProfileID)
+	// GetProfile Get a profile
+	// (GET /v1/profiles/{profile})
+	GetProfile(w http.ResponseWriter, r *http.Request, profile ProfileID)
+	// UpdateProfile Change a profile
+	// (PATCH /v1/profiles/{profile})
+	UpdateProfile(w http.ResponseWriter, r *http.Request, profile ProfileID)
 	// GetQuota Get the tenant's quota and its use
 	// (GET /v1/quota)
 	GetQuota(w http.ResponseWriter, r *http.Request)
@@ -3279,7 +3702,7 @@ type ServerInterface interface {
 	// GetSandbox Get a sandbox
 	// (GET /v1/sandboxes/{sandbox})
 	GetSandbox(w http.ResponseWriter, r *http.Request, sandbox SandboxID)
-	// UpdateSandbox Change a sandbox's lifetime, labels or network
+	// UpdateSandbox Change a sandbox's lifetime, labels or policy
 	// (PATCH /v1/sandboxes/{sandbox})
 	UpdateSandbox(w http.ResponseWriter, r *http.Request, sandbox SandboxID)
 	// Exec Run a command and wait for its end
@@ -3324,6 +3747,9 @@ type ServerInterface interface {
 	// PauseSandbox Pause a sandbox
 	// (POST /v1/sandboxes/{sandbox}/pause)
 	PauseSandbox(w http.ResponseWriter, r *http.Request, sandbox SandboxID)
+	// GetSandboxPolicy Get a sandbox's effective policy
+	// (GET /v1/sandboxes/{sandbox}/policy)
+	GetSandboxPolicy(w http.ResponseWriter, r *http.Request, sandbox SandboxID)
 	// ListProcesses List background processes and terminals
 	// (GET /v1/sandboxes/{sandbox}/processes)
 	ListProcesses(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ListProcessesParams)
@@ -3360,6 +3786,21 @@ type ServerInterface interface {
 	// AttachTerminal Attach to a terminal over WebSocket
 	// (GET /v1/sandboxes/{sandbox}/terminals/{process})
 	AttachTerminal(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID, params AttachTerminalParams)
+	// ListSecrets List secrets
+	// (GET /v1/secrets)
+	ListSecrets(w http.ResponseWriter, r *http.Request, params ListSecretsParams)
+	// CreateSecret Create a secret
+	// (POST /v1/secrets)
+	CreateSecret(w http.ResponseWriter, r *http.Request, params CreateSecretParams)
+	// DeleteSecret Delete a secret
+	// (DELETE /v1/secrets/{secret})
+	DeleteSecret(w http.ResponseWriter, r *http.Request, secret SecretID)
+	// GetSecret Get a secret
+	// (GET /v1/secrets/{secret})
+	GetSecret(w http.ResponseWriter, r *http.Request, secret SecretID)
+	// UpdateSecret Change a secret's value, hosts or description
+	// (PATCH /v1/secrets/{secret})
+	UpdateSecret(w http.ResponseWriter, r *http.Request, secret SecretID)
 	// SignOut Sign out
 	// (DELETE /v1/session)
 	SignOut(w http.ResponseWriter, r *http.Request)
@@ -3536,6 +3977,36 @@ func (_ Unimplemented) UpdatePool(w http.ResponseWriter, r *http.Request, pool I
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListSharedProfiles List shared profiles
+// (GET /v1/admin/profiles)
+func (_ Unimplemented) ListSharedProfiles(w http.ResponseWriter, r *http.Request, params ListSharedProfilesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateSharedProfile Create a shared profile
+// (POST /v1/admin/profiles)
+func (_ Unimplemented) CreateSharedProfile(w http.ResponseWriter, r *http.Request, params CreateSharedProfileParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteSharedProfile Delete a shared profile
+// (DELETE /v1/admin/profiles/{profile})
+func (_ Unimplemented) DeleteSharedProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetSharedProfile Get a shared profile
+// (GET /v1/admin/profiles/{profile})
+func (_ Unimplemented) GetSharedProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// UpdateSharedProfile Change a shared profile
+// (PATCH /v1/admin/profiles/{profile})
+func (_ Unimplemented) UpdateSharedProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListSigningKeys List the keys that verify tokens
 // (GET /v1/admin/signing-keys)
 func (_ Unimplemented) ListSigningKeys(w http.ResponseWriter, r *http.Request, params ListSigningKeysParams) {
@@ -3581,6 +4052,18 @@ func (_ Unimplemented) GetTenantAuditRetention(w http.ResponseWriter, r *http.Re
 // SetTenantAuditRetention Set how long a tenant's audit events are kept
 // (PUT /v1/admin/tenants/{tenant}/audit-retention)
 func (_ Unimplemented) SetTenantAuditRetention(w http.ResponseWriter, r *http.Request, tenant TenantID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetTenantCeiling Get a tenant's ceiling
+// (GET /v1/admin/tenants/{tenant}/ceiling)
+func (_ Unimplemented) GetTenantCeiling(w http.ResponseWriter, r *http.Request, tenant TenantID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// SetTenantCeiling Replace a tenant's ceiling
+// (PUT /v1/admin/tenants/{tenant}/ceiling)
+func (_ Unimplemented) SetTenantCeiling(w http.ResponseWriter, r *http.Request, tenant TenantID) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3722,6 +4205,12 @@ func (_ Unimplemented) GetAuditRetention(w http.ResponseWriter, r *http.Request)
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// GetCeiling Get the tenant's ceiling
+// (GET /v1/ceiling)
+func (_ Unimplemented) GetCeiling(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListInvitations List open invitations
 // (GET /v1/invitations)
 func (_ Unimplemented) ListInvitations(w http.ResponseWriter, r *http.Request, params ListInvitationsParams) {
@@ -3800,6 +4289,36 @@ func (_ Unimplemented) SetMemberRole(w http.ResponseWriter, r *http.Request, use
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListProfiles List profiles
+// (GET /v1/profiles)
+func (_ Unimplemented) ListProfiles(w http.ResponseWriter, r *http.Request, params ListProfilesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateProfile Create a profile
+// (POST /v1/profiles)
+func (_ Unimplemented) CreateProfile(w http.ResponseWriter, r *http.Request, params CreateProfileParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteProfile Delete a profile
+// (DELETE /v1/profiles/{profile})
+func (_ Unimplemented) DeleteProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetProfile Get a profile
+// (GET /v1/profiles/{profile})
+func (_ Unimplemented) GetProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// UpdateProfile Change a profile
+// (PATCH /v1/profiles/{profile})
+func (_ Unimplemented) UpdateProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetQuota Get the tenant's quota and its use
 // (GET /v1/quota)
 func (_ Unimplemented) GetQuota(w http.ResponseWriter, r *http.Request) {
@@ -3830,7 +4349,7 @@ func (_ Unimplemented) GetSandbox(w http.ResponseWriter, r *http.Request, sandbo
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// UpdateSandbox Change a sandbox's lifetime, labels or network
+// UpdateSandbox Change a sandbox's lifetime, labels or policy
 // (PATCH /v1/sandboxes/{sandbox})
 func (_ Unimplemented) UpdateSandbox(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -3920,6 +4439,12 @@ func (_ Unimplemented) PauseSandbox(w http.ResponseWriter, r *http.Request, sand
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// GetSandboxPolicy Get a sandbox's effective policy
+// (GET /v1/sandboxes/{sandbox}/policy)
+func (_ Unimplemented) GetSandboxPolicy(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListProcesses List background processes and terminals
 // (GET /v1/sandboxes/{sandbox}/processes)
 func (_ Unimplemented) ListProcesses(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ListProcessesParams) {
@@ -3989,6 +4514,36 @@ func (_ Unimplemented) CreateTerminal(w http.ResponseWriter, r *http.Request, sa
 // AttachTerminal Attach to a terminal over WebSocket
 // (GET /v1/sandboxes/{sandbox}/terminals/{process})
 func (_ Unimplemented) AttachTerminal(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID, params AttachTerminalParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListSecrets List secrets
+// (GET /v1/secrets)
+func (_ Unimplemented) ListSecrets(w http.ResponseWriter, r *http.Request, params ListSecretsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateSecret Create a secret
+// (POST /v1/secrets)
+func (_ Unimplemented) CreateSecret(w http.ResponseWriter, r *http.Request, params CreateSecretParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteSecret Delete a secret
+// (DELETE /v1/secrets/{secret})
+func (_ Unimplemented) DeleteSecret(w http.ResponseWriter, r *http.Request, secret SecretID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetSecret Get a secret
+// (GET /v1/secrets/{secret})
+func (_ Unimplemented) GetSecret(w http.ResponseWriter, r *http.Request, secret SecretID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// UpdateSecret Change a secret's value, hosts or description
+// (PATCH /v1/secrets/{secret})
+func (_ Unimplemented) UpdateSecret(w http.ResponseWriter, r *http.Request, secret SecretID) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -5030,6 +5585,184 @@ func (siw *ServerInterfaceWrapper) UpdatePool(w http.ResponseWriter, r *http.Req
 	handler.ServeHTTP(w, r)
 }
 
+// ListSharedProfiles operation middleware
+func (siw *ServerInterfaceWrapper) ListSharedProfiles(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListSharedProfilesParams
+
+	// ------------- Optional query parameter "name" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "name", r.URL.Query(), &params.Name, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "name"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListSharedProfiles(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateSharedProfile operation middleware
+func (siw *ServerInterfaceWrapper) CreateSharedProfile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CreateSharedProfileParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateSharedProfile(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteSharedProfile operation middleware
+func (siw *ServerInterfaceWrapper) DeleteSharedProfile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "profile" -------------
+	var profile ProfileID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "profile", chi.URLParam(r, "profile"), &profile, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "profile", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteSharedProfile(w, r, profile)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetSharedProfile operation middleware
+func (siw *ServerInterfaceWrapper) GetSharedProfile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "profile" -------------
+	var profile ProfileID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "profile", chi.URLParam(r, "profile"), &profile, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "profile", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetSharedProfile(w, r, profile)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// UpdateSharedProfile operation middleware
+func (siw *ServerInterfaceWrapper) UpdateSharedProfile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "profile" -------------
+	var profile ProfileID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "profile", chi.URLParam(r, "profile"), &profile, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "profile", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.UpdateSharedProfile(w, r, profile)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListSigningKeys operation middleware
 func (siw *ServerInterfaceWrapper) ListSigningKeys(w http.ResponseWriter, r *http.Request) {
 
@@ -5299,6 +6032,58 @@ func (siw *ServerInterfaceWrapper) SetTenantAuditRetention(w http.ResponseWriter
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.SetTenantAuditRetention(w, r, tenant)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetTenantCeiling operation middleware
+func (siw *ServerInterfaceWrapper) GetTenantCeiling(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "tenant" -------------
+	var tenant TenantID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "tenant", chi.URLParam(r, "tenant"), &tenant, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tenant", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetTenantCeiling(w, r, tenant)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// SetTenantCeiling operation middleware
+func (siw *ServerInterfaceWrapper) SetTenantCeiling(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "tenant" -------------
+	var tenant TenantID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "tenant", chi.URLParam(r, "tenant"), &tenant, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tenant", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.SetTenantCeiling(w, r, tenant)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -6555,6 +7340,20 @@ func (siw *ServerInterfaceWrapper) GetAuditRetention(w http.ResponseWriter, r *h
 	handler.ServeHTTP(w, r)
 }
 
+// GetCeiling operation middleware
+func (siw *ServerInterfaceWrapper) GetCeiling(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetCeiling(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListInvitations operation middleware
 func (siw *ServerInterfaceWrapper) ListInvitations(w http.ResponseWriter, r *http.Request) {
 
@@ -6962,6 +7761,184 @@ func (siw *ServerInterfaceWrapper) SetMemberRole(w http.ResponseWriter, r *http.
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.SetMemberRole(w, r, user)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListProfiles operation middleware
+func (siw *ServerInterfaceWrapper) ListProfiles(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListProfilesParams
+
+	// ------------- Optional query parameter "name" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "name", r.URL.Query(), &params.Name, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "name"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListProfiles(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateProfile operation middleware
+func (siw *ServerInterfaceWrapper) CreateProfile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CreateProfileParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateProfile(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteProfile operation middleware
+func (siw *ServerInterfaceWrapper) DeleteProfile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "profile" -------------
+	var profile ProfileID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "profile", chi.URLParam(r, "profile"), &profile, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "profile", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteProfile(w, r, profile)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetProfile operation middleware
+func (siw *ServerInterfaceWrapper) GetProfile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "profile" -------------
+	var profile ProfileID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "profile", chi.URLParam(r, "profile"), &profile, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "profile", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetProfile(w, r, profile)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// UpdateProfile operation middleware
+func (siw *ServerInterfaceWrapper) UpdateProfile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "profile" -------------
+	var profile ProfileID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "profile", chi.URLParam(r, "profile"), &profile, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "profile", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.UpdateProfile(w, r, profile)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -7983,6 +8960,32 @@ func (siw *ServerInterfaceWrapper) PauseSandbox(w http.ResponseWriter, r *http.R
 	handler.ServeHTTP(w, r)
 }
 
+// GetSandboxPolicy operation middleware
+func (siw *ServerInterfaceWrapper) GetSandboxPolicy(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetSandboxPolicy(w, r, sandbox)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListProcesses operation middleware
 func (siw *ServerInterfaceWrapper) ListProcesses(w http.ResponseWriter, r *http.Request) {
 
@@ -8523,6 +9526,184 @@ func (siw *ServerInterfaceWrapper) AttachTerminal(w http.ResponseWriter, r *http
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.AttachTerminal(w, r, sandbox, process, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListSecrets operation middleware
+func (siw *ServerInterfaceWrapper) ListSecrets(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListSecretsParams
+
+	// ------------- Optional query parameter "name" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "name", r.URL.Query(), &params.Name, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "name"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListSecrets(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateSecret operation middleware
+func (siw *ServerInterfaceWrapper) CreateSecret(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CreateSecretParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateSecret(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteSecret operation middleware
+func (siw *ServerInterfaceWrapper) DeleteSecret(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "secret" -------------
+	var secret SecretID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "secret", chi.URLParam(r, "secret"), &secret, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "secret", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteSecret(w, r, secret)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetSecret operation middleware
+func (siw *ServerInterfaceWrapper) GetSecret(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "secret" -------------
+	var secret SecretID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "secret", chi.URLParam(r, "secret"), &secret, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "secret", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetSecret(w, r, secret)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// UpdateSecret operation middleware
+func (siw *ServerInterfaceWrapper) UpdateSecret(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "secret" -------------
+	var secret SecretID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "secret", chi.URLParam(r, "secret"), &secret, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "secret", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.UpdateSecret(w, r, secret)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -9633,6 +10814,21 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Patch(options.BaseURL+"/v1/admin/pools/{pool}", wrapper.UpdatePool)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/admin/profiles", wrapper.ListSharedProfiles)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/admin/profiles", wrapper.CreateSharedProfile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/admin/profiles/{profile}", wrapper.DeleteSharedProfile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/admin/profiles/{profile}", wrapper.GetSharedProfile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/admin/profiles/{profile}", wrapper.UpdateSharedProfile)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/admin/signing-keys", wrapper.ListSigningKeys)
 	})
 	r.Group(func(r chi.Router) {
@@ -9655,6 +10851,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Put(options.BaseURL+"/v1/admin/tenants/{tenant}/audit-retention", wrapper.SetTenantAuditRetention)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/admin/tenants/{tenant}/ceiling", wrapper.GetTenantCeiling)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/admin/tenants/{tenant}/ceiling", wrapper.SetTenantCeiling)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/admin/tenants/{tenant}/keys", wrapper.ListTenantKeys)
@@ -9726,6 +10928,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/audit-retention", wrapper.GetAuditRetention)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/ceiling", wrapper.GetCeiling)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/invitations", wrapper.ListInvitations)
 	})
 	r.Group(func(r chi.Router) {
@@ -9763,6 +10968,21 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Put(options.BaseURL+"/v1/members/{user}", wrapper.SetMemberRole)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/profiles", wrapper.ListProfiles)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/profiles", wrapper.CreateProfile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/profiles/{profile}", wrapper.DeleteProfile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/profiles/{profile}", wrapper.GetProfile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/profiles/{profile}", wrapper.UpdateProfile)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/quota", wrapper.GetQuota)
@@ -9825,6 +11045,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/pause", wrapper.PauseSandbox)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/policy", wrapper.GetSandboxPolicy)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/processes", wrapper.ListProcesses)
 	})
 	r.Group(func(r chi.Router) {
@@ -9859,6 +11082,21 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/terminals/{process}", wrapper.AttachTerminal)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/secrets", wrapper.ListSecrets)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/secrets", wrapper.CreateSecret)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/secrets/{secret}", wrapper.DeleteSecret)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/secrets/{secret}", wrapper.GetSecret)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/secrets/{secret}", wrapper.UpdateSecret)
 	})
 	r.Group(func(r chi.Router) {
 		r.Delete(options.BaseURL+"/v1/session", wrapper.SignOut)
@@ -10768,6 +12006,237 @@ func (response UpdatePooldefaultApplicationProblemPlusJSONResponse) VisitUpdateP
 	return err
 }
 
+type ListSharedProfilesRequestObject struct {
+	Params ListSharedProfilesParams
+}
+
+type ListSharedProfilesResponseObject interface {
+	VisitListSharedProfilesResponse(w http.ResponseWriter) error
+}
+
+type ListSharedProfiles200JSONResponse ProfileList
+
+func (response ListSharedProfiles200JSONResponse) VisitListSharedProfilesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListSharedProfilesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListSharedProfilesdefaultApplicationProblemPlusJSONResponse) VisitListSharedProfilesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSharedProfileRequestObject struct {
+	Params CreateSharedProfileParams
+	Body   *CreateSharedProfileJSONRequestBody
+}
+
+type CreateSharedProfileResponseObject interface {
+	VisitCreateSharedProfileResponse(w http.ResponseWriter) error
+}
+
+type CreateSharedProfile201JSONResponse Profile
+
+func (response CreateSharedProfile201JSONResponse) VisitCreateSharedProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSharedProfiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response CreateSharedProfiledefaultApplicationProblemPlusJSONResponse) VisitCreateSharedProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteSharedProfileRequestObject struct {
+	Profile ProfileID `json:"profile"`
+}
+
+type DeleteSharedProfileResponseObject interface {
+	VisitDeleteSharedProfileResponse(w http.ResponseWriter) error
+}
+
+type DeleteSharedProfile204Response struct {
+}
+
+func (response DeleteSharedProfile204Response) VisitDeleteSharedProfileResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type DeleteSharedProfiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response DeleteSharedProfiledefaultApplicationProblemPlusJSONResponse) VisitDeleteSharedProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetSharedProfileRequestObject struct {
+	Profile ProfileID `json:"profile"`
+}
+
+type GetSharedProfileResponseObject interface {
+	VisitGetSharedProfileResponse(w http.ResponseWriter) error
+}
+
+type GetSharedProfile200JSONResponse Profile
+
+func (response GetSharedProfile200JSONResponse) VisitGetSharedProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetSharedProfiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetSharedProfiledefaultApplicationProblemPlusJSONResponse) VisitGetSharedProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateSharedProfileRequestObject struct {
+	Profile ProfileID `json:"profile"`
+	Body    *UpdateSharedProfileJSONRequestBody
+}
+
+type UpdateSharedProfileResponseObject interface {
+	VisitUpdateSharedProfileResponse(w http.ResponseWriter) error
+}
+
+type UpdateSharedProfile200JSONResponse Profile
+
+func (response UpdateSharedProfile200JSONResponse) VisitUpdateSharedProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateSharedProfiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response UpdateSharedProfiledefaultApplicationProblemPlusJSONResponse) VisitUpdateSharedProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListSigningKeysRequestObject struct {
 	Params ListSigningKeysParams
 }
@@ -11128,6 +12597,101 @@ type SetTenantAuditRetentiondefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response SetTenantAuditRetentiondefaultApplicationProblemPlusJSONResponse) VisitSetTenantAuditRetentionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetTenantCeilingRequestObject struct {
+	Tenant TenantID `json:"tenant"`
+}
+
+type GetTenantCeilingResponseObject interface {
+	VisitGetTenantCeilingResponse(w http.ResponseWriter) error
+}
+
+type GetTenantCeiling200JSONResponse Ceiling
+
+func (response GetTenantCeiling200JSONResponse) VisitGetTenantCeilingResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetTenantCeilingdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetTenantCeilingdefaultApplicationProblemPlusJSONResponse) VisitGetTenantCeilingResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetTenantCeilingRequestObject struct {
+	Tenant TenantID `json:"tenant"`
+	Body   *SetTenantCeilingJSONRequestBody
+}
+
+type SetTenantCeilingResponseObject interface {
+	VisitSetTenantCeilingResponse(w http.ResponseWriter) error
+}
+
+type SetTenantCeiling200JSONResponse Ceiling
+
+func (response SetTenantCeiling200JSONResponse) VisitSetTenantCeilingResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetTenantCeilingdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response SetTenantCeilingdefaultApplicationProblemPlusJSONResponse) VisitSetTenantCeilingResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -12306,6 +13870,52 @@ func (response GetAuditRetentiondefaultApplicationProblemPlusJSONResponse) Visit
 	return err
 }
 
+type GetCeilingRequestObject struct {
+}
+
+type GetCeilingResponseObject interface {
+	VisitGetCeilingResponse(w http.ResponseWriter) error
+}
+
+type GetCeiling200JSONResponse Ceiling
+
+func (response GetCeiling200JSONResponse) VisitGetCeilingResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetCeilingdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetCeilingdefaultApplicationProblemPlusJSONResponse) VisitGetCeilingResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListInvitationsRequestObject struct {
 	Params ListInvitationsParams
 }
@@ -12879,6 +14489,237 @@ type SetMemberRoledefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response SetMemberRoledefaultApplicationProblemPlusJSONResponse) VisitSetMemberRoleResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListProfilesRequestObject struct {
+	Params ListProfilesParams
+}
+
+type ListProfilesResponseObject interface {
+	VisitListProfilesResponse(w http.ResponseWriter) error
+}
+
+type ListProfiles200JSONResponse ProfileList
+
+func (response ListProfiles200JSONResponse) VisitListProfilesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListProfilesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListProfilesdefaultApplicationProblemPlusJSONResponse) VisitListProfilesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateProfileRequestObject struct {
+	Params CreateProfileParams
+	Body   *CreateProfileJSONRequestBody
+}
+
+type CreateProfileResponseObject interface {
+	VisitCreateProfileResponse(w http.ResponseWriter) error
+}
+
+type CreateProfile201JSONResponse Profile
+
+func (response CreateProfile201JSONResponse) VisitCreateProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateProfiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response CreateProfiledefaultApplicationProblemPlusJSONResponse) VisitCreateProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteProfileRequestObject struct {
+	Profile ProfileID `json:"profile"`
+}
+
+type DeleteProfileResponseObject interface {
+	VisitDeleteProfileResponse(w http.ResponseWriter) error
+}
+
+type DeleteProfile204Response struct {
+}
+
+func (response DeleteProfile204Response) VisitDeleteProfileResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type DeleteProfiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response DeleteProfiledefaultApplicationProblemPlusJSONResponse) VisitDeleteProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetProfileRequestObject struct {
+	Profile ProfileID `json:"profile"`
+}
+
+type GetProfileResponseObject interface {
+	VisitGetProfileResponse(w http.ResponseWriter) error
+}
+
+type GetProfile200JSONResponse Profile
+
+func (response GetProfile200JSONResponse) VisitGetProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetProfiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetProfiledefaultApplicationProblemPlusJSONResponse) VisitGetProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateProfileRequestObject struct {
+	Profile ProfileID `json:"profile"`
+	Body    *UpdateProfileJSONRequestBody
+}
+
+type UpdateProfileResponseObject interface {
+	VisitUpdateProfileResponse(w http.ResponseWriter) error
+}
+
+type UpdateProfile200JSONResponse Profile
+
+func (response UpdateProfile200JSONResponse) VisitUpdateProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateProfiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response UpdateProfiledefaultApplicationProblemPlusJSONResponse) VisitUpdateProfileResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -13907,6 +15748,53 @@ func (response PauseSandboxdefaultApplicationProblemPlusJSONResponse) VisitPause
 	return err
 }
 
+type GetSandboxPolicyRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+}
+
+type GetSandboxPolicyResponseObject interface {
+	VisitGetSandboxPolicyResponse(w http.ResponseWriter) error
+}
+
+type GetSandboxPolicy200JSONResponse EffectivePolicy
+
+func (response GetSandboxPolicy200JSONResponse) VisitGetSandboxPolicyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetSandboxPolicydefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetSandboxPolicydefaultApplicationProblemPlusJSONResponse) VisitGetSandboxPolicyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListProcessesRequestObject struct {
 	Sandbox SandboxID `json:"sandbox"`
 	Params  ListProcessesParams
@@ -14485,6 +16373,237 @@ type AttachTerminaldefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response AttachTerminaldefaultApplicationProblemPlusJSONResponse) VisitAttachTerminalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListSecretsRequestObject struct {
+	Params ListSecretsParams
+}
+
+type ListSecretsResponseObject interface {
+	VisitListSecretsResponse(w http.ResponseWriter) error
+}
+
+type ListSecrets200JSONResponse SecretList
+
+func (response ListSecrets200JSONResponse) VisitListSecretsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListSecretsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListSecretsdefaultApplicationProblemPlusJSONResponse) VisitListSecretsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSecretRequestObject struct {
+	Params CreateSecretParams
+	Body   *CreateSecretJSONRequestBody
+}
+
+type CreateSecretResponseObject interface {
+	VisitCreateSecretResponse(w http.ResponseWriter) error
+}
+
+type CreateSecret201JSONResponse Secret
+
+func (response CreateSecret201JSONResponse) VisitCreateSecretResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSecretdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response CreateSecretdefaultApplicationProblemPlusJSONResponse) VisitCreateSecretResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteSecretRequestObject struct {
+	Secret SecretID `json:"secret"`
+}
+
+type DeleteSecretResponseObject interface {
+	VisitDeleteSecretResponse(w http.ResponseWriter) error
+}
+
+type DeleteSecret204Response struct {
+}
+
+func (response DeleteSecret204Response) VisitDeleteSecretResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type DeleteSecretdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response DeleteSecretdefaultApplicationProblemPlusJSONResponse) VisitDeleteSecretResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetSecretRequestObject struct {
+	Secret SecretID `json:"secret"`
+}
+
+type GetSecretResponseObject interface {
+	VisitGetSecretResponse(w http.ResponseWriter) error
+}
+
+type GetSecret200JSONResponse Secret
+
+func (response GetSecret200JSONResponse) VisitGetSecretResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetSecretdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetSecretdefaultApplicationProblemPlusJSONResponse) VisitGetSecretResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateSecretRequestObject struct {
+	Secret SecretID `json:"secret"`
+	Body   *UpdateSecretJSONRequestBody
+}
+
+type UpdateSecretResponseObject interface {
+	VisitUpdateSecretResponse(w http.ResponseWriter) error
+}
+
+type UpdateSecret200JSONResponse Secret
+
+func (response UpdateSecret200JSONResponse) VisitUpdateSecretResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateSecretdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response UpdateSecretdefaultApplicationProblemPlusJSONResponse) VisitUpdateSecretResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -15705,6 +17824,21 @@ type StrictServerInterface interface {
 	// UpdatePool Change a warm pool's minimum
 	// (PATCH /v1/admin/pools/{pool})
 	UpdatePool(ctx context.Context, request UpdatePoolRequestObject) (UpdatePoolResponseObject, error)
+	// ListSharedProfiles List shared profiles
+	// (GET /v1/admin/profiles)
+	ListSharedProfiles(ctx context.Context, request ListSharedProfilesRequestObject) (ListSharedProfilesResponseObject, error)
+	// CreateSharedProfile Create a shared profile
+	// (POST /v1/admin/profiles)
+	CreateSharedProfile(ctx context.Context, request CreateSharedProfileRequestObject) (CreateSharedProfileResponseObject, error)
+	// DeleteSharedProfile Delete a shared profile
+	// (DELETE /v1/admin/profiles/{profile})
+	DeleteSharedProfile(ctx context.Context, request DeleteSharedProfileRequestObject) (DeleteSharedProfileResponseObject, error)
+	// GetSharedProfile Get a shared profile
+	// (GET /v1/admin/profiles/{profile})
+	GetSharedProfile(ctx context.Context, request GetSharedProfileRequestObject) (GetSharedProfileResponseObject, error)
+	// UpdateSharedProfile Change a shared profile
+	// (PATCH /v1/admin/profiles/{profile})
+	UpdateSharedProfile(ctx context.Context, request UpdateSharedProfileRequestObject) (UpdateSharedProfileResponseObject, error)
 	// ListSigningKeys List the keys that verify tokens
 	// (GET /v1/admin/signing-keys)
 	ListSigningKeys(ctx context.Context, request ListSigningKeysRequestObject) (ListSigningKeysResponseObject, error)
@@ -15729,6 +17863,12 @@ type StrictServerInterface interface {
 	// SetTenantAuditRetention Set how long a tenant's audit events are kept
 	// (PUT /v1/admin/tenants/{tenant}/audit-retention)
 	SetTenantAuditRetention(ctx context.Context, request SetTenantAuditRetentionRequestObject) (SetTenantAuditRetentionResponseObject, error)
+	// GetTenantCeiling Get a tenant's ceiling
+	// (GET /v1/admin/tenants/{tenant}/ceiling)
+	GetTenantCeiling(ctx context.Context, request GetTenantCeilingRequestObject) (GetTenantCeilingResponseObject, error)
+	// SetTenantCeiling Replace a tenant's ceiling
+	// (PUT /v1/admin/tenants/{tenant}/ceiling)
+	SetTenantCeiling(ctx context.Context, request SetTenantCeilingRequestObject) (SetTenantCeilingResponseObject, error)
 	// ListTenantKeys List a tenant's API keys
 	// (GET /v1/admin/tenants/{tenant}/keys)
 	ListTenantKeys(ctx context.Context, request ListTenantKeysRequestObject) (ListTenantKeysResponseObject, error)
@@ -15798,6 +17938,9 @@ type StrictServerInterface interface {
 	// GetAuditRetention Get how long the tenant's audit events are kept
 	// (GET /v1/audit-retention)
 	GetAuditRetention(ctx context.Context, request GetAuditRetentionRequestObject) (GetAuditRetentionResponseObject, error)
+	// GetCeiling Get the tenant's ceiling
+	// (GET /v1/ceiling)
+	GetCeiling(ctx context.Context, request GetCeilingRequestObject) (GetCeilingResponseObject, error)
 	// ListInvitations List open invitations
 	// (GET /v1/invitations)
 	ListInvitations(ctx context.Context, request ListInvitationsRequestObject) (ListInvitationsResponseObject, error)
@@ -15837,6 +17980,21 @@ type StrictServerInterface interface {
 	// SetMemberRole Change a member's role
 	// (PUT /v1/members/{user})
 	SetMemberRole(ctx context.Context, request SetMemberRoleRequestObject) (SetMemberRoleResponseObject, error)
+	// ListProfiles List profiles
+	// (GET /v1/profiles)
+	ListProfiles(ctx context.Context, request ListProfilesRequestObject) (ListProfilesResponseObject, error)
+	// CreateProfile Create a profile
+	// (POST /v1/profiles)
+	CreateProfile(ctx context.Context, request CreateProfileRequestObject) (CreateProfileResponseObject, error)
+	// DeleteProfile Delete a profile
+	// (DELETE /v1/profiles/{profile})
+	DeleteProfile(ctx context.Context, request DeleteProfileRequestObject) (DeleteProfileResponseObject, error)
+	// GetProfile Get a profile
+	// (GET /v1/profiles/{profile})
+	GetProfile(ctx context.Context, request GetProfileRequestObject) (GetProfileResponseObject, error)
+	// UpdateProfile Change a profile
+	// (PATCH /v1/profiles/{profile})
+	UpdateProfile(ctx context.Context, request UpdateProfileRequestObject) (UpdateProfileResponseObject, error)
 	// GetQuota Get the tenant's quota and its use
 	// (GET /v1/quota)
 	GetQuota(ctx context.Context, request GetQuotaRequestObject) (GetQuotaResponseObject, error)
@@ -15852,7 +18010,7 @@ type StrictServerInterface interface {
 	// GetSandbox Get a sandbox
 	// (GET /v1/sandboxes/{sandbox})
 	GetSandbox(ctx context.Context, request GetSandboxRequestObject) (GetSandboxResponseObject, error)
-	// UpdateSandbox Change a sandbox's lifetime, labels or network
+	// UpdateSandbox Change a sandbox's lifetime, labels or policy
 	// (PATCH /v1/sandboxes/{sandbox})
 	UpdateSandbox(ctx context.Context, request UpdateSandboxRequestObject) (UpdateSandboxResponseObject, error)
 	// Exec Run a command and wait for its end
@@ -15897,6 +18055,9 @@ type StrictServerInterface interface {
 	// PauseSandbox Pause a sandbox
 	// (POST /v1/sandboxes/{sandbox}/pause)
 	PauseSandbox(ctx context.Context, request PauseSandboxRequestObject) (PauseSandboxResponseObject, error)
+	// GetSandboxPolicy Get a sandbox's effective policy
+	// (GET /v1/sandboxes/{sandbox}/policy)
+	GetSandboxPolicy(ctx context.Context, request GetSandboxPolicyRequestObject) (GetSandboxPolicyResponseObject, error)
 	// ListProcesses List background processes and terminals
 	// (GET /v1/sandboxes/{sandbox}/processes)
 	ListProcesses(ctx context.Context, request ListProcessesRequestObject) (ListProcessesResponseObject, error)
@@ -15933,6 +18094,21 @@ type StrictServerInterface interface {
 	// AttachTerminal Attach to a terminal over WebSocket
 	// (GET /v1/sandboxes/{sandbox}/terminals/{process})
 	AttachTerminal(ctx context.Context, request AttachTerminalRequestObject) (AttachTerminalResponseObject, error)
+	// ListSecrets List secrets
+	// (GET /v1/secrets)
+	ListSecrets(ctx context.Context, request ListSecretsRequestObject) (ListSecretsResponseObject, error)
+	// CreateSecret Create a secret
+	// (POST /v1/secrets)
+	CreateSecret(ctx context.Context, request CreateSecretRequestObject) (CreateSecretResponseObject, error)
+	// DeleteSecret Delete a secret
+	// (DELETE /v1/secrets/{secret})
+	DeleteSecret(ctx context.Context, request DeleteSecretRequestObject) (DeleteSecretResponseObject, error)
+	// GetSecret Get a secret
+	// (GET /v1/secrets/{secret})
+	GetSecret(ctx context.Context, request GetSecretRequestObject) (GetSecretResponseObject, error)
+	// UpdateSecret Change a secret's value, hosts or description
+	// (PATCH /v1/secrets/{secret})
+	UpdateSecret(ctx context.Context, request UpdateSecretRequestObject) (UpdateSecretResponseObject, error)
 	// SignOut Sign out
 	// (DELETE /v1/session)
 	SignOut(ctx context.Context, request SignOutRequestObject) (SignOutResponseObject, error)
@@ -16497,6 +18673,150 @@ func (sh *strictHandler) UpdatePool(w http.ResponseWriter, r *http.Request, pool
 	}
 }
 
+// ListSharedProfiles operation middleware
+func (sh *strictHandler) ListSharedProfiles(w http.ResponseWriter, r *http.Request, params ListSharedProfilesParams) {
+	var request ListSharedProfilesRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListSharedProfiles(ctx, request.(ListSharedProfilesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListSharedProfiles")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListSharedProfilesResponseObject); ok {
+		if err := validResponse.VisitListSharedProfilesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateSharedProfile operation middleware
+func (sh *strictHandler) CreateSharedProfile(w http.ResponseWriter, r *http.Request, params CreateSharedProfileParams) {
+	var request CreateSharedProfileRequestObject
+
+	request.Params = params
+
+	var body CreateSharedProfileJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateSharedProfile(ctx, request.(CreateSharedProfileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateSharedProfile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateSharedProfileResponseObject); ok {
+		if err := validResponse.VisitCreateSharedProfileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteSharedProfile operation middleware
+func (sh *strictHandler) DeleteSharedProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	var request DeleteSharedProfileRequestObject
+
+	request.Profile = profile
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteSharedProfile(ctx, request.(DeleteSharedProfileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteSharedProfile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteSharedProfileResponseObject); ok {
+		if err := validResponse.VisitDeleteSharedProfileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetSharedProfile operation middleware
+func (sh *strictHandler) GetSharedProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	var request GetSharedProfileRequestObject
+
+	request.Profile = profile
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetSharedProfile(ctx, request.(GetSharedProfileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetSharedProfile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetSharedProfileResponseObject); ok {
+		if err := validResponse.VisitGetSharedProfileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UpdateSharedProfile operation middleware
+func (sh *strictHandler) UpdateSharedProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	var request UpdateSharedProfileRequestObject
+
+	request.Profile = profile
+
+	var body UpdateSharedProfileJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.UpdateSharedProfile(ctx, request.(UpdateSharedProfileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UpdateSharedProfile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(UpdateSharedProfileResponseObject); ok {
+		if err := validResponse.VisitUpdateSharedProfileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListSigningKeys operation middleware
 func (sh *strictHandler) ListSigningKeys(w http.ResponseWriter, r *http.Request, params ListSigningKeysParams) {
 	var request ListSigningKeysRequestObject
@@ -16712,6 +19032,65 @@ func (sh *strictHandler) SetTenantAuditRetention(w http.ResponseWriter, r *http.
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(SetTenantAuditRetentionResponseObject); ok {
 		if err := validResponse.VisitSetTenantAuditRetentionResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetTenantCeiling operation middleware
+func (sh *strictHandler) GetTenantCeiling(w http.ResponseWriter, r *http.Request, tenant TenantID) {
+	var request GetTenantCeilingRequestObject
+
+	request.Tenant = tenant
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetTenantCeiling(ctx, request.(GetTenantCeilingRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetTenantCeiling")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetTenantCeilingResponseObject); ok {
+		if err := validResponse.VisitGetTenantCeilingResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// SetTenantCeiling operation middleware
+func (sh *strictHandler) SetTenantCeiling(w http.ResponseWriter, r *http.Request, tenant TenantID) {
+	var request SetTenantCeilingRequestObject
+
+	request.Tenant = tenant
+
+	var body SetTenantCeilingJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.SetTenantCeiling(ctx, request.(SetTenantCeilingRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SetTenantCeiling")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(SetTenantCeilingResponseObject); ok {
+		if err := validResponse.VisitSetTenantCeilingResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -17371,6 +19750,30 @@ func (sh *strictHandler) GetAuditRetention(w http.ResponseWriter, r *http.Reques
 	}
 }
 
+// GetCeiling operation middleware
+func (sh *strictHandler) GetCeiling(w http.ResponseWriter, r *http.Request) {
+	var request GetCeilingRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetCeiling(ctx, request.(GetCeilingRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetCeiling")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetCeilingResponseObject); ok {
+		if err := validResponse.VisitGetCeilingResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListInvitations operation middleware
 func (sh *strictHandler) ListInvitations(w http.ResponseWriter, r *http.Request, params ListInvitationsParams) {
 	var request ListInvitationsRequestObject
@@ -17745,6 +20148,150 @@ func (sh *strictHandler) SetMemberRole(w http.ResponseWriter, r *http.Request, u
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(SetMemberRoleResponseObject); ok {
 		if err := validResponse.VisitSetMemberRoleResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListProfiles operation middleware
+func (sh *strictHandler) ListProfiles(w http.ResponseWriter, r *http.Request, params ListProfilesParams) {
+	var request ListProfilesRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListProfiles(ctx, request.(ListProfilesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListProfiles")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListProfilesResponseObject); ok {
+		if err := validResponse.VisitListProfilesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateProfile operation middleware
+func (sh *strictHandler) CreateProfile(w http.ResponseWriter, r *http.Request, params CreateProfileParams) {
+	var request CreateProfileRequestObject
+
+	request.Params = params
+
+	var body CreateProfileJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateProfile(ctx, request.(CreateProfileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateProfile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateProfileResponseObject); ok {
+		if err := validResponse.VisitCreateProfileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteProfile operation middleware
+func (sh *strictHandler) DeleteProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	var request DeleteProfileRequestObject
+
+	request.Profile = profile
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteProfile(ctx, request.(DeleteProfileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteProfile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteProfileResponseObject); ok {
+		if err := validResponse.VisitDeleteProfileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetProfile operation middleware
+func (sh *strictHandler) GetProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	var request GetProfileRequestObject
+
+	request.Profile = profile
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetProfile(ctx, request.(GetProfileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetProfile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetProfileResponseObject); ok {
+		if err := validResponse.VisitGetProfileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UpdateProfile operation middleware
+func (sh *strictHandler) UpdateProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	var request UpdateProfileRequestObject
+
+	request.Profile = profile
+
+	var body UpdateProfileJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.UpdateProfile(ctx, request.(UpdateProfileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UpdateProfile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(UpdateProfileResponseObject); ok {
+		if err := validResponse.VisitUpdateProfileResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -18345,6 +20892,32 @@ func (sh *strictHandler) PauseSandbox(w http.ResponseWriter, r *http.Request, sa
 	}
 }
 
+// GetSandboxPolicy operation middleware
+func (sh *strictHandler) GetSandboxPolicy(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
+	var request GetSandboxPolicyRequestObject
+
+	request.Sandbox = sandbox
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetSandboxPolicy(ctx, request.(GetSandboxPolicyRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetSandboxPolicy")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetSandboxPolicyResponseObject); ok {
+		if err := validResponse.VisitGetSandboxPolicyResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListProcesses operation middleware
 func (sh *strictHandler) ListProcesses(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ListProcessesParams) {
 	var request ListProcessesRequestObject
@@ -18734,6 +21307,150 @@ func (sh *strictHandler) AttachTerminal(w http.ResponseWriter, r *http.Request, 
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(AttachTerminalResponseObject); ok {
 		if err := validResponse.VisitAttachTerminalResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListSecrets operation middleware
+func (sh *strictHandler) ListSecrets(w http.ResponseWriter, r *http.Request, params ListSecretsParams) {
+	var request ListSecretsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListSecrets(ctx, request.(ListSecretsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListSecrets")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListSecretsResponseObject); ok {
+		if err := validResponse.VisitListSecretsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateSecret operation middleware
+func (sh *strictHandler) CreateSecret(w http.ResponseWriter, r *http.Request, params CreateSecretParams) {
+	var request CreateSecretRequestObject
+
+	request.Params = params
+
+	var body CreateSecretJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateSecret(ctx, request.(CreateSecretRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateSecret")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateSecretResponseObject); ok {
+		if err := validResponse.VisitCreateSecretResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteSecret operation middleware
+func (sh *strictHandler) DeleteSecret(w http.ResponseWriter, r *http.Request, secret SecretID) {
+	var request DeleteSecretRequestObject
+
+	request.Secret = secret
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteSecret(ctx, request.(DeleteSecretRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteSecret")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteSecretResponseObject); ok {
+		if err := validResponse.VisitDeleteSecretResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetSecret operation middleware
+func (sh *strictHandler) GetSecret(w http.ResponseWriter, r *http.Request, secret SecretID) {
+	var request GetSecretRequestObject
+
+	request.Secret = secret
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetSecret(ctx, request.(GetSecretRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetSecret")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetSecretResponseObject); ok {
+		if err := validResponse.VisitGetSecretResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UpdateSecret operation middleware
+func (sh *strictHandler) UpdateSecret(w http.ResponseWriter, r *http.Request, secret SecretID) {
+	var request UpdateSecretRequestObject
+
+	request.Secret = secret
+
+	var body UpdateSecretJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.UpdateSecret(ctx, request.(UpdateSecretRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UpdateSecret")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(UpdateSecretResponseObject); ok {
+		if err := validResponse.VisitUpdateSecretResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -6,6 +6,8 @@ package db
 
 import (
 	"time"
+
+	"github.com/glovebox/glovebox/services/internal/policy"
 )
 
 type ApiKey struct {
@@ -110,6 +112,9 @@ type Sandbox struct {
 	EndedAt            *time.Time
 	StoredBytes        int64
 	PendingRoomBytes   *int64
+	Policy             policy.Document
+	PolicyGrants       policy.Grants
+	PolicyRevision     int64
 }
 
 type SigningKey struct {
@@ -141,6 +146,7 @@ type Snapshot struct {
 	Env            map[string]string
 	CreatedBy      string
 	CreatedAt      time.Time
+	Policy         policy.Document
 }
 
 type Tenant struct {

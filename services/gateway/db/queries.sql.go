@@ -58,7 +58,7 @@ func (q *Queries) FreeUnusedKey(ctx context.Context, arg FreeUnusedKeyParams) er
 }
 
 const getSandboxes = `-- name: GetSandboxes :many
-SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, hosts.address AS host_address
+SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, hosts.address AS host_address
 FROM sandboxes JOIN hosts ON hosts.id = sandboxes.host_id
 WHERE sandboxes.tenant_id = $1 AND sandboxes.id = ANY($2::text[])
 ORDER BY array_position($2::text[], sandboxes.id)
@@ -119,6 +119,9 @@ func (q *Queries) GetSandboxes(ctx context.Context, arg GetSandboxesParams) ([]G
 			&i.Sandbox.EndedAt,
 			&i.Sandbox.StoredBytes,
 			&i.Sandbox.PendingRoomBytes,
+			&i.Sandbox.Policy,
+			&i.Sandbox.PolicyGrants,
+			&i.Sandbox.PolicyRevision,
 			&i.HostAddress,
 		); err != nil {
 			return nil, err
@@ -132,7 +135,7 @@ func (q *Queries) GetSandboxes(ctx context.Context, arg GetSandboxesParams) ([]G
 }
 
 const getSnapshot = `-- name: GetSnapshot :one
-SELECT id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at FROM snapshots WHERE tenant_id = $1 AND id = $2 AND state = 'ready'
+SELECT id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at, policy FROM snapshots WHERE tenant_id = $1 AND id = $2 AND state = 'ready'
 `
 
 type GetSnapshotParams struct {
@@ -163,6 +166,7 @@ func (q *Queries) GetSnapshot(ctx context.Context, arg GetSnapshotParams) (Snaps
 		&i.Env,
 		&i.CreatedBy,
 		&i.CreatedAt,
+		&i.Policy,
 	)
 	return i, err
 }
@@ -184,7 +188,7 @@ func (q *Queries) GetTenant(ctx context.Context, id string) (Tenant, error) {
 }
 
 const listSandboxes = `-- name: ListSandboxes :many
-SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes FROM sandboxes
+SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision FROM sandboxes
 WHERE tenant_id = $1 AND state <> 'deleted'
   AND ($2::text = '' OR state = $2) AND labels @> $3::jsonb
   AND ($4::text[] IS NULL OR id = ANY($4::text[]))
@@ -255,6 +259,9 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 			&i.EndedAt,
 			&i.StoredBytes,
 			&i.PendingRoomBytes,
+			&i.Policy,
+			&i.PolicyGrants,
+			&i.PolicyRevision,
 		); err != nil {
 			return nil, err
 		}
@@ -267,7 +274,7 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 }
 
 const listSnapshots = `-- name: ListSnapshots :many
-SELECT id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at FROM snapshots
+SELECT id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at, policy FROM snapshots
 WHERE tenant_id = $1 AND state = 'ready'
   AND ($2::text = '' OR sandbox_id = $2) AND ($3::text = '' OR name = $3)
   AND ($4::text[] IS NULL OR sandbox_id = ANY($4::text[]))
@@ -322,6 +329,7 @@ func (q *Queries) ListSnapshots(ctx context.Context, arg ListSnapshotsParams) ([
 			&i.Env,
 			&i.CreatedBy,
 			&i.CreatedAt,
+			&i.Policy,
 		); err != nil {
 			return nil, err
 		}

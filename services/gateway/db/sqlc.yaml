@@ -13,5 +13,7 @@ sql:
         overrides:
           - {db_type: timestamptz, go_type: time.Time}
           - {db_type: timestamptz, nullable: true, go_type: {import: time, type: Time, pointer: true}}
+          - {column: "*.policy", go_type: {import: github.com/glovebox/glovebox/services/internal/policy, type: Document}}
+          - {column: sandboxes.policy_grants, go_type: {import: github.com/glovebox/glovebox/services/internal/policy, type: Grants}}
           - {db_type: jsonb, go_type: {type: "map[string]string"}}
           - {column: signing_keys.private_key, go_type: {type: byte, slice: true}}

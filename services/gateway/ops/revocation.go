@@ -104,12 +104,14 @@ func (s *Service) listenForAccessChanges(ctx context.Context) (listened bool, er
 		return false, err
 	}
 	s.verdicts.forgetAll() // Any of them may have changed while nobody listened.
+	s.policies.forget("")
 	for {
 		wait, cancel := context.WithTimeout(ctx, listenProbe)
 		notice, err := connection.WaitForNotification(wait)
 		cancel()
 		if notice != nil {
 			s.verdicts.forget(notice.Payload)
+			s.policies.heed(notice.Payload)
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
 			err = listen()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 )
@@ -67,6 +68,7 @@ func (s *Service) ListSandboxes(ctx context.Context, who auth.Principal, filter 
 type Settings struct {
 	TimeoutSeconds uint32
 	Labels         map[string]string
+	Policy         policy.Change
 }
 
 func (s Settings) labels() *schedulerv1.Labels {
@@ -78,7 +80,10 @@ func (s Settings) labels() *schedulerv1.Labels {
 
 // UpdateSandbox changes a sandbox's settings.
 func (s *Service) UpdateSandbox(ctx context.Context, who auth.Principal, id string, settings Settings) (db.Sandbox, error) {
-	request := &schedulerv1.UpdateRequest{Caller: callerOf(who), SandboxId: id, Labels: settings.labels()}
+	request := &schedulerv1.UpdateRequest{Caller: callerOf(who), SandboxId: id, Labels: settings.labels(), Policy: settings.Policy.Encode()}
+	if request.Policy != nil {
+		defer s.policies.forget(id)
+	}
 	if settings.TimeoutSeconds != 0 {
 		request.TimeoutSeconds = &settings.TimeoutSeconds
 	}
@@ -127,6 +132,7 @@ func (s *Service) ForkSandbox(ctx context.Context, who auth.Principal, seed Seed
 	}
 	request := &schedulerv1.ForkRequest{
 		Caller: callerOf(who), SandboxId: id, TimeoutSeconds: settings.TimeoutSeconds, Labels: settings.labels(),
+		Policy: settings.Policy.Encode(),
 	}
 	for n := range count {
 		request.ChildIds = append(request.ChildIds, seed.id(n))

@@ -6,12 +6,14 @@ import (
 	"time"
 
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 )
 
 func callerOf(who auth.Principal) *schedulerv1.Caller {
-	return &schedulerv1.Caller{TenantId: who.TenantID, Actor: who.Actor}
+	rights := policy.RightsOf(who)
+	return &schedulerv1.Caller{TenantId: who.TenantID, Actor: who.Actor, MayWiden: rights.Widen, MayUseSecrets: rights.UseSecrets}
 }
 
 // ask calls the scheduler. Every such call may be repeated, so a scheduler that is restarting is waited for.

@@ -75,6 +75,7 @@ type Service struct {
 	passwords *auth.Passwords
 	provider  atomic.Pointer[oidc.Provider]
 	routes    *lru.Cache[routeKey, route]
+	policies  *policyCache
 }
 
 // New returns a service. Its Maintain must run while it is in use.
@@ -92,6 +93,7 @@ func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
 		verdicts:  newVerdictCache(),
 		rates:     newRateLimiter(config),
 		routes:    routes,
+		policies:  newPolicyCache(config.CredentialLifetime),
 		passwords: auth.NewPasswords(),
 	}
 }

@@ -142,6 +142,9 @@ func (s *spec) checkValue(name string, value any, schema *openapi3.Schema) error
 
 // checkKeys finds unknown fields and bad map keys. It comes first, since a misspelt field explains a missing one.
 func (s *spec) checkKeys(path string, value any, schema *openapi3.Schema) error {
+	if items, isList := value.([]any); isList && schema.Items != nil && len(schema.Items.Value.OneOf) > 0 {
+		return s.checkForms(strings.TrimSuffix(path, "."), items, schema.Items.Value.OneOf)
+	}
 	object, _ := value.(map[string]any)
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		property, pattern := schema.Properties[key], s.keyPatterns[schema]

@@ -8,16 +8,13 @@ import (
 	"github.com/glovebox/glovebox/services/gateway/api"
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/gateway/ops"
-	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 	"github.com/glovebox/glovebox/services/internal/templates"
 )
 
 func (s *server) CreateSandbox(ctx context.Context, request api.CreateSandboxRequestObject) (api.CreateSandboxResponseObject, error) {
 	body := request.Body
-	if err := checkNetwork(body.Network); err != nil {
-		return nil, err
-	}
 	sandbox, err := s.ops.CreateSandbox(ctx, who(ctx), seed(ctx), &schedulerv1.CreateRequest{
 		Template:           body.Template,
 		SnapshotId:         body.Snapshot,
@@ -33,6 +30,10 @@ func (s *server) CreateSandbox(ctx context.Context, request api.CreateSandboxReq
 		AutoResume:         body.AutoResume,
 		Env:                body.Env,
 		Labels:             body.Labels,
+		Policy: policy.Change{
+			Profiles: body.Profiles, Network: body.Network, Secrets: body.Secrets, Filesystem: body.Filesystem,
+			Commands: body.Commands, MinIsolation: policy.Isolation(body.MinIsolation), Monitor: body.Monitor,
+		}.Encode(),
 	})
 	return api.CreateSandbox201JSONResponse(sandboxOf(sandbox)), err
 }
@@ -58,11 +59,13 @@ func (s *server) GetSandbox(ctx context.Context, request api.GetSandboxRequestOb
 
 func (s *server) UpdateSandbox(ctx context.Context, request api.UpdateSandboxRequestObject) (api.UpdateSandboxResponseObject, error) {
 	body := request.Body
-	if err := checkNetwork(body.Network); err != nil {
-		return nil, err
-	}
-	sandbox, err := s.ops.UpdateSandbox(ctx, who(ctx), request.Sandbox,
-		ops.Settings{TimeoutSeconds: uint32(body.TimeoutSeconds), Labels: body.Labels})
+	sandbox, err := s.ops.UpdateSandbox(ctx, who(ctx), request.Sandbox, ops.Settings{
+		TimeoutSeconds: uint32(body.TimeoutSeconds), Labels: body.Labels,
+		Policy: policy.Change{
+			Profiles: body.Profiles, Network: body.Network, Secrets: body.Secrets, Filesystem: body.Filesystem,
+			Commands: body.Commands, MinIsolation: policy.Isolation(body.MinIsolation), Monitor: body.Monitor,
+		},
+	})
 	return api.UpdateSandbox200JSONResponse(sandboxOf(sandbox)), err
 }
 
@@ -87,17 +90,14 @@ func (s *server) RollbackSandbox(ctx context.Context, request api.RollbackSandbo
 
 func (s *server) ForkSandbox(ctx context.Context, request api.ForkSandboxRequestObject) (api.ForkSandboxResponseObject, error) {
 	body := request.Body
-	children, err := s.ops.ForkSandbox(ctx, who(ctx), seed(ctx), request.Sandbox, body.Count,
-		ops.Settings{TimeoutSeconds: uint32(body.TimeoutSeconds), Labels: body.Labels})
+	children, err := s.ops.ForkSandbox(ctx, who(ctx), seed(ctx), request.Sandbox, body.Count, ops.Settings{
+		TimeoutSeconds: uint32(body.TimeoutSeconds), Labels: body.Labels,
+		Policy: policy.Change{
+			Profiles: body.Profiles, Network: body.Network, Secrets: body.Secrets, Filesystem: body.Filesystem,
+			Commands: body.Commands, MinIsolation: policy.Isolation(body.MinIsolation), Monitor: body.Monitor,
+		},
+	})
 	return api.ForkSandbox201JSONResponse{Items: each(children, sandboxOf)}, err
-}
-
-func checkNetwork(network api.Network) error {
-	if len(network.Allow) > 0 {
-		return problem.New(problem.Unsatisfiable,
-			"this installation lets nothing out of a sandbox, so network.allow must be empty; upload what the sandbox needs as files")
-	}
-	return nil
 }
 
 func sandboxOf(row db.Sandbox) api.Sandbox {
@@ -122,7 +122,13 @@ func sandboxOf(row db.Sandbox) api.Sandbox {
 		AutoResume:         row.AutoResume,
 		Env:                row.Env,
 		Labels:             row.Labels,
-		Network:            api.Network{Allow: []string{}},
+		Profiles:           append([]string{}, row.Policy.Profiles...),
+		Network:            networkOf(row.Policy.Network),
+		Secrets:            append([]policy.SecretUse{}, row.Policy.Secrets...),
+		Filesystem:         row.Policy.Filesystem,
+		Commands:           row.Policy.Commands,
+		MinIsolation:       api.MinIsolation(row.Policy.MinIsolation),
+		Monitor:            row.Policy.Monitor,
 		CreatedAt:          row.CreatedAt.UTC(),
 		ExpiresAt:          utc(row.ExpiresAt),
 		EndedAt:            utc(row.EndedAt),

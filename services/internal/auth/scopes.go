@@ -9,6 +9,7 @@ type Scope string
 const (
 	SandboxesRead   Scope = "sandboxes:read"
 	SandboxesWrite  Scope = "sandboxes:write"
+	SandboxesWiden  Scope = "sandboxes:widen"
 	SnapshotsRead   Scope = "snapshots:read"
 	SnapshotsWrite  Scope = "snapshots:write"
 	CommandsRead    Scope = "commands:read"
@@ -57,7 +58,7 @@ var TenantScopes = []Scope{
 	SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite,
 	KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide,
 	AuditRead, WebhooksRead, WebhooksWrite, PoliciesRead, PoliciesWrite, SecretsRead, SecretsWrite, SecretsUse,
-	ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite,
+	ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite, SandboxesWiden,
 }
 
 // sandboxScopes are all that a token limited to sandboxes can hold. A scope belongs here only if each of its
@@ -93,7 +94,7 @@ func (r Role) Scopes() []Scope {
 		return []Scope{All}
 	case Member:
 		return slices.Concat(viewerScopes, []Scope{
-			SandboxesWrite, SnapshotsWrite, CommandsWrite, FilesWrite,
+			SandboxesWrite, SandboxesWiden, SnapshotsWrite, CommandsWrite, FilesWrite,
 			SecretsUse, ApprovalsAsk, PortsConnect, PortsShare, TemplatesWrite,
 		})
 	case Approver:

@@ -8,6 +8,7 @@ package db
 import (
 	"context"
 
+	"github.com/glovebox/glovebox/services/internal/policy"
 	"time"
 )
 
@@ -45,13 +46,13 @@ const insertChildren = `-- name: InsertChildren :exec
 INSERT INTO sandboxes (
     id, tenant_id, host_id, state, reserved, repair_at, template, template_digest, parent_id, fork_id,
     runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib,
-    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by)
+    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, policy)
 SELECT unnest($1::text[]), p.tenant_id, p.host_id, 'creating', true,
        now() + $2::interval, p.template, p.template_digest, p.id, $3::text,
        p.runtime, p.isolation, p.capabilities, p.requires, p.vcpus, p.memory_mib, p.disk_mib,
        allowed_timeout(p.tenant_id, $4::integer, $5::boolean, 0),
-       p.idle_timeout_seconds, p.on_timeout, p.auto_resume, p.env, $6, $7
-FROM sandboxes p WHERE p.id = $8
+       p.idle_timeout_seconds, p.on_timeout, p.auto_resume, p.env, $6, $7, $8
+FROM sandboxes p WHERE p.id = $9
 `
 
 type InsertChildrenParams struct {
@@ -62,6 +63,7 @@ type InsertChildrenParams struct {
 	TimeoutChosen  bool
 	Labels         Strings
 	CreatedBy      string
+	Policy         policy.Document
 	ParentID       string
 }
 
@@ -74,13 +76,14 @@ func (q *Queries) InsertChildren(ctx context.Context, arg InsertChildrenParams) 
 		arg.TimeoutChosen,
 		arg.Labels,
 		arg.CreatedBy,
+		arg.Policy,
 		arg.ParentID,
 	)
 	return err
 }
 
 const listChildren = `-- name: ListChildren :many
-SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, hosts.address FROM sandboxes JOIN hosts ON hosts.id = host_id
+SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, hosts.address FROM sandboxes JOIN hosts ON hosts.id = host_id
 WHERE fork_id = $1::text ORDER BY sandboxes.id
 `
 
@@ -134,6 +137,9 @@ func (q *Queries) ListChildren(ctx context.Context, forkID string) ([]ListChildr
 			&i.Sandbox.EndedAt,
 			&i.Sandbox.StoredBytes,
 			&i.Sandbox.PendingRoomBytes,
+			&i.Sandbox.Policy,
+			&i.Sandbox.PolicyGrants,
+			&i.Sandbox.PolicyRevision,
 			&i.Address,
 		); err != nil {
 			return nil, err

@@ -5,6 +5,7 @@
 package db
 
 import (
+	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
@@ -59,6 +60,9 @@ type Sandbox struct {
 	EndedAt            pgtype.Timestamptz
 	StoredBytes        int64
 	PendingRoomBytes   *int64
+	Policy             policy.Document
+	PolicyGrants       policy.Grants
+	PolicyRevision     int64
 }
 
 type Snapshot struct {
@@ -81,4 +85,5 @@ type Snapshot struct {
 	Env            Strings
 	CreatedBy      string
 	CreatedAt      pgtype.Timestamptz
+	Policy         policy.Document
 }

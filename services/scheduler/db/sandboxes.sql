@@ -13,18 +13,19 @@ WITH host AS (
 INSERT INTO sandboxes (
     id, tenant_id, host_id, state, reserved, pending_snapshot_id, pending_disk_only, repair_at,
     template, template_digest, snapshot_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib,
-    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by)
+    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, policy)
 SELECT @id, @tenant_id, host.id, 'creating', true, sqlc.narg(snapshot_id), @disk_only,
        now() + sqlc.arg(repair_after)::interval,
        @template, @template_digest, sqlc.narg(snapshot_id), @runtime, @isolation, @capabilities,
        coalesce(sqlc.arg(requires)::text[], '{}'), @vcpus, @memory_mib, @disk_mib,
        allowed_timeout(@tenant_id, sqlc.arg(timeout_seconds)::integer, sqlc.arg(timeout_chosen)::boolean, 0),
-       @idle_timeout_seconds, @on_timeout, @auto_resume, @env, @labels, @created_by
+       @idle_timeout_seconds, @on_timeout, @auto_resume, @env, @labels, @created_by, @policy
 FROM host
 ON CONFLICT (id) DO NOTHING;
 
 -- name: GetSandbox :one
-SELECT sqlc.embed(sandboxes), hosts.address FROM sandboxes JOIN hosts ON hosts.id = host_id WHERE sandboxes.id = @id;
+SELECT sqlc.embed(sandboxes), hosts.address, library_revisions.revision AS library_revision
+FROM sandboxes JOIN hosts ON hosts.id = host_id JOIN library_revisions USING (tenant_id) WHERE sandboxes.id = @id;
 
 -- name: LockSandbox :one
 SELECT * FROM sandboxes WHERE id = @id FOR UPDATE;
@@ -89,6 +90,15 @@ WHERE id = @id;
 
 -- name: SetLabels :exec
 UPDATE sandboxes SET labels = @labels WHERE id = @id;
+
+-- name: SetPolicy :exec
+UPDATE sandboxes SET policy = @policy, policy_revision = policy_revision + 1 WHERE id = @id;
+
+-- name: ListPolicyRecipients :many
+-- A paused sandbox gets its policy as it resumes.
+SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
+WHERE s.ended_at IS NULL AND s.state NOT IN ('paused', 'deleting') AND sqlc.arg(tenant_id)::text IN ('', s.tenant_id)
+  AND NOT coalesce(h.silent_since < now() - sqlc.arg(grace)::interval, false);
 
 -- name: BeginExpiries :many
 -- Code in a sandbox can make every pause fail, and must not run for ever by that. A full host is not its doing.

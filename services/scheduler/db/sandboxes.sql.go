@@ -8,6 +8,7 @@ package db
 import (
 	"context"
 
+	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"time"
 )
@@ -20,7 +21,7 @@ UPDATE sandboxes SET
     timeout_seconds = CASE WHEN reserved THEN timeout_seconds ELSE allowed_timeout(tenant_id, timeout_seconds, false, 0) END,
     repair_at = now() + $7::interval
 WHERE id = $8
-RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes
+RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision
 `
 
 type BeginChangeParams struct {
@@ -82,6 +83,9 @@ func (q *Queries) BeginChange(ctx context.Context, arg BeginChangeParams) (Sandb
 		&i.EndedAt,
 		&i.StoredBytes,
 		&i.PendingRoomBytes,
+		&i.Policy,
+		&i.PolicyGrants,
+		&i.PolicyRevision,
 	)
 	return i, err
 }
@@ -103,7 +107,7 @@ UPDATE sandboxes SET
                   ELSE 'its timeout passed' END,
     epoch = epoch + 1, repair_at = now() + $1::interval
 FROM due WHERE id = due_id
-RETURNING sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes
+RETURNING sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision
 `
 
 type BeginExpiriesParams struct {
@@ -158,6 +162,9 @@ func (q *Queries) BeginExpiries(ctx context.Context, arg BeginExpiriesParams) ([
 			&i.EndedAt,
 			&i.StoredBytes,
 			&i.PendingRoomBytes,
+			&i.Policy,
+			&i.PolicyGrants,
+			&i.PolicyRevision,
 		); err != nil {
 			return nil, err
 		}
@@ -174,7 +181,7 @@ UPDATE sandboxes SET repair_at = now() + $1::interval
 WHERE id IN (SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
              WHERE s.repair_at <= now() AND s.state NOT IN ('running', 'unreachable') AND h.silent_since IS NULL
              ORDER BY s.repair_at LIMIT $2 FOR UPDATE OF s SKIP LOCKED)
-RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes
+RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision
 `
 
 // Rows on a silent host wait until it answers a probe.
@@ -223,6 +230,9 @@ func (q *Queries) ClaimSandboxRepairs(ctx context.Context, repairAfter time.Dura
 			&i.EndedAt,
 			&i.StoredBytes,
 			&i.PendingRoomBytes,
+			&i.Policy,
+			&i.PolicyGrants,
+			&i.PolicyRevision,
 		); err != nil {
 			return nil, err
 		}
@@ -262,12 +272,14 @@ func (q *Queries) GetFailure(ctx context.Context, objectID string, epoch int64) 
 }
 
 const getSandbox = `-- name: GetSandbox :one
-SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, hosts.address FROM sandboxes JOIN hosts ON hosts.id = host_id WHERE sandboxes.id = $1
+SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, hosts.address, library_revisions.revision AS library_revision
+FROM sandboxes JOIN hosts ON hosts.id = host_id JOIN library_revisions USING (tenant_id) WHERE sandboxes.id = $1
 `
 
 type GetSandboxRow struct {
-	Sandbox Sandbox
-	Address string
+	Sandbox         Sandbox
+	Address         string
+	LibraryRevision int64
 }
 
 func (q *Queries) GetSandbox(ctx context.Context, id string) (GetSandboxRow, error) {
@@ -309,7 +321,11 @@ func (q *Queries) GetSandbox(ctx context.Context, id string) (GetSandboxRow, err
 		&i.Sandbox.EndedAt,
 		&i.Sandbox.StoredBytes,
 		&i.Sandbox.PendingRoomBytes,
+		&i.Sandbox.Policy,
+		&i.Sandbox.PolicyGrants,
+		&i.Sandbox.PolicyRevision,
 		&i.Address,
+		&i.LibraryRevision,
 	)
 	return i, err
 }
@@ -330,8 +346,35 @@ func (q *Queries) GetStorageQuota(ctx context.Context, tenantID string) (GetStor
 	return i, err
 }
 
+const listPolicyRecipients = `-- name: ListPolicyRecipients :many
+SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
+WHERE s.ended_at IS NULL AND s.state NOT IN ('paused', 'deleting') AND $1::text IN ('', s.tenant_id)
+  AND NOT coalesce(h.silent_since < now() - $2::interval, false)
+`
+
+// A paused sandbox gets its policy as it resumes.
+func (q *Queries) ListPolicyRecipients(ctx context.Context, tenantID string, grace time.Duration) ([]string, error) {
+	rows, err := q.db.Query(ctx, listPolicyRecipients, tenantID, grace)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const lockSandbox = `-- name: LockSandbox :one
-SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes FROM sandboxes WHERE id = $1 FOR UPDATE
+SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision FROM sandboxes WHERE id = $1 FOR UPDATE
 `
 
 func (q *Queries) LockSandbox(ctx context.Context, id string) (Sandbox, error) {
@@ -373,6 +416,9 @@ func (q *Queries) LockSandbox(ctx context.Context, id string) (Sandbox, error) {
 		&i.EndedAt,
 		&i.StoredBytes,
 		&i.PendingRoomBytes,
+		&i.Policy,
+		&i.PolicyGrants,
+		&i.PolicyRevision,
 	)
 	return i, err
 }
@@ -380,7 +426,7 @@ func (q *Queries) LockSandbox(ctx context.Context, id string) (Sandbox, error) {
 const placeSandbox = `-- name: PlaceSandbox :execrows
 WITH host AS (
     SELECT h.id FROM hosts h
-    WHERE h.id = $23 AND h.accepting
+    WHERE h.id = $24 AND h.accepting
       AND h.reserved_vcpus + $12::integer <= h.vcpu_capacity
       AND h.reserved_memory_mib + $13::integer <= h.memory_capacity_mib
       AND ($3::text IS NULL
@@ -390,13 +436,13 @@ WITH host AS (
 INSERT INTO sandboxes (
     id, tenant_id, host_id, state, reserved, pending_snapshot_id, pending_disk_only, repair_at,
     template, template_digest, snapshot_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib,
-    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by)
+    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, policy)
 SELECT $1, $2, host.id, 'creating', true, $3, $4,
        now() + $5::interval,
        $6, $7, $3, $8, $9, $10,
        coalesce($11::text[], '{}'), $12, $13, $14,
        allowed_timeout($2, $15::integer, $16::boolean, 0),
-       $17, $18, $19, $20, $21, $22
+       $17, $18, $19, $20, $21, $22, $23
 FROM host
 ON CONFLICT (id) DO NOTHING
 `
@@ -424,6 +470,7 @@ type PlaceSandboxParams struct {
 	Env                Strings
 	Labels             Strings
 	CreatedBy          string
+	Policy             policy.Document
 	HostID             string
 }
 
@@ -453,6 +500,7 @@ func (q *Queries) PlaceSandbox(ctx context.Context, arg PlaceSandboxParams) (int
 		arg.Env,
 		arg.Labels,
 		arg.CreatedBy,
+		arg.Policy,
 		arg.HostID,
 	)
 	if err != nil {
@@ -499,6 +547,15 @@ UPDATE sandboxes SET labels = $1 WHERE id = $2
 
 func (q *Queries) SetLabels(ctx context.Context, labels Strings, iD string) error {
 	_, err := q.db.Exec(ctx, setLabels, labels, iD)
+	return err
+}
+
+const setPolicy = `-- name: SetPolicy :exec
+UPDATE sandboxes SET policy = $1, policy_revision = policy_revision + 1 WHERE id = $2
+`
+
+func (q *Queries) SetPolicy(ctx context.Context, policy policy.Document, iD string) error {
+	_, err := q.db.Exec(ctx, setPolicy, policy, iD)
 	return err
 }
 

@@ -1,9 +1,9 @@
 -- name: InsertSnapshot :exec
 INSERT INTO snapshots (
     id, tenant_id, host_id, sandbox_id, name, state, kind, repair_at,
-    template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by)
+    template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, policy)
 SELECT @id, s.tenant_id, s.host_id, s.id, @name, 'creating', @kind, now() + sqlc.arg(repair_after)::interval,
-       s.template, s.template_digest, s.runtime, s.vcpus, s.memory_mib, s.disk_mib, s.env, @created_by
+       s.template, s.template_digest, s.runtime, s.vcpus, s.memory_mib, s.disk_mib, s.env, @created_by, s.policy
 FROM sandboxes s WHERE s.id = @sandbox_id;
 
 -- name: GetSnapshot :one

@@ -59,7 +59,7 @@ UPDATE snapshots SET repair_at = now() + $1::interval
 WHERE id IN (SELECT n.id FROM snapshots n JOIN hosts h ON h.id = n.host_id
              WHERE n.repair_at <= now() AND h.silent_since IS NULL
              ORDER BY n.repair_at LIMIT $2 FOR UPDATE OF n SKIP LOCKED)
-RETURNING id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at
+RETURNING id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at, policy
 `
 
 func (q *Queries) ClaimSnapshotRepairs(ctx context.Context, repairAfter time.Duration, batch int32) ([]Snapshot, error) {
@@ -91,6 +91,7 @@ func (q *Queries) ClaimSnapshotRepairs(ctx context.Context, repairAfter time.Dur
 			&i.Env,
 			&i.CreatedBy,
 			&i.CreatedAt,
+			&i.Policy,
 		); err != nil {
 			return nil, err
 		}
@@ -103,7 +104,7 @@ func (q *Queries) ClaimSnapshotRepairs(ctx context.Context, repairAfter time.Dur
 }
 
 const getSnapshot = `-- name: GetSnapshot :one
-SELECT snapshots.id, snapshots.tenant_id, snapshots.host_id, snapshots.sandbox_id, snapshots.name, snapshots.state, snapshots.kind, snapshots.size_bytes, snapshots.stopped_micros, snapshots.repair_at, snapshots.template, snapshots.template_digest, snapshots.runtime, snapshots.vcpus, snapshots.memory_mib, snapshots.disk_mib, snapshots.env, snapshots.created_by, snapshots.created_at, hosts.address FROM snapshots JOIN hosts ON hosts.id = host_id WHERE snapshots.id = $1
+SELECT snapshots.id, snapshots.tenant_id, snapshots.host_id, snapshots.sandbox_id, snapshots.name, snapshots.state, snapshots.kind, snapshots.size_bytes, snapshots.stopped_micros, snapshots.repair_at, snapshots.template, snapshots.template_digest, snapshots.runtime, snapshots.vcpus, snapshots.memory_mib, snapshots.disk_mib, snapshots.env, snapshots.created_by, snapshots.created_at, snapshots.policy, hosts.address FROM snapshots JOIN hosts ON hosts.id = host_id WHERE snapshots.id = $1
 `
 
 type GetSnapshotRow struct {
@@ -134,13 +135,14 @@ func (q *Queries) GetSnapshot(ctx context.Context, id string) (GetSnapshotRow, e
 		&i.Snapshot.Env,
 		&i.Snapshot.CreatedBy,
 		&i.Snapshot.CreatedAt,
+		&i.Snapshot.Policy,
 		&i.Address,
 	)
 	return i, err
 }
 
 const holdReadySnapshot = `-- name: HoldReadySnapshot :one
-SELECT id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at FROM snapshots WHERE id = $1 AND tenant_id = $2 AND state = 'ready' FOR SHARE
+SELECT id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at, policy FROM snapshots WHERE id = $1 AND tenant_id = $2 AND state = 'ready' FOR SHARE
 `
 
 // The lock makes a deletion wait until this transaction's use of the snapshot is visible to it.
@@ -167,6 +169,7 @@ func (q *Queries) HoldReadySnapshot(ctx context.Context, iD string, tenantID str
 		&i.Env,
 		&i.CreatedBy,
 		&i.CreatedAt,
+		&i.Policy,
 	)
 	return i, err
 }
@@ -174,9 +177,9 @@ func (q *Queries) HoldReadySnapshot(ctx context.Context, iD string, tenantID str
 const insertSnapshot = `-- name: InsertSnapshot :exec
 INSERT INTO snapshots (
     id, tenant_id, host_id, sandbox_id, name, state, kind, repair_at,
-    template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by)
+    template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, policy)
 SELECT $1, s.tenant_id, s.host_id, s.id, $2, 'creating', $3, now() + $4::interval,
-       s.template, s.template_digest, s.runtime, s.vcpus, s.memory_mib, s.disk_mib, s.env, $5
+       s.template, s.template_digest, s.runtime, s.vcpus, s.memory_mib, s.disk_mib, s.env, $5, s.policy
 FROM sandboxes s WHERE s.id = $6
 `
 
@@ -202,7 +205,7 @@ func (q *Queries) InsertSnapshot(ctx context.Context, arg InsertSnapshotParams) 
 }
 
 const listSnapshotUsers = `-- name: ListSnapshotUsers :many
-SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes FROM sandboxes WHERE repair_at IS NOT NULL AND pending_snapshot_id = $1::text
+SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision FROM sandboxes WHERE repair_at IS NOT NULL AND pending_snapshot_id = $1::text
 `
 
 func (q *Queries) ListSnapshotUsers(ctx context.Context, snapshotID string) ([]Sandbox, error) {
@@ -250,6 +253,9 @@ func (q *Queries) ListSnapshotUsers(ctx context.Context, snapshotID string) ([]S
 			&i.EndedAt,
 			&i.StoredBytes,
 			&i.PendingRoomBytes,
+			&i.Policy,
+			&i.PolicyGrants,
+			&i.PolicyRevision,
 		); err != nil {
 			return nil, err
 		}

@@ -23,4 +23,6 @@ sql:
           - {column: sandboxes.state, go_type: {type: State}}
           - {column: snapshots.state, go_type: {type: State}}
           - {column: failed_changes.quota, go_type: {import: github.com/glovebox/glovebox/services/internal/problem, type: Quota, pointer: true}}
+          - {column: "*.policy", go_type: {import: github.com/glovebox/glovebox/services/internal/policy, type: Document}}
+          - {column: sandboxes.policy_grants, go_type: {import: github.com/glovebox/glovebox/services/internal/policy, type: Grants}}
           - {db_type: jsonb, go_type: {type: Strings}}

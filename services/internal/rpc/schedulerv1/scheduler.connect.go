@@ -57,6 +57,9 @@ const (
 	// LifecycleServiceDeleteSnapshotProcedure is the fully-qualified name of the LifecycleService's
 	// DeleteSnapshot RPC.
 	LifecycleServiceDeleteSnapshotProcedure = "/glovebox.scheduler.v1.LifecycleService/DeleteSnapshot"
+	// LifecycleServiceDeliverPolicyProcedure is the fully-qualified name of the LifecycleService's
+	// DeliverPolicy RPC.
+	LifecycleServiceDeliverPolicyProcedure = "/glovebox.scheduler.v1.LifecycleService/DeliverPolicy"
 	// FleetServiceRegisterProcedure is the fully-qualified name of the FleetService's Register RPC.
 	FleetServiceRegisterProcedure = "/glovebox.scheduler.v1.FleetService/Register"
 	// FleetServiceReportProcedure is the fully-qualified name of the FleetService's Report RPC.
@@ -84,6 +87,8 @@ type LifecycleServiceClient interface {
 	Fork(context.Context, *ForkRequest) (*Done, error)
 	Snapshot(context.Context, *SnapshotRequest) (*Done, error)
 	DeleteSnapshot(context.Context, *DeleteSnapshotRequest) (*Done, error)
+	// DeliverPolicy returns once the present policy is in force, on every host that is not known to be lost.
+	DeliverPolicy(context.Context, *DeliverPolicyRequest) (*Done, error)
 }
 
 // NewLifecycleServiceClient constructs a client for the glovebox.scheduler.v1.LifecycleService
@@ -151,6 +156,12 @@ func NewLifecycleServiceClient(httpClient connect.HTTPClient, baseURL string, op
 			connect.WithSchema(lifecycleServiceMethods.ByName("DeleteSnapshot")),
 			connect.WithClientOptions(opts...),
 		),
+		deliverPolicy: connect.NewClient[DeliverPolicyRequest, Done](
+			httpClient,
+			baseURL+LifecycleServiceDeliverPolicyProcedure,
+			connect.WithSchema(lifecycleServiceMethods.ByName("DeliverPolicy")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -165,6 +176,7 @@ type lifecycleServiceClient struct {
 	fork           *connect.Client[ForkRequest, Done]
 	snapshot       *connect.Client[SnapshotRequest, Done]
 	deleteSnapshot *connect.Client[DeleteSnapshotRequest, Done]
+	deliverPolicy  *connect.Client[DeliverPolicyRequest, Done]
 }
 
 // Create calls glovebox.scheduler.v1.LifecycleService.Create.
@@ -248,6 +260,15 @@ func (c *lifecycleServiceClient) DeleteSnapshot(ctx context.Context, req *Delete
 	return nil, err
 }
 
+// DeliverPolicy calls glovebox.scheduler.v1.LifecycleService.DeliverPolicy.
+func (c *lifecycleServiceClient) DeliverPolicy(ctx context.Context, req *DeliverPolicyRequest) (*Done, error) {
+	response, err := c.deliverPolicy.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // LifecycleServiceHandler is an implementation of the glovebox.scheduler.v1.LifecycleService
 // service.
 type LifecycleServiceHandler interface {
@@ -263,6 +284,8 @@ type LifecycleServiceHandler interface {
 	Fork(context.Context, *ForkRequest) (*Done, error)
 	Snapshot(context.Context, *SnapshotRequest) (*Done, error)
 	DeleteSnapshot(context.Context, *DeleteSnapshotRequest) (*Done, error)
+	// DeliverPolicy returns once the present policy is in force, on every host that is not known to be lost.
+	DeliverPolicy(context.Context, *DeliverPolicyRequest) (*Done, error)
 }
 
 // NewLifecycleServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -326,6 +349,12 @@ func NewLifecycleServiceHandler(svc LifecycleServiceHandler, opts ...connect.Han
 		connect.WithSchema(lifecycleServiceMethods.ByName("DeleteSnapshot")),
 		connect.WithHandlerOptions(opts...),
 	)
+	lifecycleServiceDeliverPolicyHandler := connect.NewUnaryHandlerSimple(
+		LifecycleServiceDeliverPolicyProcedure,
+		svc.DeliverPolicy,
+		connect.WithSchema(lifecycleServiceMethods.ByName("DeliverPolicy")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/glovebox.scheduler.v1.LifecycleService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case LifecycleServiceCreateProcedure:
@@ -346,6 +375,8 @@ func NewLifecycleServiceHandler(svc LifecycleServiceHandler, opts ...connect.Han
 			lifecycleServiceSnapshotHandler.ServeHTTP(w, r)
 		case LifecycleServiceDeleteSnapshotProcedure:
 			lifecycleServiceDeleteSnapshotHandler.ServeHTTP(w, r)
+		case LifecycleServiceDeliverPolicyProcedure:
+			lifecycleServiceDeliverPolicyHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -389,6 +420,10 @@ func (UnimplementedLifecycleServiceHandler) Snapshot(context.Context, *SnapshotR
 
 func (UnimplementedLifecycleServiceHandler) DeleteSnapshot(context.Context, *DeleteSnapshotRequest) (*Done, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.scheduler.v1.LifecycleService.DeleteSnapshot is not implemented"))
+}
+
+func (UnimplementedLifecycleServiceHandler) DeliverPolicy(context.Context, *DeliverPolicyRequest) (*Done, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.scheduler.v1.LifecycleService.DeliverPolicy is not implemented"))
 }
 
 // FleetServiceClient is a client for the glovebox.scheduler.v1.FleetService service.

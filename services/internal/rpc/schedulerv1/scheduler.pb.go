@@ -64,7 +64,10 @@ type Caller struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	TenantId string                 `protobuf:"bytes,1,opt,name=tenant_id,json=tenantId,proto3" json:"tenant_id,omitempty"`
 	// Who asked, such as "key:<id>".
-	Actor         string `protobuf:"bytes,2,opt,name=actor,proto3" json:"actor,omitempty"`
+	Actor string `protobuf:"bytes,2,opt,name=actor,proto3" json:"actor,omitempty"`
+	// Whether they hold sandboxes:widen and secrets:use.
+	MayWiden      bool `protobuf:"varint,3,opt,name=may_widen,json=mayWiden,proto3" json:"may_widen,omitempty"`
+	MayUseSecrets bool `protobuf:"varint,4,opt,name=may_use_secrets,json=mayUseSecrets,proto3" json:"may_use_secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -111,6 +114,20 @@ func (x *Caller) GetActor() string {
 		return x.Actor
 	}
 	return ""
+}
+
+func (x *Caller) GetMayWiden() bool {
+	if x != nil {
+		return x.MayWiden
+	}
+	return false
+}
+
+func (x *Caller) GetMayUseSecrets() bool {
+	if x != nil {
+		return x.MayUseSecrets
+	}
+	return false
 }
 
 type Labels struct {
@@ -180,8 +197,10 @@ type CreateRequest struct {
 	Labels map[string]string `protobuf:"bytes,16,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// For a build: start from this stored image, which need not be a template yet.
 	TemplateDigest string `protobuf:"bytes,17,opt,name=template_digest,json=templateDigest,proto3" json:"template_digest,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// A policy.Change, encoded.
+	Policy        []byte `protobuf:"bytes,18,opt,name=policy,proto3" json:"policy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateRequest) Reset() {
@@ -333,6 +352,13 @@ func (x *CreateRequest) GetTemplateDigest() string {
 	return ""
 }
 
+func (x *CreateRequest) GetPolicy() []byte {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
 type UpdateRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Caller    *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -340,7 +366,9 @@ type UpdateRequest struct {
 	// Counted from now.
 	TimeoutSeconds *uint32 `protobuf:"varint,3,opt,name=timeout_seconds,json=timeoutSeconds,proto3,oneof" json:"timeout_seconds,omitempty"`
 	// Replaces all labels.
-	Labels        *Labels `protobuf:"bytes,4,opt,name=labels,proto3" json:"labels,omitempty"`
+	Labels *Labels `protobuf:"bytes,4,opt,name=labels,proto3" json:"labels,omitempty"`
+	// A policy.Change, encoded.
+	Policy        []byte `protobuf:"bytes,5,opt,name=policy,proto3" json:"policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -399,6 +427,13 @@ func (x *UpdateRequest) GetTimeoutSeconds() uint32 {
 func (x *UpdateRequest) GetLabels() *Labels {
 	if x != nil {
 		return x.Labels
+	}
+	return nil
+}
+
+func (x *UpdateRequest) GetPolicy() []byte {
+	if x != nil {
+		return x.Policy
 	}
 	return nil
 }
@@ -651,7 +686,9 @@ type ForkRequest struct {
 	// Zero means the parent's.
 	TimeoutSeconds uint32 `protobuf:"varint,4,opt,name=timeout_seconds,json=timeoutSeconds,proto3" json:"timeout_seconds,omitempty"`
 	// Unset means the parent's.
-	Labels        *Labels `protobuf:"bytes,5,opt,name=labels,proto3" json:"labels,omitempty"`
+	Labels *Labels `protobuf:"bytes,5,opt,name=labels,proto3" json:"labels,omitempty"`
+	// A policy.Change, encoded.
+	Policy        []byte `protobuf:"bytes,6,opt,name=policy,proto3" json:"policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -717,6 +754,13 @@ func (x *ForkRequest) GetTimeoutSeconds() uint32 {
 func (x *ForkRequest) GetLabels() *Labels {
 	if x != nil {
 		return x.Labels
+	}
+	return nil
+}
+
+func (x *ForkRequest) GetPolicy() []byte {
+	if x != nil {
+		return x.Policy
 	}
 	return nil
 }
@@ -849,6 +893,60 @@ func (x *DeleteSnapshotRequest) GetSnapshotId() string {
 	return ""
 }
 
+type DeliverPolicyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for every tenant.
+	TenantId string `protobuf:"bytes,1,opt,name=tenant_id,json=tenantId,proto3" json:"tenant_id,omitempty"`
+	// Empty for all of the tenant's.
+	SandboxId     string `protobuf:"bytes,2,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeliverPolicyRequest) Reset() {
+	*x = DeliverPolicyRequest{}
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeliverPolicyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeliverPolicyRequest) ProtoMessage() {}
+
+func (x *DeliverPolicyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeliverPolicyRequest.ProtoReflect.Descriptor instead.
+func (*DeliverPolicyRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *DeliverPolicyRequest) GetTenantId() string {
+	if x != nil {
+		return x.TenantId
+	}
+	return ""
+}
+
+func (x *DeliverPolicyRequest) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
 type RuntimeOffer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "gvisor", "qemu" or "kata".
@@ -865,7 +963,7 @@ type RuntimeOffer struct {
 
 func (x *RuntimeOffer) Reset() {
 	*x = RuntimeOffer{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[12]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -877,7 +975,7 @@ func (x *RuntimeOffer) String() string {
 func (*RuntimeOffer) ProtoMessage() {}
 
 func (x *RuntimeOffer) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[12]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -890,7 +988,7 @@ func (x *RuntimeOffer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RuntimeOffer.ProtoReflect.Descriptor instead.
 func (*RuntimeOffer) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RuntimeOffer) GetName() string {
@@ -939,7 +1037,7 @@ type RegisterRequest struct {
 
 func (x *RegisterRequest) Reset() {
 	*x = RegisterRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[13]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +1049,7 @@ func (x *RegisterRequest) String() string {
 func (*RegisterRequest) ProtoMessage() {}
 
 func (x *RegisterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[13]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +1062,7 @@ func (x *RegisterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterRequest.ProtoReflect.Descriptor instead.
 func (*RegisterRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RegisterRequest) GetAddress() string {
@@ -1030,7 +1128,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[14]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1042,7 +1140,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[14]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1055,7 +1153,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReportRequest) GetSandboxId() string {
@@ -1103,7 +1201,7 @@ type ReportIdleRequest struct {
 
 func (x *ReportIdleRequest) Reset() {
 	*x = ReportIdleRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[15]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1115,7 +1213,7 @@ func (x *ReportIdleRequest) String() string {
 func (*ReportIdleRequest) ProtoMessage() {}
 
 func (x *ReportIdleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[15]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1128,7 +1226,7 @@ func (x *ReportIdleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportIdleRequest.ProtoReflect.Descriptor instead.
 func (*ReportIdleRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ReportIdleRequest) GetSandboxId() string {
@@ -1155,7 +1253,7 @@ type ReportUsageRequest struct {
 
 func (x *ReportUsageRequest) Reset() {
 	*x = ReportUsageRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[16]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1167,7 +1265,7 @@ func (x *ReportUsageRequest) String() string {
 func (*ReportUsageRequest) ProtoMessage() {}
 
 func (x *ReportUsageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[16]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1180,7 +1278,7 @@ func (x *ReportUsageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportUsageRequest.ProtoReflect.Descriptor instead.
 func (*ReportUsageRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReportUsageRequest) GetSandboxes() []*SandboxUsage {
@@ -1205,7 +1303,7 @@ type SandboxUsage struct {
 
 func (x *SandboxUsage) Reset() {
 	*x = SandboxUsage{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1217,7 +1315,7 @@ func (x *SandboxUsage) String() string {
 func (*SandboxUsage) ProtoMessage() {}
 
 func (x *SandboxUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1230,7 +1328,7 @@ func (x *SandboxUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxUsage.ProtoReflect.Descriptor instead.
 func (*SandboxUsage) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SandboxUsage) GetSandboxId() string {
@@ -1269,7 +1367,7 @@ type ShutdownRequest struct {
 
 func (x *ShutdownRequest) Reset() {
 	*x = ShutdownRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1281,7 +1379,7 @@ func (x *ShutdownRequest) String() string {
 func (*ShutdownRequest) ProtoMessage() {}
 
 func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1294,7 +1392,7 @@ func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownRequest.ProtoReflect.Descriptor instead.
 func (*ShutdownRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{19}
 }
 
 var File_glovebox_scheduler_v1_scheduler_proto protoreflect.FileDescriptor
@@ -1302,15 +1400,17 @@ var File_glovebox_scheduler_v1_scheduler_proto protoreflect.FileDescriptor
 const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\n" +
 	"%glovebox/scheduler/v1/scheduler.proto\x12\x15glovebox.scheduler.v1\x1a\x1dglovebox/agent/v1/agent.proto\x1a\x1egoogle/protobuf/duration.proto\"\x06\n" +
-	"\x04Done\";\n" +
+	"\x04Done\"\x80\x01\n" +
 	"\x06Caller\x12\x1b\n" +
 	"\ttenant_id\x18\x01 \x01(\tR\btenantId\x12\x14\n" +
-	"\x05actor\x18\x02 \x01(\tR\x05actor\"\x86\x01\n" +
+	"\x05actor\x18\x02 \x01(\tR\x05actor\x12\x1b\n" +
+	"\tmay_widen\x18\x03 \x01(\bR\bmayWiden\x12&\n" +
+	"\x0fmay_use_secrets\x18\x04 \x01(\bR\rmayUseSecrets\"\x86\x01\n" +
 	"\x06Labels\x12A\n" +
 	"\x06values\x18\x01 \x03(\v2).glovebox.scheduler.v1.Labels.ValuesEntryR\x06values\x1a9\n" +
 	"\vValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x87\x06\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9f\x06\n" +
 	"\rCreateRequest\x125\n" +
 	"\x06caller\x18\x01 \x01(\v2\x1d.glovebox.scheduler.v1.CallerR\x06caller\x12\x1d\n" +
 	"\n" +
@@ -1334,19 +1434,21 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"autoResume\x12?\n" +
 	"\x03env\x18\x0f \x03(\v2-.glovebox.scheduler.v1.CreateRequest.EnvEntryR\x03env\x12H\n" +
 	"\x06labels\x18\x10 \x03(\v20.glovebox.scheduler.v1.CreateRequest.LabelsEntryR\x06labels\x12'\n" +
-	"\x0ftemplate_digest\x18\x11 \x01(\tR\x0etemplateDigest\x1a6\n" +
+	"\x0ftemplate_digest\x18\x11 \x01(\tR\x0etemplateDigest\x12\x16\n" +
+	"\x06policy\x18\x12 \x01(\fR\x06policy\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xde\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf6\x01\n" +
 	"\rUpdateRequest\x125\n" +
 	"\x06caller\x18\x01 \x01(\v2\x1d.glovebox.scheduler.v1.CallerR\x06caller\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x02 \x01(\tR\tsandboxId\x12,\n" +
 	"\x0ftimeout_seconds\x18\x03 \x01(\rH\x00R\x0etimeoutSeconds\x88\x01\x01\x125\n" +
-	"\x06labels\x18\x04 \x01(\v2\x1d.glovebox.scheduler.v1.LabelsR\x06labelsB\x12\n" +
+	"\x06labels\x18\x04 \x01(\v2\x1d.glovebox.scheduler.v1.LabelsR\x06labels\x12\x16\n" +
+	"\x06policy\x18\x05 \x01(\fR\x06policyB\x12\n" +
 	"\x10_timeout_seconds\"e\n" +
 	"\rDeleteRequest\x125\n" +
 	"\x06caller\x18\x01 \x01(\v2\x1d.glovebox.scheduler.v1.CallerR\x06caller\x12\x1d\n" +
@@ -1368,14 +1470,15 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"sandbox_id\x18\x02 \x01(\tR\tsandboxId\x12\x1f\n" +
 	"\vsnapshot_id\x18\x03 \x01(\tR\n" +
 	"snapshotId\x12\x1b\n" +
-	"\tdisk_only\x18\x04 \x01(\bR\bdiskOnly\"\xe0\x01\n" +
+	"\tdisk_only\x18\x04 \x01(\bR\bdiskOnly\"\xf8\x01\n" +
 	"\vForkRequest\x125\n" +
 	"\x06caller\x18\x01 \x01(\v2\x1d.glovebox.scheduler.v1.CallerR\x06caller\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x02 \x01(\tR\tsandboxId\x12\x1b\n" +
 	"\tchild_ids\x18\x03 \x03(\tR\bchildIds\x12'\n" +
 	"\x0ftimeout_seconds\x18\x04 \x01(\rR\x0etimeoutSeconds\x125\n" +
-	"\x06labels\x18\x05 \x01(\v2\x1d.glovebox.scheduler.v1.LabelsR\x06labels\"\xb9\x01\n" +
+	"\x06labels\x18\x05 \x01(\v2\x1d.glovebox.scheduler.v1.LabelsR\x06labels\x12\x16\n" +
+	"\x06policy\x18\x06 \x01(\fR\x06policy\"\xb9\x01\n" +
 	"\x0fSnapshotRequest\x125\n" +
 	"\x06caller\x18\x01 \x01(\v2\x1d.glovebox.scheduler.v1.CallerR\x06caller\x12\x1d\n" +
 	"\n" +
@@ -1387,7 +1490,11 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\x15DeleteSnapshotRequest\x125\n" +
 	"\x06caller\x18\x01 \x01(\v2\x1d.glovebox.scheduler.v1.CallerR\x06caller\x12\x1f\n" +
 	"\vsnapshot_id\x18\x02 \x01(\tR\n" +
-	"snapshotId\"\x8a\x01\n" +
+	"snapshotId\"R\n" +
+	"\x14DeliverPolicyRequest\x12\x1b\n" +
+	"\ttenant_id\x18\x01 \x01(\tR\btenantId\x12\x1d\n" +
+	"\n" +
+	"sandbox_id\x18\x02 \x01(\tR\tsandboxId\"\x8a\x01\n" +
 	"\fRuntimeOffer\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tisolation\x18\x02 \x01(\tR\tisolation\x12\"\n" +
@@ -1422,7 +1529,7 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\n" +
 	"sent_bytes\x18\x03 \x01(\x03R\tsentBytes\x124\n" +
 	"\bdead_for\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\adeadFor\"\x11\n" +
-	"\x0fShutdownRequest2\xd9\x05\n" +
+	"\x0fShutdownRequest2\xb4\x06\n" +
 	"\x10LifecycleService\x12K\n" +
 	"\x06Create\x12$.glovebox.scheduler.v1.CreateRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12K\n" +
 	"\x06Update\x12$.glovebox.scheduler.v1.UpdateRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12K\n" +
@@ -1432,7 +1539,8 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\bRollback\x12&.glovebox.scheduler.v1.RollbackRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12G\n" +
 	"\x04Fork\x12\".glovebox.scheduler.v1.ForkRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12O\n" +
 	"\bSnapshot\x12&.glovebox.scheduler.v1.SnapshotRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12[\n" +
-	"\x0eDeleteSnapshot\x12,.glovebox.scheduler.v1.DeleteSnapshotRequest\x1a\x1b.glovebox.scheduler.v1.Done2\xa9\x03\n" +
+	"\x0eDeleteSnapshot\x12,.glovebox.scheduler.v1.DeleteSnapshotRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12Y\n" +
+	"\rDeliverPolicy\x12+.glovebox.scheduler.v1.DeliverPolicyRequest\x1a\x1b.glovebox.scheduler.v1.Done2\xa9\x03\n" +
 	"\fFleetService\x12O\n" +
 	"\bRegister\x12&.glovebox.scheduler.v1.RegisterRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12K\n" +
 	"\x06Report\x12$.glovebox.scheduler.v1.ReportRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12S\n" +
@@ -1453,7 +1561,7 @@ func file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP() []byte {
 	return file_glovebox_scheduler_v1_scheduler_proto_rawDescData
 }
 
-var file_glovebox_scheduler_v1_scheduler_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_glovebox_scheduler_v1_scheduler_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_glovebox_scheduler_v1_scheduler_proto_goTypes = []any{
 	(*Done)(nil),                  // 0: glovebox.scheduler.v1.Done
 	(*Caller)(nil),                // 1: glovebox.scheduler.v1.Caller
@@ -1467,24 +1575,25 @@ var file_glovebox_scheduler_v1_scheduler_proto_goTypes = []any{
 	(*ForkRequest)(nil),           // 9: glovebox.scheduler.v1.ForkRequest
 	(*SnapshotRequest)(nil),       // 10: glovebox.scheduler.v1.SnapshotRequest
 	(*DeleteSnapshotRequest)(nil), // 11: glovebox.scheduler.v1.DeleteSnapshotRequest
-	(*RuntimeOffer)(nil),          // 12: glovebox.scheduler.v1.RuntimeOffer
-	(*RegisterRequest)(nil),       // 13: glovebox.scheduler.v1.RegisterRequest
-	(*ReportRequest)(nil),         // 14: glovebox.scheduler.v1.ReportRequest
-	(*ReportIdleRequest)(nil),     // 15: glovebox.scheduler.v1.ReportIdleRequest
-	(*ReportUsageRequest)(nil),    // 16: glovebox.scheduler.v1.ReportUsageRequest
-	(*SandboxUsage)(nil),          // 17: glovebox.scheduler.v1.SandboxUsage
-	(*ShutdownRequest)(nil),       // 18: glovebox.scheduler.v1.ShutdownRequest
-	nil,                           // 19: glovebox.scheduler.v1.Labels.ValuesEntry
-	nil,                           // 20: glovebox.scheduler.v1.CreateRequest.EnvEntry
-	nil,                           // 21: glovebox.scheduler.v1.CreateRequest.LabelsEntry
-	(agentv1.State)(0),            // 22: glovebox.agent.v1.State
-	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
+	(*DeliverPolicyRequest)(nil),  // 12: glovebox.scheduler.v1.DeliverPolicyRequest
+	(*RuntimeOffer)(nil),          // 13: glovebox.scheduler.v1.RuntimeOffer
+	(*RegisterRequest)(nil),       // 14: glovebox.scheduler.v1.RegisterRequest
+	(*ReportRequest)(nil),         // 15: glovebox.scheduler.v1.ReportRequest
+	(*ReportIdleRequest)(nil),     // 16: glovebox.scheduler.v1.ReportIdleRequest
+	(*ReportUsageRequest)(nil),    // 17: glovebox.scheduler.v1.ReportUsageRequest
+	(*SandboxUsage)(nil),          // 18: glovebox.scheduler.v1.SandboxUsage
+	(*ShutdownRequest)(nil),       // 19: glovebox.scheduler.v1.ShutdownRequest
+	nil,                           // 20: glovebox.scheduler.v1.Labels.ValuesEntry
+	nil,                           // 21: glovebox.scheduler.v1.CreateRequest.EnvEntry
+	nil,                           // 22: glovebox.scheduler.v1.CreateRequest.LabelsEntry
+	(agentv1.State)(0),            // 23: glovebox.agent.v1.State
+	(*durationpb.Duration)(nil),   // 24: google.protobuf.Duration
 }
 var file_glovebox_scheduler_v1_scheduler_proto_depIdxs = []int32{
-	19, // 0: glovebox.scheduler.v1.Labels.values:type_name -> glovebox.scheduler.v1.Labels.ValuesEntry
+	20, // 0: glovebox.scheduler.v1.Labels.values:type_name -> glovebox.scheduler.v1.Labels.ValuesEntry
 	1,  // 1: glovebox.scheduler.v1.CreateRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	20, // 2: glovebox.scheduler.v1.CreateRequest.env:type_name -> glovebox.scheduler.v1.CreateRequest.EnvEntry
-	21, // 3: glovebox.scheduler.v1.CreateRequest.labels:type_name -> glovebox.scheduler.v1.CreateRequest.LabelsEntry
+	21, // 2: glovebox.scheduler.v1.CreateRequest.env:type_name -> glovebox.scheduler.v1.CreateRequest.EnvEntry
+	22, // 3: glovebox.scheduler.v1.CreateRequest.labels:type_name -> glovebox.scheduler.v1.CreateRequest.LabelsEntry
 	1,  // 4: glovebox.scheduler.v1.UpdateRequest.caller:type_name -> glovebox.scheduler.v1.Caller
 	2,  // 5: glovebox.scheduler.v1.UpdateRequest.labels:type_name -> glovebox.scheduler.v1.Labels
 	1,  // 6: glovebox.scheduler.v1.DeleteRequest.caller:type_name -> glovebox.scheduler.v1.Caller
@@ -1495,10 +1604,10 @@ var file_glovebox_scheduler_v1_scheduler_proto_depIdxs = []int32{
 	2,  // 11: glovebox.scheduler.v1.ForkRequest.labels:type_name -> glovebox.scheduler.v1.Labels
 	1,  // 12: glovebox.scheduler.v1.SnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
 	1,  // 13: glovebox.scheduler.v1.DeleteSnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	12, // 14: glovebox.scheduler.v1.RegisterRequest.runtimes:type_name -> glovebox.scheduler.v1.RuntimeOffer
-	22, // 15: glovebox.scheduler.v1.ReportRequest.state:type_name -> glovebox.agent.v1.State
-	17, // 16: glovebox.scheduler.v1.ReportUsageRequest.sandboxes:type_name -> glovebox.scheduler.v1.SandboxUsage
-	23, // 17: glovebox.scheduler.v1.SandboxUsage.dead_for:type_name -> google.protobuf.Duration
+	13, // 14: glovebox.scheduler.v1.RegisterRequest.runtimes:type_name -> glovebox.scheduler.v1.RuntimeOffer
+	23, // 15: glovebox.scheduler.v1.ReportRequest.state:type_name -> glovebox.agent.v1.State
+	18, // 16: glovebox.scheduler.v1.ReportUsageRequest.sandboxes:type_name -> glovebox.scheduler.v1.SandboxUsage
+	24, // 17: glovebox.scheduler.v1.SandboxUsage.dead_for:type_name -> google.protobuf.Duration
 	3,  // 18: glovebox.scheduler.v1.LifecycleService.Create:input_type -> glovebox.scheduler.v1.CreateRequest
 	4,  // 19: glovebox.scheduler.v1.LifecycleService.Update:input_type -> glovebox.scheduler.v1.UpdateRequest
 	5,  // 20: glovebox.scheduler.v1.LifecycleService.Delete:input_type -> glovebox.scheduler.v1.DeleteRequest
@@ -1508,27 +1617,29 @@ var file_glovebox_scheduler_v1_scheduler_proto_depIdxs = []int32{
 	9,  // 24: glovebox.scheduler.v1.LifecycleService.Fork:input_type -> glovebox.scheduler.v1.ForkRequest
 	10, // 25: glovebox.scheduler.v1.LifecycleService.Snapshot:input_type -> glovebox.scheduler.v1.SnapshotRequest
 	11, // 26: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:input_type -> glovebox.scheduler.v1.DeleteSnapshotRequest
-	13, // 27: glovebox.scheduler.v1.FleetService.Register:input_type -> glovebox.scheduler.v1.RegisterRequest
-	14, // 28: glovebox.scheduler.v1.FleetService.Report:input_type -> glovebox.scheduler.v1.ReportRequest
-	15, // 29: glovebox.scheduler.v1.FleetService.ReportIdle:input_type -> glovebox.scheduler.v1.ReportIdleRequest
-	16, // 30: glovebox.scheduler.v1.FleetService.ReportUsage:input_type -> glovebox.scheduler.v1.ReportUsageRequest
-	18, // 31: glovebox.scheduler.v1.FleetService.Shutdown:input_type -> glovebox.scheduler.v1.ShutdownRequest
-	0,  // 32: glovebox.scheduler.v1.LifecycleService.Create:output_type -> glovebox.scheduler.v1.Done
-	0,  // 33: glovebox.scheduler.v1.LifecycleService.Update:output_type -> glovebox.scheduler.v1.Done
-	0,  // 34: glovebox.scheduler.v1.LifecycleService.Delete:output_type -> glovebox.scheduler.v1.Done
-	0,  // 35: glovebox.scheduler.v1.LifecycleService.Pause:output_type -> glovebox.scheduler.v1.Done
-	0,  // 36: glovebox.scheduler.v1.LifecycleService.Resume:output_type -> glovebox.scheduler.v1.Done
-	0,  // 37: glovebox.scheduler.v1.LifecycleService.Rollback:output_type -> glovebox.scheduler.v1.Done
-	0,  // 38: glovebox.scheduler.v1.LifecycleService.Fork:output_type -> glovebox.scheduler.v1.Done
-	0,  // 39: glovebox.scheduler.v1.LifecycleService.Snapshot:output_type -> glovebox.scheduler.v1.Done
-	0,  // 40: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:output_type -> glovebox.scheduler.v1.Done
-	0,  // 41: glovebox.scheduler.v1.FleetService.Register:output_type -> glovebox.scheduler.v1.Done
-	0,  // 42: glovebox.scheduler.v1.FleetService.Report:output_type -> glovebox.scheduler.v1.Done
-	0,  // 43: glovebox.scheduler.v1.FleetService.ReportIdle:output_type -> glovebox.scheduler.v1.Done
-	0,  // 44: glovebox.scheduler.v1.FleetService.ReportUsage:output_type -> glovebox.scheduler.v1.Done
-	0,  // 45: glovebox.scheduler.v1.FleetService.Shutdown:output_type -> glovebox.scheduler.v1.Done
-	32, // [32:46] is the sub-list for method output_type
-	18, // [18:32] is the sub-list for method input_type
+	12, // 27: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:input_type -> glovebox.scheduler.v1.DeliverPolicyRequest
+	14, // 28: glovebox.scheduler.v1.FleetService.Register:input_type -> glovebox.scheduler.v1.RegisterRequest
+	15, // 29: glovebox.scheduler.v1.FleetService.Report:input_type -> glovebox.scheduler.v1.ReportRequest
+	16, // 30: glovebox.scheduler.v1.FleetService.ReportIdle:input_type -> glovebox.scheduler.v1.ReportIdleRequest
+	17, // 31: glovebox.scheduler.v1.FleetService.ReportUsage:input_type -> glovebox.scheduler.v1.ReportUsageRequest
+	19, // 32: glovebox.scheduler.v1.FleetService.Shutdown:input_type -> glovebox.scheduler.v1.ShutdownRequest
+	0,  // 33: glovebox.scheduler.v1.LifecycleService.Create:output_type -> glovebox.scheduler.v1.Done
+	0,  // 34: glovebox.scheduler.v1.LifecycleService.Update:output_type -> glovebox.scheduler.v1.Done
+	0,  // 35: glovebox.scheduler.v1.LifecycleService.Delete:output_type -> glovebox.scheduler.v1.Done
+	0,  // 36: glovebox.scheduler.v1.LifecycleService.Pause:output_type -> glovebox.scheduler.v1.Done
+	0,  // 37: glovebox.scheduler.v1.LifecycleService.Resume:output_type -> glovebox.scheduler.v1.Done
+	0,  // 38: glovebox.scheduler.v1.LifecycleService.Rollback:output_type -> glovebox.scheduler.v1.Done
+	0,  // 39: glovebox.scheduler.v1.LifecycleService.Fork:output_type -> glovebox.scheduler.v1.Done
+	0,  // 40: glovebox.scheduler.v1.LifecycleService.Snapshot:output_type -> glovebox.scheduler.v1.Done
+	0,  // 41: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:output_type -> glovebox.scheduler.v1.Done
+	0,  // 42: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:output_type -> glovebox.scheduler.v1.Done
+	0,  // 43: glovebox.scheduler.v1.FleetService.Register:output_type -> glovebox.scheduler.v1.Done
+	0,  // 44: glovebox.scheduler.v1.FleetService.Report:output_type -> glovebox.scheduler.v1.Done
+	0,  // 45: glovebox.scheduler.v1.FleetService.ReportIdle:output_type -> glovebox.scheduler.v1.Done
+	0,  // 46: glovebox.scheduler.v1.FleetService.ReportUsage:output_type -> glovebox.scheduler.v1.Done
+	0,  // 47: glovebox.scheduler.v1.FleetService.Shutdown:output_type -> glovebox.scheduler.v1.Done
+	33, // [33:48] is the sub-list for method output_type
+	18, // [18:33] is the sub-list for method input_type
 	18, // [18:18] is the sub-list for extension type_name
 	18, // [18:18] is the sub-list for extension extendee
 	0,  // [0:18] is the sub-list for field type_name
@@ -1546,7 +1657,7 @@ func file_glovebox_scheduler_v1_scheduler_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_scheduler_v1_scheduler_proto_rawDesc), len(file_glovebox_scheduler_v1_scheduler_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   2,
 		},
