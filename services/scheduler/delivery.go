@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -18,10 +19,7 @@ import (
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
-const (
-	deliveriesAtOnce = 16
-	deliveryTimeout  = 30 * time.Second
-)
+const deliveryTimeout = 30 * time.Second
 
 // DeliverPolicy hastens what hosts do by themselves: each compares its policies' versions with the view assignments, and
 // asks for those that it lacks. So nothing is lost if this fails or is never called.
@@ -32,18 +30,27 @@ func (s *Scheduler) DeliverPolicy(ctx context.Context, request *schedulerv1.Deli
 		}
 		return done(s.deliverPolicy(ctx, id))
 	}
-	sandboxIDs, err := s.queries.ListPolicyRecipients(ctx, request.GetTenantId(), s.config.HostGrace)
+	byHost, err := s.queries.ListPolicyRecipients(ctx, request.GetTenantId(), s.config.HostGrace)
 	if err != nil {
 		return nil, err
 	}
+	// A host that fails delays no other.
+	var hosts errgroup.Group
+	for _, sandboxIDs := range byHost {
+		hosts.Go(func() error { return s.deliverToHost(ctx, sandboxIDs) })
+	}
+	return done(hosts.Wait())
+}
+
+func (s *Scheduler) deliverToHost(ctx context.Context, sandboxIDs []string) error {
 	deliveries, live := errgroup.WithContext(ctx)
-	deliveries.SetLimit(deliveriesAtOnce)
+	deliveries.SetLimit(callsAtOnce)
 	for _, id := range sandboxIDs {
 		if live.Err() == nil {
 			deliveries.Go(func() error { return s.deliverPolicy(ctx, id) })
 		}
 	}
-	return done(errors.Join(deliveries.Wait(), ctx.Err()))
+	return cmp.Or(deliveries.Wait(), ctx.Err())
 }
 
 func (s *Scheduler) deliverPolicy(ctx context.Context, id string) error {

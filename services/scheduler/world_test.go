@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"connectrpc.com/connect"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
@@ -64,6 +63,7 @@ type host struct {
 	id           string
 	fleet        pb.FleetServiceClient
 	registration *pb.RegisterRequest
+	policies     map[string]*agentv1.Policy
 }
 
 // Options of newWorld. Without them, nothing happens because of a slow machine.
@@ -134,7 +134,7 @@ func (w *world) addHost(room int, runtimes ...*pb.RuntimeOffer) *host {
 		script: map[string][]fault{},
 	}}
 	identity := w.identity(rpc.Peer{Role: rpc.Agent, HostID: h.id})
-	_, handler := agentv1.NewHostServiceHandler(h.fakeAgent, rpc.Options(), connect.WithInterceptors(connect.UnaryInterceptorFunc(h.inject)))
+	handler := h.handler()
 	address, _ := w.serve(func(ctx context.Context, listener net.Listener) error {
 		return rpc.Serve(ctx, listener, identity, rpc.Only(rpc.Scheduler, handler))
 	})

@@ -95,10 +95,11 @@ UPDATE sandboxes SET labels = @labels WHERE id = @id;
 UPDATE sandboxes SET policy = @policy, policy_revision = policy_revision + 1 WHERE id = @id;
 
 -- name: ListPolicyRecipients :many
--- A paused sandbox gets its policy as it resumes.
-SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
+-- A row for each host. A paused sandbox gets its policy as it resumes.
+SELECT array_agg(s.id)::text[] FROM sandboxes s JOIN hosts h ON h.id = s.host_id
 WHERE s.ended_at IS NULL AND s.state NOT IN ('paused', 'deleting') AND sqlc.arg(tenant_id)::text IN ('', s.tenant_id)
-  AND NOT coalesce(h.silent_since < now() - sqlc.arg(grace)::interval, false);
+  AND NOT coalesce(h.silent_since < now() - sqlc.arg(grace)::interval, false)
+GROUP BY h.id;
 
 -- name: BeginExpiries :many
 -- Code in a sandbox can make every pause fail, and must not run for ever by that. A full host is not its doing.

@@ -347,25 +347,26 @@ func (q *Queries) GetStorageQuota(ctx context.Context, tenantID string) (GetStor
 }
 
 const listPolicyRecipients = `-- name: ListPolicyRecipients :many
-SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
+SELECT array_agg(s.id)::text[] FROM sandboxes s JOIN hosts h ON h.id = s.host_id
 WHERE s.ended_at IS NULL AND s.state NOT IN ('paused', 'deleting') AND $1::text IN ('', s.tenant_id)
   AND NOT coalesce(h.silent_since < now() - $2::interval, false)
+GROUP BY h.id
 `
 
-// A paused sandbox gets its policy as it resumes.
-func (q *Queries) ListPolicyRecipients(ctx context.Context, tenantID string, grace time.Duration) ([]string, error) {
+// A row for each host. A paused sandbox gets its policy as it resumes.
+func (q *Queries) ListPolicyRecipients(ctx context.Context, tenantID string, grace time.Duration) ([][]string, error) {
 	rows, err := q.db.Query(ctx, listPolicyRecipients, tenantID, grace)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items [][]string
 	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
+		var column_1 []string
+		if err := rows.Scan(&column_1); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, column_1)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
