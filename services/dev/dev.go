@@ -168,9 +168,6 @@ func (s *stack) prepareFolder(ctx context.Context) (err error) {
 	if s.secrets, err = loadSecrets(s.folder); err != nil {
 		return err
 	}
-	if err := ensureEncryptionKey(s.folder); err != nil {
-		return err
-	}
 	if err := issueIdentities(s.folder, s.secrets.HostID); err != nil {
 		return err
 	}
@@ -203,6 +200,9 @@ func (s *stack) startDatabases(ctx context.Context) (err error) {
 		s.pool.Close()
 		return nil
 	})
+	if err := ensureEncryptionKey(ctx, s.pool, s.folder); err != nil {
+		return err
+	}
 	return seedKeys(ctx, s.pool, s.folder, s.secrets)
 }
 
