@@ -36,6 +36,7 @@ test-kvm: build
 	@scripts/test-kvm.sh
 
 bench: build
+	@scripts/unpack-docker.sh
 	@go build -o bin/glovebox-bench ./e2e/bench
 	@scripts/as-root.sh "run sandboxes" bin/glovebox-bench $(BENCHFLAGS)
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/glovebox/glovebox/e2e/harness"
@@ -17,10 +18,19 @@ const settleTime = 200 * time.Millisecond
 type bench struct {
 	ctx   context.Context
 	stack *harness.Stack
+	// bare is made at its first use.
+	bare *bareRunsc
+	// pool is the only one that the stack has, if any.
+	pool *harness.Pool
+
+	mutex sync.Mutex
 	// made has the routes of what the current measure has made.
 	made          []string
 	qemuIsolation string
 }
+
+// trueCommand runs the same program as the bare baselines do.
+var trueCommand = harness.Object{"argv": []string{"true"}}
 
 func (b *bench) post(path string, body harness.Object, answer any) error {
 	return b.stack.JSON(b.ctx, http.MethodPost, path, body, answer)
@@ -31,6 +41,8 @@ func (b *bench) newSandbox(request harness.Object) (*harness.Sandbox, error) {
 	if err := b.post("/v1/sandboxes", request, &sandbox); err != nil {
 		return nil, err
 	}
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
 	b.made = append(b.made, sandbox.Path(""))
 	if sandbox.Runtime == "qemu" {
 		b.qemuIsolation = sandbox.Isolation
@@ -59,21 +71,25 @@ func (b *bench) succeed(sandbox *harness.Sandbox, request harness.Object) error 
 	return nil
 }
 
-// runTrue runs the same program as the bare baselines do.
-func (b *bench) runTrue(sandbox *harness.Sandbox) error {
-	return b.succeed(sandbox, harness.Object{"argv": []string{"true"}})
+// firstCommand makes a sandbox and runs a command in it.
+func (b *bench) firstCommand(request, command harness.Object) error {
+	sandbox, err := b.newSandbox(request)
+	if err != nil {
+		return err
+	}
+	if err := b.succeed(sandbox, command); err != nil {
+		return err
+	}
+	if pooled := b.stack.MachineOf(sandbox.ID) != sandbox.ID; pooled != (b.pool != nil) {
+		return fmt.Errorf("whether the sandbox came from a pool is %t, against the measure's intent", pooled)
+	}
+	return nil
 }
 
 // timeFirstCommand times a create and a first command, and then deletes the sandbox.
-func (b *bench) timeFirstCommand(request harness.Object) (time.Duration, error) {
+func (b *bench) timeFirstCommand(request, command harness.Object) (time.Duration, error) {
 	kept := len(b.made)
-	elapsed, err := timed(func() error {
-		sandbox, err := b.newSandbox(request)
-		if err != nil {
-			return err
-		}
-		return b.runTrue(sandbox)
-	})
+	elapsed, err := timed(func() error { return b.firstCommand(request, command) })
 	err = errors.Join(err, b.tidyFrom(kept))
 	time.Sleep(settleTime)
 	return elapsed, err
@@ -88,4 +104,13 @@ func (b *bench) tidyFrom(kept int) (problems error) {
 	}
 	b.made = b.made[:kept]
 	return problems
+}
+
+func await(what string, done func() bool) error {
+	for deadline := time.Now().Add(harness.Patience); !done(); time.Sleep(settleTime) {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("waited in vain for %s", what)
+		}
+	}
+	return nil
 }

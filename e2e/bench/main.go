@@ -25,12 +25,20 @@ type measure struct {
 }
 
 var measures = []measure{
-	{"create", 40, (*bench).create},
+	{"pool", 50, (*bench).startFromPool},
+	{"start", 50, (*bench).start},
+	{"docker", 20, (*bench).docker},
+	{"qemu", 10, (*bench).startQEMU},
 	{"exec", 200, (*bench).exec},
-	{"restore", 20, (*bench).restore},
+	{"exec-direct", 500, (*bench).execDirect},
+	{"transfer", 3, (*bench).transfer},
+	{"burst", 2, (*bench).burst},
+	{"idle", 1, (*bench).idle},
+	{"node", 1, (*bench).node},
+	{"restore", 10, (*bench).restore},
 	{"fork-memory", 1, (*bench).forkMemory},
-	{"resnapshot", 5, (*bench).resnapshot},
-	{"transaction", 10, (*bench).transaction},
+	{"resnapshot", 3, (*bench).resnapshot},
+	{"transaction", 5, (*bench).transaction},
 	{"revocation", 50, (*bench).revocation},
 }
 
@@ -65,7 +73,7 @@ func run(chosen []string, rounds int) (err error) {
 	defer stop()
 
 	fmt.Fprintln(os.Stderr, "==> Starting a local stack")
-	stack, err := harness.Prepare(harness.Options{})
+	stack, err := harness.Prepare(harness.Options{Env: []string{"GLOVEBOX_CPU_OVERCOMMIT=256", "GLOVEBOX_MEMORY_OVERCOMMIT=32"}})
 	if err != nil {
 		return err
 	}
@@ -74,7 +82,19 @@ func run(chosen []string, rounds int) (err error) {
 		return err
 	}
 
-	b := &bench{ctx: ctx, stack: stack}
+	pool, err := stack.BasePool(ctx)
+	if err != nil {
+		return err
+	}
+	b := &bench{ctx: ctx, stack: stack, pool: &pool}
+	defer func() { err = errors.Join(err, b.bare.close()) }()
+	// An agent learns of the pool within a second, and might otherwise fill it after it was seen empty.
+	if _, err := stack.AwaitFull(ctx, pool, 0); err != nil {
+		return err
+	}
+	if err := b.dropPool(); err != nil {
+		return err
+	}
 	var results []result
 	for _, measure := range measures {
 		if !slices.Contains(chosen, measure.name) || ctx.Err() != nil {
@@ -82,8 +102,9 @@ func run(chosen []string, rounds int) (err error) {
 		}
 		fmt.Fprintln(os.Stderr, "==> Measuring", measure.name)
 		taken, problem := measure.run(b, cmp.Or(rounds, measure.rounds))
-		if problem = errors.Join(problem, b.tidy()); problem != nil {
+		if problem = errors.Join(problem, b.tidy(), b.dropPool()); problem != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", measure.name, problem))
+			results = append(results, result{subject: series{name: measure.name}, note: "it FAILED; see the error below"})
 			continue
 		}
 		results = append(results, taken...)

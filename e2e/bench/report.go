@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 )
 
-// series is the samples of one thing.
+// series is the samples of one thing. None is ever left out.
 type series struct {
 	name    string
 	samples []float64
@@ -26,65 +25,69 @@ func (s series) percentile(percent float64) float64 {
 type result struct {
 	subject, baseline series
 	unit              string
-	// limit bounds the ratio of the two medians, or the subject's median if there is no baseline. Zero is no target.
-	limit float64
+	// target is nil if there is none.
+	target target
+	// note is printed below the table. A result with no samples says there why it was not run.
+	note string
 }
 
-// contender is one side of a comparison. take returns a sample.
-type contender struct {
-	name string
-	take func() (time.Duration, error)
-}
+// target judges the medians of a subject and its baseline.
+type target func(subject, baseline float64, unit string) (text string, met bool)
 
-// compare samples the two in turn, changing which goes first, after one round that only warms caches.
-func compare(rounds int, limit float64, subject, baseline contender) (result, error) {
-	sides := [2]contender{subject, baseline}
-	taken := [2]series{{name: subject.name}, {name: baseline.name}}
-	for round := range rounds + 1 {
-		for turn := range sides {
-			side := (round + turn) % 2
-			sample, err := sides[side].take()
-			if err != nil {
-				return result{}, fmt.Errorf("%s: %w", sides[side].name, err)
-			}
-			if round > 0 {
-				taken[side].samples = append(taken[side].samples, sample.Seconds()*1000)
-			}
-		}
+func ratioAtMost(limit float64) target {
+	return func(subject, baseline float64, _ string) (string, bool) {
+		return fmt.Sprintf("at most %g", limit), subject <= limit*baseline
 	}
-	return result{subject: taken[0], baseline: taken[1], unit: "ms", limit: limit}, nil
 }
 
-func timed(work func() error) (time.Duration, error) {
-	started := time.Now()
-	err := work()
-	return time.Since(started), err
+func ratioAtLeast(limit float64) target {
+	return func(subject, baseline float64, _ string) (string, bool) {
+		return fmt.Sprintf("at least %g", limit), subject >= limit*baseline
+	}
 }
 
+func atMostMore(limit float64) target {
+	return func(subject, baseline float64, unit string) (string, bool) {
+		return fmt.Sprintf("at most %g %s more: %+.1f", limit, unit, subject-baseline), subject <= baseline+limit
+	}
+}
+
+func atMost(limit float64) target {
+	return func(subject, _ float64, unit string) (string, bool) {
+		return fmt.Sprintf("at most %g %s", limit, unit), subject <= limit
+	}
+}
+
+// verdict returns the columns for the ratio, the target and the outcome.
 func (r result) verdict() string {
-	figure, unit, text := r.subject.percentile(50), " "+r.unit, "\t"
+	var ratio string
+	subject, baseline := r.subject.percentile(50), 0.0
 	if len(r.baseline.samples) > 0 {
-		figure, unit = figure/r.baseline.percentile(50), ""
-		text = fmt.Sprintf("%.3f\t", figure)
+		baseline = r.baseline.percentile(50)
+		ratio = fmt.Sprintf("%.3f", subject/baseline)
 	}
-	switch {
-	case r.limit == 0:
-		return text + "\t"
-	case figure <= r.limit:
-		return fmt.Sprintf("%sat most %g%s\tmet", text, r.limit, unit)
-	default:
-		return fmt.Sprintf("%sat most %g%s\tMISSED", text, r.limit, unit)
+	if r.target == nil {
+		return ratio + "\t\t"
 	}
+	text, met := r.target(subject, baseline, r.unit)
+	return ratio + "\t" + text + "\t" + map[bool]string{true: "met", false: "MISSED"}[met]
 }
 
 func report(out io.Writer, results []result, qemuIsolation string) error {
-	var text strings.Builder
-	text.WriteString("\nmeasure\tn\tp50\tp95\tratio\ttarget\t\n")
+	var text, notes strings.Builder
+	text.WriteString("\nmeasure\tn\tp50\tp95\tp99\t\tratio\ttarget\t\n")
 	row := func(indent string, s series, unit, verdict string) {
-		fmt.Fprintf(&text, "%s%s\t%d\t%.1f %s\t%.1f %[5]s\t%[7]s\n",
-			indent, s.name, len(s.samples), s.percentile(50), unit, s.percentile(95), verdict)
+		fmt.Fprintf(&text, "%s%s\t%d\t%.1f\t%.1f\t%.1f\t%s\t%s\n",
+			indent, s.name, len(s.samples), s.percentile(50), s.percentile(95), s.percentile(99), unit, verdict)
 	}
 	for _, r := range results {
+		if r.note != "" {
+			fmt.Fprintf(&notes, "\n%s: %s", r.subject.name, r.note)
+		}
+		if len(r.subject.samples) == 0 {
+			fmt.Fprintf(&text, "%s\t0\t\t\t\t\t\t\tNOT RUN\n", r.subject.name)
+			continue
+		}
 		row("", r.subject, r.unit, r.verdict())
 		if len(r.baseline.samples) > 0 {
 			row("  against ", r.baseline, r.unit, "\t\t")
@@ -95,7 +98,7 @@ func report(out io.Writer, results []result, qemuIsolation string) error {
 		fmt.Fprintf(&text, " Isolation of qemu: %s.", qemuIsolation)
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	if _, err := fmt.Fprintln(table, text.String()); err != nil {
+	if _, err := fmt.Fprintln(table, text.String()+notes.String()); err != nil {
 		return err
 	}
 	return table.Flush()

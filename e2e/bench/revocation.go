@@ -46,12 +46,12 @@ func (b *bench) revocation(rounds int) (_ []result, err error) {
 				})
 			}}
 		}
-		taken, err := compare(rounds, 0, on("revocation: "+kind.name+" on a second gateway", second), on("on the same gateway", b.stack.URL))
+		taken, err := compare(rounds, nil, on("revocation: "+kind.name+" on a second gateway", second), on("on the same gateway", b.stack.URL))
 		if err != nil {
 			return nil, err
 		}
 		slowest := series{"revocation: the slowest of those", []float64{taken.subject.percentile(100)}}
-		results = append(results, taken, result{subject: slowest, unit: taken.unit, limit: 1000})
+		results = append(results, taken, result{subject: slowest, unit: taken.unit, target: atMost(1000)})
 	}
 	return results, nil
 }

@@ -18,21 +18,26 @@ import (
 type bareRunsc struct {
 	program string
 	dir     string
-	// name is also that of the cgroup which runsc makes and removes.
-	name string
 }
 
-// newBareRunsc works in a new folder beside dataDir.
-func newBareRunsc(dataDir string) (*bareRunsc, error) {
+// idleRun numbers the container that stays, after those that run true.
+const idleRun = crowd
+
+// bareRunsc works in a folder beside the stack's.
+func (b *bench) bareRunsc() (*bareRunsc, error) {
+	if b.bare != nil {
+		return b.bare, nil
+	}
 	program, err := harness.Bin("runsc")
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp(filepath.Dir(dataDir), "glovebox-bench-")
+	dir, err := os.MkdirTemp(filepath.Dir(b.stack.Dir), "glovebox-bench-")
 	if err != nil {
 		return nil, err
 	}
-	r := &bareRunsc{program: program, dir: dir, name: filepath.Base(dir)}
+	r := &bareRunsc{program: program, dir: dir}
+	b.bare = r
 	root := filepath.Join(dir, "rootfs")
 	if err := os.Mkdir(root, 0o755); err != nil {
 		return nil, err
@@ -40,12 +45,19 @@ func newBareRunsc(dataDir string) (*bareRunsc, error) {
 	if err := r.finish(exec.Command("tar", "-xf", filepath.Join(filepath.Dir(program), "base", "rootfs.tar"), "-C", root)); err != nil {
 		return nil, err
 	}
+	err = r.bundle(idleRun, "sleep", "infinity")
+	for run := range crowd {
+		err = errors.Join(err, r.bundle(run, "true"))
+	}
 	// Otherwise the unpacked files would be written back during the samples.
-	return r, errors.Join(r.finish(exec.Command("sync", "--file-system", root)), r.bundle("true", "true"), r.bundle("idle", "sleep", "infinity"))
+	return r, errors.Join(err, r.finish(exec.Command("sync", "--file-system", root)))
 }
 
-func (r *bareRunsc) bundle(name string, argv ...string) error {
-	dir := filepath.Join(r.dir, name)
+// name is that of a container, of its bundle, and of the cgroup which runsc makes and removes.
+func (r *bareRunsc) name(run int) string { return fmt.Sprintf("%s-%03d", filepath.Base(r.dir), run) }
+
+func (r *bareRunsc) bundle(run int, argv ...string) error {
+	dir := filepath.Join(r.dir, r.name(run))
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
 	}
@@ -63,22 +75,24 @@ func (r *bareRunsc) bundle(name string, argv ...string) error {
 	}
 	spec["root"] = harness.Object{"path": filepath.Join(r.dir, "rootfs")}
 	// A relative path keeps the cgroup below the current one, like those of the stack.
-	spec["linux"].(harness.Object)["cgroupsPath"] = r.name
+	spec["linux"].(harness.Object)["cgroupsPath"] = r.name(run)
 	if encoded, err = json.Marshal(spec); err != nil {
 		return err
 	}
 	return os.WriteFile(path, encoded, 0o600)
 }
 
-func (r *bareRunsc) runTrue() error {
-	return r.runsc("run", "--bundle", filepath.Join(r.dir, "true"), r.name)
+func (r *bareRunsc) runTrue(run int) error {
+	return r.runsc("run", "--bundle", filepath.Join(r.dir, r.name(run)), r.name(run))
 }
 
 func (r *bareRunsc) startIdle() error {
-	return r.runsc("run", "--detach", "--bundle", filepath.Join(r.dir, "idle"), r.name)
+	return r.runsc("run", "--detach", "--bundle", filepath.Join(r.dir, r.name(idleRun)), r.name(idleRun))
 }
 
-func (r *bareRunsc) execTrue() error { return r.runsc("exec", r.name, "true") }
+func (r *bareRunsc) execTrue() error { return r.runsc("exec", r.name(idleRun), "true") }
+
+func (r *bareRunsc) stopIdle() error { return r.runsc("delete", "--force", r.name(idleRun)) }
 
 func (r *bareRunsc) runsc(arguments ...string) error {
 	return r.finish(exec.Command(r.program, append([]string{"--root", filepath.Join(r.dir, "state")}, arguments...)...))
@@ -86,7 +100,7 @@ func (r *bareRunsc) runsc(arguments ...string) error {
 
 // finish runs a command with its output in a file, since a detached sandbox would hold a pipe open.
 func (r *bareRunsc) finish(command *exec.Cmd) error {
-	log, err := os.Create(filepath.Join(r.dir, "log"))
+	log, err := os.CreateTemp(r.dir, "log")
 	if err != nil {
 		return err
 	}
@@ -100,8 +114,10 @@ func (r *bareRunsc) finish(command *exec.Cmd) error {
 	return nil
 }
 
-func (r *bareRunsc) close() error {
-	problems := r.runsc("delete", "--force", r.name)
+func (r *bareRunsc) close() (problems error) {
+	if r == nil {
+		return nil
+	}
 	// runsc keeps a network namespace mounted in its state folder.
 	state, _ := filepath.Glob(filepath.Join(r.dir, "state", "*"))
 	for _, path := range state {

@@ -44,7 +44,7 @@ func (b *bench) restore(rounds int) ([]result, error) {
 			return contender{}, err
 		}
 		snapshot, err := b.newSnapshot(sandbox)
-		return contender{name, func() (time.Duration, error) { return b.timeFirstCommand(harness.Object{"snapshot": snapshot.ID}) }}, err
+		return b.starting(name, harness.Object{"snapshot": snapshot.ID}), err
 	}
 	large, err := from("qemu: snapshot holding 1 GiB to first exec", 1024)
 	if err != nil {
@@ -54,7 +54,7 @@ func (b *bench) restore(rounds int) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	taken, err := compare(rounds, 1.3, large, small)
+	taken, err := compare(rounds, ratioAtMost(1.3), large, small)
 	return []result{taken}, err
 }
 
@@ -92,7 +92,7 @@ func (b *bench) forkMemory(rounds int) ([]result, error) {
 			return nil, err
 		}
 	}
-	return []result{{subject: added, unit: "MiB", limit: 50}}, nil
+	return []result{{subject: added, unit: "MiB", target: atMost(50)}}, nil
 }
 
 // ownKilobytes is what a sandbox's host processes share with no other: private pages, clean or dirty, and page tables.
@@ -119,7 +119,7 @@ func (b *bench) resnapshot(rounds int) ([]result, error) {
 	taken := result{
 		subject:  series{name: "qemu: time stopped, second snapshot after 10 MiB changed"},
 		baseline: series{name: "the first, holding 512 MiB"},
-		unit:     "ms", limit: 0.2,
+		unit:     "ms", target: ratioAtMost(0.2),
 	}
 	for range rounds {
 		sandbox, err := b.newHolder(1024, 512)
@@ -153,16 +153,13 @@ func (b *bench) transaction(rounds int) (results []result, err error) {
 		if err != nil {
 			return nil, err
 		}
-		sleep := func(transactional bool) func() (time.Duration, error) {
-			return func() (time.Duration, error) {
-				defer time.Sleep(settleTime)
-				return timed(func() error {
-					return b.succeed(sandbox, harness.Object{"argv": []string{"sleep", "2"}, "transactional": transactional})
-				})
+		sleep := func(transactional bool) func() error {
+			return func() error {
+				return b.succeed(sandbox, harness.Object{"argv": []string{"sleep", "2"}, "transactional": transactional})
 			}
 		}
-		taken, err := compare(rounds, 1.05,
-			contender{runtime + ": a 2 s command in a transaction", sleep(true)}, contender{"the command alone", sleep(false)})
+		taken, err := compare(rounds, ratioAtMost(1.05),
+			settling(runtime+": a 2 s command in a transaction", sleep(true)), settling("the command alone", sleep(false)))
 		if err != nil {
 			return nil, err
 		}

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -10,18 +11,22 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// DatabaseURL returns the one that the stack's scheduler has.
+func (s *Stack) DatabaseURL() (string, error) {
+	pid, err := s.PID(Scheduler)
+	for variable := range strings.SplitSeq(contents(fmt.Sprintf("/proc/%d/environ", pid)), "\x00") {
+		if value, found := strings.CutPrefix(variable, "GLOVEBOX_DATABASE_URL="); found {
+			return value, nil
+		}
+	}
+	return "", errors.Join(errors.New("the scheduler has no database"), err)
+}
+
 // Database connects to the stack's Postgres as its scheduler does, for facts that the API does not show.
 func (s *Stack) Database(t testing.TB) *pgx.Conn {
 	t.Helper()
-	pid, err := s.PID(Scheduler)
+	address, err := s.DatabaseURL()
 	require.NoError(t, err)
-	var address string
-	for variable := range strings.SplitSeq(contents(fmt.Sprintf("/proc/%d/environ", pid)), "\x00") {
-		if value, found := strings.CutPrefix(variable, "GLOVEBOX_DATABASE_URL="); found {
-			address = value
-		}
-	}
-	require.NotEmpty(t, address)
 	connection, err := pgx.Connect(context.Background(), address)
 	require.NoError(t, err)
 	t.Cleanup(func() { connection.Close(context.Background()) })
