@@ -106,7 +106,7 @@ func (b *bench) tidyFrom(kept int) (problems error) {
 	return problems
 }
 
-func await(what string, done func() bool) error {
+func waitFor(what string, done func() bool) error {
 	for deadline := time.Now().Add(harness.Patience); !done(); time.Sleep(settleTime) {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("waited in vain for %s", what)

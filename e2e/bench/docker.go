@@ -76,7 +76,7 @@ func (d *docker) start() error {
 		_, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", engine.Process.Pid))
 		return err != nil
 	}
-	if err := await("Docker to answer", func() bool { return ended() || d.run("version") == nil }); err != nil || ended() {
+	if err := waitFor("Docker to answer", func() bool { return ended() || d.run("version") == nil }); err != nil || ended() {
 		said, _ := os.ReadFile(log.Name())
 		return errors.Join(fmt.Errorf("%s", said[max(0, len(said)-500):]), err)
 	}

@@ -41,7 +41,7 @@ func (b *bench) dropPool() error {
 		return err
 	}
 	b.pool = nil
-	return await("the pool to empty", func() bool { return len(b.stack.Standbys()) == 0 })
+	return waitFor("the pool to empty", func() bool { return len(b.stack.Standbys()) == 0 })
 }
 
 func (b *bench) startFromPool(rounds int) ([]result, error) {
