@@ -61,7 +61,7 @@ func Build(ctx context.Context, job *buildjob.Job) (imagestore.Image, error) {
 			_, _ = fmt.Fprintf(job.Log, "No ARG declares %q, so it is not used.\n", name)
 		}
 	}
-	planning := planner{file: parsed, resolve: job.Resolve, stages: map[*stage]*plan{}, images: map[string]*plan{}}
+	planning := newPlanner(parsed, job.Resolve)
 	target, err := planning.planStage(ctx, parsed.target)
 	if err != nil {
 		return imagestore.Image{}, err

@@ -65,6 +65,10 @@ type planner struct {
 	steps, bytes int
 }
 
+func newPlanner(parsed *file, resolve func(context.Context, string) (imagestore.Image, error)) *planner {
+	return &planner{file: parsed, resolve: resolve, stages: map[*stage]*plan{}, images: map[string]*plan{}}
+}
+
 func (p *planner) planOf(ctx context.Context, from origin) (*plan, error) {
 	switch {
 	case from.stage != nil:
