@@ -80,6 +80,9 @@ func Build(ctx context.Context, job *buildjob.Job) (imagestore.Image, error) {
 			return imagestore.Image{}, err
 		}
 	}
+	if target.hasCommand || len(target.config.Entrypoint) > 0 {
+		_, _ = fmt.Fprintln(job.Log, "CMD and ENTRYPOINT are kept in the image, but a sandbox runs only the build's start_command.")
+	}
 	return job.Store.PutImage(ctx, target.built.layers, target.config)
 }
 

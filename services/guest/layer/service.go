@@ -28,7 +28,7 @@ const (
 	clockStep = 20 * time.Millisecond
 )
 
-var errRestricted = problem.New(problem.PolicyDenied,
+var errRestricted = problem.New(problem.PermissionDenied,
 	"a template is made as root on a writable disk, which this sandbox's filesystem policy forbids")
 
 // Service serves the routes.
