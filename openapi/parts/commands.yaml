@@ -292,6 +292,11 @@ components:
             Put disk and memory back as they were if the command fails or times out. Other changes to the sandbox
             meanwhile get `transaction_in_progress`. Without `memory_snapshot`, as on `kata`, an undo puts back the
             disk alone, and processes start afresh.
+        approval_wait_seconds:
+          type: integer
+          description: If a command rule asks for an approval, wait up to this long for the decision, and run if it is a grant.
+          minimum: 0
+          maximum: 3600
         dry_run: {type: boolean, description: 'Run as a transaction, always roll back, and list the `changes`.'}
       example: {command: python3 -c 'print(6 * 7)'}
     ExecResult:

@@ -145,6 +145,7 @@ components:
         detail: {type: string, description: The cause and the remedy.}
         trace_id: {type: string, description: Finds the request in the operator's logs.}
         quota: {$ref: '#/components/schemas/QuotaExcess'}
+        approval: {type: string, description: 'The id of the approval that the request waits for, or was denied in.'}
     Health:
       type: object
       required: [status]

@@ -9,7 +9,7 @@ paths:
       summary: Create a webhook
       description: |
         The caller must also be able to read what the webhook will be told: `sandboxes:read` for `sandbox.*`,
-        `snapshots:read` for `snapshot.*` and `audit:read` for the other types.
+        `snapshots:read` for `snapshot.*`, `approvals:read` for `approval.*` and `audit:read` for the other types.
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
@@ -223,7 +223,7 @@ components:
       description: '`audit.event` is every event of the audit log. Any other type is the events of that action.'
       enum: [sandbox.created, sandbox.paused, sandbox.resumed, sandbox.rolled_back, sandbox.unreachable, sandbox.reachable,
         sandbox.change_failed, sandbox.failed, sandbox.deleted, snapshot.created, snapshot.deleted,
-        approval.requested, approval.decided, audit.event]
+        approval.requested, approval.decided, approval.ended, audit.event]
     WebhookEventTypes: {type: array, minItems: 1, maxItems: 64, uniqueItems: true, items: {$ref: '#/components/schemas/WebhookEventType'}}
     CreateWebhookRequest:
       type: object

@@ -113,7 +113,7 @@ func TestCommandsNeedNoDatabase(t *testing.T) {
 	token := f.token("")
 	require.Eventually(t, func() bool {
 		f.do("GET", sandbox, "") // Renews the cached credentials, should they have expired.
-		token.do("GET", sandbox, "")
+		token.run(sandbox, "cat")
 		f.sql(`ALTER TABLE api_keys RENAME TO hidden_keys; ALTER TABLE tokens RENAME TO hidden_tokens;
 			 ALTER TABLE sandboxes RENAME TO hidden_sandboxes`)
 		defer f.sql(`ALTER TABLE hidden_keys RENAME TO api_keys; ALTER TABLE hidden_tokens RENAME TO tokens;

@@ -219,7 +219,7 @@ func (s *scene) walkTenantRoute(scope auth.Scope, alsoNeeds []string, try func(c
 	limited := s.owner.token(`{"sandboxes": ["` + s.make(s.owner, "/v1/sandboxes", "") + `"]}`)
 	switch theirs := try(limited); {
 	case slices.Contains([]string{"/v1/tokens", "/v1/me"}, s.route) || !namesObject && theirs.status == 200 &&
-		slices.Contains([]string{"/v1/sandboxes", "/v1/snapshots"}, s.route):
+		slices.Contains([]string{"/v1/sandboxes", "/v1/snapshots", "/v1/approvals", "/v1/approvals/follow"}, s.route):
 		s.showsNothingOf(s, theirs)
 	case namesObject && theirs.status == 404:
 		theirs.problem(404, "not_found")

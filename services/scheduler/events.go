@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/glovebox/glovebox/services/internal/approvals"
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 	"github.com/glovebox/glovebox/services/internal/webhooks"
@@ -50,6 +51,9 @@ func (s *Scheduler) startEvents(ctx context.Context) (stop func(), err error) {
 		keepUp(ctx, "seal audit events", time.Second, func(ctx context.Context) (bool, error) { return audit.SealAll(ctx, s.pool) })
 	})
 	group.Go(func() { keepUp(ctx, "dispatch webhooks", time.Second, webhooks.NewQueue(s.pool).Dispatch) })
+	group.Go(func() {
+		keepUp(ctx, "expire approvals", time.Second, func(ctx context.Context) (bool, error) { return approvals.Sweep(ctx, s.pool) })
+	})
 	return func() {
 		cancel()
 		group.Wait()

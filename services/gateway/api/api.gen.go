@@ -17,6 +17,129 @@ import (
 	"github.com/oapi-codegen/runtime"
 )
 
+// Defines values for ApprovalKind.
+const (
+	ApprovalKindCommand ApprovalKind = "command"
+	ApprovalKindNetwork ApprovalKind = "network"
+	ApprovalKindSecret  ApprovalKind = "secret"
+)
+
+// Valid indicates whether the value is a known member of the ApprovalKind enum.
+func (e ApprovalKind) Valid() bool {
+	switch e {
+	case ApprovalKindCommand:
+		return true
+	case ApprovalKindNetwork:
+		return true
+	case ApprovalKindSecret:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ApprovalOrigin.
+const (
+	ApprovalOriginRequest ApprovalOrigin = "request"
+	ApprovalOriginRule    ApprovalOrigin = "rule"
+)
+
+// Valid indicates whether the value is a known member of the ApprovalOrigin enum.
+func (e ApprovalOrigin) Valid() bool {
+	switch e {
+	case ApprovalOriginRequest:
+		return true
+	case ApprovalOriginRule:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ApprovalDecision.
+const (
+	ApprovalDecisionAlways ApprovalDecision = "always"
+	ApprovalDecisionDeny   ApprovalDecision = "deny"
+	ApprovalDecisionOnce   ApprovalDecision = "once"
+	ApprovalDecisionTimed  ApprovalDecision = "timed"
+)
+
+// Valid indicates whether the value is a known member of the ApprovalDecision enum.
+func (e ApprovalDecision) Valid() bool {
+	switch e {
+	case ApprovalDecisionAlways:
+		return true
+	case ApprovalDecisionDeny:
+		return true
+	case ApprovalDecisionOnce:
+		return true
+	case ApprovalDecisionTimed:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ApprovalState.
+const (
+	ApprovalStateCancelled ApprovalState = "cancelled"
+	ApprovalStateDenied    ApprovalState = "denied"
+	ApprovalStateExpired   ApprovalState = "expired"
+	ApprovalStateGranted   ApprovalState = "granted"
+	ApprovalStateLapsed    ApprovalState = "lapsed"
+	ApprovalStatePending   ApprovalState = "pending"
+	ApprovalStateSpent     ApprovalState = "spent"
+	ApprovalStateWithdrawn ApprovalState = "withdrawn"
+)
+
+// Valid indicates whether the value is a known member of the ApprovalState enum.
+func (e ApprovalState) Valid() bool {
+	switch e {
+	case ApprovalStateCancelled:
+		return true
+	case ApprovalStateDenied:
+		return true
+	case ApprovalStateExpired:
+		return true
+	case ApprovalStateGranted:
+		return true
+	case ApprovalStateLapsed:
+		return true
+	case ApprovalStatePending:
+		return true
+	case ApprovalStateSpent:
+		return true
+	case ApprovalStateWithdrawn:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ApprovalStreamEventType.
+const (
+	ApprovalStreamEventTypeApproval  ApprovalStreamEventType = "approval"
+	ApprovalStreamEventTypeError     ApprovalStreamEventType = "error"
+	ApprovalStreamEventTypeKeepalive ApprovalStreamEventType = "keepalive"
+	ApprovalStreamEventTypeReady     ApprovalStreamEventType = "ready"
+)
+
+// Valid indicates whether the value is a known member of the ApprovalStreamEventType enum.
+func (e ApprovalStreamEventType) Valid() bool {
+	switch e {
+	case ApprovalStreamEventTypeApproval:
+		return true
+	case ApprovalStreamEventTypeError:
+		return true
+	case ApprovalStreamEventTypeKeepalive:
+		return true
+	case ApprovalStreamEventTypeReady:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for AuditFaultKind.
 const (
 	AuditFaultKindChanged   AuditFaultKind = "changed"
@@ -665,6 +788,7 @@ func (e WebhookDeliveryState) Valid() bool {
 // Defines values for WebhookEventType.
 const (
 	WebhookEventTypeApprovalDecided     WebhookEventType = "approval.decided"
+	WebhookEventTypeApprovalEnded       WebhookEventType = "approval.ended"
 	WebhookEventTypeApprovalRequested   WebhookEventType = "approval.requested"
 	WebhookEventTypeAuditEvent          WebhookEventType = "audit.event"
 	WebhookEventTypeSandboxChangeFailed WebhookEventType = "sandbox.change_failed"
@@ -684,6 +808,8 @@ const (
 func (e WebhookEventType) Valid() bool {
 	switch e {
 	case WebhookEventTypeApprovalDecided:
+		return true
+	case WebhookEventTypeApprovalEnded:
 		return true
 	case WebhookEventTypeApprovalRequested:
 		return true
@@ -776,8 +902,124 @@ type AcceptInvitationRequest struct {
 	Invitation InvitationSecret `json:"invitation"`
 }
 
+// Approval defines model for Approval.
+type Approval struct {
+	Argv []string `json:"argv,omitempty,omitzero"`
+
+	// AskedBy The first actor who asked, or `sandbox` for code inside.
+	AskedBy string `json:"asked_by"`
+
+	// Asks How often it was asked for while pending.
+	Asks      int64     `json:"asks"`
+	Command   string    `json:"command,omitempty,omitzero"`
+	CreatedAt time.Time `json:"created_at"`
+	Cwd       string    `json:"cwd,omitempty,omitzero"`
+	DecidedAt time.Time `json:"decided_at,omitempty,omitzero"`
+	DecidedBy string    `json:"decided_by,omitempty,omitzero"`
+
+	// Decision `once` is good for one connection, one request with a secret, or one run of a command. `timed` lasts for
+	// `duration_seconds`, and `always` as long as the sandbox.
+	Decision ApprovalDecision `json:"decision,omitempty,omitzero"`
+
+	// ExpiresAt When it expires if pending, or when its grant lapses.
+	ExpiresAt time.Time    `json:"expires_at,omitempty,omitzero"`
+	Host      string       `json:"host,omitempty,omitzero"`
+	ID        ID           `json:"id"`
+	Kind      ApprovalKind `json:"kind"`
+	Methods   []string     `json:"methods,omitempty,omitzero"`
+	Note      string       `json:"note,omitempty,omitzero"`
+
+	// Origin Whether someone asked, or an `ask` rule tripped.
+	Origin ApprovalOrigin `json:"origin"`
+	Paths  []string       `json:"paths,omitempty,omitzero"`
+
+	// Placeholder What the sandbox sends in place of the secret.
+	Placeholder string `json:"placeholder,omitempty,omitzero"`
+
+	// Reason The asker's own words, or the rule that tripped. Show it as plain text.
+	Reason  string `json:"reason"`
+	Sandbox ID     `json:"sandbox"`
+	Secret  string `json:"secret,omitempty,omitzero"`
+
+	// State A `pending` approval becomes `granted`, `denied`, `expired` (nobody answered) or `cancelled` (its sandbox ended).
+	// A grant becomes `spent`, `withdrawn` or `lapsed` (its time or its sandbox ended).
+	State ApprovalState `json:"state"`
+	User  string        `json:"user,omitempty,omitzero"`
+}
+
+// ApprovalKind defines model for Approval.Kind.
+type ApprovalKind string
+
+// ApprovalOrigin Whether someone asked, or an `ask` rule tripped.
+type ApprovalOrigin string
+
+// ApprovalDecision `once` is good for one connection, one request with a secret, or one run of a command. `timed` lasts for
+// `duration_seconds`, and `always` as long as the sandbox.
+type ApprovalDecision string
+
+// ApprovalList defines model for ApprovalList.
+type ApprovalList struct {
+	Items []Approval `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// ApprovalState A `pending` approval becomes `granted`, `denied`, `expired` (nobody answered) or `cancelled` (its sandbox ended).
+// A grant becomes `spent`, `withdrawn` or `lapsed` (its time or its sandbox ended).
+type ApprovalState string
+
+// ApprovalStreamEvent defines model for ApprovalStreamEvent.
+type ApprovalStreamEvent struct {
+	Approval Approval `json:"approval,omitempty,omitzero"`
+
+	// Error An error, in the form of RFC 9457.
+	Error Problem `json:"error,omitempty,omitzero"`
+
+	// Type `error` ends the stream.
+	Type ApprovalStreamEventType `json:"type"`
+}
+
+// ApprovalStreamEventType `error` ends the stream.
+type ApprovalStreamEventType string
+
 // Argv A program and its arguments, run with no shell.
 type Argv = []string
+
+// AskRequest Exactly one of `host`, `secret`, `command` and `argv` is needed.
+//
+// Example: {"host":"api.example.com:443","reason":"The tests fetch their fixtures from there."}
+type AskRequest struct {
+	// Argv A program and its arguments, run with no shell.
+	Argv Argv `json:"argv,omitempty,omitzero"`
+
+	// Command A line for the shell. Give this or `argv`.
+	Command Command `json:"command,omitempty,omitzero"`
+
+	// Cwd A relative path starts at the default working directory, and `~` is the account's home.
+	Cwd Path `json:"cwd,omitempty,omitzero"`
+
+	// Host A host as in a network rule, such as `api.example.com:443`.
+	Host string `json:"host,omitempty,omitzero"`
+
+	// Methods Narrows `host`.
+	Methods []string `json:"methods,omitempty,omitzero"`
+
+	// Paths Narrows `host`.
+	Paths []string `json:"paths,omitempty,omitzero"`
+
+	// Reason Why it is needed, for the approver.
+	Reason string `json:"reason"`
+
+	// Secret A secret's name.
+	Secret string `json:"secret,omitempty,omitzero"`
+
+	// TimeoutSeconds It expires after this long with no answer.
+	TimeoutSeconds int `json:"timeout_seconds,omitempty,omitzero"`
+
+	// User An account in the sandbox. The default is the template's, which is `user` in `base`.
+	User User `json:"user,omitempty,omitzero"`
+}
 
 // AuditEvent defines model for AuditEvent.
 type AuditEvent struct {
@@ -1135,6 +1377,19 @@ type CreateWebhookRequest struct {
 // Day Example: 2026-01-31
 type Day = string
 
+// DecisionRequest defines model for DecisionRequest.
+type DecisionRequest struct {
+	// Decision `once` is good for one connection, one request with a secret, or one run of a command. `timed` lasts for
+	// `duration_seconds`, and `always` as long as the sandbox.
+	Decision ApprovalDecision `json:"decision"`
+
+	// DurationSeconds Needed for `timed`, and optional for `once`.
+	DurationSeconds int `json:"duration_seconds,omitempty,omitzero"`
+
+	// Note For the asker.
+	Note string `json:"note,omitempty,omitzero"`
+}
+
 // Description defines model for Description.
 type Description = string
 
@@ -1189,6 +1444,9 @@ type ExactPath = []byte
 //
 // Example: {"command":"python3 -c 'print(6 * 7)'"}
 type ExecRequest struct {
+	// ApprovalWaitSeconds If a command rule asks for an approval, wait up to this long for the decision, and run if it is a grant.
+	ApprovalWaitSeconds int `json:"approval_wait_seconds,omitempty,omitzero"`
+
 	// Argv A program and its arguments, run with no shell.
 	Argv Argv `json:"argv,omitempty,omitzero"`
 
@@ -1641,6 +1899,9 @@ type PoolMinimum = int
 
 // Problem An error, in the form of RFC 9457.
 type Problem struct {
+	// Approval The id of the approval that the request waits for, or was denied in.
+	Approval string `json:"approval,omitempty,omitzero"`
+
 	// Code A stable name for the kind of error.
 	//
 	// Example: sandbox_paused
@@ -2418,6 +2679,12 @@ type WebhookList struct {
 // WebhookURL Example: https://example.com/hooks
 type WebhookURL = string
 
+// ApprovalID defines model for ApprovalID.
+type ApprovalID = ID
+
+// ApprovalSandbox defines model for ApprovalSandbox.
+type ApprovalSandbox = ID
+
 // AuditAction Example: command.exec
 type AuditAction = string
 
@@ -2811,6 +3078,33 @@ type CreateUserParams struct {
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// ListApprovalsParams defines parameters for ListApprovals.
+type ListApprovalsParams struct {
+	// Sandbox Only approvals of this sandbox.
+	Sandbox ApprovalSandbox `form:"sandbox,omitempty" json:"sandbox,omitempty,omitzero"`
+
+	// State Only approvals in this state.
+	State ApprovalState `form:"state,omitempty" json:"state,omitempty,omitzero"`
+
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// FollowApprovalsParams defines parameters for FollowApprovals.
+type FollowApprovalsParams struct {
+	// Sandbox Only approvals of this sandbox.
+	Sandbox ApprovalSandbox `form:"sandbox,omitempty" json:"sandbox,omitempty,omitzero"`
+}
+
+// GetApprovalParams defines parameters for GetApproval.
+type GetApprovalParams struct {
+	// WaitSeconds Wait up to this long while it is pending. A grant that is waited for is in force when the answer comes.
+	WaitSeconds int `form:"wait_seconds,omitempty" json:"wait_seconds,omitempty,omitzero"`
+}
+
 // ListAuditEventsParams defines parameters for ListAuditEvents.
 type ListAuditEventsParams struct {
 	// Sandbox Only events of this sandbox.
@@ -3000,6 +3294,13 @@ type ListSandboxesParams struct {
 
 // CreateSandboxParams defines parameters for CreateSandbox.
 type CreateSandboxParams struct {
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// AskForApprovalParams defines parameters for AskForApproval.
+type AskForApprovalParams struct {
 	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
 	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
@@ -3370,6 +3671,9 @@ type CreateUserJSONRequestBody = CreateUserRequest
 // UpdateUserJSONRequestBody defines body for UpdateUser for application/json ContentType.
 type UpdateUserJSONRequestBody = UpdateUserRequest
 
+// DecideApprovalJSONRequestBody defines body for DecideApproval for application/json ContentType.
+type DecideApprovalJSONRequestBody = DecisionRequest
+
 // CreateInvitationJSONRequestBody defines body for CreateInvitation for application/json ContentType.
 type CreateInvitationJSONRequestBody = CreateInvitationRequest
 
@@ -3399,6 +3703,9 @@ type CreateSandboxJSONRequestBody = CreateSandboxRequest
 
 // UpdateSandboxJSONRequestBody defines body for UpdateSandbox for application/json ContentType.
 type UpdateSandboxJSONRequestBody = UpdateSandboxRequest
+
+// AskForApprovalJSONRequestBody defines body for AskForApproval for application/json ContentType.
+type AskForApprovalJSONRequestBody = AskRequest
 
 // ExecJSONRequestBody defines body for Exec for application/json ContentType.
 type ExecJSONRequestBody = ExecRequest
@@ -3615,6 +3922,21 @@ type ServerInterface interface {
 	// UpdateUser Change a user
 	// (PATCH /v1/admin/users/{user})
 	UpdateUser(w http.ResponseWriter, r *http.Request, user UserID)
+	// ListApprovals List approvals
+	// (GET /v1/approvals)
+	ListApprovals(w http.ResponseWriter, r *http.Request, params ListApprovalsParams)
+	// FollowApprovals Follow approvals
+	// (GET /v1/approvals/follow)
+	FollowApprovals(w http.ResponseWriter, r *http.Request, params FollowApprovalsParams)
+	// GetApproval Read an approval, or wait for its decision
+	// (GET /v1/approvals/{approval})
+	GetApproval(w http.ResponseWriter, r *http.Request, approval ApprovalID, params GetApprovalParams)
+	// DecideApproval Grant or deny
+	// (POST /v1/approvals/{approval}/decision)
+	DecideApproval(w http.ResponseWriter, r *http.Request, approval ApprovalID)
+	// WithdrawApproval Withdraw a grant
+	// (POST /v1/approvals/{approval}/withdraw)
+	WithdrawApproval(w http.ResponseWriter, r *http.Request, approval ApprovalID)
 	// ListAuditEvents List the tenant's audit events
 	// (GET /v1/audit-events)
 	ListAuditEvents(w http.ResponseWriter, r *http.Request, params ListAuditEventsParams)
@@ -3705,6 +4027,9 @@ type ServerInterface interface {
 	// UpdateSandbox Change a sandbox's lifetime, labels or policy
 	// (PATCH /v1/sandboxes/{sandbox})
 	UpdateSandbox(w http.ResponseWriter, r *http.Request, sandbox SandboxID)
+	// AskForApproval Ask for a host, a secret or a command
+	// (POST /v1/sandboxes/{sandbox}/approvals)
+	AskForApproval(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params AskForApprovalParams)
 	// Exec Run a command and wait for its end
 	// (POST /v1/sandboxes/{sandbox}/exec)
 	Exec(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ExecParams)
@@ -4175,6 +4500,36 @@ func (_ Unimplemented) UpdateUser(w http.ResponseWriter, r *http.Request, user U
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListApprovals List approvals
+// (GET /v1/approvals)
+func (_ Unimplemented) ListApprovals(w http.ResponseWriter, r *http.Request, params ListApprovalsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// FollowApprovals Follow approvals
+// (GET /v1/approvals/follow)
+func (_ Unimplemented) FollowApprovals(w http.ResponseWriter, r *http.Request, params FollowApprovalsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetApproval Read an approval, or wait for its decision
+// (GET /v1/approvals/{approval})
+func (_ Unimplemented) GetApproval(w http.ResponseWriter, r *http.Request, approval ApprovalID, params GetApprovalParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DecideApproval Grant or deny
+// (POST /v1/approvals/{approval}/decision)
+func (_ Unimplemented) DecideApproval(w http.ResponseWriter, r *http.Request, approval ApprovalID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// WithdrawApproval Withdraw a grant
+// (POST /v1/approvals/{approval}/withdraw)
+func (_ Unimplemented) WithdrawApproval(w http.ResponseWriter, r *http.Request, approval ApprovalID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListAuditEvents List the tenant's audit events
 // (GET /v1/audit-events)
 func (_ Unimplemented) ListAuditEvents(w http.ResponseWriter, r *http.Request, params ListAuditEventsParams) {
@@ -4352,6 +4707,12 @@ func (_ Unimplemented) GetSandbox(w http.ResponseWriter, r *http.Request, sandbo
 // UpdateSandbox Change a sandbox's lifetime, labels or policy
 // (PATCH /v1/sandboxes/{sandbox})
 func (_ Unimplemented) UpdateSandbox(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// AskForApproval Ask for a host, a secret or a command
+// (POST /v1/sandboxes/{sandbox}/approvals)
+func (_ Unimplemented) AskForApproval(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params AskForApprovalParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6869,6 +7230,205 @@ func (siw *ServerInterfaceWrapper) UpdateUser(w http.ResponseWriter, r *http.Req
 	handler.ServeHTTP(w, r)
 }
 
+// ListApprovals operation middleware
+func (siw *ServerInterfaceWrapper) ListApprovals(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListApprovalsParams
+
+	// ------------- Optional query parameter "sandbox" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sandbox", r.URL.Query(), &params.Sandbox, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "sandbox"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "state" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "state", r.URL.Query(), &params.State, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "state"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "state", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListApprovals(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// FollowApprovals operation middleware
+func (siw *ServerInterfaceWrapper) FollowApprovals(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params FollowApprovalsParams
+
+	// ------------- Optional query parameter "sandbox" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sandbox", r.URL.Query(), &params.Sandbox, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "sandbox"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.FollowApprovals(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetApproval operation middleware
+func (siw *ServerInterfaceWrapper) GetApproval(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "approval" -------------
+	var approval ApprovalID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "approval", chi.URLParam(r, "approval"), &approval, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "approval", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetApprovalParams
+
+	// ------------- Optional query parameter "wait_seconds" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "wait_seconds", r.URL.Query(), &params.WaitSeconds, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "wait_seconds"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "wait_seconds", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetApproval(w, r, approval, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DecideApproval operation middleware
+func (siw *ServerInterfaceWrapper) DecideApproval(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "approval" -------------
+	var approval ApprovalID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "approval", chi.URLParam(r, "approval"), &approval, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "approval", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DecideApproval(w, r, approval)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// WithdrawApproval operation middleware
+func (siw *ServerInterfaceWrapper) WithdrawApproval(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "approval" -------------
+	var approval ApprovalID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "approval", chi.URLParam(r, "approval"), &approval, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "approval", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.WithdrawApproval(w, r, approval)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListAuditEvents operation middleware
 func (siw *ServerInterfaceWrapper) ListAuditEvents(w http.ResponseWriter, r *http.Request) {
 
@@ -8144,6 +8704,56 @@ func (siw *ServerInterfaceWrapper) UpdateSandbox(w http.ResponseWriter, r *http.
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.UpdateSandbox(w, r, sandbox)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// AskForApproval operation middleware
+func (siw *ServerInterfaceWrapper) AskForApproval(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params AskForApprovalParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.AskForApproval(w, r, sandbox, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -10913,6 +11523,21 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Patch(options.BaseURL+"/v1/admin/users/{user}", wrapper.UpdateUser)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/approvals", wrapper.ListApprovals)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/approvals/follow", wrapper.FollowApprovals)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/approvals/{approval}", wrapper.GetApproval)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/approvals/{approval}/decision", wrapper.DecideApproval)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/approvals/{approval}/withdraw", wrapper.WithdrawApproval)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/audit-events", wrapper.ListAuditEvents)
 	})
 	r.Group(func(r chi.Router) {
@@ -11001,6 +11626,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Patch(options.BaseURL+"/v1/sandboxes/{sandbox}", wrapper.UpdateSandbox)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/approvals", wrapper.AskForApproval)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/exec", wrapper.Exec)
@@ -13558,6 +14186,272 @@ func (response UpdateUserdefaultApplicationProblemPlusJSONResponse) VisitUpdateU
 	return err
 }
 
+type ListApprovalsRequestObject struct {
+	Params ListApprovalsParams
+}
+
+type ListApprovalsResponseObject interface {
+	VisitListApprovalsResponse(w http.ResponseWriter) error
+}
+
+type ListApprovals200JSONResponse ApprovalList
+
+func (response ListApprovals200JSONResponse) VisitListApprovalsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListApprovalsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListApprovalsdefaultApplicationProblemPlusJSONResponse) VisitListApprovalsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type FollowApprovalsRequestObject struct {
+	Params FollowApprovalsParams
+}
+
+type FollowApprovalsResponseObject interface {
+	VisitFollowApprovalsResponse(w http.ResponseWriter) error
+}
+
+type FollowApprovals200ApplicationXNdjsonResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response FollowApprovals200ApplicationXNdjsonResponse) VisitFollowApprovalsResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type FollowApprovalsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response FollowApprovalsdefaultApplicationProblemPlusJSONResponse) VisitFollowApprovalsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetApprovalRequestObject struct {
+	Approval ApprovalID `json:"approval"`
+	Params   GetApprovalParams
+}
+
+type GetApprovalResponseObject interface {
+	VisitGetApprovalResponse(w http.ResponseWriter) error
+}
+
+type GetApproval200JSONResponse Approval
+
+func (response GetApproval200JSONResponse) VisitGetApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetApprovaldefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetApprovaldefaultApplicationProblemPlusJSONResponse) VisitGetApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DecideApprovalRequestObject struct {
+	Approval ApprovalID `json:"approval"`
+	Body     *DecideApprovalJSONRequestBody
+}
+
+type DecideApprovalResponseObject interface {
+	VisitDecideApprovalResponse(w http.ResponseWriter) error
+}
+
+type DecideApproval200JSONResponse Approval
+
+func (response DecideApproval200JSONResponse) VisitDecideApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DecideApprovaldefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response DecideApprovaldefaultApplicationProblemPlusJSONResponse) VisitDecideApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WithdrawApprovalRequestObject struct {
+	Approval ApprovalID `json:"approval"`
+}
+
+type WithdrawApprovalResponseObject interface {
+	VisitWithdrawApprovalResponse(w http.ResponseWriter) error
+}
+
+type WithdrawApproval200JSONResponse Approval
+
+func (response WithdrawApproval200JSONResponse) VisitWithdrawApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WithdrawApprovaldefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response WithdrawApprovaldefaultApplicationProblemPlusJSONResponse) VisitWithdrawApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListAuditEventsRequestObject struct {
 	Params ListAuditEventsParams
 }
@@ -14997,6 +15891,55 @@ type UpdateSandboxdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response UpdateSandboxdefaultApplicationProblemPlusJSONResponse) VisitUpdateSandboxResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AskForApprovalRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+	Params  AskForApprovalParams
+	Body    *AskForApprovalJSONRequestBody
+}
+
+type AskForApprovalResponseObject interface {
+	VisitAskForApprovalResponse(w http.ResponseWriter) error
+}
+
+type AskForApproval201JSONResponse Approval
+
+func (response AskForApproval201JSONResponse) VisitAskForApprovalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AskForApprovaldefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response AskForApprovaldefaultApplicationProblemPlusJSONResponse) VisitAskForApprovalResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -17923,6 +18866,21 @@ type StrictServerInterface interface {
 	// UpdateUser Change a user
 	// (PATCH /v1/admin/users/{user})
 	UpdateUser(ctx context.Context, request UpdateUserRequestObject) (UpdateUserResponseObject, error)
+	// ListApprovals List approvals
+	// (GET /v1/approvals)
+	ListApprovals(ctx context.Context, request ListApprovalsRequestObject) (ListApprovalsResponseObject, error)
+	// FollowApprovals Follow approvals
+	// (GET /v1/approvals/follow)
+	FollowApprovals(ctx context.Context, request FollowApprovalsRequestObject) (FollowApprovalsResponseObject, error)
+	// GetApproval Read an approval, or wait for its decision
+	// (GET /v1/approvals/{approval})
+	GetApproval(ctx context.Context, request GetApprovalRequestObject) (GetApprovalResponseObject, error)
+	// DecideApproval Grant or deny
+	// (POST /v1/approvals/{approval}/decision)
+	DecideApproval(ctx context.Context, request DecideApprovalRequestObject) (DecideApprovalResponseObject, error)
+	// WithdrawApproval Withdraw a grant
+	// (POST /v1/approvals/{approval}/withdraw)
+	WithdrawApproval(ctx context.Context, request WithdrawApprovalRequestObject) (WithdrawApprovalResponseObject, error)
 	// ListAuditEvents List the tenant's audit events
 	// (GET /v1/audit-events)
 	ListAuditEvents(ctx context.Context, request ListAuditEventsRequestObject) (ListAuditEventsResponseObject, error)
@@ -18013,6 +18971,9 @@ type StrictServerInterface interface {
 	// UpdateSandbox Change a sandbox's lifetime, labels or policy
 	// (PATCH /v1/sandboxes/{sandbox})
 	UpdateSandbox(ctx context.Context, request UpdateSandboxRequestObject) (UpdateSandboxResponseObject, error)
+	// AskForApproval Ask for a host, a secret or a command
+	// (POST /v1/sandboxes/{sandbox}/approvals)
+	AskForApproval(ctx context.Context, request AskForApprovalRequestObject) (AskForApprovalResponseObject, error)
 	// Exec Run a command and wait for its end
 	// (POST /v1/sandboxes/{sandbox}/exec)
 	Exec(ctx context.Context, request ExecRequestObject) (ExecResponseObject, error)
@@ -19622,6 +20583,144 @@ func (sh *strictHandler) UpdateUser(w http.ResponseWriter, r *http.Request, user
 	}
 }
 
+// ListApprovals operation middleware
+func (sh *strictHandler) ListApprovals(w http.ResponseWriter, r *http.Request, params ListApprovalsParams) {
+	var request ListApprovalsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListApprovals(ctx, request.(ListApprovalsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListApprovals")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListApprovalsResponseObject); ok {
+		if err := validResponse.VisitListApprovalsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// FollowApprovals operation middleware
+func (sh *strictHandler) FollowApprovals(w http.ResponseWriter, r *http.Request, params FollowApprovalsParams) {
+	var request FollowApprovalsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.FollowApprovals(ctx, request.(FollowApprovalsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "FollowApprovals")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(FollowApprovalsResponseObject); ok {
+		if err := validResponse.VisitFollowApprovalsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetApproval operation middleware
+func (sh *strictHandler) GetApproval(w http.ResponseWriter, r *http.Request, approval ApprovalID, params GetApprovalParams) {
+	var request GetApprovalRequestObject
+
+	request.Approval = approval
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetApproval(ctx, request.(GetApprovalRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetApproval")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetApprovalResponseObject); ok {
+		if err := validResponse.VisitGetApprovalResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DecideApproval operation middleware
+func (sh *strictHandler) DecideApproval(w http.ResponseWriter, r *http.Request, approval ApprovalID) {
+	var request DecideApprovalRequestObject
+
+	request.Approval = approval
+
+	var body DecideApprovalJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DecideApproval(ctx, request.(DecideApprovalRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DecideApproval")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DecideApprovalResponseObject); ok {
+		if err := validResponse.VisitDecideApprovalResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// WithdrawApproval operation middleware
+func (sh *strictHandler) WithdrawApproval(w http.ResponseWriter, r *http.Request, approval ApprovalID) {
+	var request WithdrawApprovalRequestObject
+
+	request.Approval = approval
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.WithdrawApproval(ctx, request.(WithdrawApprovalRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "WithdrawApproval")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(WithdrawApprovalResponseObject); ok {
+		if err := validResponse.VisitWithdrawApprovalResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListAuditEvents operation middleware
 func (sh *strictHandler) ListAuditEvents(w http.ResponseWriter, r *http.Request, params ListAuditEventsParams) {
 	var request ListAuditEventsRequestObject
@@ -20463,6 +21562,40 @@ func (sh *strictHandler) UpdateSandbox(w http.ResponseWriter, r *http.Request, s
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(UpdateSandboxResponseObject); ok {
 		if err := validResponse.VisitUpdateSandboxResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// AskForApproval operation middleware
+func (sh *strictHandler) AskForApproval(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params AskForApprovalParams) {
+	var request AskForApprovalRequestObject
+
+	request.Sandbox = sandbox
+	request.Params = params
+
+	var body AskForApprovalJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.AskForApproval(ctx, request.(AskForApprovalRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "AskForApproval")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(AskForApprovalResponseObject); ok {
+		if err := validResponse.VisitAskForApprovalResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -183,4 +183,5 @@ type User struct {
 	OidcIssuer   *string
 	OidcSubject  *string
 	CreatedAt    time.Time
+	InvitedBy    string
 }

@@ -1,6 +1,6 @@
 -- name: InsertUser :execrows
-INSERT INTO users (id, email, name, verified, admin, password_hash)
-VALUES (@id, @email, @name, @verified, @admin, @password_hash) ON CONFLICT DO NOTHING;
+INSERT INTO users (id, email, name, verified, admin, password_hash, invited_by)
+VALUES (@id, @email, @name, @verified, @admin, @password_hash, @invited_by) ON CONFLICT DO NOTHING;
 
 -- name: GetUser :one
 SELECT * FROM users WHERE id = @id;

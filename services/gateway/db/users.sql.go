@@ -97,7 +97,7 @@ func (q *Queries) FindSession(ctx context.Context, hash []byte) (FindSessionRow,
 }
 
 const findUserByEmail = `-- name: FindUserByEmail :one
-SELECT id, email, name, verified, admin, password_hash, oidc_issuer, oidc_subject, created_at FROM users WHERE email = $1
+SELECT id, email, name, verified, admin, password_hash, oidc_issuer, oidc_subject, created_at, invited_by FROM users WHERE email = $1
 `
 
 func (q *Queries) FindUserByEmail(ctx context.Context, email string) (User, error) {
@@ -113,12 +113,13 @@ func (q *Queries) FindUserByEmail(ctx context.Context, email string) (User, erro
 		&i.OidcIssuer,
 		&i.OidcSubject,
 		&i.CreatedAt,
+		&i.InvitedBy,
 	)
 	return i, err
 }
 
 const findUserBySubject = `-- name: FindUserBySubject :one
-SELECT id, email, name, verified, admin, password_hash, oidc_issuer, oidc_subject, created_at FROM users WHERE oidc_issuer = $1::text AND oidc_subject = $2::text
+SELECT id, email, name, verified, admin, password_hash, oidc_issuer, oidc_subject, created_at, invited_by FROM users WHERE oidc_issuer = $1::text AND oidc_subject = $2::text
 `
 
 type FindUserBySubjectParams struct {
@@ -139,6 +140,7 @@ func (q *Queries) FindUserBySubject(ctx context.Context, arg FindUserBySubjectPa
 		&i.OidcIssuer,
 		&i.OidcSubject,
 		&i.CreatedAt,
+		&i.InvitedBy,
 	)
 	return i, err
 }
@@ -167,7 +169,7 @@ func (q *Queries) ForgetPasswordAttemptsFrom(ctx context.Context, arg ForgetPass
 }
 
 const getUser = `-- name: GetUser :one
-SELECT id, email, name, verified, admin, password_hash, oidc_issuer, oidc_subject, created_at FROM users WHERE id = $1
+SELECT id, email, name, verified, admin, password_hash, oidc_issuer, oidc_subject, created_at, invited_by FROM users WHERE id = $1
 `
 
 func (q *Queries) GetUser(ctx context.Context, id string) (User, error) {
@@ -183,6 +185,7 @@ func (q *Queries) GetUser(ctx context.Context, id string) (User, error) {
 		&i.OidcIssuer,
 		&i.OidcSubject,
 		&i.CreatedAt,
+		&i.InvitedBy,
 	)
 	return i, err
 }
@@ -211,8 +214,8 @@ func (q *Queries) InsertSession(ctx context.Context, arg InsertSessionParams) er
 }
 
 const insertUser = `-- name: InsertUser :execrows
-INSERT INTO users (id, email, name, verified, admin, password_hash)
-VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING
+INSERT INTO users (id, email, name, verified, admin, password_hash, invited_by)
+VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING
 `
 
 type InsertUserParams struct {
@@ -222,6 +225,7 @@ type InsertUserParams struct {
 	Verified     bool
 	Admin        bool
 	PasswordHash string
+	InvitedBy    string
 }
 
 func (q *Queries) InsertUser(ctx context.Context, arg InsertUserParams) (int64, error) {
@@ -232,6 +236,7 @@ func (q *Queries) InsertUser(ctx context.Context, arg InsertUserParams) (int64, 
 		arg.Verified,
 		arg.Admin,
 		arg.PasswordHash,
+		arg.InvitedBy,
 	)
 	if err != nil {
 		return 0, err
@@ -240,7 +245,7 @@ func (q *Queries) InsertUser(ctx context.Context, arg InsertUserParams) (int64, 
 }
 
 const listUsers = `-- name: ListUsers :many
-SELECT id, email, name, verified, admin, password_hash, oidc_issuer, oidc_subject, created_at FROM users
+SELECT id, email, name, verified, admin, password_hash, oidc_issuer, oidc_subject, created_at, invited_by FROM users
 WHERE ($1::text = '' OR email = $1) AND (created_at, id) < ($2::timestamptz, $3::text)
 ORDER BY created_at DESC, id DESC LIMIT $4
 `
@@ -276,6 +281,7 @@ func (q *Queries) ListUsers(ctx context.Context, arg ListUsersParams) ([]User, e
 			&i.OidcIssuer,
 			&i.OidcSubject,
 			&i.CreatedAt,
+			&i.InvitedBy,
 		); err != nil {
 			return nil, err
 		}
@@ -288,7 +294,7 @@ func (q *Queries) ListUsers(ctx context.Context, arg ListUsersParams) ([]User, e
 }
 
 const lockUser = `-- name: LockUser :one
-SELECT id, email, name, verified, admin, password_hash, oidc_issuer, oidc_subject, created_at FROM users WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, email, name, verified, admin, password_hash, oidc_issuer, oidc_subject, created_at, invited_by FROM users WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockUser(ctx context.Context, id string) (User, error) {
@@ -304,6 +310,7 @@ func (q *Queries) LockUser(ctx context.Context, id string) (User, error) {
 		&i.OidcIssuer,
 		&i.OidcSubject,
 		&i.CreatedAt,
+		&i.InvitedBy,
 	)
 	return i, err
 }

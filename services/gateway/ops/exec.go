@@ -20,6 +20,8 @@ type ExecRequest struct {
 	Text          bool
 	Transactional bool
 	DryRun        bool
+	// ApprovalWait is how long to wait for a decision, should a command rule ask for one.
+	ApprovalWait time.Duration
 }
 
 // ExecResult is how a command ended. Its Exit is always set.
@@ -31,6 +33,10 @@ type ExecResult struct {
 // Exec runs a command and waits for its end.
 func (s *Service) Exec(ctx context.Context, who auth.Principal, seed Seed, sandboxID string, request ExecRequest) (*ExecResult, error) {
 	if err := checkCommand(request.Command, false); err != nil {
+		return nil, err
+	}
+	run := commandRun{who: who, sandboxID: sandboxID, id: seed.id(0), command: request.Command, hasInput: len(request.Stdin) > 0}
+	if err := s.admitCommand(ctx, run, request.ApprovalWait); err != nil {
 		return nil, err
 	}
 	if request.Command.TimeoutMs == 0 {

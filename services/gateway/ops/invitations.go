@@ -78,7 +78,7 @@ func (s *Service) SignUp(ctx context.Context, secret, name, password string) (Pa
 	if err != nil {
 		return Pass{}, err
 	}
-	user := db.InsertUserParams{ID: ids.New(), Email: invitation.Email, Name: name}
+	user := db.InsertUserParams{ID: ids.New(), Email: invitation.Email, Name: name, InvitedBy: invitation.CreatedBy}
 	if user.PasswordHash, err = s.passwords.Hash(ctx, password); err != nil {
 		return Pass{}, err
 	}

@@ -20,6 +20,12 @@ func (s *Service) StartProcess(ctx context.Context, who auth.Principal, seed See
 		return nil, err
 	}
 	request.Id = seed.id(0)
+	if request.Command.Shell != "" || len(request.Command.Argv) > 0 {
+		run := commandRun{who: who, sandboxID: sandboxID, id: request.Id, command: request.Command, hasInput: request.OpenStdin}
+		if err := s.admitCommand(ctx, run, 0); err != nil {
+			return nil, err
+		}
+	}
 	joinTrace(ctx, request.Command)
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: sandboxID}
 	response, err := call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.StartResponse, error) {

@@ -145,7 +145,9 @@ func (rec *recording) concern(kind, id string) {
 
 func (rec *recording) note(document []byte, paths []string) {
 	for _, path := range paths {
-		if value := gjson.GetBytes(document, path); value.Exists() {
+		if value := gjson.GetBytes(document, path); path == "sandbox" && ids.Valid(value.Str) {
+			rec.action.SandboxID = value.Str
+		} else if value.Exists() {
 			rec.action.Details[detailName(path)] = value.Value()
 		}
 	}

@@ -25,6 +25,7 @@ func (s *server) Exec(ctx context.Context, request api.ExecRequestObject) (api.E
 			TimeoutMs: uint64(body.TimeoutSeconds) * 1000,
 		},
 		Stdin: stdin, Text: body.Encoding != api.EncodingBase64, Transactional: body.Transactional, DryRun: body.DryRun,
+		ApprovalWait: time.Duration(body.ApprovalWaitSeconds) * time.Second,
 	})
 	if err != nil {
 		return nil, err

@@ -73,7 +73,7 @@ func problemOf(ctx context.Context, err error) api.Problem {
 	}
 	return api.Problem{
 		Title: http.StatusText(status), Status: status, Code: string(shown.Code), Detail: shown.Detail,
-		TraceID: telemetry.TraceID(ctx), Quota: excess,
+		TraceID: telemetry.TraceID(ctx), Quota: excess, Approval: shown.Approval,
 	}
 }
 

@@ -101,6 +101,8 @@ type Error struct {
 	Detail string `json:"detail"`
 	// Quota is set when one of a tenant's quotas refuses.
 	Quota *Quota `json:"quota,omitempty"`
+	// Approval is the id of the approval that the request waits for, or was denied in.
+	Approval string `json:"approval,omitempty"`
 }
 
 // Quota says which quota refused a request, in that quota's unit.
