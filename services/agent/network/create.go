@@ -121,6 +121,7 @@ func configureHostEnd() error {
 	}
 	const loopbackIndex = 1
 	return errors.Join(
+		intercept(),
 		netlink.NeighAdd(&netlink.Neigh{
 			LinkIndex: device.Attrs().Index, State: netlink.NUD_PERMANENT, IP: guestIP, HardwareAddr: guestMAC,
 		}),

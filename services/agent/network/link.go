@@ -1,7 +1,7 @@
 // Package network gives each sandbox a private link to a network namespace that nothing joins to the host's.
 //
-// The agent reaches the guest by opening sockets inside that namespace. Every address is local there and nothing
-// listens, so whatever the guest sends is refused at once and can go no further.
+// The agent reaches the guest by opening sockets inside that namespace. Every address is local there, so whatever the
+// guest sends can go no further: it reaches the sockets of the egress proxy, or is refused at once.
 package network
 
 import (
