@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/glovebox/glovebox/services/agent/driver/kata"
+	"github.com/glovebox/glovebox/services/agent/egress"
 	"github.com/glovebox/glovebox/services/agent/sandbox"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -53,6 +54,7 @@ type Config struct {
 	AllowEmulation bool
 	KVMBootTimeout time.Duration
 	Kata           kata.Config
+	Egress         EgressConfig
 
 	CPUOvercommit    float64
 	MemoryOvercommit float64
@@ -83,7 +85,17 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	defer heartbeats.Close()
 
-	manager, err := openManager(ctx, config, "glovebox-"+identity.HostID)
+	clients := rpc.NewClients(identity)
+	defer clients.Close()
+	scheduler, schedulerURL := clients.For(rpc.Peer{Role: rpc.Scheduler}), "https://"+config.Scheduler
+	fleet := schedulerv1.NewFleetServiceClient(scheduler, schedulerURL, rpc.Options())
+	grants := schedulerv1.NewGrantServiceClient(scheduler, schedulerURL, rpc.Options())
+	outlet, proxy, err := openOutlet(config, schedulerv1.NewEgressServiceClient(scheduler, schedulerURL, rpc.Options()), grants)
+	if err != nil {
+		return err
+	}
+	defer outlet.journal.Close()
+	manager, err := openManager(ctx, config, "glovebox-"+identity.HostID, proxy)
 	if err != nil {
 		return err
 	}
@@ -97,9 +109,6 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	clients := rpc.NewClients(identity)
-	defer clients.Close()
-	fleet := schedulerv1.NewFleetServiceClient(clients.For(rpc.Peer{Role: rpc.Scheduler}), "https://"+config.Scheduler, rpc.Options())
 
 	// Serving outlasts ctx, since pausing the sandboxes takes calls from the scheduler.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
@@ -107,8 +116,11 @@ func Run(ctx context.Context, config Config) (err error) {
 	group, serving := errgroup.WithContext(serving)
 	group.Go(func() error { return rpc.Serve(serving, listener, identity, routes(manager)) })
 	group.Go(func() error { return beat(serving, heartbeats, identity.HostID, manager) })
-	group.Go(func() error { return reconciler{manager: manager, pool: pool, fleet: fleet}.run(serving) })
 	group.Go(func() error { return followPools(serving, clients, config.Scheduler, manager) })
+	group.Go(func() error {
+		return reconciler{manager: manager, pool: pool, fleet: fleet, grants: grants}.run(serving)
+	})
+	group.Go(func() error { return outlet.run(serving) })
 	group.Go(func() error {
 		defer stopServing()
 		register(ctx, fleet, registration)
@@ -124,7 +136,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	return group.Wait()
 }
 
-func openManager(ctx context.Context, config Config, defaultCgroup string) (*sandbox.Manager, error) {
+func openManager(ctx context.Context, config Config, defaultCgroup string, proxy egress.Config) (*sandbox.Manager, error) {
 	runtimes, err := Runtimes(config.Runtimes, config.AllowEmulation, config.Kata)
 	if err != nil {
 		return nil, err
@@ -143,6 +155,7 @@ func openManager(ctx context.Context, config Config, defaultCgroup string) (*san
 		KVMBootTimeout: cmp.Or(config.KVMBootTimeout, DefaultKVMBootTimeout),
 		DiskReserveMiB: config.DiskReserveMiB,
 		MaxProcesses:   config.MaxProcesses,
+		Egress:         proxy,
 	})
 }
 
@@ -159,6 +172,8 @@ func pauseAll(ctx context.Context, fleet schedulerv1.FleetServiceClient) error {
 func routes(manager *sandbox.Manager) http.Handler {
 	mux := http.NewServeMux()
 	path, handler := agentv1.NewHostServiceHandler(manager, rpc.Options())
+	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
+	path, handler = agentv1.NewPolicyServiceHandler(manager, rpc.Options())
 	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
 	mux.Handle("/", rpc.Only(rpc.Gateway, GatewayRoutes(manager)))
 	return mux

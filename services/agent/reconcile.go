@@ -27,6 +27,7 @@ type reconciler struct {
 	manager *sandbox.Manager
 	pool    *pgxpool.Pool
 	fleet   schedulerv1.FleetServiceClient
+	grants  schedulerv1.GrantServiceClient
 }
 
 type assignment struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/driver/gvisor"
 	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/agent/driver/qemu"
+	"github.com/glovebox/glovebox/services/agent/egress"
 	"github.com/glovebox/glovebox/services/agent/sandbox"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/reflinkfs"
@@ -68,7 +69,7 @@ func Diagnose(ctx context.Context, config Config) (_ []sandbox.Proof, err error)
 		return nil, fmt.Errorf("make a filesystem with reflinks, which needs the package xfsprogs and loop devices: %w", err)
 	}
 	config.DataDir, config.Runtimes, config.AllowEmulation, config.MaxProcesses = dataDir, RuntimeNames, true, 64
-	manager, err := openManager(ctx, config, "glovebox-doctor-"+ids.New())
+	manager, err := openManager(ctx, config, "glovebox-doctor-"+ids.New(), egress.Config{})
 	if err != nil {
 		return nil, err
 	}

@@ -100,6 +100,8 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
 	path, handler = schedulerv1.NewGrantServiceHandler(s, rpc.Options())
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
+	path, handler = schedulerv1.NewEgressServiceHandler(s.egressService(), rpc.Options())
+	mux.Handle(path, rpc.Only(rpc.Agent, handler))
 	return rpc.Serve(ctx, listener, s.identity, mux)
 }
 

@@ -128,6 +128,7 @@ func (s *Sandbox) spend(grant *agentv1.Grant) *refusal {
 	if s.spent.spend(grant.GetApprovalId()) != nil {
 		return unavailable("the sandbox's host cannot note that a grant has been used")
 	}
+	s.tally.emit(decision{kind: schedulerv1.Decision_KIND_GRANT_SPENT, approvalID: grant.GetApprovalId()}, repeats{1, time.Now()}, false)
 	s.tally.askAfresh()
 	return nil
 }
@@ -277,6 +278,9 @@ func (c *connection) report(request *netrules.Request, refused *refusal) {
 	switch refused.reason {
 	case reasonUpstream, reasonUnavailable:
 	case reasonApproval:
+		if !refused.narrow {
+			request = nil
+		}
 		c.note(request, decision{kind: schedulerv1.Decision_KIND_ASKED, reason: refused.reason})
 	default:
 		c.note(request, decision{kind: schedulerv1.Decision_KIND_BLOCKED, reason: refused.reason})

@@ -33,6 +33,8 @@ const (
 type refusal struct {
 	status       int
 	reason, text string
+	// narrow asks for an approval of the request alone, not of its host.
+	narrow bool
 }
 
 func (r *refusal) Error() string { return "Glovebox: " + r.text }
@@ -44,7 +46,7 @@ func (r *refusal) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 }
 
 func refuse(status int, reason, format string, arguments ...any) *refusal {
-	return &refusal{status, reason, fmt.Sprintf(format, arguments...)}
+	return &refusal{status: status, reason: reason, text: fmt.Sprintf(format, arguments...)}
 }
 
 func refusedByDefault(target netrules.Target, request *netrules.Request, byRequest bool) *refusal {

@@ -55,7 +55,7 @@ func (c *connection) pass(hello *greeting, grant *agentv1.Grant) {
 	_ = server.SetReadDeadline(time.Unix(1, 0)) // If it is closed, the copy has ended.
 	clean := <-untouched
 	if refused == nil && !clean {
-		refused = refusedForProtocol("the server spoke first, so this is not HTTP.")
+		refused = explain(c.target, io.ErrUnexpectedEOF)
 	}
 	if refused != nil || hello.passed > 0 || server.SetReadDeadline(time.Time{}) != nil {
 		_, server = server.Close(), nil

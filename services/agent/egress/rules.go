@@ -147,6 +147,7 @@ func (r *rules) judge(target netrules.Target, request *netrules.Request, usable 
 		v.refusal = refusedByDefault(target, request, v.byRequest)
 	case decision == netrules.Ask:
 		v.refusal = refusedUntilApproved(target)
+		v.refusal.narrow = network.Ask[index].HTTP()
 	case index >= len(r.network.Allow):
 		v.grant = grants[index-len(r.network.Allow)]
 	}

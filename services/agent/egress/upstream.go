@@ -66,6 +66,13 @@ func (c *connection) dial(ctx context.Context) (*upstream, error) {
 	return u, nil
 }
 
+// ResolverAt returns a resolver that asks one DNS server, in place of those of the host.
+func ResolverAt(server netip.AddrPort) *net.Resolver {
+	return &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, server.String())
+	}}
+}
+
 func (s *Sandbox) reserveUpstream(c *connection) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

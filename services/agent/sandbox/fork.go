@@ -23,7 +23,7 @@ func (m *Manager) Fork(ctx context.Context, request *agentv1.ForkRequest) (*agen
 		return nil, problem.New(problem.InvalidRequest, "a fork needs at least one child")
 	}
 	_, err := m.forks.do(ctx, childIDs[0], func() (struct{}, error) {
-		return struct{}{}, m.fork(ctx, request.GetParentId(), childIDs)
+		return struct{}{}, m.fork(ctx, request.GetParentId(), childIDs, request.GetPolicy())
 	}, keepForLateCalls)
 	if cause, settled := outcome(err); settled || err == nil {
 		return &agentv1.ForkResponse{Problem: wireProblem(cause)}, nil
@@ -31,7 +31,7 @@ func (m *Manager) Fork(ctx context.Context, request *agentv1.ForkRequest) (*agen
 	return nil, err
 }
 
-func (m *Manager) fork(ctx context.Context, parentID string, childIDs []string) error {
+func (m *Manager) fork(ctx context.Context, parentID string, childIDs []string, policy *agentv1.Policy) error {
 	// Children that are already here were started by an earlier agent.
 	present := 0
 	for _, id := range childIDs {
@@ -60,7 +60,7 @@ func (m *Manager) fork(ctx context.Context, parentID string, childIDs []string) 
 	source := parent.current()
 	fresh := record{
 		Shape: source.Shape, Env: source.Env, IdleTimeoutSeconds: source.IdleTimeoutSeconds,
-		State: starting, Generation: saved.Generation,
+		State: starting, Generation: saved.Generation, Policy: storedPolicy{policy},
 	}
 	var children []*sandbox
 	for _, id := range childIDs {
@@ -72,7 +72,7 @@ func (m *Manager) fork(ctx context.Context, parentID string, childIDs []string) 
 		children = append(children, child)
 	}
 	if err == nil {
-		err = startTogether(ctx, children, saved.Dir)
+		err = startTogether(ctx, parent, children, saved.Dir)
 	}
 	if m.life.Err() != nil {
 		return errClosed
@@ -87,11 +87,12 @@ func (m *Manager) fork(ctx context.Context, parentID string, childIDs []string) 
 }
 
 // startTogether records no child as running until all have booted, so that a crash leaves none.
-func startTogether(ctx context.Context, children []*sandbox, imageDir string) error {
+func startTogether(ctx context.Context, parent *sandbox, children []*sandbox, imageDir string) error {
 	err := eachChild(ctx, children, func(ctx context.Context, child *sandbox) error {
 		if err := child.makeDir(); err != nil {
 			return err
 		}
+		child.egress.Inherit(parent.egress)
 		from, err := child.borrow(ctx, imageDir, false)
 		if err != nil {
 			return err

@@ -90,7 +90,9 @@ func (s *sandbox) configureAs(ctx context.Context, current record) error {
 		name, value, _ := strings.Cut(variable, "=")
 		env[name] = value
 	}
+	policy := current.Policy.forGuest()
 	maps.Copy(env, current.Env)
+	maps.Copy(env, policy.GetEnv())
 	ctx, cancel := context.WithTimeout(ctx, guestTimeout)
 	defer cancel()
 	request := &guestv1.ConfigureRequest{
@@ -103,6 +105,8 @@ func (s *sandbox) configureAs(ctx context.Context, current record) error {
 		Vcpus:        uint32(current.Shape.VCPUs),
 		MemoryBytes:  uint64(current.Shape.MemoryMiB) << 20,
 		MaxProcesses: uint32(s.manager.maxProcesses(current.Shape.MemoryMiB)),
+		TrustedCa:    policy.GetTrustedCa(),
+		Filesystem:   policy.GetFilesystem(),
 	}
 	// A call that took long may have left the guest's clock that far behind.
 	for try := 0; ; try++ {

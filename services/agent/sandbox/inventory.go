@@ -19,7 +19,8 @@ type Summary struct {
 	// Status has no state while the sandbox starts.
 	Status *agentv1.Status
 	// Idle means that no request has used it for its idle timeout.
-	Idle bool
+	Idle          bool
+	PolicyVersion uint64
 }
 
 // Sandboxes returns the sandboxes on the host, by id.
@@ -28,7 +29,10 @@ func (m *Manager) Sandboxes() map[string]Summary {
 	for _, s := range m.all() {
 		current := s.current()
 		timeout := time.Duration(current.IdleTimeoutSeconds) * time.Second
-		summaries[s.id] = Summary{Epoch: current.Epoch, Status: current.status(), Idle: timeout > 0 && s.gate.idle() >= timeout}
+		summaries[s.id] = Summary{
+			Epoch: current.Epoch, Status: current.status(), Idle: timeout > 0 && s.gate.idle() >= timeout,
+			PolicyVersion: current.Policy.GetVersion(),
+		}
 	}
 	return summaries
 }

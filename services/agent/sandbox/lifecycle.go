@@ -132,6 +132,7 @@ func (m *Manager) Pause(ctx context.Context, request *agentv1.PauseRequest) (*ag
 		s.gate.shut(errPaused)
 		s.gate.drainWriters(ctx)
 		s.gate.interrupt("paused")
+		s.egress.Disconnect()
 		// Pausing enforces a lifetime, so a guest must not be able to refuse it.
 		saved, err := s.save(ctx, driver.SaveOptions{Memory: !request.GetDiskOnly(), Disk: true}, true)
 		if err == nil {
@@ -162,6 +163,7 @@ func (s *sandbox) pauseOn(ctx context.Context, saved *image.Image, roomBytes int
 
 // Resume implements agentv1.HostServiceHandler.
 func (m *Manager) Resume(ctx context.Context, request *agentv1.ResumeRequest) (*agentv1.Status, error) {
+	m.adoptPolicy(request.GetSandboxId(), request.GetPolicy())
 	return m.changeExisting(ctx, request.GetSandboxId(), request.GetEpoch(), "resume the sandbox", func(ctx context.Context, s *sandbox) error {
 		if s.current().State != paused {
 			return nil
@@ -180,6 +182,7 @@ func (m *Manager) Resume(ctx context.Context, request *agentv1.ResumeRequest) (*
 
 // Rollback implements agentv1.HostServiceHandler.
 func (m *Manager) Rollback(ctx context.Context, request *agentv1.RollbackRequest) (*agentv1.Status, error) {
+	m.adoptPolicy(request.GetSandboxId(), request.GetPolicy())
 	return m.changeExisting(ctx, request.GetSandboxId(), request.GetEpoch(), "roll the sandbox back", func(ctx context.Context, s *sandbox) error {
 		defer s.tidy()
 		target, err := s.borrowSnapshot(ctx, request.GetSnapshotId(), request.GetDiskOnly())

@@ -172,6 +172,9 @@ func (s *sandbox) launch(ctx context.Context, from *image.Image) (err error) {
 
 // personalise gives s.machine, which may have been nobody's so far, all that is its tenant's.
 func (s *sandbox) personalise(ctx context.Context) error {
+	if err := s.connect(); err != nil {
+		return err
+	}
 	return s.configure(ctx)
 }
 
@@ -316,6 +319,7 @@ func (s *sandbox) detach() {
 	if vm := s.machine; vm != nil {
 		vm.unwatch()
 		vm.stopSampling()
+		s.egress.Detach()
 		vm.guest.transport.CloseIdleConnections()
 		vm.Link.Close()
 		s.machine = nil

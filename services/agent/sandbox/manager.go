@@ -10,6 +10,7 @@
 //	snapshots/ID/  an image
 //	boot/KEY/      an image of a template just booted, from which new sandboxes start
 //	usage/         what the scheduler has yet to be told; see package meter
+//	decisions/     the same of what left sandboxes or was blocked; see package journal
 //	builds/, templates/  see package cache
 package sandbox
 
@@ -30,6 +31,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/cache"
 	"github.com/glovebox/glovebox/services/agent/cgroup"
 	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/egress"
 	"github.com/glovebox/glovebox/services/agent/meter"
 	"github.com/glovebox/glovebox/services/agent/network"
 	"github.com/glovebox/glovebox/services/internal/durable"
@@ -69,6 +71,7 @@ type Config struct {
 	KVMBootTimeout time.Duration
 	// MaxProcesses bounds the processes and threads in a sandbox, which also gets at most one for each MiB of memory.
 	MaxProcesses int
+	Egress       egress.Config
 }
 
 // Manager implements agentv1.HostServiceHandler.

@@ -40,6 +40,7 @@ type record struct {
 	Env                map[string]string `json:"env,omitempty"`
 	IdleTimeoutSeconds uint32            `json:"idle_timeout_seconds,omitempty"`
 	ForBuild           bool              `json:"for_build,omitempty"`
+	Policy             storedPolicy      `json:"policy,omitzero"`
 
 	// tenantless marks the sandbox of a boot image, a proof or a pool, which never leaves the state starting.
 	tenantless bool
@@ -76,6 +77,7 @@ func recordFromSpec(spec *agentv1.Spec) record {
 		Env:                spec.GetEnv(),
 		IdleTimeoutSeconds: spec.GetIdleTimeoutSeconds(),
 		ForBuild:           spec.GetForBuild(),
+		Policy:             storedPolicy{spec.GetPolicy()},
 		State:              starting,
 	}
 }

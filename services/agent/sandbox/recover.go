@@ -160,6 +160,9 @@ func (s *sandbox) recover(ctx context.Context) {
 		s.fail(s.explain(ctx, "take over the sandbox", err))
 		return
 	}
+	if err := s.connect(); err != nil {
+		slog.ErrorContext(ctx, "a sandbox runs on with no way out", "sandbox", s.id, "error", err)
+	}
 	s.proceed(ctx)
 	if s.current().State == running {
 		s.startSampling()

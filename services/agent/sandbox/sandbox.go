@@ -6,8 +6,10 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
+	"github.com/glovebox/glovebox/services/agent/egress"
 	"github.com/glovebox/glovebox/services/agent/meter"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
@@ -22,6 +24,10 @@ type sandbox struct {
 	// life ends when the sandbox is deleted or the manager is closed.
 	life    context.Context
 	endLife context.CancelCauseFunc
+
+	egress *egress.Sandbox
+	// reconfiguring means that a change of policy is waiting to acquire the sandbox.
+	reconfiguring atomic.Bool
 
 	gate         gate
 	transactions calls[*agentv1.TransactResponse]
@@ -59,6 +65,8 @@ func (m *Manager) newSandbox(id string, initial record) *sandbox {
 	s := &sandbox{manager: m, id: id, dir: filepath.Join(m.config.DataDir, sandboxesDir, id), record: initial}
 	s.life, s.endLife = context.WithCancelCause(m.life)
 	s.released.L = &s.mutex
+	s.egress = egress.NewSandbox(m.config.Egress, id, s.dir)
+	s.egress.SetPolicy(initial.Policy.Policy)
 	return s
 }
 

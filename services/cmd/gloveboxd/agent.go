@@ -38,6 +38,7 @@ func agentCommand() *cobra.Command {
 	flags.StringVar(&config.DataDir, "data-dir", "", "folder for sandboxes and snapshots, on a filesystem with reflinks")
 	flags.StringVar(&config.ObjectStore, "object-store", "", "folder that holds the templates")
 	addRuntimeFlags(flags, &config)
+	addEgressFlags(flags, &config.Egress)
 	flags.StringVar(&config.CgroupParent, "cgroup-parent", "", "cgroup that holds the sandboxes; a relative path is below the agent's own")
 	flags.StringSliceVar(&config.Runtimes, "runtimes", agent.RuntimeNames, "runtimes to offer, of those that work here")
 	flags.BoolVar(&config.AllowEmulation, "allow-emulation", false, "offer qemu without KVM, which is not a security boundary")

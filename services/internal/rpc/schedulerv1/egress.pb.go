@@ -34,6 +34,8 @@ const (
 	// Allowed, though the monitored rules would not have.
 	Decision_KIND_WOULD_BLOCK Decision_Kind = 4
 	Decision_KIND_SECRET_USED Decision_Kind = 5
+	// A grant that is good once has been used. It has only approval_id, is never summarised, and is no event.
+	Decision_KIND_GRANT_SPENT Decision_Kind = 6
 )
 
 // Enum value maps for Decision_Kind.
@@ -45,6 +47,7 @@ var (
 		3: "KIND_ASKED",
 		4: "KIND_WOULD_BLOCK",
 		5: "KIND_SECRET_USED",
+		6: "KIND_GRANT_SPENT",
 	}
 	Decision_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -53,6 +56,7 @@ var (
 		"KIND_ASKED":       3,
 		"KIND_WOULD_BLOCK": 4,
 		"KIND_SECRET_USED": 5,
+		"KIND_GRANT_SPENT": 6,
 	}
 )
 
@@ -172,7 +176,8 @@ type Decision struct {
 	// Of the first of them.
 	Time  *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=time,proto3" json:"time,omitempty"`
 	Count uint64                 `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
-	// A summary of a flood leaves out the method and the path, and then the host and the port.
+	// An ask has a method and a path only if its rule has either. A summary of a flood leaves them out, and then the host
+	// and the port.
 	Host   string `protobuf:"bytes,6,opt,name=host,proto3" json:"host,omitempty"`
 	Port   uint32 `protobuf:"varint,7,opt,name=port,proto3" json:"port,omitempty"`
 	Method string `protobuf:"bytes,8,opt,name=method,proto3" json:"method,omitempty"`
@@ -398,7 +403,7 @@ const file_glovebox_scheduler_v1_egress_proto_rawDesc = "" +
 	"\"glovebox/scheduler/v1/egress.proto\x12\x15glovebox.scheduler.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"W\n" +
 	"\x16ReportDecisionsRequest\x12=\n" +
 	"\tdecisions\x18\x01 \x03(\v2\x1f.glovebox.scheduler.v1.DecisionR\tdecisions\"\x19\n" +
-	"\x17ReportDecisionsResponse\"\xf6\x03\n" +
+	"\x17ReportDecisionsResponse\"\x8d\x04\n" +
 	"\bDecision\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -415,7 +420,7 @@ const file_glovebox_scheduler_v1_egress_proto_rawDesc = "" +
 	"\x06secret\x18\v \x01(\tR\x06secret\x12\x1f\n" +
 	"\vapproval_id\x18\f \x01(\tR\n" +
 	"approvalId\x12\x18\n" +
-	"\asummary\x18\r \x01(\bR\asummary\"|\n" +
+	"\asummary\x18\r \x01(\bR\asummary\"\x92\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_ALLOWED\x10\x01\x12\x10\n" +
@@ -423,7 +428,8 @@ const file_glovebox_scheduler_v1_egress_proto_rawDesc = "" +
 	"\n" +
 	"KIND_ASKED\x10\x03\x12\x14\n" +
 	"\x10KIND_WOULD_BLOCK\x10\x04\x12\x14\n" +
-	"\x10KIND_SECRET_USED\x10\x05\"\x16\n" +
+	"\x10KIND_SECRET_USED\x10\x05\x12\x14\n" +
+	"\x10KIND_GRANT_SPENT\x10\x06\"\x16\n" +
 	"\x14ListOwnRangesRequest\"/\n" +
 	"\x15ListOwnRangesResponse\x12\x16\n" +
 	"\x06ranges\x18\x01 \x03(\tR\x06ranges2\xed\x01\n" +
