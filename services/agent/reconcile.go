@@ -31,8 +31,8 @@ type reconciler struct {
 }
 
 type assignment struct {
-	Kind, ID, State string
-	Epoch           uint64
+	Kind, ID, State      string
+	Epoch, PolicyVersion uint64
 }
 
 func (r reconciler) run(ctx context.Context) error {
@@ -68,9 +68,10 @@ func (r reconciler) reconcile(ctx context.Context) error {
 	}
 	local = slices.AppendSeq(local, maps.Keys(r.manager.Sandboxes()))
 	rows, _ := r.pool.Query(ctx, `
-		SELECT kind, id, state, epoch FROM assignments WHERE id = ANY($1)
+		SELECT kind, id, state, epoch, policy_version FROM assignments WHERE id = ANY($1)
 		UNION
-		SELECT kind, id, state, epoch FROM assignments WHERE kind = 'sandbox' AND state IN ('running', 'paused', 'unreachable')`, local)
+		SELECT kind, id, state, epoch, policy_version FROM assignments
+		WHERE kind = 'sandbox' AND state IN ('running', 'paused', 'unreachable')`, local)
 	assignments, err := pgx.CollectRows(rows, pgx.RowToStructByPos[assignment])
 	if err != nil {
 		return err
@@ -95,8 +96,23 @@ func (r reconciler) settle(ctx context.Context, row assignment, sandboxes map[st
 			if _, err = r.fleet.Report(ctx, report); err == nil {
 				r.manager.NoteLost(row.ID)
 			}
+		} else if local := sandboxes[row.ID]; local.Status.GetState() == agentv1.State_STATE_RUNNING && local.PolicyVersion < row.PolicyVersion {
+			err = r.catchUp(ctx, row.ID)
 		}
 	}
+	return err
+}
+
+// catchUp fetches a policy that the host has missed. A paused sandbox gets its own with the resume.
+func (r reconciler) catchUp(ctx context.Context, id string) error {
+	policy, err := r.grants.GetPolicy(ctx, &schedulerv1.GetPolicyRequest{SandboxId: id})
+	if err != nil {
+		return err
+	}
+	// With its context ended, the change does not wait for a guest, which would hold up the other sandboxes.
+	unwaiting, cancel := context.WithCancel(ctx)
+	cancel()
+	_, err = r.manager.SetPolicy(unwaiting, &agentv1.SetPolicyRequest{SandboxId: id, Policy: policy})
 	return err
 }
 
