@@ -106,7 +106,11 @@ func (s *Stack) Launch() error {
 	listen := cmp.Or(strings.TrimPrefix(s.URL, "http://"), "127.0.0.1:0")
 	dev := exec.Command(program, "dev", "--data-dir", s.options.Folder, "--listen", listen)
 	dev.Dir = s.root
-	dev.Env = append(os.Environ(), s.options.Env...)
+	network, err := internetEnv(s.root)
+	if err != nil {
+		return err
+	}
+	dev.Env = append(append(os.Environ(), network...), s.options.Env...)
 	dev.Stdout, dev.Stderr = output, output
 	dev.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 

@@ -107,8 +107,8 @@ func (w *World) ServeHTTP(response http.ResponseWriter, r *http.Request) {
 	w.mutex.Lock()
 	w.requests = append(w.requests, r.Clone(context.Background()))
 	w.mutex.Unlock()
-	if handler, pattern := w.Handler(r); pattern != "" {
-		handler.ServeHTTP(response, r)
+	if _, pattern := w.Handler(r); pattern != "" {
+		w.ServeMux.ServeHTTP(response, r)
 		return
 	}
 	_, _ = io.Copy(io.Discard, r.Body)
