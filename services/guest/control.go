@@ -72,6 +72,11 @@ func (c *control) Configure(_ context.Context, request *guestv1.ConfigureRequest
 	if err := c.personalise(previous, next, request.GetTrustedCa()); err != nil {
 		return nil, err
 	}
+	if next.Workdir != previous.Workdir {
+		if err := next.MakeWorkdir(); err != nil {
+			slog.Warn("could not make the working directory", "error", err)
+		}
+	}
 	if next.Size != previous.Size {
 		if err := c.processes.Limit(next.Size); err != nil {
 			return nil, fmt.Errorf("apply limits: %w", err)

@@ -42,6 +42,7 @@ func Boot(mode string) (*Machine, error) {
 
 func bootContainer() (*Machine, error) {
 	disinherit()
+	restoreRunFolders()
 	var filesystem unix.Statfs_t
 	if err := unix.Statfs(CgroupMount, &filesystem); err != nil || filesystem.Type != unix.CGROUP2_SUPER_MAGIC {
 		if err := cgroupMount.apply(); err != nil {

@@ -64,6 +64,7 @@ func bootVM() (*Machine, error) {
 			return nil, err
 		}
 	}
+	restoreRunFolders()
 	random, err := os.Open("/dev/urandom")
 	if err != nil {
 		return nil, err

@@ -75,21 +75,21 @@ func follow(root, name string) trail {
 
 func (p Policy) makeFolders(owner Owner) error {
 	for _, folder := range p.writable {
-		if err := makeFolder(folder, owner); err != nil {
+		if err := MakeFolder(folder, owner); err != nil {
 			return err
 		}
 	}
 	// Those within other writable folders are the sandbox's to remove or replace.
 	for _, name := range p.named {
 		if end := follow("", name).end; withinAny(end, p.writable) || withinAny(end, memoryFolders) {
-			_ = makeFolder(end, owner)
+			_ = MakeFolder(end, owner)
 		}
 	}
 	return nil
 }
 
-// makeFolder leaves what exists as it is.
-func makeFolder(folder string, owner Owner) error {
+// MakeFolder makes a folder and its parents, and leaves what exists as it is.
+func MakeFolder(folder string, owner Owner) error {
 	if _, err := os.Lstat(folder); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -3,6 +3,8 @@ package settings
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"strings"
@@ -85,6 +87,18 @@ func (s *Settings) Resolve(who account.Account, name string) (string, error) {
 		return "", problem.New(problem.InvalidRequest, "the path has %d bytes, and the most is %d", len(name), maxPathBytes)
 	}
 	return path.Clean(name), nil
+}
+
+// MakeWorkdir makes the default working directory for the default user, since an image may name one that it lacks.
+func (s *Settings) MakeWorkdir() error {
+	if _, err := os.Stat(s.Workdir); s.Workdir == "" || path.IsAbs(s.Workdir) && !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	who, err := s.Account("")
+	if err != nil {
+		return err
+	}
+	return confine.MakeFolder(s.workdir(who), confine.Owner{UID: who.UID, GID: who.GID})
 }
 
 func (s *Settings) workdir(who account.Account) string {
