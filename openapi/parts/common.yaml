@@ -28,6 +28,7 @@ tags:
   - {name: commands, description: Commands and background processes.}
   - {name: terminals, description: Interactive terminals.}
   - {name: files, description: A sandbox's files.}
+  - {name: ports, description: Reaching the servers in a sandbox.}
   - {name: sessions, description: 'Signing in, and the caller''s own account.'}
   - {name: access, description: 'A tenant''s members, keys and tokens.'}
   - {name: usage, description: A tenant's quota and what it has used.}

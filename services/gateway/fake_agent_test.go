@@ -51,6 +51,7 @@ func (a *fakeAgent) listen(f *fixture) {
 	guest.Handle(guestv1.NewProcessServiceHandler(a, rpc.Options()))
 	guest.Handle(agentv1.NewTransactionServiceHandler(a, rpc.Options()))
 	guest.HandleFunc(guestlink.FilePath, a.serveFile)
+	guest.HandleFunc(guestlink.TunnelPath, serveTunnel)
 	a.address, a.stop = f.serveRPC(rpc.Peer{Role: rpc.Agent, HostID: hostID},
 		a.wrap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if err := a.admit(r); err != nil {

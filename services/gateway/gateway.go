@@ -1,6 +1,7 @@
 // Package gateway is the service that clients talk to. It keeps no state of its own, so any number may run.
 //
-// Package rest speaks HTTP, package ops carries out what is asked, and api and db are generated.
+// Package rest speaks HTTP, package portproxy serves service URLs, package ops carries out what is asked, and
+// api and db are generated.
 package gateway
 
 import (
@@ -17,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/gateway/portproxy"
 	"github.com/glovebox/glovebox/services/gateway/rest"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 )
@@ -64,7 +66,7 @@ func (c Config) check() error {
 	if _, _, err := net.SplitHostPort(c.Ops.SchedulerAddress); err != nil {
 		return fmt.Errorf("the scheduler's address must be a host and port: %w", err)
 	}
-	return nil
+	return c.REST.Services.CheckApart(c.REST.PublicURL)
 }
 
 // Serve serves the public API on listener until ctx ends.
@@ -74,6 +76,9 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 	}
 	config.REST.PublicURL = strings.TrimSuffix(config.REST.PublicURL, "/")
 	config.Ops.OIDC.RedirectURL = config.REST.PublicURL + "/v1/sign-in/oidc/callback"
+	if config.REST.Services == (portproxy.Domain{}) && config.REST.PublicURL == "" {
+		config.REST.Services = portproxy.LocalDomain(listener.Addr())
+	}
 	clients := rpc.NewClients(identity)
 	defer clients.Close()
 	operations := ops.New(config.Ops, pool, clients)
@@ -88,9 +93,18 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWork()
 	group.Go(func() { operations.Maintain(work) })
+	ports := portproxy.New(config.REST.Services, operations)
+	group.Go(func() { ports.Maintain(work) })
+	toPorts := rest.Mount(config.REST, "service URL", ports.Serve)
 
 	server := &http.Server{
-		Handler:           router,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if ports.Claims(r) {
+				toPorts.ServeHTTP(w, r)
+			} else {
+				router.ServeHTTP(w, r)
+			}
+		}),
 		BaseContext:       func(net.Listener) context.Context { return work },
 		ReadHeaderTimeout: config.REST.IdleTimeout,
 		IdleTimeout:       5 * time.Minute,

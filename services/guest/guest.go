@@ -18,6 +18,7 @@ import (
 	"github.com/glovebox/glovebox/services/guest/cgroup"
 	"github.com/glovebox/glovebox/services/guest/files"
 	"github.com/glovebox/glovebox/services/guest/layer"
+	"github.com/glovebox/glovebox/services/guest/ports"
 	"github.com/glovebox/glovebox/services/guest/process"
 	"github.com/glovebox/glovebox/services/guest/settings"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
@@ -53,6 +54,7 @@ func Run(mode string) error {
 	mux.Handle(guestv1.NewFileServiceHandler(fileService, options))
 	fileService.Route(mux)
 	layer.NewService(current, groups, machine.TimesEveryChange()).Route(mux)
+	mux.HandleFunc("GET "+guestlink.TunnelPath, ports.Serve)
 
 	config := net.ListenConfig{
 		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: time.Minute, Interval: 15 * time.Second, Count: 4},

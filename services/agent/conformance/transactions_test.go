@@ -57,6 +57,8 @@ func TestATransactionThatLosesItsMachineOrAgentIsUndone(t *testing.T) {
 				return err == nil
 			}, patience, 20*time.Millisecond)
 			requireProblem(t, problem.InTransaction, b.write(t.Context(), "other", ""))
+			_, err := b.tryTunnel(t, loopbackPort)
+			requireProblem(t, problem.InTransaction, err)
 			status, err := b.tryPause(t, false)
 			require.NoError(t, err)
 			require.Equal(t, string(problem.InTransaction), status.GetProblem().GetCode())

@@ -27,6 +27,7 @@ type gate struct {
 type pass struct {
 	guest  *guestClient
 	writes bool
+	tunnel bool
 	cancel context.CancelCauseFunc
 }
 

@@ -1,8 +1,6 @@
 package sandbox
 
 import (
-	"context"
-	"errors"
 	"io"
 	"log"
 	"net/http"
@@ -20,6 +18,7 @@ var relayed = map[string]bool{
 	"PUT " + guestlink.FilePath:    true,
 	"GET " + guestlink.ArchivePath: false,
 	"PUT " + guestlink.ArchivePath: true,
+	"GET " + guestlink.TunnelPath:  true,
 
 	"POST " + guestlink.LayerMarkPath:    true,
 	"POST " + guestlink.LayerChangesPath: true,
@@ -66,6 +65,12 @@ func (m *Manager) Relay(w http.ResponseWriter, r *http.Request, id string, epoch
 		problem.Write(w, r, err)
 		return
 	}
+	if r.URL.Path == guestlink.TunnelPath {
+		if err := s.relayTunnel(w, r); err != nil {
+			problem.Write(w, r, err)
+		}
+		return
+	}
 	ctx, admitted, err := s.gate.enter(r.Context(), writes)
 	if err != nil {
 		problem.Write(w, r, err)
@@ -85,12 +90,8 @@ func (m *Manager) Relay(w http.ResponseWriter, r *http.Request, id string, epoch
 		BufferPool: &buffers,
 		ErrorLog:   log.New(io.Discard, "", 0), // A guest could fill the log with broken answers.
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
-			cause := context.Cause(ctx)
-			if cause == nil || errors.Is(cause, context.Canceled) {
-				cause = problem.New(problem.Interrupted, "the sandbox stopped answering before the request had ended")
-			}
 			w.Header().Set("Connection", "close") // The rest of an upload will not be read.
-			problem.Write(w, r, cause)
+			problem.Write(w, r, interruption(ctx))
 		},
 	}
 	if writes {

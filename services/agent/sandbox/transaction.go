@@ -50,6 +50,7 @@ func (s *sandbox) transact(ctx context.Context, request *agentv1.TransactRequest
 	if !s.gate.drainWriters(s.life) {
 		return nil, problem.New(problem.SandboxBusy, "another command or write is under way, and a transaction needs the sandbox to itself; try again when it has ended")
 	}
+	s.gate.cutTunnels()
 
 	defer s.tidy()
 	ctx, cancel := s.work(ctx)
@@ -70,7 +71,7 @@ func (s *sandbox) transact(ctx context.Context, request *agentv1.TransactRequest
 	}
 	exit := result.GetExit()
 	succeeded := execErr == nil && exit.GetCode() == 0 && !exit.GetTimedOut() && !exit.GetOomKilled()
-	neverRan := problem.Is(execErr, problem.InvalidRequest)
+	neverRan := problem.Is(execErr, problem.InvalidRequest) || problem.Is(execErr, problem.PermissionDenied)
 	if succeeded && !request.GetDryRun() || neverRan {
 		err := s.update(func(r *record) { r.Image = "" })
 		if err == nil {
@@ -105,7 +106,7 @@ func (s *sandbox) execAlone(ctx context.Context, request *agentv1.TransactReques
 		}
 	}()
 	result, err := s.machine.guest.processes.Exec(ctx, exec)
-	if err == nil || problem.Is(err, problem.InvalidRequest) || problem.Is(err, problem.SandboxLimit) {
+	if err == nil || problem.Is(err, problem.InvalidRequest) || problem.Is(err, problem.PermissionDenied) || problem.Is(err, problem.SandboxLimit) {
 		return result, err
 	}
 	return nil, problem.New(problem.Interrupted, "the sandbox stopped answering during the command, and was rolled back")

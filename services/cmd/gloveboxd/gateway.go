@@ -63,6 +63,7 @@ func gatewayCommand() *cobra.Command {
 	keys.addTo(flags)
 	addAddressFlags(flags, &config.Ops.Addresses)
 	flags.StringVar(&config.REST.PublicURL, "public-url", "", "where browsers reach the API, such as https://example.com")
+	flags.Var(&config.REST.Services, "service-url", "where browsers reach sandboxes' ports, such as https://*.example.net")
 	flags.DurationVar(&config.Ops.SessionLifetime, "session-lifetime", config.Ops.SessionLifetime, "how long a sign-in lasts")
 	flags.DurationVar(&config.Ops.SigningKeyLifetime, "signing-key-lifetime", config.Ops.SigningKeyLifetime, "how long one key signs tokens")
 	flags.StringVar(&config.Ops.OIDC.Issuer, "oidc-issuer", "", "URL of the OpenID Connect provider")

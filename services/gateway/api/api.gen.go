@@ -1202,6 +1202,12 @@ type CreatePoolRequest struct {
 	Vcpus  int    `json:"vcpus,omitempty,omitzero"`
 }
 
+// CreatePortLinkRequest defines model for CreatePortLinkRequest.
+type CreatePortLinkRequest struct {
+	// TTLSeconds The default is 900, or the time that the caller has left if that is less.
+	TTLSeconds int `json:"ttl_seconds,omitempty,omitzero"`
+}
+
 // CreateProfileRequest Example: {"name":"packages","policy":{"network":{"allow":["mirror.example.com:443"]}}}
 type CreateProfileRequest struct {
 	Description *Description `json:"description,omitempty"`
@@ -1896,6 +1902,52 @@ type PoolList struct {
 
 // PoolMinimum The machines to keep waiting on each host.
 type PoolMinimum = int
+
+// Port defines model for Port.
+type Port struct {
+	Port int `json:"port"`
+
+	// Public Whether it is shared, and the tenant's ceiling allows that.
+	Public   bool      `json:"public"`
+	SharedAt time.Time `json:"shared_at,omitempty,omitzero"`
+
+	// SharedBy The actor who shared it.
+	SharedBy string `json:"shared_by,omitempty,omitzero"`
+
+	// URL Null where the installation has no wildcard domain.
+	URL *string `json:"url"`
+}
+
+// PortLink defines model for PortLink.
+type PortLink struct {
+	CreatedAt time.Time `json:"created_at"`
+	CreatedBy string    `json:"created_by"`
+	ExpiresAt time.Time `json:"expires_at"`
+	ID        ID        `json:"id"`
+	Port      int       `json:"port"`
+
+	// Secret The value of the query parameter `glovebox_link`.
+	Secret string `json:"secret,omitempty,omitzero"`
+
+	// URL Left out where the installation has no wildcard domain.
+	URL string `json:"url,omitempty,omitzero"`
+}
+
+// PortLinkList defines model for PortLinkList.
+type PortLinkList struct {
+	Items []PortLink `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// PortList defines model for PortList.
+type PortList struct {
+	Items []Port `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
 
 // Problem An error, in the form of RFC 9457.
 type Problem struct {
@@ -2745,6 +2797,9 @@ type OutputCursor = string
 // PageCursor defines model for PageCursor.
 type PageCursor = string
 
+// PortNumber defines model for PortNumber.
+type PortNumber = int
+
 // ProcessID defines model for ProcessID.
 type ProcessID = ID
 
@@ -3433,6 +3488,22 @@ type GetMetricsParams struct {
 	Until time.Time `form:"until,omitempty" json:"until,omitempty,omitzero"`
 }
 
+// ListPortLinksParams defines parameters for ListPortLinks.
+type ListPortLinksParams struct {
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// CreatePortLinkParams defines parameters for CreatePortLink.
+type CreatePortLinkParams struct {
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
 // ListProcessesParams defines parameters for ListProcesses.
 type ListProcessesParams struct {
 	// Limit The most items in a page.
@@ -3721,6 +3792,9 @@ type ForkSandboxJSONRequestBody = ForkRequest
 
 // PauseSandboxJSONRequestBody defines body for PauseSandbox for application/json ContentType.
 type PauseSandboxJSONRequestBody = PauseRequest
+
+// CreatePortLinkJSONRequestBody defines body for CreatePortLink for application/json ContentType.
+type CreatePortLinkJSONRequestBody = CreatePortLinkRequest
 
 // StartProcessJSONRequestBody defines body for StartProcess for application/json ContentType.
 type StartProcessJSONRequestBody = StartProcessRequest
@@ -4075,6 +4149,30 @@ type ServerInterface interface {
 	// GetSandboxPolicy Get a sandbox's effective policy
 	// (GET /v1/sandboxes/{sandbox}/policy)
 	GetSandboxPolicy(w http.ResponseWriter, r *http.Request, sandbox SandboxID)
+	// ListPorts List a sandbox's shared ports
+	// (GET /v1/sandboxes/{sandbox}/ports)
+	ListPorts(w http.ResponseWriter, r *http.Request, sandbox SandboxID)
+	// GetPort Get a port's URL
+	// (GET /v1/sandboxes/{sandbox}/ports/{port})
+	GetPort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber)
+	// ListPortLinks List a port's working links
+	// (GET /v1/sandboxes/{sandbox}/ports/{port}/links)
+	ListPortLinks(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber, params ListPortLinksParams)
+	// CreatePortLink Make an expiring link to a port
+	// (POST /v1/sandboxes/{sandbox}/ports/{port}/links)
+	CreatePortLink(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber, params CreatePortLinkParams)
+	// RevokePortLink Revoke a link
+	// (DELETE /v1/sandboxes/{sandbox}/ports/{port}/links/{link})
+	RevokePortLink(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber, link ID)
+	// UnsharePort Make a port private again
+	// (DELETE /v1/sandboxes/{sandbox}/ports/{port}/share)
+	UnsharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber)
+	// SharePort Make a port public
+	// (PUT /v1/sandboxes/{sandbox}/ports/{port}/share)
+	SharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber)
+	// OpenTunnel Open a TCP connection to a port, over WebSocket
+	// (GET /v1/sandboxes/{sandbox}/ports/{port}/tunnel)
+	OpenTunnel(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber)
 	// ListProcesses List background processes and terminals
 	// (GET /v1/sandboxes/{sandbox}/processes)
 	ListProcesses(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ListProcessesParams)
@@ -4803,6 +4901,54 @@ func (_ Unimplemented) PauseSandbox(w http.ResponseWriter, r *http.Request, sand
 // GetSandboxPolicy Get a sandbox's effective policy
 // (GET /v1/sandboxes/{sandbox}/policy)
 func (_ Unimplemented) GetSandboxPolicy(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListPorts List a sandbox's shared ports
+// (GET /v1/sandboxes/{sandbox}/ports)
+func (_ Unimplemented) ListPorts(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetPort Get a port's URL
+// (GET /v1/sandboxes/{sandbox}/ports/{port})
+func (_ Unimplemented) GetPort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListPortLinks List a port's working links
+// (GET /v1/sandboxes/{sandbox}/ports/{port}/links)
+func (_ Unimplemented) ListPortLinks(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber, params ListPortLinksParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreatePortLink Make an expiring link to a port
+// (POST /v1/sandboxes/{sandbox}/ports/{port}/links)
+func (_ Unimplemented) CreatePortLink(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber, params CreatePortLinkParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RevokePortLink Revoke a link
+// (DELETE /v1/sandboxes/{sandbox}/ports/{port}/links/{link})
+func (_ Unimplemented) RevokePortLink(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber, link ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// UnsharePort Make a port private again
+// (DELETE /v1/sandboxes/{sandbox}/ports/{port}/share)
+func (_ Unimplemented) UnsharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// SharePort Make a port public
+// (PUT /v1/sandboxes/{sandbox}/ports/{port}/share)
+func (_ Unimplemented) SharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// OpenTunnel Open a TCP connection to a port, over WebSocket
+// (GET /v1/sandboxes/{sandbox}/ports/{port}/tunnel)
+func (_ Unimplemented) OpenTunnel(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -9596,6 +9742,339 @@ func (siw *ServerInterfaceWrapper) GetSandboxPolicy(w http.ResponseWriter, r *ht
 	handler.ServeHTTP(w, r)
 }
 
+// ListPorts operation middleware
+func (siw *ServerInterfaceWrapper) ListPorts(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListPorts(w, r, sandbox)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetPort operation middleware
+func (siw *ServerInterfaceWrapper) GetPort(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "port" -------------
+	var port PortNumber
+
+	err = runtime.BindStyledParameterWithOptions("simple", "port", chi.URLParam(r, "port"), &port, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "port", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetPort(w, r, sandbox, port)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListPortLinks operation middleware
+func (siw *ServerInterfaceWrapper) ListPortLinks(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "port" -------------
+	var port PortNumber
+
+	err = runtime.BindStyledParameterWithOptions("simple", "port", chi.URLParam(r, "port"), &port, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "port", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListPortLinksParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListPortLinks(w, r, sandbox, port, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreatePortLink operation middleware
+func (siw *ServerInterfaceWrapper) CreatePortLink(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "port" -------------
+	var port PortNumber
+
+	err = runtime.BindStyledParameterWithOptions("simple", "port", chi.URLParam(r, "port"), &port, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "port", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CreatePortLinkParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreatePortLink(w, r, sandbox, port, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RevokePortLink operation middleware
+func (siw *ServerInterfaceWrapper) RevokePortLink(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "port" -------------
+	var port PortNumber
+
+	err = runtime.BindStyledParameterWithOptions("simple", "port", chi.URLParam(r, "port"), &port, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "port", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "link" -------------
+	var link ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "link", chi.URLParam(r, "link"), &link, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "link", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RevokePortLink(w, r, sandbox, port, link)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// UnsharePort operation middleware
+func (siw *ServerInterfaceWrapper) UnsharePort(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "port" -------------
+	var port PortNumber
+
+	err = runtime.BindStyledParameterWithOptions("simple", "port", chi.URLParam(r, "port"), &port, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "port", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.UnsharePort(w, r, sandbox, port)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// SharePort operation middleware
+func (siw *ServerInterfaceWrapper) SharePort(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "port" -------------
+	var port PortNumber
+
+	err = runtime.BindStyledParameterWithOptions("simple", "port", chi.URLParam(r, "port"), &port, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "port", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.SharePort(w, r, sandbox, port)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// OpenTunnel operation middleware
+func (siw *ServerInterfaceWrapper) OpenTunnel(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "port" -------------
+	var port PortNumber
+
+	err = runtime.BindStyledParameterWithOptions("simple", "port", chi.URLParam(r, "port"), &port, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "port", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.OpenTunnel(w, r, sandbox, port)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListProcesses operation middleware
 func (siw *ServerInterfaceWrapper) ListProcesses(w http.ResponseWriter, r *http.Request) {
 
@@ -11674,6 +12153,30 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/policy", wrapper.GetSandboxPolicy)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/ports", wrapper.ListPorts)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/ports/{port}", wrapper.GetPort)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/ports/{port}/links", wrapper.ListPortLinks)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/ports/{port}/links", wrapper.CreatePortLink)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/sandboxes/{sandbox}/ports/{port}/links/{link}", wrapper.RevokePortLink)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/sandboxes/{sandbox}/ports/{port}/share", wrapper.UnsharePort)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/sandboxes/{sandbox}/ports/{port}/share", wrapper.SharePort)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/ports/{port}/tunnel", wrapper.OpenTunnel)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/processes", wrapper.ListProcesses)
@@ -16738,6 +17241,375 @@ func (response GetSandboxPolicydefaultApplicationProblemPlusJSONResponse) VisitG
 	return err
 }
 
+type ListPortsRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+}
+
+type ListPortsResponseObject interface {
+	VisitListPortsResponse(w http.ResponseWriter) error
+}
+
+type ListPorts200JSONResponse PortList
+
+func (response ListPorts200JSONResponse) VisitListPortsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPortsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListPortsdefaultApplicationProblemPlusJSONResponse) VisitListPortsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetPortRequestObject struct {
+	Sandbox SandboxID  `json:"sandbox"`
+	Port    PortNumber `json:"port"`
+}
+
+type GetPortResponseObject interface {
+	VisitGetPortResponse(w http.ResponseWriter) error
+}
+
+type GetPort200JSONResponse Port
+
+func (response GetPort200JSONResponse) VisitGetPortResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetPortdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetPortdefaultApplicationProblemPlusJSONResponse) VisitGetPortResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPortLinksRequestObject struct {
+	Sandbox SandboxID  `json:"sandbox"`
+	Port    PortNumber `json:"port"`
+	Params  ListPortLinksParams
+}
+
+type ListPortLinksResponseObject interface {
+	VisitListPortLinksResponse(w http.ResponseWriter) error
+}
+
+type ListPortLinks200JSONResponse PortLinkList
+
+func (response ListPortLinks200JSONResponse) VisitListPortLinksResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPortLinksdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListPortLinksdefaultApplicationProblemPlusJSONResponse) VisitListPortLinksResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreatePortLinkRequestObject struct {
+	Sandbox SandboxID  `json:"sandbox"`
+	Port    PortNumber `json:"port"`
+	Params  CreatePortLinkParams
+	Body    *CreatePortLinkJSONRequestBody
+}
+
+type CreatePortLinkResponseObject interface {
+	VisitCreatePortLinkResponse(w http.ResponseWriter) error
+}
+
+type CreatePortLink201JSONResponse PortLink
+
+func (response CreatePortLink201JSONResponse) VisitCreatePortLinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreatePortLinkdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response CreatePortLinkdefaultApplicationProblemPlusJSONResponse) VisitCreatePortLinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RevokePortLinkRequestObject struct {
+	Sandbox SandboxID  `json:"sandbox"`
+	Port    PortNumber `json:"port"`
+	Link    ID         `json:"link"`
+}
+
+type RevokePortLinkResponseObject interface {
+	VisitRevokePortLinkResponse(w http.ResponseWriter) error
+}
+
+type RevokePortLink204Response struct {
+}
+
+func (response RevokePortLink204Response) VisitRevokePortLinkResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type RevokePortLinkdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response RevokePortLinkdefaultApplicationProblemPlusJSONResponse) VisitRevokePortLinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UnsharePortRequestObject struct {
+	Sandbox SandboxID  `json:"sandbox"`
+	Port    PortNumber `json:"port"`
+}
+
+type UnsharePortResponseObject interface {
+	VisitUnsharePortResponse(w http.ResponseWriter) error
+}
+
+type UnsharePort204Response struct {
+}
+
+func (response UnsharePort204Response) VisitUnsharePortResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type UnsharePortdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response UnsharePortdefaultApplicationProblemPlusJSONResponse) VisitUnsharePortResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SharePortRequestObject struct {
+	Sandbox SandboxID  `json:"sandbox"`
+	Port    PortNumber `json:"port"`
+}
+
+type SharePortResponseObject interface {
+	VisitSharePortResponse(w http.ResponseWriter) error
+}
+
+type SharePort200JSONResponse Port
+
+func (response SharePort200JSONResponse) VisitSharePortResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SharePortdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response SharePortdefaultApplicationProblemPlusJSONResponse) VisitSharePortResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type OpenTunnelRequestObject struct {
+	Sandbox SandboxID  `json:"sandbox"`
+	Port    PortNumber `json:"port"`
+}
+
+type OpenTunnelResponseObject interface {
+	VisitOpenTunnelResponse(w http.ResponseWriter) error
+}
+
+type OpenTunnel101Response struct {
+}
+
+func (response OpenTunnel101Response) VisitOpenTunnelResponse(w http.ResponseWriter) error {
+	w.WriteHeader(101)
+	return nil
+}
+
+type OpenTunneldefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response OpenTunneldefaultApplicationProblemPlusJSONResponse) VisitOpenTunnelResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListProcessesRequestObject struct {
 	Sandbox SandboxID `json:"sandbox"`
 	Params  ListProcessesParams
@@ -19019,6 +19891,30 @@ type StrictServerInterface interface {
 	// GetSandboxPolicy Get a sandbox's effective policy
 	// (GET /v1/sandboxes/{sandbox}/policy)
 	GetSandboxPolicy(ctx context.Context, request GetSandboxPolicyRequestObject) (GetSandboxPolicyResponseObject, error)
+	// ListPorts List a sandbox's shared ports
+	// (GET /v1/sandboxes/{sandbox}/ports)
+	ListPorts(ctx context.Context, request ListPortsRequestObject) (ListPortsResponseObject, error)
+	// GetPort Get a port's URL
+	// (GET /v1/sandboxes/{sandbox}/ports/{port})
+	GetPort(ctx context.Context, request GetPortRequestObject) (GetPortResponseObject, error)
+	// ListPortLinks List a port's working links
+	// (GET /v1/sandboxes/{sandbox}/ports/{port}/links)
+	ListPortLinks(ctx context.Context, request ListPortLinksRequestObject) (ListPortLinksResponseObject, error)
+	// CreatePortLink Make an expiring link to a port
+	// (POST /v1/sandboxes/{sandbox}/ports/{port}/links)
+	CreatePortLink(ctx context.Context, request CreatePortLinkRequestObject) (CreatePortLinkResponseObject, error)
+	// RevokePortLink Revoke a link
+	// (DELETE /v1/sandboxes/{sandbox}/ports/{port}/links/{link})
+	RevokePortLink(ctx context.Context, request RevokePortLinkRequestObject) (RevokePortLinkResponseObject, error)
+	// UnsharePort Make a port private again
+	// (DELETE /v1/sandboxes/{sandbox}/ports/{port}/share)
+	UnsharePort(ctx context.Context, request UnsharePortRequestObject) (UnsharePortResponseObject, error)
+	// SharePort Make a port public
+	// (PUT /v1/sandboxes/{sandbox}/ports/{port}/share)
+	SharePort(ctx context.Context, request SharePortRequestObject) (SharePortResponseObject, error)
+	// OpenTunnel Open a TCP connection to a port, over WebSocket
+	// (GET /v1/sandboxes/{sandbox}/ports/{port}/tunnel)
+	OpenTunnel(ctx context.Context, request OpenTunnelRequestObject) (OpenTunnelResponseObject, error)
 	// ListProcesses List background processes and terminals
 	// (GET /v1/sandboxes/{sandbox}/processes)
 	ListProcesses(ctx context.Context, request ListProcessesRequestObject) (ListProcessesResponseObject, error)
@@ -22044,6 +22940,234 @@ func (sh *strictHandler) GetSandboxPolicy(w http.ResponseWriter, r *http.Request
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetSandboxPolicyResponseObject); ok {
 		if err := validResponse.VisitGetSandboxPolicyResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListPorts operation middleware
+func (sh *strictHandler) ListPorts(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
+	var request ListPortsRequestObject
+
+	request.Sandbox = sandbox
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListPorts(ctx, request.(ListPortsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListPorts")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListPortsResponseObject); ok {
+		if err := validResponse.VisitListPortsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetPort operation middleware
+func (sh *strictHandler) GetPort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber) {
+	var request GetPortRequestObject
+
+	request.Sandbox = sandbox
+	request.Port = port
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetPort(ctx, request.(GetPortRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetPort")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetPortResponseObject); ok {
+		if err := validResponse.VisitGetPortResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListPortLinks operation middleware
+func (sh *strictHandler) ListPortLinks(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber, params ListPortLinksParams) {
+	var request ListPortLinksRequestObject
+
+	request.Sandbox = sandbox
+	request.Port = port
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListPortLinks(ctx, request.(ListPortLinksRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListPortLinks")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListPortLinksResponseObject); ok {
+		if err := validResponse.VisitListPortLinksResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreatePortLink operation middleware
+func (sh *strictHandler) CreatePortLink(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber, params CreatePortLinkParams) {
+	var request CreatePortLinkRequestObject
+
+	request.Sandbox = sandbox
+	request.Port = port
+	request.Params = params
+
+	var body CreatePortLinkJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreatePortLink(ctx, request.(CreatePortLinkRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreatePortLink")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreatePortLinkResponseObject); ok {
+		if err := validResponse.VisitCreatePortLinkResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RevokePortLink operation middleware
+func (sh *strictHandler) RevokePortLink(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber, link ID) {
+	var request RevokePortLinkRequestObject
+
+	request.Sandbox = sandbox
+	request.Port = port
+	request.Link = link
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RevokePortLink(ctx, request.(RevokePortLinkRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RevokePortLink")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RevokePortLinkResponseObject); ok {
+		if err := validResponse.VisitRevokePortLinkResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UnsharePort operation middleware
+func (sh *strictHandler) UnsharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber) {
+	var request UnsharePortRequestObject
+
+	request.Sandbox = sandbox
+	request.Port = port
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.UnsharePort(ctx, request.(UnsharePortRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UnsharePort")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(UnsharePortResponseObject); ok {
+		if err := validResponse.VisitUnsharePortResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// SharePort operation middleware
+func (sh *strictHandler) SharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber) {
+	var request SharePortRequestObject
+
+	request.Sandbox = sandbox
+	request.Port = port
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.SharePort(ctx, request.(SharePortRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SharePort")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(SharePortResponseObject); ok {
+		if err := validResponse.VisitSharePortResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// OpenTunnel operation middleware
+func (sh *strictHandler) OpenTunnel(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber) {
+	var request OpenTunnelRequestObject
+
+	request.Sandbox = sandbox
+	request.Port = port
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.OpenTunnel(ctx, request.(OpenTunnelRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "OpenTunnel")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(OpenTunnelResponseObject); ok {
+		if err := validResponse.VisitOpenTunnelResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

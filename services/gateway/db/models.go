@@ -60,6 +60,13 @@ type PoolState struct {
 	Problem   string
 }
 
+type PublicPort struct {
+	SandboxID string
+	Port      int32
+	SharedBy  string
+	SharedAt  time.Time
+}
+
 type Quota struct {
 	TenantID          string
 	Sandboxes         *int64

@@ -98,6 +98,8 @@ func checkExpiry(who auth.Principal) error {
 
 func (s *Service) lookUp(ctx context.Context, credential Credential) (*verdict, error) {
 	switch {
+	case credential.Visit != Visit{}:
+		return s.lookUpVisit(ctx, credential.Visit)
 	case credential.Session != "":
 		return s.lookUpSession(ctx, credential.Session)
 	case strings.Contains(credential.Bearer, "."):
@@ -131,6 +133,10 @@ func (s *Service) lookUpToken(ctx context.Context, text string) (*verdict, error
 	if err != nil {
 		return nil, err
 	}
+	return s.lookUpTokenSecret(ctx, secret, signingKeyID)
+}
+
+func (s *Service) lookUpTokenSecret(ctx context.Context, secret auth.Secret, signingKeyID string) (*verdict, error) {
 	row, err := s.queries.FindToken(ctx, secret.Hash())
 	if err != nil {
 		return nil, ifMissing(err, errRevoked)

@@ -19,11 +19,14 @@ type Credential struct {
 	Bearer string
 	// Session is the value of a session's cookie.
 	Session string
+	Visit   Visit
 }
 
 type credentialHash = [sha256.Size]byte
 
-func (c Credential) hash() credentialHash { return sha256.Sum256([]byte(c.Bearer + "\n" + c.Session)) }
+func (c Credential) hash() credentialHash {
+	return sha256.Sum256([]byte(c.Bearer + "\n" + c.Session + c.Visit.key()))
+}
 
 // verdict is what the database said of a credential.
 type verdict struct {

@@ -42,7 +42,7 @@ var relayedCodes = []problem.Code{
 	problem.StaleEpoch, problem.SandboxPaused, problem.WrongState, problem.NotFound, problem.InTransaction,
 	problem.SandboxBusy, problem.Interrupted, problem.Unavailable, problem.NoCapacity, problem.Unsatisfiable,
 	problem.InvalidRequest, problem.AlreadyExists, problem.TooLarge, problem.InvalidRange, problem.FileNotFound,
-	problem.PermissionDenied, problem.ProcessNotFound, problem.SandboxLimit, problem.DiskFull,
+	problem.PermissionDenied, problem.ProcessNotFound, problem.SandboxLimit, problem.DiskFull, problem.PortClosed,
 }
 
 // link carries one try of a request through an agent to a guest, and notes how far it got.

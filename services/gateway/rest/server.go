@@ -14,6 +14,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/api"
 	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/gateway/portproxy"
 	"github.com/glovebox/glovebox/services/internal/linger"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
@@ -29,6 +30,8 @@ type Config struct {
 	TrustedProxies []netip.Prefix
 	// PublicURL is where browsers reach the API, such as "https://example.com". It may be empty.
 	PublicURL string
+	// Services is where sandboxes' ports have their URLs.
+	Services portproxy.Domain
 }
 
 type server struct {

@@ -51,7 +51,7 @@ func (s *server) AttachTerminal(ctx context.Context, request api.AttachTerminalR
 
 		var group sync.WaitGroup
 		group.Go(func() { detach(attached.relayInput(ctx)) })
-		group.Go(func() { attached.ping(ctx) })
+		group.Go(func() { s.ping(ctx, socket) })
 		attached.relayOutput(ctx, output)
 		detach(nil)
 		_ = socket.Close(websocket.StatusNormalClosure, "") // It closes the connection even if the client is gone.
@@ -64,7 +64,7 @@ func (s *server) AttachTerminal(ctx context.Context, request api.AttachTerminalR
 func accept(w http.ResponseWriter, r *http.Request) (*websocket.Conn, error) {
 	socket, err := websocket.Accept(upgradeOnly{w}, r, nil)
 	if err != nil {
-		return nil, invalid("connect to a terminal with a WebSocket client: %s",
+		return nil, invalid("connect with a WebSocket client: %s",
 			strings.TrimPrefix(err.Error(), "failed to accept WebSocket connection: "))
 	}
 	socket.SetReadLimit(maxFrameBytes)
@@ -159,16 +159,16 @@ func (t *terminal) resize(ctx context.Context, frame []byte) error {
 
 // ping keeps proxies from closing a quiet connection, and lets TCP find a dead one. A missing pong proves nothing,
 // since it may be queued behind input that the terminal has not taken yet.
-func (t *terminal) ping(ctx context.Context) {
-	ticker := time.NewTicker(t.server.config.KeepAlive)
+func (s *server) ping(ctx context.Context, socket *websocket.Conn) {
+	ticker := time.NewTicker(s.config.KeepAlive)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			wait, cancel := context.WithTimeout(context.WithoutCancel(ctx), t.server.config.IdleTimeout)
-			_ = t.socket.Ping(wait)
+			wait, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.config.IdleTimeout)
+			_ = socket.Ping(wait)
 			cancel()
 		}
 	}

@@ -26,6 +26,9 @@ const (
 	ArchivePath = "/archive"
 )
 
+// TunnelPath connects a GET to the TCP port in the query parameter "port", as package tunnel describes.
+const TunnelPath = "/tunnel"
+
 // An agent relays ProcessService, FileService and the routes above, at the same paths, to the sandbox that these
 // headers name. It refuses with StaleEpoch, SandboxPaused, InTransaction, WrongState or Unavailable before the guest
 // sees anything, so such a request may be sent again. A request that a pause, rollback or delete cuts short gets
