@@ -1629,7 +1629,7 @@ paths:
       operationId: getSandboxPolicy
       tags: [policy]
       x-scope: sandboxes:read
-      x-audit: {action: sandbox.get_policy, refusals_only: true}
+      x-audit: {action: sandbox.get_policy, read: true}
       summary: Get a sandbox's effective policy
       responses:
         '200':
@@ -1665,7 +1665,7 @@ paths:
       operationId: listProfiles
       tags: [policy]
       x-scope: policies:read
-      x-audit: {action: profile.list, refusals_only: true}
+      x-audit: {action: profile.list, read: true}
       summary: List profiles
       description: |
         The tenant's own and the shared ones, newest first.
@@ -1687,7 +1687,7 @@ paths:
       operationId: getProfile
       tags: [policy]
       x-scope: policies:read
-      x-audit: {action: profile.get, refusals_only: true}
+      x-audit: {action: profile.get, read: true}
       summary: Get a profile
       responses:
         '200':
@@ -1755,7 +1755,7 @@ paths:
       operationId: listSharedProfiles
       tags: [admin]
       x-scope: admin
-      x-audit: {action: profile.list, refusals_only: true}
+      x-audit: {action: profile.list, read: true}
       summary: List shared profiles
       description: |
         Newest first.
@@ -1777,7 +1777,7 @@ paths:
       operationId: getSharedProfile
       tags: [admin]
       x-scope: admin
-      x-audit: {action: profile.get, refusals_only: true}
+      x-audit: {action: profile.get, read: true}
       summary: Get a shared profile
       responses:
         '200':
@@ -1823,7 +1823,7 @@ paths:
       operationId: getCeiling
       tags: [policy]
       x-scope: policies:read
-      x-audit: {action: ceiling.get, refusals_only: true}
+      x-audit: {action: ceiling.get, read: true}
       summary: Get the tenant's ceiling
       responses:
         '200':
@@ -1839,7 +1839,7 @@ paths:
       operationId: getTenantCeiling
       tags: [admin]
       x-scope: admin
-      x-audit: {action: ceiling.get, refusals_only: true}
+      x-audit: {action: ceiling.get, read: true}
       summary: Get a tenant's ceiling
       responses:
         '200':
@@ -2351,7 +2351,7 @@ paths:
       operationId: listSecrets
       tags: [secrets]
       x-scope: secrets:read
-      x-audit: {action: secret.list, refusals_only: true}
+      x-audit: {action: secret.list, read: true}
       summary: List secrets
       description: |
         Newest first.
@@ -2373,7 +2373,7 @@ paths:
       operationId: getSecret
       tags: [secrets]
       x-scope: secrets:read
-      x-audit: {action: secret.get, refusals_only: true}
+      x-audit: {action: secret.get, read: true}
       summary: Get a secret
       responses:
         '200':

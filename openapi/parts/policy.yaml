@@ -6,7 +6,7 @@ paths:
       operationId: getSandboxPolicy
       tags: [policy]
       x-scope: sandboxes:read
-      x-audit: {action: sandbox.get_policy, refusals_only: true}
+      x-audit: {action: sandbox.get_policy, read: true}
       summary: Get a sandbox's effective policy
       responses:
         '200':
@@ -43,7 +43,7 @@ paths:
       operationId: listProfiles
       tags: [policy]
       x-scope: policies:read
-      x-audit: {action: profile.list, refusals_only: true}
+      x-audit: {action: profile.list, read: true}
       summary: List profiles
       description: |
         The tenant's own and the shared ones, newest first.
@@ -66,7 +66,7 @@ paths:
       operationId: getProfile
       tags: [policy]
       x-scope: policies:read
-      x-audit: {action: profile.get, refusals_only: true}
+      x-audit: {action: profile.get, read: true}
       summary: Get a profile
       responses:
         '200':
@@ -135,7 +135,7 @@ paths:
       operationId: listSharedProfiles
       tags: [admin]
       x-scope: admin
-      x-audit: {action: profile.list, refusals_only: true}
+      x-audit: {action: profile.list, read: true}
       summary: List shared profiles
       description: |
         Newest first.
@@ -158,7 +158,7 @@ paths:
       operationId: getSharedProfile
       tags: [admin]
       x-scope: admin
-      x-audit: {action: profile.get, refusals_only: true}
+      x-audit: {action: profile.get, read: true}
       summary: Get a shared profile
       responses:
         '200':
@@ -205,7 +205,7 @@ paths:
       operationId: getCeiling
       tags: [policy]
       x-scope: policies:read
-      x-audit: {action: ceiling.get, refusals_only: true}
+      x-audit: {action: ceiling.get, read: true}
       summary: Get the tenant's ceiling
       responses:
         '200':
@@ -222,7 +222,7 @@ paths:
       operationId: getTenantCeiling
       tags: [admin]
       x-scope: admin
-      x-audit: {action: ceiling.get, refusals_only: true}
+      x-audit: {action: ceiling.get, read: true}
       summary: Get a tenant's ceiling
       responses:
         '200':

@@ -27,7 +27,7 @@ paths:
       operationId: listSecrets
       tags: [secrets]
       x-scope: secrets:read
-      x-audit: {action: secret.list, refusals_only: true}
+      x-audit: {action: secret.list, read: true}
       summary: List secrets
       description: |
         Newest first.
@@ -50,7 +50,7 @@ paths:
       operationId: getSecret
       tags: [secrets]
       x-scope: secrets:read
-      x-audit: {action: secret.get, refusals_only: true}
+      x-audit: {action: secret.get, read: true}
       summary: Get a secret
       responses:
         '200':

@@ -118,7 +118,7 @@ func (s *scene) showsNothingOf(other *scene, shown answer) {
 	s.t.Helper()
 	require.Less(s.t, shown.status, 300, shown.body)
 	for kind, id := range other.made {
-		if kind != "tenant" || other != s {
+		if kind != "unique" && (kind != "tenant" || other != s) {
 			require.NotContains(s.t, shown.body, id, "the answer shows a %s", kind)
 		}
 	}

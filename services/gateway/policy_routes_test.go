@@ -3,7 +3,6 @@ package gateway_test
 import (
 	"context"
 	"maps"
-	"strings"
 
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 )
@@ -16,10 +15,10 @@ const (
 func init() {
 	maps.Copy(walked, map[string]trial{
 		"getSandboxPolicy": {}, "getCeiling": {}, "getTenantCeiling": {}, "setTenantCeiling": {body: `{}`},
-		"createProfile": {body: `{"name": "a", "policy": {}}`}, "listProfiles": {}, "getProfile": {}, "updateProfile": {}, "deleteProfile": {},
+		"createProfile": {body: anyProfile}, "listProfiles": {}, "getProfile": {}, "updateProfile": {}, "deleteProfile": {},
 		"createSharedProfile": {body: anyProfile}, "listSharedProfiles": {}, "getSharedProfile": {}, "updateSharedProfile": {},
 		"deleteSharedProfile": {},
-		"createSecret":        {body: strings.Replace(anySecret, "{unique}", "", 1)}, "listSecrets": {}, "getSecret": {}, "updateSecret": {}, "deleteSecret": {},
+		"createSecret":        {body: anySecret}, "listSecrets": {}, "getSecret": {}, "updateSecret": {}, "deleteSecret": {},
 	})
 	objects["secret"] = func(s *scene) string { return s.make(s.owner, "/v1/secrets", anySecret) }
 	objects["profile"] = func(s *scene) string {

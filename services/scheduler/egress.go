@@ -63,6 +63,9 @@ func (s egressService) ReportDecisions(ctx context.Context, request *schedulerv1
 		if !ours || !ids.Valid(decision.GetId()) {
 			continue
 		}
+		if err := s.noteForApprovals(ctx, decision); err != nil {
+			return nil, err
+		}
 		if event, audited := eventOf(decision, tenantID); audited {
 			events = append(events, event)
 		}

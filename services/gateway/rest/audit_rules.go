@@ -44,7 +44,6 @@ func newAuditRule(method string, described *openapi3.Operation, made *operation)
 	if err != nil {
 		return nil, err
 	}
-	encoded = bytes.Replace(encoded, []byte(`"refusals_only"`), []byte(`"read"`), 1) // The marker's former name.
 	rule := &auditRule{}
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.DisallowUnknownFields()
