@@ -9,6 +9,7 @@ PACKAGES ?= ./... ./e2e/...
 
 BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev lz4 mmdebstrap xz-utils zstd
 HOST_PACKAGES := curl e2fsprogs erofs-utils mount postgresql qemu-system-x86 redis-server xfsprogs
+TEST_PACKAGES := busybox-static docker-registry
 
 .PHONY: build run generate lint test test-kvm bench programs packages go
 .NOTPARALLEL:
@@ -30,6 +31,7 @@ lint: go
 
 # One package at a time, since several of them boot machines. Only the test binaries run as root.
 test: build
+	@scripts/install-packages.sh $(TEST_PACKAGES)
 	go test -p 1 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
 
 test-kvm: build

@@ -180,3 +180,65 @@ BEGIN
     PERFORM hold_image('version/' || t.id || '/' || t.last_version, tenant, manifest);
 END $$;
 -- +goose StatementEnd
+
+CREATE TABLE uploads (
+    id         text PRIMARY KEY,
+    tenant_id  text NOT NULL REFERENCES tenants ON DELETE CASCADE,
+    digest     text NOT NULL,
+    size_bytes bigint NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    expires_at timestamptz NOT NULL
+);
+CREATE INDEX uploads_by_tenant ON uploads (tenant_id, created_at, id);
+CREATE TRIGGER release_holds AFTER DELETE ON uploads FOR EACH ROW EXECUTE FUNCTION release_holds_of_row('upload');
+
+CREATE TABLE builds (
+    id           text PRIMARY KEY,
+    tenant_id    text NOT NULL REFERENCES tenants ON DELETE CASCADE,
+    -- The template may have been deleted since.
+    template_id  text NOT NULL,
+    template     text NOT NULL,
+    version      integer NOT NULL,
+    tags         text[] NOT NULL,
+    state        text NOT NULL DEFAULT 'queued' CHECK (state IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')),
+    error_code   text NOT NULL DEFAULT '',
+    error_detail text NOT NULL DEFAULT '',
+    -- What to build, with its arguments and credentials. It is dropped when the build ends.
+    spec         sealed,
+    job_id       bigint NOT NULL,
+    -- Rises when a worker takes the build, and fences off the one before. A worker that lets its lease pass is dead.
+    attempt      integer NOT NULL DEFAULT 0,
+    leased_until timestamptz NOT NULL DEFAULT now(),
+    log_bytes    bigint NOT NULL DEFAULT 0,
+    created_by   text NOT NULL,
+    created_at   timestamptz NOT NULL DEFAULT now(),
+    started_at   timestamptz,
+    ended_at     timestamptz
+);
+CREATE INDEX builds_by_tenant ON builds (tenant_id, created_at, id);
+CREATE INDEX builds_under_way ON builds (template_id) WHERE ended_at IS NULL;
+CREATE INDEX builds_by_end ON builds (ended_at);
+CREATE INDEX sandboxes_of_builds ON sandboxes (tenant_id) WHERE labels ? 'glovebox.build' AND state <> 'deleted';
+CREATE TRIGGER require_active_tenant BEFORE INSERT ON builds FOR EACH ROW EXECUTE FUNCTION require_active_tenant();
+CREATE TRIGGER release_holds AFTER DELETE ON builds FOR EACH ROW EXECUTE FUNCTION release_holds_of_row('build');
+
+CREATE TABLE build_logs (
+    build_id text NOT NULL REFERENCES builds ON DELETE CASCADE,
+    -- Where in the log the data ends.
+    until    bigint NOT NULL,
+    data     bytea NOT NULL,
+    PRIMARY KEY (build_id, until)
+);
+
+-- +goose StatementBegin
+CREATE FUNCTION audit_build_state() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM record_system_event(
+        NEW.tenant_id, '', 'build.' || CASE NEW.state WHEN 'running' THEN 'started' ELSE NEW.state END,
+        CASE NEW.state WHEN 'failed' THEN 'failed' ELSE 'succeeded' END, NEW.error_code,
+        json_build_object('build', NEW.id, 'template', NEW.template, 'version', NEW.version, 'created_by', NEW.created_by));
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER audit_build_state AFTER UPDATE OF state ON builds FOR EACH ROW
+    WHEN (OLD.state <> NEW.state AND NEW.state <> 'queued') EXECUTE FUNCTION audit_build_state();

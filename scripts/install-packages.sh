@@ -28,6 +28,7 @@ done
 unwanted=()
 if [[ " ${missing[*]} " == *" postgresql "* ]]; then unwanted+=(postgresql); fi
 if [[ " ${missing[*]} " == *" redis-server "* ]]; then unwanted+=(redis-server); fi
+if [[ " ${missing[*]} " == *" docker-registry "* ]]; then unwanted+=(docker-registry); fi
 
 say "Installing missing packages: ${missing[*]}"
 # shellcheck disable=SC2016 # The inner shell expands these.

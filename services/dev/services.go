@@ -100,7 +100,8 @@ func (s *stack) startServices(ctx context.Context) error {
 	s.onStop(func() error { return s.console.stepWithStatus("Pausing sandboxes", s.pauseStatus, stopAgent) })
 
 	redisUser = s.redis.Users[1]
-	gateway := s.service(rpc.Gateway, s.listen, []string{database, "GLOVEBOX_REDIS_URL=" + s.redis.URL(redisUser.Name, redisUser.Password)}, "--scheduler", schedulerAddress)
+	gateway := s.service(rpc.Gateway, s.listen, []string{database, "GLOVEBOX_REDIS_URL=" + s.redis.URL(redisUser.Name, redisUser.Password)}, "--scheduler", schedulerAddress,
+		"--object-store", s.folder.path(objectsDir))
 	if err := s.keep(ctx, gateway); err != nil {
 		return err
 	}

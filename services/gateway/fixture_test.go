@@ -67,6 +67,7 @@ func newFixture(t *testing.T, adjust ...func(*gateway.Config)) *fixture {
 
 	f.config.Ops.SchedulerAddress = f.scheduler.address
 	f.config.Ops.RestartPatience = patience
+	f.config.Ops.Images.Store.Dir, f.config.Builds.Workers = t.TempDir(), 0
 	f.config.Ops.Keys = keyring.Random()
 	for _, change := range adjust {
 		change(&f.config)

@@ -17,9 +17,11 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/glovebox/glovebox/services/gateway/builds"
 	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/gateway/portproxy"
 	"github.com/glovebox/glovebox/services/gateway/rest"
+	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 )
 
@@ -32,8 +34,9 @@ const (
 
 // Config is a gateway's settings.
 type Config struct {
-	Ops  ops.Config
-	REST rest.Config
+	Ops    ops.Config
+	REST   rest.Config
+	Builds builds.Config
 }
 
 // DefaultConfig returns every setting but the scheduler's address.
@@ -45,8 +48,10 @@ func DefaultConfig() Config {
 			RestartPatience: 15 * time.Second, SettlePatience: 2 * time.Minute,
 			CredentialLifetime: 30 * time.Second, KeyUseInterval: 10 * time.Second, SigningKeyLifetime: 30 * 24 * time.Hour,
 			SessionLifetime: 12 * time.Hour,
+			Images:          ops.ImagesConfig{Limits: imagestore.DefaultLimits},
 		},
-		REST: rest.Config{IdleTimeout: time.Minute, KeepAlive: 15 * time.Second},
+		Builds: builds.DefaultConfig(),
+		REST:   rest.Config{IdleTimeout: time.Minute, KeepAlive: 15 * time.Second},
 	}
 }
 
@@ -66,7 +71,7 @@ func (c Config) check() error {
 	if _, _, err := net.SplitHostPort(c.Ops.SchedulerAddress); err != nil {
 		return fmt.Errorf("the scheduler's address must be a host and port: %w", err)
 	}
-	return c.REST.Services.CheckApart(c.REST.PublicURL)
+	return errors.Join(c.REST.Services.CheckApart(c.REST.PublicURL), c.Builds.Check(c.Ops.Images))
 }
 
 // Serve serves the public API on listener until ctx ends.
@@ -93,6 +98,9 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWork()
 	group.Go(func() { operations.Maintain(work) })
+	group.Go(func() {
+		(&builds.Worker{Config: config.Builds, OpsConfig: config.Ops, Ops: operations, Pool: pool}).Run(work)
+	})
 	ports := portproxy.New(config.REST.Services, operations)
 	group.Go(func() { ports.Maintain(work) })
 	toPorts := rest.Mount(config.REST, "service URL", ports.Serve)

@@ -9,6 +9,8 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/glovebox/glovebox/services/internal/addresses"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
+	"github.com/glovebox/glovebox/services/internal/templates"
 	"github.com/glovebox/glovebox/services/internal/usage"
 	"github.com/glovebox/glovebox/services/internal/webhooks"
 )
@@ -59,8 +61,9 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 	}))
 	deliverer := webhooks.NewWorker(s.config.Webhooks, s.pool, s.config.Keys, addresses.Dialer{Rules: (&addressRules{scheduler: s}).current})
 	river.AddWorker(workers, deliverer)
+	river.AddWorker(workers, &templates.Elsewhere{})
 	client, err := river.NewClient(riverpgxv5.New(s.pool), &river.Config{
-		Logger:  slog.New(warningsOnly{slog.Default().Handler()}),
+		Logger:  telemetry.WarningsOnly(),
 		Workers: workers,
 		Queues: map[string]river.QueueConfig{
 			river.QueueDefault: {MaxWorkers: 4}, webhooks.QueueName: {MaxWorkers: webhooks.QueueWorkers},
@@ -102,11 +105,4 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 		<-client.Stopped()
 		deliverer.Close()
 	}, nil
-}
-
-// warningsOnly drops River's routine reports, which come every few seconds.
-type warningsOnly struct{ slog.Handler }
-
-func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -16,8 +15,7 @@ import (
 	"sync"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/moby/go-archive"
-	"github.com/moby/go-archive/chrootarchive"
+	"golang.org/x/sys/unix"
 
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/reflinkfs"
@@ -41,13 +39,22 @@ func (t *Templates) path(digest, name string) string {
 	return filepath.Join(t.Dir, strings.Replace(digest, ":", "-", 1), name)
 }
 
+// Stored reports whether a template may still be asked for. In doubt it may.
+func (t *Templates) Stored(digest string) bool {
+	_, err := t.Store.Image(digest)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 // Keep removes what was made from the templates that are neither in used nor, any longer, in the store.
 func (t *Templates) Keep(used map[string]bool) error {
-	return keep(t.Dir, func(name string) bool {
-		digest := strings.Replace(name, "-", ":", 1)
-		_, err := t.image(digest)
-		return used[digest] || !errors.Is(err, fs.ErrNotExist)
+	unwanted := func(digest string) bool { return !used[digest] && !t.Stored(digest) }
+	t.images.Range(func(digest, _ any) bool {
+		if unwanted(digest.(string)) { //nolint:forcetypeassert // The map holds nothing else.
+			t.images.Delete(digest)
+		}
+		return true
 	})
+	return keep(t.Dir, func(name string) bool { return !unwanted(strings.Replace(name, "-", ":", 1)) })
 }
 
 // Config returns the template's defaults for commands.
@@ -75,13 +82,12 @@ func (t *Templates) image(digest string) (imagestore.Image, error) {
 func (t *Templates) EROFS(ctx context.Context, digest string) (string, error) {
 	path := t.path(digest, "root.erofs")
 	return path, Fill(ctx, path, func(ctx context.Context, target string) error {
-		return t.withTree(digest, target+".tree", func(tree *os.Root) error {
-			// runsc puts an empty /tmp in memory, outside the disk's limit and its snapshots.
-			if err := tree.WriteFile("tmp/.glovebox", nil, 0o600); err != nil {
+		return t.withTree(ctx, digest, target+".tree", func(tree string) error {
+			if err := occupyTmp(tree); err != nil {
 				return err
 			}
-			// gVisor can map only the files whose data is in whole blocks.
-			return run(ctx, "mkfs.erofs", "-E", "noinline_data", target, tree.Name())
+			// gVisor can map only the files whose data is in whole blocks, and cannot open one that has attributes.
+			return run(ctx, "mkfs.erofs", "-E", "noinline_data", "-x-1", target, tree)
 		})
 	})
 }
@@ -90,7 +96,7 @@ func (t *Templates) EROFS(ctx context.Context, digest string) (string, error) {
 func (t *Templates) CloneExt4(ctx context.Context, digest string, freeBytes int64, target string) error {
 	path := t.path(digest, "root.ext4")
 	err := Fill(ctx, path, func(ctx context.Context, target string) error {
-		return t.withTree(digest, target+".tree", func(tree *os.Root) error { return makeExt4(ctx, tree, target) })
+		return t.withTree(ctx, digest, target+".tree", func(tree string) error { return makeExt4(ctx, tree, target) })
 	})
 	if err != nil {
 		return err
@@ -109,46 +115,9 @@ func (t *Templates) CloneExt4(ctx context.Context, digest string, freeBytes int6
 	return run(ctx, "resize2fs", "-f", target)
 }
 
-// withTree unpacks the template into dir for as long as use runs.
-func (t *Templates) withTree(digest, dir string, use func(tree *os.Root) error) error {
-	image, err := t.image(digest)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	for _, layer := range image.Layers {
-		err := t.Store.Read(layer.Digest, func(blob io.Reader) error {
-			// This unpacks inside a chroot, so no link in a layer can lead out of dir.
-			_, err := chrootarchive.ApplyUncompressedLayer(dir, blob, &archive.TarOptions{})
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("unpack the template %s: %w", digest, err)
-		}
-	}
-	tree, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer tree.Close()
-	for name, mode := range map[string]fs.FileMode{
-		"proc": 0o555, "sys": 0o555, "dev": 0o755, "run": 0o755, "etc": 0o755, "tmp": 0o777 | fs.ModeSticky,
-	} {
-		if err := tree.Mkdir(name, 0o700); errors.Is(err, fs.ErrExist) {
-			continue
-		} else if err := errors.Join(err, tree.Chmod(name, mode)); err != nil {
-			return err
-		}
-	}
-	return use(tree)
-}
-
-func makeExt4(ctx context.Context, tree *os.Root, target string) error {
+func makeExt4(ctx context.Context, tree string, target string) error {
 	var files, blocks int64
-	err := filepath.WalkDir(tree.Name(), func(_ string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(tree, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
@@ -158,6 +127,9 @@ func makeExt4(ctx context.Context, tree *os.Root, target string) error {
 		}
 		files++
 		blocks += (info.Size() + blockBytes - 1) / blockBytes
+		if size, _ := unix.Llistxattr(path, nil); size > 0 {
+			blocks++
+		}
 		return nil
 	})
 	if err != nil {
@@ -169,7 +141,7 @@ func makeExt4(ctx context.Context, tree *os.Root, target string) error {
 	return run(ctx, "mkfs.ext4", "-q", "-F", "-T", "default", "-b", strconv.Itoa(blockBytes), "-m", "0",
 		"-N", strconv.FormatInt(inodes, 10), "-J", "size="+strconv.Itoa(journalMiB),
 		"-O", "meta_bg,^resize_inode", "-E", "lazy_itable_init=0",
-		"-d", tree.Name(), target, strconv.FormatInt(blocks, 10))
+		"-d", tree, target, strconv.FormatInt(blocks, 10))
 }
 
 // ext4Blocks reads the size and free space from the superblock of a filesystem below 16 TiB.

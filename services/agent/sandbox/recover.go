@@ -111,6 +111,7 @@ func (m *Manager) sweep() {
 			return
 		case <-time.After(time.Minute):
 		}
+		m.reclaimTemplates()
 	}
 }
 

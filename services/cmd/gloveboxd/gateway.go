@@ -61,6 +61,7 @@ func gatewayCommand() *cobra.Command {
 		"how much of each output stream a command's answer holds")
 	flags.Var((*rangesFlag)(&config.REST.TrustedProxies), "trusted-proxies", "reverse proxies whose X-Forwarded-For names the client")
 	keys.addTo(flags)
+	addTemplateFlags(flags, &config)
 	addAddressFlags(flags, &config.Ops.Addresses)
 	flags.StringVar(&config.REST.PublicURL, "public-url", "", "where browsers reach the API, such as https://example.com")
 	flags.Var(&config.REST.Services, "service-url", "where browsers reach sandboxes' ports, such as https://*.example.net")
@@ -69,7 +70,7 @@ func gatewayCommand() *cobra.Command {
 	flags.StringVar(&config.Ops.OIDC.Issuer, "oidc-issuer", "", "URL of the OpenID Connect provider")
 	flags.StringVar(&config.Ops.OIDC.ClientID, "oidc-client-id", "", "client id at the provider")
 	flags.StringVar(&config.Ops.OIDC.ClientSecret, "oidc-client-secret", "", "client secret at the provider; prefer the variable")
-	for _, name := range []string{"database-url", "identity-dir", "scheduler"} {
+	for _, name := range []string{"database-url", "identity-dir", "scheduler", "object-store"} {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}
 	return command

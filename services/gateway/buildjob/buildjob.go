@@ -54,6 +54,6 @@ type Environment interface {
 	// Start starts a sandbox with the build's runtime, size and network policy, and without the image's start command.
 	// It returns the sandbox's id. What the source does not delete is deleted when the build ends.
 	Start(ctx context.Context, image imagestore.Image) (string, error)
-	// StartSnapshot is Start from a snapshot's disk, with no network.
+	// StartSnapshot is Start from a snapshot's disk.
 	StartSnapshot(ctx context.Context, snapshotID string) (string, error)
 }

@@ -58,6 +58,7 @@ type Config struct {
 	// SessionLifetime is how long a sign-in lasts.
 	SessionLifetime time.Duration
 	OIDC            OIDCConfig
+	Images          ImagesConfig
 }
 
 // Service carries out the operations.

@@ -37,6 +37,8 @@ func requireSubscriber(who auth.Principal, eventTypes []string) error {
 		switch noun, _, _ := strings.Cut(eventType, "."); noun {
 		case "sandbox":
 			scope = auth.SandboxesRead
+		case "build":
+			scope = auth.TemplatesRead
 		case "snapshot":
 			scope = auth.SnapshotsRead
 		case "approval":

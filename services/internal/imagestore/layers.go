@@ -36,6 +36,9 @@ var DefaultLimits = Limits{Bytes: 16 << 30, Files: 1_000_000}
 // Budget is what one image has used of its limits.
 type Budget struct {
 	Limits
+	// RefuseAbsolute is for an archive that is no layer, where a name that begins with a slash is never innocent.
+	RefuseAbsolute bool
+
 	layers, files, tarBytes, fileBytes int64
 }
 
@@ -48,9 +51,12 @@ func (s Store) PutLayer(ctx context.Context, layer io.Reader, budget *Budget) (B
 	return s.write(ctx, func(file io.Writer) error {
 		buffered := bufio.NewWriterSize(file, 256<<10)
 		source := &meteredReader{from: io.TeeReader(layer, buffered), budget: budget}
-		err := budget.scan(ctx, source)
+		last, err := budget.scan(ctx, source)
 		if err == nil {
 			_, err = io.Copy(io.Discard, source) // The padding is part of the digest.
+		}
+		if budget.tarBytes > budget.Bytes {
+			return budget.tooManyBytes(last)
 		}
 		if source.failure != nil {
 			return source.failure
@@ -72,7 +78,7 @@ func (s Store) Check(ctx context.Context, budget *Budget, layers ...Blob) error 
 		if err != nil {
 			return err
 		}
-		err = budget.scan(ctx, file)
+		_, err = budget.scan(ctx, file)
 		_ = file.Close() // It was only read.
 		if err != nil {
 			return err
@@ -99,41 +105,52 @@ func (r *meteredReader) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-func (b *Budget) scan(ctx context.Context, layer io.Reader) error {
+// scan returns the last entry that it met.
+func (b *Budget) scan(ctx context.Context, layer io.Reader) (last string, err error) {
 	if b.layers++; b.layers > MaxLayers {
-		return tooLarge("the image has more than %d layers; merge some of its steps", MaxLayers)
+		return "", tooLarge("the image has more than %d layers; merge some of its steps", MaxLayers)
 	}
 	seen := paths{seed: maphash.MakeSeed(), leadsOut: map[uint64]bool{}}
 	entries := tar.NewReader(layer)
-	for last := ""; ctx.Err() == nil; {
+	for ctx.Err() == nil {
 		header, err := entries.Next()
 		switch {
 		case errors.Is(err, io.EOF):
-			return nil
+			return last, nil
 		case err != nil && last == "":
-			return problem.New(problem.InvalidRequest, "the archive is not a tar (%s); make it again", err)
+			return last, problem.New(problem.InvalidRequest, "the archive is not a tar (%s); make it again", err)
 		case err != nil:
-			return problem.New(problem.InvalidRequest, "the archive is damaged or cut short at the entry %.200q (%s); make it again", last, err)
+			return last, problem.New(problem.InvalidRequest, "the archive is damaged or cut short at the entry %.200q (%s); make it again", last, err)
 		case header.Typeflag == tar.TypeXGlobalHeader:
 			continue
 		}
 		last = header.Name
-		if err := checkEntry(header); err != nil {
-			return err
+		if err := b.admit(header, seen); err != nil {
+			return last, err
 		}
-		added, err := seen.add(header)
-		if err != nil {
-			return err
-		}
-		if b.files += added; b.files > b.Files {
-			return tooLarge("the entry %.200q passes the limit of %d files; remove what the template does not need", last, b.Files)
-		}
-		if header.Size > b.Bytes-b.fileBytes {
-			return b.tooManyBytes(last)
-		}
-		b.fileBytes += max(header.Size, 0)
 	}
-	return context.Cause(ctx)
+	return last, context.Cause(ctx)
+}
+
+func (b *Budget) admit(header *tar.Header, seen paths) error {
+	if b.RefuseAbsolute && (path.IsAbs(header.Name) || header.Typeflag == tar.TypeLink && path.IsAbs(header.Linkname)) {
+		return refuseEntry(header, "points outside the archive's root")
+	}
+	if err := checkEntry(header); err != nil {
+		return err
+	}
+	added, err := seen.add(header)
+	if err != nil {
+		return err
+	}
+	if b.files += added; b.files > b.Files {
+		return tooLarge("the entry %.200q passes the limit of %d files; remove what the template does not need", header.Name, b.Files)
+	}
+	if header.Size > b.Bytes-b.fileBytes {
+		return b.tooManyBytes(header.Name)
+	}
+	b.fileBytes += max(header.Size, 0)
+	return nil
 }
 
 func (b *Budget) tooManyBytes(entry string) error {
@@ -226,4 +243,6 @@ func refuseEntry(header *tar.Header, fault string) error {
 	return problem.New(problem.InvalidRequest, "the entry %.200q %s; make the archive without it", header.Name, fault)
 }
 
-func tooLarge(format string, args ...any) error { return problem.New(problem.TooLarge, format, args...) }
+func tooLarge(format string, args ...any) error {
+	return problem.New(problem.TooLarge, format, args...)
+}

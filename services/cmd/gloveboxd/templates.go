@@ -1,0 +1,38 @@
+package main
+
+import (
+	"crypto/x509"
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/spf13/pflag"
+
+	"github.com/glovebox/glovebox/services/gateway"
+)
+
+func addTemplateFlags(flags *pflag.FlagSet, config *gateway.Config) {
+	images, builds := &config.Ops.Images, &config.Builds
+	flags.StringVar(&images.Store.Dir, "object-store", "", "folder that holds the templates, which every gateway and agent must see")
+	flags.IntVar(&builds.Workers, "build-workers", builds.Workers, "how many template builds this gateway runs at once")
+	flags.DurationVar(&builds.Timeout, "build-timeout", builds.Timeout, "timeout of a build that names none")
+	flags.DurationVar(&builds.Grace, "reclaim-after", builds.Grace, "how long the object store keeps what nothing uses")
+	flags.Int64Var(&images.Limits.Files, "image-max-files", images.Limits.Files, "the most files in an image or an upload")
+	flags.Func("image-max-mib", fmt.Sprintf("the most `MiB` that an image or an upload may unpack to (default %d)", images.Limits.Bytes>>20), func(text string) error {
+		mib, err := strconv.ParseUint(text, 10, 32)
+		images.Limits.Bytes = int64(mib) << 20
+		return err
+	})
+	flags.StringVar(&images.Registries.Default, "default-registry", "", "registry of image names that give none (default: as in Docker)")
+	flags.StringSliceVar(&images.Registries.PlainHTTP, "plain-http-registries", nil, "hosts, or hosts and ports, from which images may come without TLS")
+	flags.Func("registry-ca-file", "PEM `file` with further authorities for registries' certificates", func(path string) error {
+		certificates, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		if images.Registries.Roots, err = x509.SystemCertPool(); err == nil && !images.Registries.Roots.AppendCertsFromPEM(certificates) {
+			err = fmt.Errorf("%s holds no certificate in PEM", path)
+		}
+		return err
+	})
+}

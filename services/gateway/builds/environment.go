@@ -1,0 +1,109 @@
+package builds
+
+import (
+	"context"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/glovebox/glovebox/services/internal/addresses"
+	"github.com/glovebox/glovebox/services/internal/imagestore"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/templates"
+)
+
+// Resolve passes over the tenant's own template of the name that is being built, which would otherwise grow on itself.
+func (b *build) Resolve(ctx context.Context, reference string) (imagestore.Image, error) {
+	catalog := templates.Catalog{Pool: b.Pool, TenantID: b.attempt.TenantID}
+	if name, _, _ := strings.Cut(reference, ":"); name == b.attempt.Template {
+		catalog.TenantID = ""
+		if shared, err := catalog.Get(ctx, name); err == nil && shared.ID == b.attempt.TemplateID {
+			return b.pullForSteps(ctx, reference)
+		}
+	}
+	version, err := catalog.Resolve(ctx, reference)
+	if problem.Is(err, problem.NotFound) {
+		return b.pullForSteps(ctx, reference)
+	} else if err != nil {
+		return imagestore.Image{}, err
+	}
+	b.say("%s is version %d of a template", reference, version.Number)
+	image, err := b.Adopt(ctx, version.Digest)
+	if err != nil {
+		return image, err
+	}
+	return b.withoutStartup(ctx, image)
+}
+
+func (b *build) pullForSteps(ctx context.Context, reference string) (imagestore.Image, error) {
+	image, err := b.pull(ctx, reference)
+	if err != nil {
+		return image, err
+	}
+	return b.withoutStartup(ctx, image)
+}
+
+func (b *build) withoutStartup(ctx context.Context, image imagestore.Image) (imagestore.Image, error) {
+	config := image.Config
+	config.Labels = maps.Clone(config.Labels)
+	for _, label := range []string{imagestore.StartLabel, imagestore.ReadyLabel, imagestore.ReadyTimeoutLabel} {
+		delete(config.Labels, label)
+	}
+	if len(config.Labels) == len(image.Config.Labels) {
+		return image, nil
+	}
+	return b.importer.Store.PutImage(ctx, image.Layers, config)
+}
+
+// Adopt keeps a stored image until the build ends.
+func (b *build) Adopt(ctx context.Context, digest string) (imagestore.Image, error) {
+	if held, err := b.attempt.HoldImage(ctx, digest); err != nil {
+		return imagestore.Image{}, err
+	} else if !held {
+		return imagestore.Image{}, problem.New(problem.NotFound, "the template that the build starts from has been deleted meanwhile")
+	}
+	return b.importer.Store.Image(digest)
+}
+
+// AdoptLayer keeps a stored layer until the build ends.
+func (b *build) AdoptLayer(ctx context.Context, layer imagestore.Blob) (bool, error) {
+	return b.attempt.HoldLayer(ctx, layer.Digest)
+}
+
+func (b *build) pull(ctx context.Context, reference string) (imagestore.Image, error) {
+	rules, err := b.addressRules(ctx)
+	if err != nil {
+		return imagestore.Image{}, err
+	}
+	registries := b.OpsConfig.Images.Registries
+	registries.Dialer.Rules = func(context.Context) (addresses.Rules, error) { return rules, nil }
+	return b.importer.Pull(ctx, registries, reference, b.spec.Credentials)
+}
+
+// addressRules adds to the operator's rules this machine, every host, the scheduler, Postgres and Redis.
+func (b *build) addressRules(ctx context.Context) (addresses.Rules, error) {
+	own, err := addresses.Local()
+	if err != nil {
+		return addresses.Rules{}, err
+	}
+	rows, _ := b.Pool.Query(ctx, `SELECT address FROM hosts`) // The rows hold the error.
+	targets, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return addresses.Rules{}, err
+	}
+	targets = append(targets, b.OpsConfig.SchedulerAddress, net.JoinHostPort(b.Pool.Config().ConnConfig.Host, "0"))
+	if redis := b.OpsConfig.Redis; redis != nil {
+		targets = append(targets, redis.Options().Addr)
+	}
+	for _, target := range targets {
+		host, _, _ := net.SplitHostPort(target) // A Unix socket has none, and resolves to nothing.
+		resolved, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+		for _, address := range resolved {
+			own = append(own, addresses.Single(address))
+		}
+	}
+	return addresses.Rules{Open: b.OpsConfig.Addresses.Open, Own: slices.Concat(b.OpsConfig.Addresses.Own, own)}, nil
+}
