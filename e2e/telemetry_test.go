@@ -97,6 +97,7 @@ func TestTelemetry(t *testing.T) {
 	server := httptest.NewServer(received)
 	t.Cleanup(server.Close)
 	stack := harness.Private(t, harness.Options{Env: []string{
+		"GLOVEBOX_OPEN_RANGES=" + harness.OpenAddress,
 		"GLOVEBOX_RUNTIMES=gvisor", "OTEL_EXPORTER_OTLP_ENDPOINT=" + server.URL, "OTEL_BSP_SCHEDULE_DELAY=50",
 		// A request that waited for the collector would then outlast the test.
 		"OTEL_BSP_EXPORT_TIMEOUT=3600000", "OTEL_EXPORTER_OTLP_TIMEOUT=3600000", "OTEL_BSP_MAX_QUEUE_SIZE=128",
@@ -133,9 +134,12 @@ func TestTelemetry(t *testing.T) {
 	})
 
 	t.Run("spans hold nothing of the tenant's", func(t *testing.T) {
+		secret := useASecret(t, stack.Client, sandbox)
+		awaitText(t, &received.mutex, &received.raw, "GrantService/GetSecrets")
+		awaitText(t, &received.mutex, &received.raw, "glovebox.audit.secret.used")
 		received.mutex.Lock()
 		defer received.mutex.Unlock()
-		for _, private := range []string{"private-value", stack.Key} {
+		for _, private := range []string{"private-value", stack.Key, secret} {
 			assert.NotContains(t, received.raw.String(), private)
 		}
 		for _, span := range received.spans {
@@ -164,6 +168,7 @@ func TestTelemetry(t *testing.T) {
 			require.NoError(t, err)
 			require.NoError(t, response.Body.Close())
 			assert.Contains(t, string(figures), wanted[group.Labels.Service])
+			assert.Equal(t, group.Labels.Service == "agent", strings.Contains(string(figures), `glovebox_egress_decisions_total{kind="secret_used"`))
 		}
 	})
 

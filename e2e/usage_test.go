@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"syscall"
@@ -50,18 +51,27 @@ func samplesSince(t *testing.T, sandbox *harness.Sandbox, since time.Time) []sam
 	return list.Items
 }
 
+var toSink = harness.Object{"allow": []string{"sink.example.com"}}
+
+// uploader returns a function that sends the file "data" out of a sandbox.
+func uploader(t *testing.T, sandbox *harness.Sandbox) func() {
+	sink := harness.ServeHTTP(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
+	return func() { sandbox.Run(t, "curl -fsST data "+sink.URL("sink.example.com")) }
+}
+
 func TestFiguresAndUsageOfASandbox(t *testing.T) {
 	t.Parallel()
 	const mib = 1 << 20
 	harness.EachRuntime(t, func(t *testing.T, runtime string) {
 		t.Parallel()
 		tenant, asked := harness.Shared(t).NewTenant(t), time.Now()
-		sandbox := tenant.Create(t, harness.Object{"runtime": runtime, "auto_resume": true, "labels": harness.Object{"team": "a"}})
+		sandbox := tenant.Create(t, harness.Object{"runtime": runtime, "auto_resume": true, "labels": harness.Object{"team": "a"}, "network": toSink})
 		created := time.Now()
 		sandbox.Run(t, `yes | head -c 8M > data; sync; mkfifo full
 			python3 -S -c 'import time; held = b"x" * (64 << 20); open("full", "w"); time.sleep(999)' & cat full`)
-		download := func() { sandbox.Call(t, http.MethodGet, "/files?path=data", nil).Expect(t, http.StatusOK) }
-		download()
+		upload := uploader(t, sandbox)
+		upload()
+		sandbox.Call(t, http.MethodGet, "/files?path=data", nil).Expect(t, http.StatusOK) // This is not egress.
 		sandbox.Run(t, "(while :; do :; done) & echo $! > spinner")
 
 		var last sample
@@ -82,7 +92,7 @@ func TestFiguresAndUsageOfASandbox(t *testing.T) {
 		assert.Less(t, last.DiskUsed, int64(1024*mib))
 
 		sandbox.Run(t, "kill $(cat spinner)")
-		download()
+		upload()
 		pausing := time.Now()
 		sandbox.Pause(t, harness.Object{"memory": false})
 		paused := usageOf(t, tenant)
@@ -94,21 +104,21 @@ func TestFiguresAndUsageOfASandbox(t *testing.T) {
 		assert.NotEmpty(t, samplesSince(t, sandbox, asked))
 		assert.Equal(t, "paused", sandbox.Get(t).State, "reading figures resumes nothing")
 
-		awaitEgress := func(downloads int64) (now usage) {
+		awaitEgress := func(uploads int64) (now usage) {
 			harness.Eventually(t, func() error {
-				if now = usageOf(t, tenant); now.EgressBytes < downloads*8*mib {
+				if now = usageOf(t, tenant); now.EgressBytes < uploads*8*mib {
 					return fmt.Errorf("only %d bytes are counted", now.EgressBytes)
 				}
 				return nil
 			})
-			assert.Less(t, now.EgressBytes, (downloads+1)*8*mib)
+			assert.Less(t, now.EgressBytes, (uploads+1)*8*mib)
 			return now
 		}
 		later := awaitEgress(2)
 		assert.InDelta(t, paused.VCPUSeconds, later.VCPUSeconds, 0)
 		assert.Greater(t, later.Storage, paused.Storage)
 
-		download()
+		upload()
 		sandbox.Delete(t)
 		awaitEgress(3)
 		assert.Empty(t, samplesSince(t, sandbox, asked))
@@ -119,11 +129,18 @@ func TestUsageAcrossACrashOfTheAgent(t *testing.T) {
 	const outage, size = 4 * time.Second, 8 << 20
 	stack := harness.Shared(t)
 	unlucky, lucky := stack.NewTenant(t), stack.NewTenant(t)
-	request := harness.Object{"runtime": "gvisor"}
+	request := harness.Object{"runtime": "gvisor", "network": toSink}
 	survivor, victim := lucky.Create(t, request), unlucky.Create(t, request)
 	created := time.Now()
 	survivor.Run(t, "yes | head -c 8M > data")
-	survivor.Call(t, http.MethodGet, "/files?path=data", nil).Expect(t, http.StatusOK)
+	upload := uploader(t, survivor)
+	upload()
+	harness.Eventually(t, func() error {
+		if sent := usageOf(t, lucky).EgressBytes; sent < size {
+			return fmt.Errorf("only %d bytes are counted", sent)
+		}
+		return nil
+	})
 
 	agent, err := stack.PID(harness.Agent)
 	require.NoError(t, err)
@@ -138,10 +155,11 @@ func TestUsageAcrossACrashOfTheAgent(t *testing.T) {
 	stack.Kill(t, harness.Agent)
 
 	victim.AwaitState(t, "failed")
+	upload()
 	survivor.Delete(t)
 	harness.Eventually(t, func() error {
 		billed, sent := usageOf(t, unlucky).VCPUSeconds, usageOf(t, lucky).EgressBytes
-		if billed >= untilRestart || sent < size || sent >= 2*size {
+		if billed >= untilRestart || sent < 2*size || sent >= 3*size {
 			return fmt.Errorf("the dead sandbox is billed for %.1f s of %.1f, and the other for %d bytes", billed, untilRestart, sent)
 		}
 		return nil

@@ -23,8 +23,8 @@ const (
 	watchedFile  = "watched.json"
 )
 
-// Spool holds usage on disk until the scheduler has it. Counters are cumulative within a run, which is the life of one
-// link, so the scheduler can tell what is new however often it is sent one.
+// Spool holds usage on disk until the scheduler has it. Counters are cumulative within a run, which is a sandbox's time under
+// one agent, so the scheduler can tell what is new however often it is sent one.
 type Spool struct {
 	dir string
 	// watchedUntil is the last moment at which the agent before this one is known to have watched its sandboxes.

@@ -113,7 +113,7 @@ func (s *sandbox) makeDir() error { return os.MkdirAll(s.dir, 0o700) }
 // run records that the booted machine is the sandbox, and lets requests in. It leaves the images to the caller,
 // which may still need the one that the machine came from.
 func (s *sandbox) run() error {
-	if err := s.update(func(r *record) { r.State, r.Image, r.Run = running, "", nextRun(r.Run) }); err != nil {
+	if err := s.update(func(r *record) { r.State, r.Image, r.Run = running, "", s.usageRun }); err != nil {
 		return err
 	}
 	s.manager.spool.Started(s.id)

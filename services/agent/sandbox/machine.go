@@ -294,7 +294,6 @@ func (s *sandbox) tidy() {
 
 // stop ends the machine, or whatever an earlier agent left of one.
 func (s *sandbox) stop() error {
-	s.countLastBytes()
 	s.detach()
 	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
@@ -320,6 +319,7 @@ func (s *sandbox) detach() {
 		vm.unwatch()
 		vm.stopSampling()
 		s.egress.Detach()
+		s.countLastBytes()
 		vm.guest.transport.CloseIdleConnections()
 		vm.Link.Close()
 		s.machine = nil

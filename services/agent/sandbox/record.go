@@ -50,7 +50,7 @@ type record struct {
 	Epoch      uint64         `json:"epoch"`
 	Problem    *problem.Error `json:"problem,omitempty"`
 	Generation uint64         `json:"generation"`
-	// Run names the latest link in reports of usage.
+	// Run names the latest count of bytes in reports of usage.
 	Run int64 `json:"run,omitempty"`
 
 	// Image names a folder of the sandbox. A paused sandbox is that image. A running one with an image is in the

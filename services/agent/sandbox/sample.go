@@ -21,8 +21,9 @@ const (
 // sampler follows one run of a sandbox. It goes around the gate, so it never counts as activity.
 type sampler struct {
 	*sandbox
-	vm  *machine
-	run int64
+	vm *machine
+	// counted is how many of the bytes that have left through the proxy are in the spool.
+	counted int64
 
 	sampledAt time.Time
 	cpu       time.Duration
@@ -37,7 +38,7 @@ type sampler struct {
 func (s *sandbox) startSampling() {
 	ctx, stop := context.WithCancel(s.life)
 	s.machine.stopSampling = stop
-	p := &sampler{sandbox: s, vm: s.machine, run: s.current().Run}
+	p := &sampler{sandbox: s, vm: s.machine}
 	s.manager.background.Go(func() {
 		for pause := firstSampleAfter / 10; ; {
 			select {
@@ -65,8 +66,9 @@ func (p *sampler) sample(ctx context.Context) {
 		cpu = p.cpu
 	}
 	if !p.sampledAt.IsZero() {
-		if traffic.Sent != p.traffic.Sent || p.measuredAt.IsZero() {
-			p.manager.spool.Count(p.id, p.run, traffic.Sent)
+		if sent := p.egress.SentBytes(); sent != p.counted {
+			p.manager.spool.Count(p.id, p.usageRun, sent)
+			p.counted = sent
 		}
 		p.measure(ctx, cpu)
 		// The cgroup also holds the runtime's own work, and its limit applies only on average.

@@ -26,6 +26,8 @@ type sandbox struct {
 	endLife context.CancelCauseFunc
 
 	egress *egress.Sandbox
+	// usageRun names egress's count of bytes, which begins again with each agent.
+	usageRun int64
 	// reconfiguring means that a change of policy is waiting to acquire the sandbox.
 	reconfiguring atomic.Bool
 
@@ -65,7 +67,7 @@ func (m *Manager) newSandbox(id string, initial record) *sandbox {
 	s := &sandbox{manager: m, id: id, dir: filepath.Join(m.config.DataDir, sandboxesDir, id), record: initial}
 	s.life, s.endLife = context.WithCancelCause(m.life)
 	s.released.L = &s.mutex
-	s.egress = egress.NewSandbox(m.config.Egress, id, s.dir)
+	s.egress, s.usageRun = egress.NewSandbox(m.config.Egress, id, s.dir), nextRun(initial.Run)
 	s.egress.SetPolicy(initial.Policy.Policy)
 	return s
 }

@@ -2,35 +2,21 @@ package sandbox
 
 import (
 	"log/slog"
-	"path/filepath"
 	"time"
 
 	"github.com/glovebox/glovebox/services/agent/meter"
-	"github.com/glovebox/glovebox/services/agent/network"
 )
 
 // nextRun rises even if a crash of the host has undone the record of the run before.
 func nextRun(last int64) int64 { return max(last+1, time.Now().UnixMicro()) }
 
-// countLastBytes reads a link that is about to go, which may be one that an earlier agent left.
+// countLastBytes follows the end of a machine's connections.
 func (s *sandbox) countLastBytes() {
-	run := s.current().Run
-	if run == 0 {
+	sent := s.egress.SentBytes()
+	if sent == 0 {
 		return
 	}
-	var link *network.Link
-	if s.machine != nil {
-		link = s.machine.Link
-	} else if left, err := network.Reopen(filepath.Join(s.dir, networkFile)); err == nil {
-		defer left.Close()
-		link = left
-	} else {
-		return
-	}
-	// A link can vanish with a machine that died while no agent held it. The last sample then stands.
-	if traffic, err := link.Traffic(); err == nil {
-		s.manager.spool.Count(s.id, run, traffic.Sent)
-	}
+	s.manager.spool.Count(s.id, s.usageRun, sent)
 	select {
 	case s.manager.runEnds <- struct{}{}:
 	default:
