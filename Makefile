@@ -8,7 +8,7 @@ LISTEN ?= 127.0.0.1:8080
 PACKAGES ?= ./... ./e2e/...
 
 BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev lz4 mmdebstrap xz-utils zstd
-HOST_PACKAGES := curl e2fsprogs erofs-utils mount postgresql qemu-system-x86 redis-server xfsprogs
+HOST_PACKAGES := curl e2fsprogs erofs-utils git mount postgresql qemu-system-x86 redis-server xfsprogs
 TEST_PACKAGES := busybox-static docker-registry
 
 .PHONY: build run generate lint test test-kvm bench programs packages go

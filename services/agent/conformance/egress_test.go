@@ -149,16 +149,16 @@ func filesWith(t *testing.T, dir, text string) (paths []string) {
 	chunk := make([]byte, 1<<20)
 	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
-			return nil //nolint:nilerr // A running machine's files come and go.
+			return nil // A running machine's files come and go.
 		}
 		file, err := os.Open(path)
 		if err != nil {
-			return nil //nolint:nilerr // Likewise.
+			return nil // Likewise.
 		}
 		defer file.Close()
 		for offset := int64(0); ; offset += int64(len(chunk) - len(text)) {
 			if offset, err = file.Seek(offset, unix.SEEK_DATA); err != nil {
-				return nil //nolint:nilerr // There is no more data.
+				return nil // There is no more data.
 			}
 			n, _ := io.ReadFull(file, chunk)
 			if bytes.Contains(chunk[:n], []byte(text)) {

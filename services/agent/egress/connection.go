@@ -152,7 +152,7 @@ func (c *connection) denialOf(alias string, request *netrules.Request) *refusal 
 	if alias == "" {
 		return nil
 	}
-	return c.sandbox.rules.denial(netrules.Target{Name: alias, Port: c.target.Port}, request)
+	return c.sandbox.rules.denial(c.target, netrules.Target{Name: alias, Port: c.target.Port}, request)
 }
 
 // denialAt applies the rules that deny an address to a connection that was made to a name.
@@ -160,7 +160,7 @@ func (c *connection) denialAt(address netip.Addr) *refusal {
 	if c.target.Name == "" {
 		return nil
 	}
-	return c.sandbox.rules.denial(netrules.Target{Address: address, Port: c.target.Port}, nil)
+	return c.sandbox.rules.denial(c.target, netrules.Target{Address: address, Port: c.target.Port}, nil)
 }
 
 // checkName refuses a TLS name or a Host that disagrees with the target. For an address it returns the name.

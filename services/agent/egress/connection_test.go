@@ -118,6 +118,12 @@ func TestARuleThatDeniesHoldsUnderEitherName(t *testing.T) {
 	require.Contains(t, g.say("one.example.com:22", "\x00"), "denies this host")
 	require.NotContains(t, g.Dials(), egresstest.Address+":22")
 	require.Equal(t, http.StatusOK, g.get("http://"+egresstest.Address, "Host", "one.example.com").StatusCode)
+
+	policy = g.Policy("*")
+	policy.Network.Deny = egresstest.Rules("DELETE *")
+	g.proxy.SetPolicy(policy)
+	require.Equal(t, http.StatusOK, g.get("https://one.example.com").StatusCode)
+	require.Equal(t, "denied", g.get("DELETE https://one.example.com").reason())
 }
 
 func TestAFailingUpstreamIsExplained(t *testing.T) {
@@ -197,8 +203,9 @@ func (g *guest) openEndless(url string, header http.Header) io.Reader {
 	request, err := http.NewRequest(http.MethodGet, url+"/endless", nil)
 	require.NoError(g.t, err)
 	request.Header = header
-	response, err := g.client(false).Do(request) //nolint:bodyclose // The connection is closed with the test.
+	response, err := g.client(false).Do(request)
 	require.NoError(g.t, err)
+	g.t.Cleanup(func() { _ = response.Body.Close() })
 	require.Equal(g.t, http.StatusOK, response.StatusCode)
 	return response.Body
 }

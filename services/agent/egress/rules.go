@@ -155,9 +155,9 @@ func (r *rules) judge(target netrules.Target, request *netrules.Request, usable 
 }
 
 // denial judges another way to name what is being reached: the address of a name, or a name at an address. Only rules
-// that deny apply to that.
-func (r *rules) denial(alias netrules.Target, request *netrules.Request) *refusal {
-	denies := func(rule netrules.Rule) bool { return rule.Denies(alias, request) }
+// that deny apply to that, and only those that judge has not seen.
+func (r *rules) denial(target, alias netrules.Target, request *netrules.Request) *refusal {
+	denies := func(rule netrules.Rule) bool { return !rule.Host.Matches(target) && rule.Denies(alias, request) }
 	if slices.ContainsFunc(r.network.Deny, denies) || r.ceiling != nil && slices.ContainsFunc(r.ceiling.Deny, denies) {
 		return refusedByAlias()
 	}

@@ -145,7 +145,7 @@ func TestWebSocketsPassAndAreMasked(t *testing.T) {
 		_ = socket.Close(websocket.StatusNormalClosure, key)
 	})
 	for url, want := range map[string]string{"wss://one.example.com": hidden, "ws://two.example.com": placeholder} {
-		socket, _, err := websocket.Dial(t.Context(), url, &websocket.DialOptions{ //nolint:bodyclose // The socket owns it.
+		socket, _, err := websocket.Dial(t.Context(), url, &websocket.DialOptions{
 			HTTPClient: g.client(false), HTTPHeader: http.Header{"X-Key": {placeholder}}, CompressionMode: websocket.CompressionContextTakeover,
 		})
 		require.NoError(t, err)
@@ -231,7 +231,7 @@ func TestNothingPassesUnmaskedWhileSecretsCannotBeFetched(t *testing.T) {
 	g.restart(config)
 	g.proxy.SetPolicy(g.Bind(g.Policy("*"), secret, "one.example.com"))
 	require.Equal(t, "unavailable", g.get("http://one.example.com").reason())
-	_, err := g.client(false).Get("https://one.example.com") //nolint:bodyclose // There is none.
+	_, err := g.client(false).Get("https://one.example.com")
 	require.ErrorContains(t, err, "access denied")
 	require.Empty(t, g.Requests())
 	require.Equal(t, http.StatusOK, g.get("https://two.example.com").StatusCode)
