@@ -98,6 +98,8 @@ func TestTheLifeOfAnApproval(t *testing.T) {
 	assert.Equal(t, "granted", f.stateOf(secret))
 	require.NoError(t, approvals.NoteSpent(t.Context(), f.pool, id, secret))
 	assert.Equal(t, "spent", f.stateOf(secret))
+	assert.True(t, f.isGranted(secret), "the request that spent it was cut short")
+	assert.Equal(t, "spent", approver.do("POST", "/v1/approvals/"+secret+"/withdraw", "").expect(200).text("state"))
 	assert.False(t, f.isGranted(secret))
 
 	silent := f.ask(sandbox, `"host": "silent.example.com", "timeout_seconds": 1`)
@@ -129,6 +131,18 @@ func TestTheLifeOfAnApproval(t *testing.T) {
 	_, err = approvals.Sweep(t.Context(), f.pool)
 	require.NoError(t, err)
 	assert.Zero(t, f.count(`approvals`))
+}
+
+func TestSpentGrantsDoNotFillASandbox(t *testing.T) {
+	f := newFixture(t)
+	id, _ := f.sandbox("")
+	approver := f.approver()
+	for range 70 {
+		asked := f.trip(id, "example.com:443")
+		approver.decide(asked, "once").expect(200)
+		require.NoError(t, approvals.NoteSpent(t.Context(), f.pool, id, asked))
+	}
+	assert.Equal(t, 65, f.count(`sandboxes, jsonb_array_elements(policy_grants)`))
 }
 
 func TestBadAsksAndDecisions(t *testing.T) {

@@ -84,6 +84,9 @@ func Decide(ctx context.Context, pool *pgxpool.Pool, who auth.Principal, id stri
 		if a.ExpiresAt != nil {
 			grant.ExpiresAt = *a.ExpiresAt
 		}
+		if err := dropOldSpent(ctx, tx, a.TenantID, a.SandboxID); err != nil {
+			return err
+		}
 		return policy.AddGrant(ctx, tx, a.TenantID, a.SandboxID, grant)
 	})
 }
@@ -95,22 +98,16 @@ func (a Approval) duration() time.Duration {
 	return a.ExpiresAt.Sub(*a.DecidedAt)
 }
 
-// Withdraw ends a grant. One that has ended already is left as it is.
+// Withdraw ends a grant, or the connection that spent it. One that has ended already keeps its state.
 func Withdraw(ctx context.Context, pool *pgxpool.Pool, who auth.Principal, id string) (Approval, error) {
 	return change(ctx, pool, who, id, func(tx pgx.Tx, a Approval) error {
-		switch {
-		case a.Decision == "" || a.Decision == Deny:
+		if a.Decision == "" || a.Decision == Deny {
 			return problem.New(problem.WrongState, "approval %s is %s, so it has no grant to withdraw; a pending one can be denied", id, a.State)
-		case a.State != Granted:
-			return nil
 		}
-		return end(ctx, tx, a, Withdrawn)
+		_, err := tx.Exec(ctx, `UPDATE approvals SET state = 'withdrawn' WHERE id = $1 AND `+currentState+` = 'granted'`, id)
+		if err != nil || a.Subject.Command != nil {
+			return err
+		}
+		return policy.WithdrawGrant(ctx, tx, a.TenantID, a.SandboxID, id)
 	})
-}
-
-func end(ctx context.Context, tx pgx.Tx, a Approval, state State) error {
-	if _, err := tx.Exec(ctx, `UPDATE approvals SET state = $2 WHERE id = $1`, a.ID, state); err != nil || a.Subject.Command != nil {
-		return err
-	}
-	return policy.WithdrawGrant(ctx, tx, a.TenantID, a.SandboxID, a.ID)
 }

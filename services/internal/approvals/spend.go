@@ -6,8 +6,10 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/policy"
 )
+
+const keptSpentGrants = 64
 
 // FindGrant returns the approval under which a command may run, or the zero value. commandID names this run of it, which
 // may have spent a grant in an earlier try.
@@ -24,18 +26,22 @@ func Spend(ctx context.Context, pool *pgxpool.Pool, id, commandID string) (bool,
 	return result.RowsAffected() == 1, err
 }
 
-// NoteSpent records that a sandbox's host has used up a grant for once.
+// NoteSpent records that a sandbox's host has used up a grant for once. The grant stays in the sandbox's policy, since
+// taking it out would end the very connection that spent it.
 func NoteSpent(ctx context.Context, pool *pgxpool.Pool, sandboxID, id string) error {
-	a, err := first(ctx, pool, `SELECT `+columns+` FROM approvals
-		WHERE id = $1 AND sandbox_id = $2 AND decision = 'once' AND kind <> 'command'`, id, sandboxID)
-	if err != nil || a.State != Granted {
-		return err
+	_, err := pool.Exec(ctx, `UPDATE approvals SET state = 'spent'
+		WHERE id = $1 AND sandbox_id = $2 AND state = 'granted' AND decision = 'once' AND kind <> 'command'`, id, sandboxID)
+	return err
+}
+
+// dropOldSpent keeps spent grants from filling a locked sandbox's policy.
+func dropOldSpent(ctx context.Context, tx pgx.Tx, tenantID, sandboxID string) error {
+	rows, _ := tx.Query(ctx, `SELECT g ->> 'approval' FROM sandboxes s, jsonb_array_elements(s.policy_grants) WITH ORDINALITY grants (g, n)
+		WHERE s.id = $1 AND NOT EXISTS (SELECT FROM approvals WHERE id = g ->> 'approval' AND state <> 'spent')
+		ORDER BY n DESC OFFSET $2`, sandboxID, keptSpentGrants)
+	old, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	for i := 0; i < len(old) && err == nil; i++ {
+		err = policy.WithdrawGrant(ctx, tx, tenantID, sandboxID, old[i])
 	}
-	_, err = change(ctx, pool, auth.Principal{TenantID: a.TenantID}, id, func(tx pgx.Tx, a Approval) error {
-		if a.State != Granted {
-			return nil
-		}
-		return end(ctx, tx, a, Spent)
-	})
 	return err
 }
