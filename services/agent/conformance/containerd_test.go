@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -58,12 +57,14 @@ func setUpRuntimes() (stop func() error, err error) {
 		if daemon.dir, err = os.MkdirTemp("/var/tmp", "glovebox-containerd-"); err != nil {
 			return nil, err
 		}
-		stopSyslog, syslogErr := standInForSyslog()
+		// The Go shim writes to containerd's log as well, and runtime-rs to the journal alone.
+		stopSyslog, syslogErr := standInForLog(kata.SyslogSocket, func(string) {})
+		stopJournal, journalErr := standInForLog("/run/systemd/journal/socket", daemon.note)
 		stop = func() error {
 			daemon.kill()
-			return errors.Join(stopSyslog(), os.RemoveAll(daemon.dir))
+			return errors.Join(stopSyslog(), stopJournal(), os.RemoveAll(daemon.dir))
 		}
-		err = errors.Join(syslogErr, daemon.start())
+		err = errors.Join(syslogErr, journalErr, daemon.start())
 	}
 	for _, name := range host.runtimes {
 		ways, wayErr := waysToRun(name, kataConfig())
@@ -75,18 +76,29 @@ func setUpRuntimes() (stop func() error, err error) {
 	return stop, nil
 }
 
-// standInForSyslog takes the messages of Kata's shim on a host that has no system log. containerd's log has them too.
-func standInForSyslog() (stop func() error, err error) {
+// standInForLog listens at a socket of the system log, on a host that has none, and passes each message to take.
+func standInForLog(path string, take func(message string)) (stop func() error, err error) {
 	stop = func() error { return nil }
-	if _, err := os.Lstat(kata.SyslogSocket); err == nil || !slices.Contains(host.runtimes, kata.Runtime) {
+	if _, err := os.Lstat(path); err == nil || !slices.Contains(host.runtimes, kata.Runtime) {
 		return stop, nil
 	}
-	socket, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: kata.SyslogSocket})
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return stop, err
+	}
+	socket, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: path})
 	if err != nil {
 		return stop, err
 	}
-	go func() { _, _ = io.Copy(io.Discard, socket) }()
-	return func() error { return errors.Join(socket.Close(), os.Remove(kata.SyslogSocket)) }, nil
+	go func() {
+		for message := make([]byte, 64<<10); ; {
+			length, err := socket.Read(message)
+			if err != nil {
+				return
+			}
+			take(string(message[:length]))
+		}
+	}()
+	return func() error { return errors.Join(socket.Close(), os.Remove(path)) }, nil
 }
 
 func waysToRun(name string, config kata.Config) ([]sandbox.Runtime, error) {
@@ -131,6 +143,14 @@ disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"
 	}
 	said, _ := os.ReadFile(logFile)
 	return fmt.Errorf("containerd did not start: %s", said)
+}
+
+// note adds a line to containerd's log.
+func (c *privateContainerd) note(message string) {
+	if log, err := os.OpenFile(filepath.Join(c.dir, "log"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		_, _ = fmt.Fprintf(log, "time=%s %q\n", time.Now().Format(time.TimeOnly), message)
+		_ = log.Close()
+	}
 }
 
 func (c *privateContainerd) kill() {

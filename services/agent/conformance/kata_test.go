@@ -218,6 +218,10 @@ func TestKataKeepsTheGuestsFilesFromTheHost(t *testing.T) {
 		require.Empty(t, b.exec(t, "findmnt -n -O rw -t virtiofs,9p").GetStdout())
 		require.Regexp(t, "^ro,", b.run(t, `findmnt -no VFS-OPTIONS "$(sudo readlink /proc/1/exe)"`))
 
+		status, err := os.ReadFile("/proc/" + strconv.Itoa(b.processNamed(t, "qemu")) + "/status")
+		require.NoError(t, err)
+		require.Contains(t, string(status), "Seccomp:\t2")
+
 		toolsShowTheSandboxsSize(t, b)
 		require.InDelta(t, 512*40/100, b.number(t, "df -m --output=size /dev/shm | tail -1"), 2)
 	})

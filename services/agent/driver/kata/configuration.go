@@ -1,6 +1,7 @@
 package kata
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,9 @@ import (
 
 	"github.com/glovebox/glovebox/services/agent/image"
 )
+
+// systemCallFilter is the value of QEMU's -sandbox, unless the operator has chosen another.
+const systemCallFilter = "on,obsolete=deny,spawn=deny,resourcecontrol=deny"
 
 // configuration is a table of Kata's configuration. Each machine gets an adapted copy of the operator's.
 type configuration map[string]any
@@ -128,16 +132,28 @@ func (c configuration) adapt(shape image.Shape) {
 		"internetworking_model":        "tcfilter",
 		"disable_new_netns":            false,
 	})
-	// runtime-rs copies a file in one message, for which the daemon is too large, so it gets a read-only share that
-	// holds the daemon alone.
+	filterKey := "seccompsandbox"
 	if c.forRuntimeRS() {
-		qemu["shared_fs"] = "virtio-fs"
-		// It cannot take a root from a SCSI disk, which is its default.
-		qemu["block_device_driver"] = "virtio-blk-pci"
+		filterKey = "seccomp_sandbox"
+		c.adaptToRuntimeRS()
 	}
+	// Both shims run QEMU as root, and come with its filter off.
+	qemu[filterKey] = cmp.Or(qemu.text(filterKey), systemCallFilter)
 	// Templates and cached machines would share memory between tenants.
 	delete(c, "factory")
 	delete(qemu, "factory")
+}
+
+func (c configuration) adaptToRuntimeRS() {
+	qemu, agent := c.table("hypervisor").table("qemu"), c.table("agent").table("kata")
+	// It copies a file in one message, for which the guest daemon is too large, so it gets a read-only share that
+	// holds the daemon alone.
+	qemu["shared_fs"] = "virtio-fs"
+	// Before Kata 4 it cannot take a root from a SCSI disk, which is its default.
+	qemu["block_device_driver"] = "virtio-blk-pci"
+	// It gives a guest 3 s to boot, which is too little when many start at once. The Go shim gives 45.
+	patience, _ := agent["reconnect_timeout_ms"].(int64)
+	agent["reconnect_timeout_ms"] = max(patience, 45_000)
 }
 
 func (c configuration) write(path string) error {

@@ -215,8 +215,9 @@ func (d *Driver) remove(ctx context.Context, name string) error {
 	}
 	// This fails while the namespace has other containers, and the next container makes it again.
 	_ = client.NamespaceService().Delete(ctx, d.daemon.namespace)
-	// A shim that is killed leaves its socket, whose name is a convention of containerd's.
-	_ = os.Remove(fmt.Sprintf("/run/containerd/s/%x", sha256.Sum256([]byte(filepath.Join(d.daemon.socket, d.daemon.namespace, name)))))
+	// A shim that is killed leaves its socket, whose name is a convention of containerd's. runtime-rs writes capitals.
+	hash := sha256.Sum256([]byte(filepath.Join(d.daemon.socket, d.daemon.namespace, name)))
+	_, _ = os.Remove(fmt.Sprintf("/run/containerd/s/%x", hash)), os.Remove(fmt.Sprintf("/run/containerd/s/%X", hash))
 	return errors.Join(d.daemon.removeBundle(name), d.shim.forget(name))
 }
 

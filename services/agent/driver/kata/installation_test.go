@@ -95,6 +95,7 @@ enable_annotations = ["path"]
 disable_block_device_use = true
 block_device_cache_noflush = true
 shared_fs = "virtio-9p"
+seccompsandbox = ""
 [hypervisor.qemu.factory]
 enable_template = true
 [factory]
@@ -122,7 +123,10 @@ sandbox_bind_mounts = ["/etc"]
 			"disable_block_device_use": false, "block_device_cache_noflush": false, "enable_annotations": []any{},
 		})
 		if written.forRuntimeRS() {
-			assert.Equal(t, "virtio-blk-pci", qemu.text("block_device_driver"))
+			assert.Subset(t, qemu, configuration{"block_device_driver": "virtio-blk-pci", "seccomp_sandbox": systemCallFilter})
+			assert.EqualValues(t, 45_000, written.table("agent").table("kata")["reconnect_timeout_ms"])
+		} else {
+			assert.Equal(t, systemCallFilter, qemu.text("seccompsandbox"))
 		}
 		assert.Regexp(t, "^quiet cgroup_no_v1=all", qemu.text("kernel_params"))
 		assert.Subset(t, written.table("runtime"), configuration{"sandbox_cgroup_only": true, "sandbox_bind_mounts": []any{}})

@@ -113,6 +113,9 @@ func (d *Driver) Start(ctx context.Context, machine driver.Machine, from *image.
 	if err := errors.Join(err, machine.Link.PinGuest(filepath.Join(machine.Dir, driver.GuestNetworkFile))); err != nil {
 		return 0, err
 	}
+	if err := hideFromUdev(ctx, udevDir, machine.Dir); err != nil {
+		return 0, err
+	}
 	// A shim that takes a disk for an ordinary root mounts it on the host. The claim makes that fail.
 	device, err := attachLoop(disk, !d.shim.sharesKernel())
 	if err != nil {

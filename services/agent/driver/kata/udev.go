@@ -1,0 +1,40 @@
+package kata
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/glovebox/glovebox/services/internal/durable"
+)
+
+const (
+	udevDir  = "/run/udev"
+	udevRule = "rules.d/10-glovebox-kata.rules"
+)
+
+// hideFromUdev keeps udev, if the host has it, from reading the disks of machines. It would otherwise give their
+// loop devices names in /dev/disk/by-label and by-uuid that a tenant chose, and offer them to LVM, md and btrfs.
+func hideFromUdev(ctx context.Context, udevDir, machineDir string) error {
+	if _, err := os.Stat(udevDir); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	rule := fmt.Sprintf(`SUBSYSTEM=="block", KERNEL=="loop*", ATTR{loop/backing_file}=="*/%s/%s*", `+
+		`ENV{UDEV_DISABLE_PERSISTENT_STORAGE_RULES_FLAG}="1", ENV{SYSTEMD_READY}="0", ENV{UDISKS_IGNORE}="1"`+"\n",
+		filepath.Base(machineDir), diskFile)
+	path := filepath.Join(udevDir, udevRule)
+	if present, _ := os.ReadFile(path); string(present) == rule {
+		return nil
+	}
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), durable.ReplaceFile(path, []byte(rule)), os.Chmod(path, 0o644)); err != nil {
+		return lack{"udev cannot be kept from the sandboxes' disks", err}
+	}
+	ctx, cancel := context.WithTimeout(ctx, daemonTimeout)
+	defer cancel()
+	_ = exec.CommandContext(ctx, "udevadm", "control", "--reload").Run() // Otherwise udev notices within 3 s.
+	return nil
+}
