@@ -5135,7 +5135,7 @@ components:
         vcpu_seconds: {type: number, format: double, description: 'The vCPUs of running sandboxes, busy or not.'}
         memory_gib_seconds: {type: number, format: double, description: 'The memory of running sandboxes, used or not.'}
         storage_gib_seconds: {type: number, format: double, description: Snapshots and paused sandboxes.}
-        egress_bytes: {type: integer, format: int64, description: All that guests sent over their links.}
+        egress_bytes: {type: integer, format: int64, description: What sandboxes sent to other hosts through the egress proxy.}
     UsageList:
       type: object
       required: [items, next_cursor]

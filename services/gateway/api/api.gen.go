@@ -2887,7 +2887,7 @@ type Usage struct {
 	// Day Example: 2026-01-31
 	Day Day `json:"day"`
 
-	// EgressBytes All that guests sent over their links.
+	// EgressBytes What sandboxes sent to other hosts through the egress proxy.
 	EgressBytes int64 `json:"egress_bytes"`
 
 	// Label The value of the label `group_by`. Null for what lacks it.
