@@ -129,7 +129,7 @@ func TestToolsWorkThroughTheProxy(t *testing.T) {
 			env := harness.Object{"NAME": name, "HOST": fmt.Sprint(name, ".example.com:", mirror.Port)}
 			if name == "public" {
 				// Trusting the upstream's authority alone shows that this TLS is not opened.
-				for _, variable := range []string{"CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "npm_config_cafile"} {
+				for _, variable := range []string{"CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "npm_config_cafile"} {
 					env[variable] = "/tmp/public.pem"
 				}
 			}

@@ -22,8 +22,9 @@ const (
 	maxHeaderBytes  = 64 << 10
 
 	dialTimeout = 20 * time.Second
-	// greetingTimeout is how long a connection that must be read may stay silent.
-	greetingTimeout = 30 * time.Second
+	// greetingTimeout is how long a connection that must be read may stay silent. An emulated guest on a busy host can
+	// take most of a minute to load its certificates.
+	greetingTimeout = 2 * time.Minute
 	// serverFirstTimeout is that for a refused one on a port where the client may be waiting for the server.
 	serverFirstTimeout = time.Second
 	idleTimeout        = 5 * time.Minute
