@@ -17,6 +17,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/agent/sandbox"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
 var ampleRoom = sandbox.PoolRoom{VCPUs: 1000, MemoryMiB: 1 << 20}
@@ -168,6 +169,15 @@ func TestPoolsFollowWhatIsAskedOfThem(t *testing.T) {
 		old.requireGone(t)
 		start(t, runtime, server, withOwnEnv).requireServing(t)
 		require.EqualValues(t, 1, host.Pools()[0].Taken)
+	})
+	t.Run("a restriction holds in a machine that waited without it", func(t *testing.T) {
+		setPool(t, spec, 1, ampleRoom)
+		awaitStandbys(t, 1)
+		b := start(t, runtime, func(spec *agentv1.Spec) {
+			spec.Policy = &agentv1.Policy{Filesystem: &guestv1.FilesystemPolicy{ReadOnlyRoot: true, NoRoot: true}}
+		})
+		require.EqualValues(t, 1, host.Pools()[0].Taken)
+		b.run(t, "! touch file && ! sudo -n true")
 	})
 	t.Run("it gives its capacity to a sandbox before that boots", func(t *testing.T) {
 		setPool(t, spec, 2, sandbox.PoolRoom{VCPUs: 100, MemoryMiB: 2*int64(spec.GetMemoryMib()) + 1})

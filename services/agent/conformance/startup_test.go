@@ -157,6 +157,17 @@ func TestStartupsThatFailOrAreNotWanted(t *testing.T) {
 		require.Equal(t, "precious", b.run(t, "cat broken"))
 		require.EqualValues(t, 3, job{box: b, id: sandbox.StartProcessID}.awaitExit(t).GetCode())
 	})
+	t.Run("a restricted sandbox runs it under its limits", func(t *testing.T) {
+		server := withServer(t)
+		setPool(t, newSpec(runtime, server), 1, ampleRoom)
+		awaitStandbys(t, 1)
+		b := start(t, runtime, server, withOwnEnv, func(spec *agentv1.Spec) {
+			spec.Policy = &agentv1.Policy{Filesystem: &guestv1.FilesystemPolicy{ReadOnlyRoot: true, NoRoot: true}}
+		})
+		b.requireServing(t)
+		b.run(t, "! touch file")
+		require.Zero(t, host.Pools()[0].Taken)
+	})
 	t.Run("a build runs none, and saves no boot", func(t *testing.T) {
 		before := bootImages(t)
 		b := start(t, runtime, withStartup(t, "touch started", "false", patience), func(spec *agentv1.Spec) { spec.ForBuild = true })

@@ -143,6 +143,11 @@ func (s *sandbox) launch(ctx context.Context, from *image.Image) (err error) {
 		return fmt.Errorf("%w; the runtime said: %.4000s", err, text)
 	}
 
+	leave, err := s.manager.launches.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	if vm.PID, err = vm.driver.Start(ctx, vm.Machine, from, log.File); err != nil {
 		return withLog(err)
 	}
@@ -153,6 +158,7 @@ func (s *sandbox) launch(ctx context.Context, from *image.Image) (err error) {
 	if err == nil {
 		err = vm.awaitGuest(ctx)
 	}
+	leave()
 	if err != nil {
 		return withLog(err)
 	}

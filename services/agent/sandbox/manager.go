@@ -22,6 +22,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -97,7 +98,8 @@ type Manager struct {
 
 	pools pools
 	// starts counts the machines that are being started for tenants.
-	starts atomic.Int64
+	starts   atomic.Int64
+	launches turnstile
 
 	forks     calls[struct{}]
 	snapshots calls[struct{}]
@@ -121,6 +123,7 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 		offered:   map[string]driver.Driver{},
 		changes:   make(chan struct{}, 1),
 		runEnds:   make(chan struct{}, 1),
+		launches:  make(turnstile, runtime.NumCPU()+1),
 		pools:     pools{filled: make(chan struct{}, 1)},
 		sandboxes: map[string]*sandbox{},
 		deleted:   map[string]time.Time{},

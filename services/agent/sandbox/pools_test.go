@@ -3,7 +3,9 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -39,4 +41,32 @@ func TestTheCacheKeepsTheBootsLastUsedThatFit(t *testing.T) {
 	}
 	evictBootImages(dir, 3, 6)
 	assert.Equal(t, []string{"a", "cc", "d", "f" + partialSuffix}, glob(os.DirFS(dir), "*"))
+}
+
+func TestASlowLaunchHoldsUpNoOtherForLong(t *testing.T) {
+	turns := make(turnstile, 1)
+	leave, err := turns.enter(t.Context())
+	require.NoError(t, err)
+	_, err = turns.enter(t.Context())
+	require.NoError(t, err)
+	leave()
+	leave()
+}
+
+func TestARefillWaitsForTheStartsUnderWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, began := &Manager{}, time.Now()
+		m.awaitLull(t.Context())
+		assert.Zero(t, time.Since(began))
+		for range runtime.NumCPU() {
+			time.AfterFunc(time.Second, m.beginStart())
+		}
+		m.awaitLull(t.Context())
+		assert.InDelta(t, time.Second+firstCommandTime, time.Since(began), float64(firstCommandTime/2))
+
+		m.starts.Store(int64(runtime.NumCPU()))
+		began = time.Now()
+		m.awaitLull(t.Context())
+		assert.Equal(t, longestLullWait, time.Since(began), "they cannot starve it")
+	})
 }

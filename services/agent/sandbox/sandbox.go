@@ -150,6 +150,15 @@ func (s *sandbox) note(change func(*record)) {
 	}
 }
 
+// remember changes the record in memory alone, until its next update.
+func (s *sandbox) remember(change func(*record)) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	change(&s.record)
+}
+
 func (s *sandbox) apply(change func(*record), regardless bool) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()

@@ -160,11 +160,12 @@ func (s *sandbox) replace(ctx context.Context, saved *image.Image) error {
 		err = s.launch(ctx, saved)
 	}
 	if err == nil {
-		err = s.run()
+		err = s.update(func(r *record) { r.Image = "" }) // Its sampling goes on.
 	}
 	if err != nil {
 		return s.goBack(ctx, saved)
 	}
+	s.gate.open(vm.guest)
 	return nil
 }
 

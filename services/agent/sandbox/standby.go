@@ -133,9 +133,7 @@ func (s *sandbox) takeOver(ctx context.Context, standby *sandbox) error {
 	standby.machine.unwatch()
 	s.machine, standby.machine = standby.machine, nil
 	// The record that came with the folder already names the machine.
-	s.mutex.Lock()
-	s.record.Machine, s.record.Build, s.record.Process = found.Machine, found.Build, found.Process
-	s.mutex.Unlock()
+	s.remember(func(r *record) { r.Machine, r.Build, r.Process = found.Machine, found.Build, found.Process })
 	if err := s.watch(found.Process); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
@@ -46,11 +47,17 @@ func (m *Manager) startupOf(template string) (startup, error) {
 	return plan, err
 }
 
-// needsOwnBoot reports whether a machine that ran the startup as nobody's would not do for the sandbox.
-func (r record) needsOwnBoot(plan startup) bool { return !plan.empty() && r.ForBuild }
+// needsOwnBoot reports whether a machine that ran the startup as nobody's would not do for the sandbox. A guest that
+// is restricted ends the processes that began before.
+func (r record) needsOwnBoot(plan startup) bool {
+	limits := r.Policy.GetFilesystem()
+	return !plan.empty() && (r.ForBuild || limits.GetReadOnlyRoot() || limits.GetNoRoot())
+}
 
-// blank is what a startup may know of its sandbox, which is the same whether or not it runs in a boot image.
-func (r record) blank() record { return record{Shape: r.Shape, Generation: r.Generation} }
+// blank is what a startup may know of its sandbox, which is no more than it would in a boot image, and its limits.
+func (r record) blank() record {
+	return record{Shape: r.Shape, Generation: r.Generation, Policy: storedPolicy{&agentv1.Policy{Filesystem: r.Policy.GetFilesystem()}}}
+}
 
 // runStartup runs the template's startup in a machine that has just booted. A sandbox that has files of its own starts
 // even if that fails, or what it did to them could lock its tenant out.
