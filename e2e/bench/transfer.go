@@ -1,8 +1,8 @@
 package main
 
 import (
+	"bytes"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,19 +13,6 @@ import (
 
 const transferBytes = 1 << 30
 
-// noise is a file of transferBytes, which repeats a block.
-type noise []byte
-
-func (noise) Read([]byte) (int, error) { return 0, errors.New("noise is read by WriteTo alone") }
-
-// WriteTo spares the sender a copy and many small writes, so that it is not what is measured.
-func (n noise) WriteTo(to io.Writer) (sent int64, err error) {
-	for written := 0; sent < transferBytes && err == nil; sent += int64(written) {
-		written, err = to.Write(n)
-	}
-	return sent, err
-}
-
 func (b *bench) transfer(rounds int) (results []result, err error) {
 	sandbox, err := b.newSandbox(onGvisor)
 	if err != nil {
@@ -33,8 +20,8 @@ func (b *bench) transfer(rounds int) (results []result, err error) {
 	}
 	guest := b.directGuest(sandbox)
 	defer guest.client.CloseIdleConnections()
-	block := make(noise, 1<<20)
-	_, _ = rand.Read(block) // It never fails.
+	file := make([]byte, transferBytes)
+	_, _ = rand.Read(file) // It never fails.
 
 	type opener func(method string, body io.Reader) (*http.Response, error)
 	throughAPI := func(method string, body io.Reader) (*http.Response, error) {
@@ -50,7 +37,7 @@ func (b *bench) transfer(rounds int) (results []result, err error) {
 			}
 			time.Sleep(settleTime)
 			return timed(func() error {
-				_, err := drain(open(http.MethodPut, block))
+				_, err := drain(open(http.MethodPut, bytes.NewReader(file)))
 				return err
 			})
 		}}

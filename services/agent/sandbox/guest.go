@@ -19,6 +19,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/network"
+	"github.com/glovebox/glovebox/services/internal/bulk"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
@@ -71,6 +72,9 @@ func dialGuest(ctx context.Context, link *network.Link) (net.Conn, error) {
 		cancel()
 		early := errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded)
 		if !early || ctx.Err() != nil || waited > guestTimeout/2 {
+			if tcp, ok := conn.(*net.TCPConn); ok {
+				return bulk.TCP{TCPConn: tcp}, nil
+			}
 			return conn, err
 		}
 		time.Sleep(time.Millisecond + min(waited/50, 50*time.Millisecond))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/api"
 	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/bulk"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
@@ -43,7 +44,7 @@ func send(w http.ResponseWriter, download ops.Download) error {
 		status = http.StatusPartialContent
 	}
 	w.WriteHeader(status)
-	_, err := io.Copy(w, download.Body)
+	_, err := bulk.Copy(w, download.Body)
 	return err
 }
 

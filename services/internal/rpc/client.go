@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/glovebox/glovebox/services/internal/bulk"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
@@ -34,14 +35,12 @@ func (c *Clients) For(peer Peer) *http.Client {
 		// A guest's answer passes through these clients, and must not steer them elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: telemetry.Transport{Peer: string(peer.Role), Transport: &http.Transport{
-			DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-			TLSClientConfig: &tls.Config{
+			DialTLSContext: bulk.DialTLS(&net.Dialer{Timeout: 5 * time.Second}, &tls.Config{
 				MinVersion:   tls.VersionTLS13,
 				Certificates: []tls.Certificate{c.identity.certificate},
 				RootCAs:      c.identity.authority,
 				ServerName:   peer.dnsName(),
-			},
-			TLSHandshakeTimeout:   10 * time.Second,
+			}),
 			ExpectContinueTimeout: time.Minute,
 			MaxIdleConnsPerHost:   256,
 			IdleConnTimeout:       idleTimeout / 2,

@@ -10,6 +10,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox/glovebox/services/internal/bulk"
 	"github.com/glovebox/glovebox/services/internal/linger"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
@@ -41,7 +42,7 @@ func Serve(ctx context.Context, listener net.Listener, identity *Identity, handl
 	}
 	failed := make(chan error, 1)
 	go func() {
-		failed <- server.Serve(tls.NewListener(listener, &tls.Config{
+		failed <- server.Serve(bulk.ListenTLS(listener, &tls.Config{
 			MinVersion:   tls.VersionTLS13,
 			Certificates: []tls.Certificate{identity.certificate},
 			ClientAuth:   tls.RequireAndVerifyClientCert,
