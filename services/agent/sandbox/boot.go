@@ -113,6 +113,8 @@ func (m *Manager) makeBootImage(ctx context.Context, shape image.Shape, target s
 func (s *sandbox) warmUp(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, guestTimeout)
 	defer cancel()
+	ctx, stop := s.machine.whileAlive(ctx)
+	defer stop()
 	_, _ = s.machine.guest.processes.Exec(ctx, &guestv1.ExecRequest{
 		Id: ids.New(), Command: &guestv1.Command{Shell: "true", TimeoutMs: uint64(guestTimeout.Milliseconds())}, MaxOutputBytes: 1,
 	})

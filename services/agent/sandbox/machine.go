@@ -162,6 +162,8 @@ func (s *sandbox) launch(ctx context.Context, from *image.Image) (err error) {
 	if err != nil {
 		return withLog(err)
 	}
+	ctx, cancel := vm.whileAlive(ctx)
+	defer cancel()
 	if err = vm.Cgroup.SetCPUs(vm.VCPUs); err == nil && (from == nil || !from.HasMemory()) {
 		err = s.runStartup(ctx, from != nil)
 	}
@@ -211,6 +213,29 @@ func (vm *machine) awaitGuest(ctx context.Context) error {
 				return errors.New(reason)
 			}
 		}
+	}
+}
+
+// whileAlive returns a context that ends with the machine. A call to a guest that dies would only time out.
+func (vm *machine) whileAlive(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	exited := vm.watch.Exited
+	go func() {
+		select {
+		case <-exited:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}
+
+func (vm *machine) exited() bool {
+	select {
+	case <-vm.watch.Exited:
+		return true
+	default:
+		return false
 	}
 }
 

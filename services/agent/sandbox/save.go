@@ -132,17 +132,16 @@ func (s *sandbox) proceed(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*guestTimeout)
 	defer cancel()
+	ctx, stop := s.machine.whileAlive(ctx)
+	defer stop()
 	err := s.machine.driver.Continue(ctx, s.machine.Machine)
 	if err == nil {
 		err = s.configure(ctx)
 	}
-	select {
-	case <-s.machine.watch.Exited:
+	if s.machine.exited() {
 		s.fail(s.causeOfDeath())
-	default:
-		if err != nil && s.life.Err() == nil {
-			slog.Error("cannot let a sandbox go on", "sandbox", s.id, "error", err)
-		}
+	} else if err != nil && s.life.Err() == nil {
+		slog.Error("cannot let a sandbox go on", "sandbox", s.id, "error", err)
 	}
 }
 

@@ -19,8 +19,8 @@ const (
 	// standbyCPUPercent holds for a standby whose guest has been made to thaw its processes.
 	standbyCPUPercent = 5
 	// standbyCheckEach is well within the time after which a guest thaws by itself, or its connection is dropped.
-	standbyCheckEach    = 30 * time.Second
-	standbyCheckTimeout = 20 * time.Second
+	standbyCheckEach = 30 * time.Second
+	standbyPatience  = 20 * time.Second
 )
 
 func (m *Manager) newStandby(shape image.Shape) *sandbox {
@@ -58,9 +58,16 @@ func (s *sandbox) standBy(ctx context.Context) error {
 	return errors.Join(err, s.freezeProcesses(ctx), s.machine.Cgroup.Throttle(standbyCPUPercent))
 }
 
+// answerSoon bounds a call to a guest that has another to take its place.
+func (s *sandbox) answerSoon(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, standbyPatience)
+	ctx, stop := s.machine.whileAlive(ctx)
+	return ctx, func() { stop(); cancel() }
+}
+
 // freezeProcesses lasts until the next configure.
 func (s *sandbox) freezeProcesses(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, standbyCheckTimeout)
+	ctx, cancel := s.answerSoon(ctx)
 	defer cancel()
 	if _, err := s.machine.guest.control.Quiesce(ctx, &guestv1.QuiesceRequest{}); err != nil {
 		return guestFailure("quiesce", err)
@@ -137,5 +144,7 @@ func (s *sandbox) takeOver(ctx context.Context, standby *sandbox) error {
 	if err := s.watch(found.Process); err != nil {
 		return err
 	}
+	ctx, cancel := s.answerSoon(ctx)
+	defer cancel()
 	return s.personalise(ctx)
 }

@@ -75,6 +75,8 @@ func (s *sandbox) runStartup(ctx context.Context, hasOwnFiles bool) (err error) 
 	guest := s.machine.guest.processes
 	fault := plan.run(ctx, guest)
 	switch {
+	case s.machine.exited():
+		return problem.New(problem.RuntimeFailed, "the machine stopped during the template's start command: it was shut down, or far out of memory")
 	case fault == "" || ctx.Err() != nil:
 		return context.Cause(ctx)
 	case hasOwnFiles:

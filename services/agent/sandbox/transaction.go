@@ -97,14 +97,8 @@ func (s *sandbox) execAlone(ctx context.Context, request *agentv1.TransactReques
 	}
 	ctx, cancel := context.WithTimeout(telemetry.Continue(s.life, ctx), timeout+syncTimeout)
 	defer cancel()
-	exited := s.machine.watch.Exited
-	go func() {
-		select {
-		case <-exited:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
+	ctx, stop := s.machine.whileAlive(ctx)
+	defer stop()
 	result, err := s.machine.guest.processes.Exec(ctx, exec)
 	if err == nil || problem.Is(err, problem.InvalidRequest) || problem.Is(err, problem.PermissionDenied) || problem.Is(err, problem.SandboxLimit) {
 		return result, err
