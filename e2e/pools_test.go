@@ -107,3 +107,38 @@ func TestAPoolSaysWhyNoHostHasIt(t *testing.T) {
 	})
 	assert.Contains(t, pool.Problem, "vcpus 1024")
 }
+
+func TestAPoolFollowsItsTemplateToEachVersion(t *testing.T) {
+	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+		tenant := harness.Shared(t).NewTenant(t)
+		build := func(word string) {
+			archive := imageLayout(t, nil, busyboxLayer(t), imageTar(t, imageFile("www/index.html", word)))
+			tenant.Build(t, harness.Object{
+				"template": "site", "runtime": runtime, "upload": tenant.Upload(t, archive),
+				"start_command": "echo serving; busybox httpd -f -p 127.0.0.1:8000 -h /www", "ready_command": fetchSite,
+			})
+		}
+		request := harness.Object{"template": "site", "runtime": runtime}
+		build("first")
+		pool := newPool(t, harness.Object{"tenant": tenant.TenantID, "template": "site", "runtime": runtime, "minimum": 1})
+		sandbox := createFromPool(t, tenant, request)
+		assert.Equal(t, "first", sandbox.Run(t, fetchSite))
+		assert.Contains(t, string(sandbox.Call(t, http.MethodGet, "/processes", nil).Expect(t, http.StatusOK).Body), `"id":"start"`)
+		assert.Contains(t, string(sandbox.Call(t, http.MethodGet, "/processes/start/output?follow=false", nil).Expect(t, http.StatusOK).Body), "serving")
+		awaitFull(t, pool, 1)
+
+		build("second")
+		assert.Equal(t, "second", tenant.Create(t, request).Run(t, fetchSite), "whether or not the pool has heard")
+		awaitFull(t, pool, 1)
+		assert.Equal(t, "second", createFromPool(t, tenant, request).Run(t, fetchSite))
+
+		if runtime == harness.Runtimes[0] {
+			tenant.Call(t, http.MethodPut, "/v1/templates/site/tags/latest", harness.Object{"version": 1}).Expect(t, http.StatusOK)
+			assert.Equal(t, "first", tenant.Create(t, request).Run(t, fetchSite))
+			awaitFull(t, pool, 2)
+			assert.Equal(t, "first", createFromPool(t, tenant, request).Run(t, fetchSite))
+		}
+	})
+}
+
+const fetchSite = "busybox wget -qO- http://127.0.0.1:8000/"
