@@ -68,7 +68,9 @@ func parse(saved []byte, args map[string]string, target string) (*file, error) {
 	}
 	parsed, err := parser.Parse(strings.NewReader(text))
 	if located, ok := errors.AsType[*parser.LocationError](err); ok {
-		return nil, atLine(max(lineOf(located.Locations[0]), 1), invalid("%.500s", err.Error()))
+		fault := strings.Replace(err.Error(), "unterminated heredoc",
+			"the heredoc has no end; close it with a line that holds its name alone, with no space around it", 1)
+		return nil, atLine(max(lineOf(located.Locations[0]), 1), invalid("%.500s", fault))
 	} else if err != nil {
 		return nil, invalid("the Dockerfile cannot be read: %.500s", err.Error())
 	}
