@@ -25,6 +25,7 @@ func TestLayers(t *testing.T) {
 		{"quiet changes", aLayerHasChangesThatKeepSizeAndTime},
 		{"leftovers", aLayerEndsWhatStepsLeftRunning},
 		{"identity", aLayerLacksWhatTheDaemonWrote},
+		{"run", aLayerHasTheFoldersOfRun},
 		{"files", filesArePlacedAsCopyDoes},
 		{"mounts", mountsStayOutOfLayers},
 		{"reserved name", aLayerCannotHoldAWhiteoutsName},
@@ -112,6 +113,11 @@ func aLayerEndsWhatStepsLeftRunning(t *testing.T, b *box) {
 func aLayerLacksWhatTheDaemonWrote(t *testing.T, b *box) {
 	b.runAsRoot(t, "for f in /etc/hostname /etc/hosts /etc/machine-id /etc/resolv.conf /run/pid /dev/shm/x; do echo >> $f; done")
 	assert.Empty(t, b.layer(t))
+}
+
+func aLayerHasTheFoldersOfRun(t *testing.T, b *box) {
+	b.runAsRoot(t, "mkdir -m 750 /var/run/server; chown 5:6 /run/server; touch /run/server/pid")
+	assert.Equal(t, []string{"run/ 5 755 0:0", "run/server/ 5 750 5:6"}, b.layer(t))
 }
 
 // tarOf takes names, of which one that ends in a slash is a folder's. A file holds its name.

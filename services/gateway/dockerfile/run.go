@@ -9,6 +9,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/moby/buildkit/frontend/dockerfile/instructions"
 	"github.com/moby/buildkit/frontend/dockerfile/parser"
@@ -40,7 +41,10 @@ type mount struct {
 	Source *source
 }
 
-const scriptDir = guestlink.ScratchDir + "/script"
+const (
+	scriptDir        = guestlink.ScratchDir + "/script"
+	approvalInterval = time.Second
+)
 
 func (p *planner) planRun(ctx context.Context, s *stage, planned *plan, command *instructions.RunCommand) (action, error) {
 	r := &run{Env: planned.vars.all(), User: cmp.Or(planned.config.User, "root"), Dir: planned.absolute(".")}
@@ -124,9 +128,7 @@ func (r *run) perform(ctx context.Context, w *workshop) error {
 	for name, value := range r.Env {
 		put(&env, name, value)
 	}
-	process, err := w.job.Ops.StartProcess(ctx, w.job.Who, ops.NewSeed(), w.sandboxID, &guestv1.StartRequest{
-		Command: &guestv1.Command{Argv: r.Argv, Env: env, User: r.User, Cwd: r.Dir},
-	})
+	process, err := w.launch(ctx, &guestv1.Command{Argv: r.Argv, Env: env, User: r.User, Cwd: r.Dir})
 	if err != nil {
 		return err
 	}
@@ -157,6 +159,27 @@ func (m mount) apply(ctx context.Context, w *workshop) error {
 		return err
 	}
 	return w.job.Ops.MountForStep(ctx, w.job.Who, w.sandboxID, at.Path, m.Target, m.ReadOnly)
+}
+
+// launch starts a command, once people have approved it if a rule asks for that.
+func (w *workshop) launch(ctx context.Context, command *guestv1.Command) (*guestv1.Process, error) {
+	seed, announced := ops.NewSeed(), ""
+	for {
+		process, err := w.job.Ops.StartProcess(ctx, w.job.Who, seed, w.sandboxID, &guestv1.StartRequest{Command: command})
+		refusal, shown := problem.As(err)
+		if !shown || refusal.Code != problem.ApprovalRequired {
+			return process, err
+		}
+		if announced != refusal.Approval {
+			announced = refusal.Approval
+			_, _ = fmt.Fprintf(w.job.Log, "Waiting for the approval %s.\n", announced)
+		}
+		select {
+		case <-time.After(approvalInterval):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
 }
 
 // follow copies a process's output to the build's log until it ends.

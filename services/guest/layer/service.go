@@ -13,7 +13,6 @@ import (
 
 	"github.com/glovebox/glovebox/services/guest/cgroup"
 	"github.com/glovebox/glovebox/services/guest/changes"
-	"github.com/glovebox/glovebox/services/guest/etc"
 	"github.com/glovebox/glovebox/services/guest/settings"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -38,7 +37,7 @@ type Service struct {
 	timesEveryChange bool
 
 	mu      sync.Mutex // Held for a whole request.
-	tracker *changes.Tracker
+	tracker *tracker
 	mounts  mounts
 }
 
@@ -68,11 +67,8 @@ func (s *Service) Route(mux *http.ServeMux) {
 	}
 }
 
-func belongsInLayers(name string) bool { return guestlink.InLayers(name) && !etc.Owned(name) }
-
-func (s *Service) newTracker(readSince time.Time) *changes.Tracker {
-	return changes.TrackExactly("/", int(s.settings.Load().Size.MemoryBytes/walkShare),
-		changes.Exactness{Follows: belongsInLayers, ReadSince: readSince})
+func (s *Service) newTracker(readSince time.Time) *tracker {
+	return newTracker(int(s.settings.Load().Size.MemoryBytes/walkShare), readSince)
 }
 
 func (s *Service) mark(http.ResponseWriter, *http.Request) error {
@@ -81,22 +77,22 @@ func (s *Service) mark(http.ResponseWriter, *http.Request) error {
 		readSince = time.Now().Add(-clockStep)
 	}
 	s.tracker = s.newTracker(readSince)
-	_, err := s.tracker.Advance()
+	_, err := s.tracker.advance()
 	time.Sleep(clockStep)
 	return err
 }
 
 func (s *Service) sendChanges(w http.ResponseWriter, _ *http.Request) error {
-	tracker := s.tracker
-	if tracker == nil {
+	marked := s.tracker
+	if marked == nil {
 		return problem.New(problem.InvalidRequest, "the sandbox has no mark to take a layer from")
 	}
 	s.tracker = nil // After a layer that was not sent whole, the next one would lack a part.
-	if err := s.send(w, tracker); err != nil {
+	if err := s.send(w, marked); err != nil {
 		return err
 	}
 	time.Sleep(clockStep)
-	s.tracker = tracker
+	s.tracker = marked
 	return nil
 }
 
@@ -104,14 +100,14 @@ func (s *Service) sendRoot(w http.ResponseWriter, _ *http.Request) error {
 	return s.send(w, s.newTracker(time.Time{}))
 }
 
-func (s *Service) send(w http.ResponseWriter, tracker *changes.Tracker) error {
+func (s *Service) send(w http.ResponseWriter, since *tracker) error {
 	if err := s.groups.KillAll(killPatience); err != nil {
 		return err
 	}
 	if err := s.mounts.undo(); err != nil {
 		return err
 	}
-	changed, err := tracker.Advance()
+	changed, err := since.advance()
 	if err != nil {
 		return err
 	}
