@@ -124,6 +124,8 @@ func TestDockerfileCache(t *testing.T) {
 	assert.Equal(t, "3 5 6", build(client, dockerfile, "echo 2 > input", nil))
 	assert.Equal(t, "5 6", build(client, dockerfile, "echo 1 > input", harness.Object{"args": harness.Object{"SALT": "x"}}))
 	assert.Equal(t, "2 3 5 6", build(client, dockerfile, "echo 1 > input", harness.Object{"no_cache": true}))
+	client.Call(t, http.MethodPost, "/v1/profiles", harness.Object{"name": "more", "policy": harness.Object{}}).Expect(t, http.StatusCreated)
+	assert.Equal(t, "2 3 5 6", build(client, dockerfile, "echo 1 > input", harness.Object{"profiles": []string{"more"}}))
 	assert.Equal(t, "2 3 5 6", build(stack.NewTenant(t), dockerfile, "echo 1 > input", nil), "another tenant")
 }
 

@@ -38,6 +38,8 @@ type Job struct {
 	// Target is the stage to build, or empty for the last.
 	Target  string
 	NoCache bool
+	// Policy is the encoded policy.Change of the steps' sandboxes.
+	Policy []byte
 
 	// SnapshotID is set instead of all the above.
 	SnapshotID string

@@ -85,7 +85,7 @@ func (b *build) source(ctx context.Context) (imagestore.Image, error) {
 	job := &buildjob.Job{
 		ID: b.attempt.BuildID, Who: spec.Who, Ops: b.Ops, Pool: b.Pool, Store: b.importer.Store, Limits: b.importer.Limits,
 		Log: b.log, Environment: b, SnapshotID: spec.SnapshotID,
-		Dockerfile: []byte(spec.Dockerfile), Args: spec.Args, Target: spec.Target, NoCache: spec.NoCache,
+		Dockerfile: []byte(spec.Dockerfile), Args: spec.Args, Target: spec.Target, NoCache: spec.NoCache, Policy: spec.Sandbox.GetPolicy(),
 	}
 	switch {
 	case spec.SnapshotID != "":

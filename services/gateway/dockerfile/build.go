@@ -12,6 +12,7 @@ import (
 	"github.com/glovebox/glovebox/services/gateway/buildjob"
 	"github.com/glovebox/glovebox/services/gateway/filetree"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
+	"github.com/glovebox/glovebox/services/internal/policy"
 )
 
 // keyVersion rises whenever the same key would come to mean another result.
@@ -44,6 +45,8 @@ type build struct {
 	workshop    workshop
 	cache       stepCache
 	done, steps int
+	// access keeps what a step fetched with a secret from a build that lacks the secret.
+	access string
 
 	// The tree last read is kept, since copies from one stage tend to follow each other.
 	treeOf *plan
@@ -66,8 +69,12 @@ func Build(ctx context.Context, job *buildjob.Job) (imagestore.Image, error) {
 	if err != nil {
 		return imagestore.Image{}, err
 	}
+	given, err := policy.DecodeChange(job.Policy)
+	if err != nil {
+		return imagestore.Image{}, err
+	}
 	b := build{
-		job: job, workshop: workshop{job: job, blobs: &openBlobs{store: job.Store}},
+		job: job, access: keyOf(given.Secrets, given.Profiles), workshop: workshop{job: job, blobs: &openBlobs{store: job.Store}},
 		cache: stepCache{job: job, maxBytes: maxCacheBytes, maxSteps: maxCachedSteps}, steps: planning.steps,
 	}
 	defer b.workshop.blobs.close()
@@ -112,7 +119,7 @@ func (b *build) findInContext(ctx context.Context, plans []*plan) (err error) {
 }
 
 func (b *build) buildStage(ctx context.Context, planned *plan) (err error) {
-	current := state{image: planned.image, layers: planned.image.Layers, key: keyOf(planned.image.Layers)}
+	current := state{image: planned.image, layers: planned.image.Layers, key: keyOf(b.access, planned.image.Layers)}
 	if planned.parent != nil {
 		current = *planned.parent.built
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/glovebox/glovebox/services/gateway/api"
+	"github.com/glovebox/glovebox/services/gateway/dockerfile"
 	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/internal/imageimport"
 	"github.com/glovebox/glovebox/services/internal/policy"
@@ -18,6 +19,11 @@ func (write streamed) VisitStreamBuildLogResponse(w http.ResponseWriter) error {
 
 func (s *server) CreateBuild(ctx context.Context, request api.CreateBuildRequestObject) (api.CreateBuildResponseObject, error) {
 	body := request.Body
+	if body.Dockerfile != "" {
+		if err := dockerfile.Check([]byte(body.Dockerfile), body.Args, body.Target); err != nil {
+			return nil, err
+		}
+	}
 	name, tags := nameAndTags(body.Template, body.Tags)
 	build, err := s.ops.StartBuild(ctx, who(ctx), seed(ctx), name, tags, ops.BuildSpec{
 		Image: body.Image, UploadID: body.Upload, SnapshotID: body.Snapshot,
