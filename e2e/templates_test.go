@@ -5,11 +5,13 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"path"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -194,5 +196,30 @@ func TestTemplateWithNoShell(t *testing.T) {
 		assert.Equal(t, "65532\n", sandbox.Exec(t, harness.Object{"argv": []string{"/busybox", "id", "-u"}}).Stdout)
 		refusal := sandbox.Call(t, http.MethodPost, "/exec", harness.Object{"command": "id"}).Problem(t, http.StatusBadRequest, "invalid_request")
 		assert.Contains(t, refusal.Detail, "argv")
+	})
+}
+
+func TestAPoolNeverHandsOutTheVersionBeforeARebuild(t *testing.T) {
+	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+		tenant := harness.Shared(t).NewTenant(t)
+		request := harness.Object{"template": "pooled", "runtime": runtime}
+		build := func(version string) {
+			upload := tenant.Upload(t, imageLayout(t, nil, busyboxLayer(t), imageTar(t, imageFile("version", version))))
+			tenant.Build(t, harness.Object{"template": "pooled", "runtime": runtime, "upload": upload})
+		}
+		build("old")
+		newPool(t, harness.Object{"tenant": tenant.TenantID, "template": "pooled", "runtime": runtime, "minimum": 1})
+		build("new")
+		// The pool goes over to the new version, and no sandbox on the way has the old.
+		harness.Eventually(t, func() error {
+			waiting := harness.Shared(t).Standbys()
+			sandbox := tenant.Create(t, request)
+			defer sandbox.Delete(t)
+			require.Equal(t, "new", sandbox.Run(t, "cat /version"))
+			if !slices.Contains(waiting, harness.Shared(t).MachineOf(sandbox.ID)) {
+				return errors.New("no sandbox has come from the pool")
+			}
+			return nil
+		})
 	})
 }
