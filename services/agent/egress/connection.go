@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/glovebox/glovebox/services/internal/netrules"
@@ -20,15 +21,18 @@ type connection struct {
 	sandbox *Sandbox
 	ctx     context.Context
 	cancel  context.CancelFunc
-	raw     net.Conn
-	guest   net.Conn
+	// attachment ends at Detach. Unlike ctx, the guest cannot end it.
+	attachment context.Context
+	raw        net.Conn
+	guest      net.Conn
 	// target does not change once the connection is admitted.
 	target netrules.Target
 
 	// The sandbox's mutex guards the rest.
 	admitted bool
-	// relayed means that bytes pass unread, and sealedHTTPS that they may be HTTPS.
-	relayed, sealedHTTPS bool
+	// relayed means that bytes pass unread. sealed is how they began, once that is known.
+	relayed bool
+	sealed  *greeting
 	// alias is the TLS name of a connection to an address.
 	alias string
 	// held are the approvals whose one use is this connection.
@@ -37,11 +41,11 @@ type connection struct {
 	exchanges []*exchange
 }
 
-func (s *Sandbox) newConnection(ctx context.Context, guest net.Conn) *connection {
-	ctx, cancel := context.WithCancel(ctx)
+func (s *Sandbox) newConnection(attachment context.Context, guest net.Conn) *connection {
+	ctx, cancel := context.WithCancel(attachment)
 	dialled := guest.LocalAddr().(*net.TCPAddr).AddrPort()
 	c := &connection{
-		sandbox: s, ctx: ctx, cancel: cancel, raw: guest,
+		sandbox: s, ctx: ctx, cancel: cancel, attachment: attachment, raw: guest,
 		guest:  throttled{guest, ctx, s.upload, s.download},
 		target: netrules.Target{Address: dialled.Addr().Unmap(), Port: dialled.Port()},
 	}
@@ -55,7 +59,7 @@ func (s *Sandbox) newConnection(ctx context.Context, guest net.Conn) *connection
 
 func (c *connection) serve() {
 	if c.target.Port == dnsPort && !standIns.Contains(c.target.Address) {
-		c.sandbox.serveQueryStream(c.raw)
+		c.sandbox.serveQueryStream(c.ctx, c.raw)
 		return
 	}
 	var hello *greeting
@@ -108,8 +112,12 @@ func (c *connection) holds(grant *agentv1.Grant) bool {
 	return !grant.GetOnce() || slices.Contains(c.held, grant.GetApprovalId())
 }
 
-func (c *connection) mayUse(grant *agentv1.Grant) bool {
-	return c.holds(grant) || !c.sandbox.spent.has(grant.GetApprovalId())
+// hasUsed tells the grants that may account for what the connection is already doing.
+func (c *connection) hasUsed(rule grantedRule) bool { return c.holds(rule.Grant) }
+
+// mayUse takes once to mean one request if the grant names requests, since a connection can carry any number.
+func (c *connection) mayUse(rule grantedRule) bool {
+	return !rule.GetOnce() || !rule.HTTP() && c.holds(rule.Grant) || !c.sandbox.spent.has(rule.GetApprovalId())
 }
 
 // hold spends a grant that is good once on this connection.
@@ -139,7 +147,7 @@ func (c *connection) justified() bool {
 		return true
 	}
 	r := c.sandbox.rules
-	if v := r.judge(c.target, nil, c.holds); v.refusal != nil && (c.relayed || !v.byRequest) || c.sealedHTTPS && r.opensTLS(c.target) {
+	if v := r.judge(c.target, nil, c.hasUsed); v.refusal != nil && (c.relayed || !v.byRequest) || c.sealed != nil && r.opensTLS(c.target, c.sealed) {
 		return false
 	}
 	return c.denialOf(c.alias, nil) == nil &&
@@ -169,18 +177,28 @@ func (c *connection) checkName(claimed string) (alias string, refused *refusal) 
 		return "", nil
 	}
 	switch name, err := netrules.ParseName(claimed); {
-	case err == nil && c.target.Name == "":
+	case err != nil || !spells(claimed, name):
+	case c.target.Name == "":
 		return name, nil
-	case err == nil && name == c.target.Name:
+	case name == c.target.Name:
 		return "", nil
 	}
 	return "", refusedForMismatch(c.target, claimed)
+}
+
+// spells reports whether text is a name but for case and a final dot. To a server, any other way to write it is another name.
+func spells(text, name string) bool {
+	text = strings.TrimSuffix(text, ".")
+	return len(text) == len(name) && strings.EqualFold(text, name)
 }
 
 func (c *connection) checkGreeting(hello *greeting) *refusal {
 	switch {
 	case hello.protocol == unreadable:
 		return refusedForProtocol("the connection begins like TLS or HTTP, but its name cannot be read.")
+	case hello.protocol == otherStream && c.target.Name != "" && c.target.Port == 80:
+		// There is no telling what else a web server would take for a request, and for which of its sites.
+		return refusedForProtocol("port 80 of a name carries only HTTP.")
 	case hello.protocol != tlsStream:
 		return nil
 	case hello.serverName == "" && c.target.Name != "" && c.target.Port == 443:

@@ -44,11 +44,6 @@ func TestWhatIsNotAllowedIsExplainedAndNeverLookedUp(t *testing.T) {
 
 func TestWhatIsAllowedPassesUnopened(t *testing.T) {
 	g := newGuest(t, "*.example.com", "203.0.113.0/24:22")
-	eachVersion(t, func(t *testing.T, http2 bool) {
-		require.Equal(t, "hello from one.example.com\n", g.send(g.client(http2), "http://one.example.com").text)
-		require.Equal(t, http2, g.LastRequest().ProtoMajor == 2)
-		require.False(t, g.opened(g.send(g.client(http2), "https://ONE.example.com")))
-	})
 	for _, host := range []string{"one.example.com", egresstest.Address} {
 		for _, text := range []string{"", "ping", "SET key http://example.com\r\n", "\x16\x01\x00\x00\x07\x00", "\x16", strings.Repeat("x", 200<<10)} {
 			before := g.proxy.SentBytes()
@@ -61,7 +56,13 @@ func TestWhatIsAllowedPassesUnopened(t *testing.T) {
 	require.NoError(t, err)
 	_, err = io.ReadFull(waiting, make([]byte, 4))
 	require.NoError(t, err, "what could still become HTTP is not held back")
-	require.Equal(t, []string{"one.example.com:80", "one.example.com:443", "one.example.com:22", "203.0.113.7:22"}, g.recorded(pb.Decision_KIND_ALLOWED))
+	// These come after the counting, since their connections may send more at any time.
+	eachVersion(t, func(t *testing.T, http2 bool) {
+		require.Equal(t, "hello from one.example.com\n", g.send(g.client(http2), "http://one.example.com").text)
+		require.Equal(t, http2, g.LastRequest().ProtoMajor == 2)
+		require.False(t, g.opened(g.send(g.client(http2), "https://ONE.example.com")))
+	})
+	require.Equal(t, []string{"one.example.com:22", "203.0.113.7:22", "one.example.com:80", "one.example.com:443"}, g.recorded(pb.Decision_KIND_ALLOWED))
 }
 
 func TestAnotherNameOnTheSameAddressIsOutOfReach(t *testing.T) {

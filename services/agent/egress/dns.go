@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/miekg/dns"
-	"golang.org/x/time/rate"
 
 	"github.com/glovebox/glovebox/services/internal/netrules"
 )
@@ -18,13 +17,11 @@ const (
 	dnsPort          = 53
 	answerTTLSeconds = 30
 	maxQueryBytes    = 1232
-	// maxQueriesPerStream keeps TCP from being a way around queriesPerSecond.
-	maxQueriesPerStream = 16
 )
 
 func (s *Sandbox) serveQueries(ctx context.Context, queries *net.UDPConn) {
 	packet := make([]byte, maxQueryBytes)
-	for pace := rate.NewLimiter(queriesPerSecond, queriesPerSecond); pace.Wait(ctx) == nil; {
+	for s.queries.Wait(ctx) == nil {
 		n, session, err := dns.ReadFromSessionUDP(queries, packet)
 		if errors.Is(err, net.ErrClosed) {
 			return
@@ -37,10 +34,10 @@ func (s *Sandbox) serveQueries(ctx context.Context, queries *net.UDPConn) {
 	}
 }
 
-func (s *Sandbox) serveQueryStream(guest net.Conn) {
+func (s *Sandbox) serveQueryStream(ctx context.Context, guest net.Conn) {
 	stream, packet := &dns.Conn{Conn: guest}, make([]byte, maxQueryBytes)
 	_ = guest.SetDeadline(time.Now().Add(greetingTimeout)) // If it is closed, the read fails.
-	for range maxQueriesPerStream {
+	for s.queries.Wait(ctx) == nil {
 		n, err := stream.Read(packet)
 		if err != nil {
 			return

@@ -75,7 +75,7 @@ func (e *exchange) justified(c *connection) bool {
 			return false
 		}
 	}
-	return r.judge(c.target, e.request, c.holds).refusal == nil && c.denialOf(e.alias, e.request) == nil
+	return r.judge(c.target, e.request, c.hasUsed).refusal == nil && c.denialOf(e.alias, e.request) == nil
 }
 
 // claimSecret reports whether the exchange may carry a secret, and if so spends a grant that is good once.

@@ -91,23 +91,33 @@ func (g *greeting) readHello(guest net.Conn) {
 
 // requestLine recognises whatever a lenient server might take for the first line of an HTTP request.
 type requestLine struct {
-	inMethod, afterMethod bool
+	// method is the start of the first word.
+	method                []byte
+	afterMethod, hasSlash bool
 	// matched is how much of "http/" has just gone by.
 	matched int
 }
 
+// commonMethods are those with which servers take a line that has no version, as in HTTP/0.9, and still go by its host.
+var commonMethods = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
+
 func (l *requestLine) feed(data []byte) protocol {
-	const mark = "http/"
+	const mark, maxMethodBytes = "http/", 8
 	for _, b := range data {
+		l.hasSlash = l.hasSlash || b == '/'
 		switch space := b == ' ' || b >= '\t' && b <= '\r'; {
-		case b == '\n' && l.inMethod:
+		case b == '\n' && l.hasSlash && slices.Contains(commonMethods, string(l.method)):
+			return unreadable
+		case b == '\n' && len(l.method) > 0:
 			return otherStream
 		case !l.afterMethod && space:
-			l.afterMethod = l.inMethod
+			l.afterMethod = len(l.method) > 0
 		case !l.afterMethod && !httpguts.IsTokenRune(rune(b)):
 			return otherStream
 		case !l.afterMethod:
-			l.inMethod = true
+			if len(l.method) < maxMethodBytes {
+				l.method = append(l.method, b)
+			}
 		case b|0x20 == mark[l.matched]:
 			if l.matched++; l.matched == len(mark) {
 				return plainHTTP

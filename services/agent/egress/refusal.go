@@ -39,10 +39,13 @@ type refusal struct {
 
 func (r *refusal) Error() string { return "Glovebox: " + r.text }
 
-func (r *refusal) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+func (r *refusal) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set(reasonHeader, r.reason)
 	w.Header().Set("Cache-Control", "no-store")
 	http.Error(w, r.Error(), r.status)
+	if request.ProtoMajor == 2 {
+		_ = http.NewResponseController(w).Flush() // So that the stream counts for as long as the guest does not read it.
+	}
 }
 
 func refuse(status int, reason, format string, arguments ...any) *refusal {

@@ -71,7 +71,9 @@ func (c *connection) pass(hello *greeting, grant *agentv1.Grant) {
 func (c *connection) staysRelayed(hello *greeting) bool {
 	c.sandbox.mutex.Lock()
 	defer c.sandbox.mutex.Unlock()
-	c.relayed = hello.protocol != plainHTTP && (!hello.mayBeHTTPS() || !c.sandbox.rules.opensTLS(c.target))
-	c.sealedHTTPS = c.relayed && hello.mayBeHTTPS()
+	c.relayed = hello.protocol != plainHTTP && !c.sandbox.rules.opensTLS(c.target, hello)
+	if c.relayed {
+		c.sealed = hello
+	}
 	return c.relayed
 }

@@ -117,12 +117,12 @@ type verdict struct {
 	byRequest bool
 }
 
-func (r *rules) judge(target netrules.Target, request *netrules.Request, usable func(*agentv1.Grant) bool) (v verdict) {
+func (r *rules) judge(target netrules.Target, request *netrules.Request, usable func(grantedRule) bool) (v verdict) {
 	network := r.network
 	network.Allow = slices.Clip(network.Allow)
 	var grants []*agentv1.Grant
 	for _, rule := range r.grants {
-		if rule.Host.Matches(target) && usable(rule.Grant) {
+		if rule.Host.Matches(target) && usable(rule) {
 			network.Allow, grants = append(network.Allow, rule.Rule), append(grants, rule.Grant)
 		}
 	}
@@ -193,7 +193,8 @@ func (r *rules) secretsFor(target netrules.Target) (bound []binding) {
 	return bound
 }
 
-// opensTLS reports whether HTTPS to a target that is wholly allowed has to be read all the same.
-func (r *rules) opensTLS(target netrules.Target) bool {
-	return r.monitorsRequests(target) || len(r.secretsFor(target)) > 0
+// opensTLS reports whether TLS to a target that is wholly allowed has to be read all the same. For a secret's host it does
+// not go by the protocols that the guest offers, since many servers speak HTTP whatever those are.
+func (r *rules) opensTLS(target netrules.Target, hello *greeting) bool {
+	return hello.mayBeHTTPS() && r.monitorsRequests(target) || hello.protocol == tlsStream && len(r.secretsFor(target)) > 0
 }

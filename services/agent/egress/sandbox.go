@@ -23,7 +23,10 @@ type Sandbox struct {
 	tally  *tally
 
 	upload, download *rate.Limiter
+	queries          *rate.Limiter
 	sent             atomic.Int64
+	// streams counts the HTTP/2 requests that are being answered, refused ones included.
+	streams atomic.Int64
 
 	// mutex makes a decision and a change of policy exclude each other, so that no connection slips between them.
 	mutex       sync.Mutex
@@ -47,6 +50,7 @@ func NewSandbox(config Config, id, dir string) *Sandbox {
 		tally:       &tally{sandboxID: id, record: config.Record},
 		upload:      rate.NewLimiter(rate.Inf, chunkBytes),
 		download:    rate.NewLimiter(rate.Inf, chunkBytes),
+		queries:     rate.NewLimiter(queriesPerSecond, queriesPerSecond),
 		spent:       newSpentGrants(dir),
 		connections: map[*connection]struct{}{},
 	}

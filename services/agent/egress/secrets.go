@@ -20,7 +20,7 @@ func (f *forwarder) addSecrets(r *http.Request, e *exchange) (*mask.Masker, *ref
 	if len(bound) == 0 {
 		return nil, nil
 	}
-	held, err := f.sandbox.vault.open(r.Context(), e.rules)
+	held, err := f.sandbox.vault.open(f.attachment, e.rules)
 	if err != nil {
 		return nil, unavailable("the sandbox's secrets cannot be fetched")
 	}
@@ -29,14 +29,20 @@ func (f *forwarder) addSecrets(r *http.Request, e *exchange) (*mask.Masker, *ref
 	slices.SortStableFunc(bound, func(a, b binding) int { return cmp.Compare(len(b.GetPlaceholder()), len(a.GetPlaceholder())) })
 	var forms []*mask.Forms
 	var pairs []string
+	var addedBytes int
 	for _, secret := range bound {
 		placeholder := secret.GetPlaceholder()
 		value, known := held.values[secret.GetSecretId()]
 		if known {
 			forms = append(forms, value.forms)
 		}
-		if !f.secure() || slices.Contains(pairs, placeholder) || !mentions(r, placeholder) {
+		uses := mentions(r, placeholder)
+		if !f.secure() || slices.Contains(pairs, placeholder) || uses == 0 {
 			continue
+		}
+		// A value can be a thousand times as long as its placeholder.
+		if addedBytes += uses * len(value.text); addedBytes > maxHeaderBytes {
+			return nil, refusedForProtocol("the request would carry more than 64 KiB of secrets. Send each placeholder once.")
 		}
 		if !secret.expired && (!known || value.version != secret.GetVersion()) {
 			// The policy that goes with the new value may bind it to other hosts.
@@ -56,12 +62,14 @@ func (f *forwarder) addSecrets(r *http.Request, e *exchange) (*mask.Masker, *ref
 	return mask.New(forms...), nil
 }
 
-func mentions(r *http.Request, placeholder string) (found bool) {
+func mentions(r *http.Request, placeholder string) (count int) {
 	visit(r, func(text string, whole bool) string {
-		found = found || text == placeholder || !whole && strings.Contains(text, placeholder)
+		if text == placeholder || !whole {
+			count += strings.Count(text, placeholder)
+		}
 		return text
 	})
-	return found
+	return count
 }
 
 // substitute takes placeholders and their values in turn.

@@ -23,7 +23,7 @@ var silence = log.New(io.Discard, "", 0)
 func (c *connection) serveHTTP(hello *greeting, handler http.Handler) {
 	var guest net.Conn = replay(c.guest, hello.bytes, c.guest)
 	if hello.protocol == tlsStream {
-		leaf, err := c.sandbox.vault.leaf(c.ctx, c.sandbox.currentRules(), c.tlsName(hello))
+		leaf, err := c.sandbox.vault.leaf(c.attachment, c.sandbox.currentRules(), c.tlsName(hello))
 		if err != nil {
 			c.sayLast(accessDenied)
 			return
@@ -42,6 +42,12 @@ func (c *connection) serveHTTP(hello *greeting, handler http.Handler) {
 						_ = listener.Close()
 					}
 				}()
+			} else {
+				defer c.sandbox.streams.Add(-1)
+				// A guest that reads no refusals could otherwise have a hundred waiting on each connection.
+				if c.sandbox.streams.Add(1) > int64(multiplexing*c.sandbox.currentRules().maxConnections+spareConnections) {
+					panic(http.ErrAbortHandler)
+				}
 			}
 			handler.ServeHTTP(w, r)
 		}),

@@ -53,7 +53,8 @@ func (h *holdings) suffice(r *rules) bool {
 	})
 }
 
-// open returns what the rules need, or what the scheduler has in its place.
+// open returns what the rules need, or what the scheduler has in its place. A fetch that ctx cuts short does not count as
+// a try, so the guest must have no way to end ctx.
 func (v *vault) open(ctx context.Context, r *rules) (*holdings, error) {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()

@@ -26,7 +26,8 @@ type Forms struct {
 	patterns [][]byte
 }
 
-// FormsOf returns a value as it is, in base64 at any offset and in hex, each also escaped for a URL, JSON or HTML.
+// FormsOf returns a value as it is, in base64 at any offset and in hex, each also escaped for a URL, JSON or HTML,
+// and in the one case to which servers fold some headers.
 func FormsOf(value string) *Forms {
 	encodings := []string{hex.EncodeToString([]byte(value)), strings.ToUpper(hex.EncodeToString([]byte(value)))}
 	for offset := range 3 {
@@ -39,7 +40,7 @@ func FormsOf(value string) *Forms {
 		}
 	}
 	encodings = slices.DeleteFunc(encodings, func(text string) bool { return len(text) < minEncodedBytes })
-	var texts []string
+	texts := []string{strings.ToLower(value), strings.ToUpper(value)}
 	for _, text := range append(encodings, value) {
 		texts = append(texts, escapes(text)...)
 	}

@@ -21,7 +21,7 @@ var masker = New(FormsOf(secret), FormsOf("0123456789-overlapping"))
 
 func TestEachFormIsHidden(t *testing.T) {
 	for _, form := range []string{
-		secret, secret + "-overlapping", hex.EncodeToString([]byte(secret)),
+		secret, secret + "-overlapping", hex.EncodeToString([]byte(secret)), strings.ToUpper(secret),
 		`sk-a%2Fb%2Bc%3D%22d%3C%C3%A9%3E+0123456789`, `sk-a/b%2bc%3d%22d%3c%c3%a9%3e%200123456789`,
 		`sk-a/b+c=\"d<é> 0123456789`, `sk-a\/b+c=\"d<\u00e9> 0123456789`, `sk-a/b+c=\"d\u003cé\u003e 0123456789`,
 		`sk-a/b+c=&quot;d&lt;é&gt; 0123456789`,
