@@ -29,6 +29,10 @@ func (c call) confine(header http.Header) {
 			delete(header, name)
 		}
 	}
+	if locations := header["Location"]; c.ownHeader && slices.ContainsFunc(locations, c.leadsAway) {
+		header[ownHeaderPrefix+"Location"] = locations
+		delete(header, "Location")
+	}
 	if c.origin != "" {
 		header["Set-Cookie"] = cookies
 		// Pages that both set document.domain could otherwise read each other.
@@ -40,6 +44,24 @@ func (c call) confine(header http.Header) {
 	header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
+}
+
+// leadsAway reports whether any client might take a redirect's target to be another origin.
+func (c call) leadsAway(location string) bool {
+	if c.origin != "" && (location == c.origin || strings.HasPrefix(location, c.origin+"/")) {
+		return false
+	}
+	// Some clients skip blanks and control characters, and read a backslash as a slash.
+	path := strings.Map(func(r rune) rune {
+		if r == '\\' {
+			return '/'
+		} else if r <= ' ' || r > '~' {
+			return -1
+		}
+		return r
+	}, location)
+	end := strings.IndexAny(path, ":/?#")
+	return strings.HasPrefix(path, "//") || end >= 0 && path[end] == ':'
 }
 
 // hostOnly takes the Domain attribute off a cookie.

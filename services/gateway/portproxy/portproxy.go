@@ -74,6 +74,8 @@ type call struct {
 	origin string
 	source string
 	who    auth.Principal
+	// ownHeader says that the request had authorizationHeader, which a client sends on to wherever it is redirected.
+	ownHeader bool
 }
 
 type callKey struct{}
@@ -92,7 +94,7 @@ func (p *Proxy) route(r *http.Request) (c call, err error) {
 	case r.Method == http.MethodConnect:
 		return c, problem.New(problem.InvalidRequest, "a service URL does not take CONNECT; open a tunnel through the API instead")
 	}
-	c.at.SandboxID = id
+	c.at.SandboxID, c.ownHeader = id, r.Header[authorizationHeader] != nil
 	if c.at.Port, err = tunnel.ParsePort(port); byName {
 		c.origin = p.domain.URL(c.at)
 	}
