@@ -167,7 +167,8 @@ func TestDockerfileStepsFollowThePolicy(t *testing.T) {
 		}
 	}
 	build := client.TryBuild(t, request("RUN curl -fsS "+upstream.URL("allowed.example.com")+"\nRUN curl -fsS "+upstream.URL("other.example.com")))
-	assert.Contains(t, build.Error.Detail, "line 3 of the Dockerfile: RUN ended with exit code 6")
+	assert.Contains(t, build.Error.Detail, "line 3 of the Dockerfile: RUN ended with exit code 22")
+	assert.Contains(t, client.BuildLog(t, build.ID), "403")
 	assert.Equal(t, 1, strings.Count(client.BuildLog(t, build.ID), "\nfetched\n"))
 
 	client.Call(t, http.MethodPost, "/v1/builds", request("RUN expr 40 + 2\nRUN true && forbidden")).Expect(t, http.StatusCreated).Decode(t, &build)
