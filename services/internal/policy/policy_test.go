@@ -191,7 +191,8 @@ func TestARequestPastTheCeilingIsRefusedByName(t *testing.T) {
 
 func TestWideningNeedsARightOfItsOwn(t *testing.T) {
 	library := libraryOf(t, `{"secrets": {"A": {}, "B": {}, "C": {}}, "own": {
-		"base": {"network": {"allow": ["example.net"]}, "secrets": ["C"]}, "other": {}, "locked": {"filesystem": {"no_root": true}}}}`)
+		"base": {"network": {"allow": ["example.net"]}, "secrets": ["C"], "commands": {"allow": ["cat"]}},
+		"other": {}, "locked": {"filesystem": {"no_root": true}}}}`)
 	before := decode[Document](t, `{
 		"profiles": ["base"], "secrets": ["A"], "min_isolation": "userspace-kernel",
 		"network": {"allow": ["*.example.com"], "deny": ["bad.example.com"], "max_connections": 5},
@@ -220,7 +221,8 @@ func TestWideningNeedsARightOfItsOwn(t *testing.T) {
 		`{"monitor": {}}`:                            "monitor changes",
 		`{"secrets": ["A", "B"]}`:                    `the secret B, which needs the scope "secrets:use"`,
 		`{"secrets": ["C"]}`:                         `the secret C, which needs the scope "secrets:use"`,
-		`{"commands": {"deny": ["rm", "git push"], "allow": ["sh"], "default": "ask"}}`: `commands.allow gains "sh"`,
+		`{"commands": {"deny": ["rm", "git push"], "allow": ["sh"], "default": "ask"}}`:  `commands.allow gains "sh"`,
+		`{"commands": {"deny": ["rm", "git push"], "allow": ["cat"], "default": "ask"}}`: `commands.allow gains "cat"`,
 	} {
 		_, err := library.Update(before, "microvm", decode[Change](t, change), Rights{})
 		expect(t, err, problem.Forbidden, mention, change)
@@ -245,6 +247,22 @@ func TestWideningNeedsARightOfItsOwn(t *testing.T) {
 	expect(t, err, problem.Forbidden, "filesystem.read_only_root is off", "a fresh boot")
 	_, err = library.Update(before, "userspace-kernel", Change{MinIsolation: "microvm"}, allRights)
 	expect(t, err, problem.PolicyDenied, "min_isolation microvm", "more than the machine has")
+}
+
+func TestARuleThatTheCeilingVoidedGivesNothingToNarrow(t *testing.T) {
+	before := decode[Document](t, `{"network": {"allow": ["*", "*.example.org"]}}`)
+	for _, test := range []struct{ ceiling, allow, mention string }{
+		{`{}`, `"example.com"`, `network.allow gains "example.com"`},
+		{`{}`, `"*", "a.example.org"`, ""},
+		{`{}`, `"*:443"`, ""},
+		{`{"network": {"allow": ["*"]}}`, `"example.com"`, ""},
+	} {
+		library, change := libraryOf(t, `{"ceiling": `+test.ceiling+`}`), decode[Change](t, `{"network": {"allow": [`+test.allow+`]}}`)
+		_, err := library.Update(before, "microvm", change, Rights{})
+		expect(t, err, problem.Forbidden, test.mention, test.ceiling+test.allow)
+		_, err = library.Inherit(before, change, Rights{}, false)
+		expect(t, err, problem.Forbidden, test.mention, test.ceiling+test.allow)
+	}
 }
 
 func TestAGrantStaysWithinTheCeilingAndEnds(t *testing.T) {

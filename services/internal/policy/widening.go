@@ -18,16 +18,25 @@ func (l *Library) widening(before, after Document) string {
 	}
 	was, is := l.compose(before), l.compose(after)
 	return cmp.Or(
-		uncovered("network.allow gains", after.Network.Allow, before.Network.Allow),
+		l.gainedRule(before.Network.Allow, after.Network.Allow),
 		uncovered("network.ask gains", is.Network.Ask, was.Network.Ask, was.Network.Allow),
 		uncovered("network.deny loses", was.Network.Deny, is.Network.Deny),
 		raised("network.max_connections", was.Network.MaxConnections, is.Network.MaxConnections),
 		raised("network.max_bytes_per_second", was.Network.MaxBytesPerSecond, is.Network.MaxBytesPerSecond),
 		after.Filesystem.looserThan(before.Filesystem),
-		looserCommands(was.Commands, is.Commands),
+		looserCommands(was.Commands, is.Commands, before.Commands, after.Commands),
 		when(!is.MinIsolation.Meets(was.MinIsolation), "min_isolation falls"),
 		when(!reflect.ValueOf(was.Monitor).IsZero() && !reflect.DeepEqual(was.Monitor, is.Monitor), "monitor changes"),
 	)
+}
+
+// gainedRule takes a broad rule that the ceiling has voided to cover only others that it voids.
+func (l *Library) gainedRule(before, after []Rule) string {
+	const what = "network.allow gains"
+	if reason := uncovered(what, after, before); reason != "" || l.Ceiling.Network.Allow != nil {
+		return reason
+	}
+	return uncovered(what, slices.DeleteFunc(slices.Clone(after), Rule.broad), slices.DeleteFunc(slices.Clone(before), Rule.broad))
 }
 
 func when(holds bool, reason string) string {
@@ -73,8 +82,9 @@ func (f Filesystem) looserThan(other Filesystem) string {
 	return ""
 }
 
-// looserCommands compares rules by their text, and so takes a reworded rule for a lost one.
-func looserCommands(before, after commandrules.Rules) string {
+// looserCommands compares rules by their text, and so takes a reworded rule for a lost one. The own rules are those of
+// before and after that come from no profile.
+func looserCommands(before, after, ownBefore, ownAfter commandrules.Rules) string {
 	absent := func(what string, rules []string, from ...[]string) string {
 		all := slices.Concat(from...)
 		if i := slices.IndexFunc(rules, func(rule string) bool { return !slices.Contains(all, rule) }); i >= 0 {
@@ -88,7 +98,7 @@ func looserCommands(before, after commandrules.Rules) string {
 		absent("commands.deny loses", before.Deny, after.Deny),
 		absent("commands.ask loses", before.Ask, after.Ask, after.Deny),
 		when(commandrules.Merge(commandrules.Rules{Default: was}, commandrules.Rules{Default: is}).Default != is, "commands.default is looser"),
-		when(was != commandrules.Allow, absent("commands.allow gains", after.Allow, before.Allow)),
-		when(was == commandrules.Deny, absent("commands.ask gains", after.Ask, before.Ask, before.Allow)),
+		when(was != commandrules.Allow, absent("commands.allow gains", ownAfter.Allow, ownBefore.Allow)),
+		when(was == commandrules.Deny, absent("commands.ask gains", ownAfter.Ask, ownBefore.Ask, before.Allow)),
 	)
 }
