@@ -118,7 +118,11 @@ func (s *Scheduler) checkRollback(ctx context.Context, q *db.Queries, caller *sc
 		return problem.New(problem.SnapshotIncompatible,
 			"snapshot %s and sandbox %s differ in filesystem; create a new sandbox from the snapshot instead", snapshot.ID, box.ID)
 	}
-	rights := rightsOf(caller)
-	return cmp.Or(library.RequireWithin(snapshot.Policy, box.Policy, rights, "the policy of snapshot "+snapshot.ID),
-		requireWithinSource(ctx, q, library, snapshot, box.Policy, rights))
+	source, err := q.GetSandbox(ctx, snapshot.SandboxID)
+	if err != nil {
+		return err
+	}
+	rights, target := rightsOf(caller), policy.Sandbox{Document: box.Policy, Grants: box.PolicyGrants}
+	return cmp.Or(library.CheckRollback(snapshot.Policy, target, rights, "the policy of snapshot "+snapshot.ID),
+		library.CheckRollback(source.Sandbox.Policy, target, rights, "the present policy of sandbox "+snapshot.SandboxID))
 }

@@ -294,6 +294,35 @@ func TestForksAndRestoresGainNoRightAndShedNoRestriction(t *testing.T) {
 	assert.Nil(t, h.policy(afresh).GetFilesystem())
 }
 
+func TestARollbackGivesAnotherSandboxsCodeNoSecretOrGrant(t *testing.T) {
+	w := newWorld(t)
+	w.addHost(10, gvisor)
+	w.addSecret("tenant", "TOKEN", "first value")
+	const withSecret = `{"secrets": ["TOKEN"]}`
+	granted := func(grant policy.Grant) string {
+		id := w.create(nil)
+		grant.ApprovalID = "approval"
+		require.NoError(t, pgx.BeginFunc(w.ctx, w.pool, func(tx pgx.Tx) error { return policy.AddGrant(w.ctx, tx, "tenant", id, grant) }))
+		return id
+	}
+	plain, holder := w.snapshot(w.create(nil)), w.createWith([]byte(withSecret))
+	for id, scope := range map[string]string{
+		holder: "secrets:use",
+		granted(policy.Grant{Secret: &policy.SecretUse{Name: "TOKEN"}}): "secrets:use",
+		granted(policy.Grant{Rule: &policy.Rule{Host: "example.com"}}):  "sandboxes:widen",
+	} {
+		requireProblem(t, w.rollback(id, plain), problem.Forbidden, scope)
+		require.NoError(t, w.rollback(id, w.snapshot(id)), "its own snapshot")
+		require.NoError(t, errOf(w.Rollback(w.ctx, &pb.RollbackRequest{Caller: owner, SandboxId: id, SnapshotId: plain})))
+	}
+
+	twin := w.createWith([]byte(withSecret))
+	snapshot := w.snapshot(twin)
+	require.NoError(t, w.rollback(holder, snapshot))
+	require.NoError(t, w.patch(owner, twin, []byte(`{"secrets": []}`)))
+	requireProblem(t, w.rollback(holder, snapshot), problem.Forbidden, "secrets:use")
+}
+
 func TestAHostGetsOnlyItsOwnSandboxesSecrets(t *testing.T) {
 	w := newWorld(t)
 	h := w.addHost(10, gvisor)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -111,6 +112,20 @@ func (l *Library) RequireWithin(source, target Document, rights Rights, sourceNa
 			sourceName, reason, auth.SandboxesWiden)
 	}
 	return nil
+}
+
+// CheckRollback refuses to put what ran under the source's policy into a sandbox that has more, by its policy or its
+// grants, than the caller may give.
+func (l *Library) CheckRollback(source Document, target Sandbox, rights Rights, sourceName string) error {
+	whole := target.Document
+	for _, grant := range target.Grants.standing(time.Now()) {
+		if grant.Rule != nil {
+			whole.Network.Allow = append(slices.Clip(whole.Network.Allow), *grant.Rule)
+		} else {
+			whole.Secrets = append(slices.Clip(whole.Secrets), *grant.Secret)
+		}
+	}
+	return cmp.Or(l.RequireWithin(source, whole, rights, sourceName), l.checkSecretRights(source, whole, rights))
 }
 
 func (l *Library) checkSecretRights(before, after Document, rights Rights) error {
