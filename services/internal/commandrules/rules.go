@@ -57,16 +57,19 @@ func (r Rules) Validate(path string) error {
 
 // Merge returns the rules of all, with the strictest default.
 func Merge(all ...Rules) (merged Rules) {
-	join := func(list, more []string) []string {
-		for _, text := range more {
-			if !slices.Contains(list, text) {
-				list = append(list, text)
+	join := func(action Action) (list []string) {
+		seen := map[string]bool{}
+		for _, r := range all {
+			for _, text := range r.of(action) {
+				if !seen[text] {
+					seen[text], list = true, append(list, text)
+				}
 			}
 		}
 		return list
 	}
+	merged = Rules{Allow: join(Allow), Ask: join(Ask), Deny: join(Deny)}
 	for _, r := range all {
-		merged.Allow, merged.Ask, merged.Deny = join(merged.Allow, r.Allow), join(merged.Ask, r.Ask), join(merged.Deny, r.Deny)
 		if merged.Default == "" || r.Default.strictness() > merged.Default.strictness() {
 			merged.Default = r.Default
 		}

@@ -85,11 +85,15 @@ func (l *Library) compose(d Document) Document {
 		whole.Commands.Allow, whole.Commands.Ask, whole.Commands.Default = nil, nil, commandrules.Deny
 	}
 	var trials []part
-	watchesNetwork := false
+	watchesNetwork, tried := false, map[source]bool{}
 	for _, p := range parts {
 		m := p.Monitor
 		trial, _ := l.parts(part{source{shared: p.shared}, Document{Profiles: m.Profiles, Network: m.Network, Commands: m.Commands}})
-		trials = append(trials, trial...)
+		for _, t := range trial {
+			if t.name == "" || !tried[t.source] {
+				tried[t.source], trials = true, append(trials, t)
+			}
+		}
 		watchesNetwork = watchesNetwork || m.Network.Allow != nil || len(m.Profiles)+len(m.Network.Deny)+len(m.Network.Ask) > 0
 	}
 	trial := merge(trials)

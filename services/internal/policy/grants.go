@@ -11,7 +11,10 @@ import (
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
-const maxGrants = 256
+const (
+	maxGrants     = 256
+	maxGrantBytes = 8 << 10
+)
 
 // Grant is a network rule or a secret that an approval gave to one sandbox. No fork or snapshot has it.
 type Grant struct {
@@ -58,6 +61,9 @@ func (l *Library) checkGrant(d Document, grant Grant) (Grant, error) {
 	rule, err := grant.Rule.Canonical("rule")
 	if err != nil {
 		return Grant{}, err
+	}
+	if size := len(rule.String()); size > maxGrantBytes {
+		return Grant{}, invalid("the rule has %d bytes as JSON, and at most %d can be granted; give fewer paths", size, maxGrantBytes)
 	}
 	if listOf(l.compose(d).Network.Deny).covers(rule) {
 		return Grant{}, denied("the rule (%.200s) is denied by the sandbox's network.deny, which no approval overrides", rule)

@@ -149,6 +149,41 @@ func TestIncludesHaveNoCycleAndABoundedDepth(t *testing.T) {
 	require.ErrorContains(t, put("p1", "p1"), "include each other (p1 > p1)")
 }
 
+func TestAnEffectivePolicyIsBounded(t *testing.T) {
+	var rules, paths []string
+	var secrets []SecretUse
+	for n := range maxRules {
+		rules = append(rules, fmt.Sprint("c", n))
+	}
+	for n := range 60 {
+		paths = append(paths, fmt.Sprint("/", n, strings.Repeat("a", 1000)))
+		secrets = append(secrets, SecretUse{Name: "A", Env: fmt.Sprint("V", n)})
+	}
+	long := Rule{Host: "example.com", Paths: paths}
+	for _, test := range []struct {
+		profile Document
+		fit     int
+		mention string
+	}{
+		{Document{Commands: Commands{Deny: rules}, Monitor: Monitor{Commands: Commands{Ask: rules}}}, 8, "4608 rules"},
+		{Document{Secrets: secrets}, 4, "300 secrets"},
+		{Document{Network: Network{Allow: []Rule{long}}}, 8, "bytes as JSON"},
+	} {
+		library := libraryOf(t, `{"secrets": {"A": {}}}`)
+		for n := range test.fit {
+			_, err := library.putProfile(fmt.Sprint("p", n), test.profile, allRights)
+			require.NoError(t, err)
+		}
+		_, err := library.putProfile("more", test.profile, allRights)
+		expect(t, err, problem.InvalidRequest, test.mention, "one profile too many")
+	}
+	_, err := libraryOf(t, `{}`).checkGrant(Document{}, Grant{Rule: &long})
+	expect(t, err, problem.InvalidRequest, "give fewer paths", "a long grant")
+
+	library := libraryOf(t, `{"own": {"trial": {}, "a": {"monitor": {"profiles": ["trial"]}}, "b": {"monitor": {"profiles": ["trial"]}}}}`)
+	assert.Equal(t, []string{"trial"}, library.compose(Document{Profiles: []string{"a", "b"}}).Monitor.Profiles, "it is merged once")
+}
+
 func TestARequestPastTheCeilingIsRefusedByName(t *testing.T) {
 	const (
 		listed = `{"network": {"allow": ["*.example.com", {"host": "example.org", "methods": ["GET"]}], "deny": ["bad.example.com"],

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -16,9 +17,14 @@ import (
 )
 
 const (
-	// maxProfiles and maxDepth hold for each tenant, and apart from that for the operator.
-	maxProfiles    = 64
-	maxDepth       = 8
+	// These hold for each tenant, and apart from that for the operator. Those of a shelf are for all its profiles
+	// together, and keep an effective policy small enough to work out and deliver, or else no ceiling could reach it.
+	maxProfiles     = 64
+	maxDepth        = 8
+	maxShelfRules   = 4096
+	maxShelfSecrets = 256
+	maxShelfBytes   = 512 << 10
+
 	profileColumns = "id, name, description, tenant_id IS NULL, policy, created_at, updated_at"
 )
 
@@ -183,11 +189,30 @@ func (l *Library) putProfile(name string, d Document, rights Rights) (Document, 
 	}
 	l.shelf()[name] = d
 	root := part{source{shared: shared}, d}
-	if err := cmp.Or(l.checkNames(root, before), checkIncludes(l.shelf())); err != nil || shared {
+	if err := cmp.Or(l.checkNames(root, before), checkIncludes(l.shelf()), checkShelfSize(l.shelf())); err != nil || shared {
 		return d, err
 	}
 	parts, _ := l.parts(root)
 	return d, cmp.Or(l.checkCeiling(parts, before), l.checkSecretRights(before, d, rights))
+}
+
+func checkShelfSize(shelf map[string]Document) error {
+	count := func(n Network, c Commands) int {
+		return len(n.Allow) + len(n.Deny) + len(n.Ask) + len(c.Allow) + len(c.Deny) + len(c.Ask)
+	}
+	var rules, secrets int
+	for _, d := range shelf {
+		rules += count(d.Network, d.Commands) + count(d.Monitor.Network, d.Monitor.Commands)
+		secrets += len(d.Secrets)
+	}
+	encoded, err := json.Marshal(shelf)
+	check := func(what string, count, most int) error {
+		if count > most {
+			return invalid("all profiles together would have %d %s, and the most is %d; include a profile where it is repeated, or delete some", count, what, most)
+		}
+		return nil
+	}
+	return cmp.Or(err, check("rules", rules, maxShelfRules), check("secrets", secrets, maxShelfSecrets), check("bytes as JSON", len(encoded), maxShelfBytes))
 }
 
 // checkIncludes refuses a cycle, or too long a chain, among one owner's profiles.

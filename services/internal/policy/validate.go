@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxDocumentBytes, with maxProfiles, bounds an effective policy.
+	// maxDocumentBytes, with the limits of profiles and grants, bounds an effective policy.
 	maxDocumentBytes = 64 << 10
 	// The API cannot bound these lists, since an effective policy shows longer ones.
 	maxRules    = 256
