@@ -14,7 +14,7 @@ const (
 	idleTime = 10 * time.Second
 )
 
-// memoryKinds explain the figure, and do not quite add up to it.
+// memoryKinds are the larger parts of the figure.
 var memoryKinds = []string{"AnonPages", "Shmem", "Slab", "PageTables", "KernelStack", "Percpu"}
 
 // idle counts all that the whole host uses more, so the kernel's memory and every service's share too. Nothing else
@@ -33,12 +33,14 @@ func (b *bench) idle(int) ([]result, error) {
 	each := func(field string) float64 { return (after[field] - before[field]) / 1024 / idleCount }
 	// Cached files that the host dropped meanwhile are no saving.
 	files := each("Active(file)") + each("Inactive(file)")
-	total := -each("MemFree") - min(files, 0)
-
-	note := fmt.Sprintf("in MiB, cached files %.1f", max(files, 0))
+	lessFree, itemised := -each("MemFree")-min(files, 0), max(files, 0)
+	note := fmt.Sprintf("in MiB, %.1f less free; cached files %.1f", lessFree, itemised)
 	for _, kind := range memoryKinds {
 		note += fmt.Sprintf(", %s %.1f", kind, each(kind))
+		itemised += each(kind)
 	}
+	// Free memory alone can come out too low, since the kernel also keeps free pages in lists that it does not show.
+	total := max(lessFree, itemised)
 	subject := series{name: "gvisor: host memory for each of 200 idle sandboxes", samples: []float64{total}}
 	return []result{{subject: subject, unit: "MiB", target: atMost(35), note: note}}, err
 }

@@ -121,7 +121,11 @@ func (r *bareRunsc) close() (problems error) {
 	// runsc keeps a network namespace mounted in its state folder.
 	state, _ := filepath.Glob(filepath.Join(r.dir, "state", "*"))
 	for _, path := range state {
-		if err := syscall.Unmount(path, syscall.MNT_DETACH); err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, fs.ErrNotExist) {
+		var err error
+		for err == nil { // Runs that begin at once each mount it.
+			err = syscall.Unmount(path, syscall.MNT_DETACH)
+		}
+		if !errors.Is(err, syscall.EINVAL) && !errors.Is(err, fs.ErrNotExist) {
 			problems = errors.Join(problems, err)
 		}
 	}

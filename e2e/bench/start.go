@@ -104,6 +104,9 @@ func (b *bench) burst(rounds int) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := errors.Join(bare.runTrue(0), b.firstCommand(onGvisor, trueCommand), b.tidy()); err != nil { // To warm the caches.
+		return nil, err
+	}
 	each := result{subject: series{name: "gvisor: each of 100 starts at once"}, baseline: series{name: "bare runsc run"}, unit: "ms", target: ratioAtMost(2)}
 	last := each
 	last.subject.name = "gvisor: the last of them"
