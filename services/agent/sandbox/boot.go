@@ -27,6 +27,8 @@ const (
 	bootImagesShare = 8
 )
 
+const restTime = 250 * time.Millisecond
+
 var errAbandoned = errors.New("the start that was saving the boot has been given up")
 
 // borrowBootImage returns an image of the sandbox's template just after its boot and startup, or nil if the sandbox
@@ -107,6 +109,13 @@ func (m *Manager) makeBootImage(ctx context.Context, shape image.Shape, target s
 		evictBootImages(filepath.Dir(target), maxBootImages-1, diskMiB<<20/bootImagesShare-saved.DataBytes())
 		return os.Rename(saved.Dir, target)
 	})
+}
+
+// comeToRest lets a quiesced guest close its connections and tidy up, which every machine from the image would
+// otherwise do for itself while its first command waits.
+func (s *sandbox) comeToRest() {
+	s.machine.guest.transport.CloseIdleConnections()
+	time.Sleep(restTime)
 }
 
 // warmUp runs a first command, which reads in what every later one needs. A template with no shell does without.

@@ -42,9 +42,10 @@ type guestClient struct {
 	measures guestv1.ControlServiceClient
 }
 
-func newGuestClient(link *network.Link) *guestClient {
+// newGuestClient repeats a dial that is not answered within patience.
+func newGuestClient(link *network.Link, patience time.Duration) *guestClient {
 	transport := telemetry.Transport{Peer: "guest", Transport: &http.Transport{
-		DialContext:            func(ctx context.Context, _, _ string) (net.Conn, error) { return dialGuest(ctx, link) },
+		DialContext:            func(ctx context.Context, _, _ string) (net.Conn, error) { return dialGuest(ctx, link, patience) },
 		MaxIdleConnsPerHost:    8,
 		IdleConnTimeout:        5 * time.Minute,
 		ExpectContinueTimeout:  guestTimeout,
@@ -64,10 +65,10 @@ func newGuestClient(link *network.Link) *guestClient {
 }
 
 // dialGuest tries again far sooner than TCP would, since a guest that is just starting drops or refuses the first tries.
-func dialGuest(ctx context.Context, link *network.Link) (net.Conn, error) {
+func dialGuest(ctx context.Context, link *network.Link, patience time.Duration) (net.Conn, error) {
 	for start := time.Now(); ; {
 		waited := time.Since(start)
-		attempt, cancel := context.WithTimeout(ctx, 20*time.Millisecond+waited/4)
+		attempt, cancel := context.WithTimeout(ctx, patience+waited/4)
 		conn, err := link.DialGuest(attempt)
 		cancel()
 		early := errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded)

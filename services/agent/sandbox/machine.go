@@ -55,7 +55,12 @@ func (s *sandbox) cgroup() cgroup.Group {
 	return s.manager.cgroups.Group(name)
 }
 
-func (s *sandbox) newMachine(runtime driver.Driver, link *network.Link) *machine {
+// newMachine is for a machine that boots, or else for one whose guest is up as soon as it runs.
+func (s *sandbox) newMachine(runtime driver.Driver, link *network.Link, boots bool) *machine {
+	patience := 20 * time.Millisecond
+	if !boots && runtime.Info().Link == network.Tap {
+		patience = 250 * time.Millisecond // It gets the first packet, and each further try would be work for it.
+	}
 	current := s.current()
 	name, dir := s.home()
 	return &machine{
@@ -69,7 +74,7 @@ func (s *sandbox) newMachine(runtime driver.Driver, link *network.Link) *machine
 			PID:       current.Process.PID,
 		},
 		driver:       runtime,
-		guest:        newGuestClient(link),
+		guest:        newGuestClient(link, patience),
 		stopSampling: func() {},
 	}
 }
@@ -98,7 +103,7 @@ func (s *sandbox) tryBoot(ctx context.Context, from *image.Image) (err error) {
 	if err != nil {
 		return err
 	}
-	s.machine = s.newMachine(runtime, link)
+	s.machine = s.newMachine(runtime, link, from == nil || !from.HasMemory())
 	if err = link.Pin(filepath.Join(s.dir, networkFile)); err == nil {
 		err = s.launch(ctx, from)
 	}

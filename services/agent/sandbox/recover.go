@@ -153,7 +153,7 @@ func (s *sandbox) recover(ctx context.Context) {
 		s.fail(s.causeOfDeath())
 		return
 	}
-	s.machine = s.newMachine(s.manager.drivers[current.Shape.Runtime], link)
+	s.machine = s.newMachine(s.manager.drivers[current.Shape.Runtime], link, false)
 	if err := s.watch(current.Process); errors.Is(err, launch.ErrGone) {
 		s.fail(s.causeOfDeath())
 		return

@@ -62,6 +62,9 @@ func (s *sandbox) save(ctx context.Context, options driver.SaveOptions, evenIfSi
 	saved.Saved, err = vm.driver.Save(ctx, vm.Machine, saved.Dir, options, func() error {
 		saved.stoppedAt = time.Now()
 		err := s.quiesce(ctx, options.Disk)
+		if s.current().tenantless {
+			s.comeToRest()
+		}
 		if err != nil && evenIfSilent && options.Memory {
 			slog.WarnContext(ctx, "saving a guest that does not answer", "sandbox", s.id, "error", err)
 			return ctx.Err()

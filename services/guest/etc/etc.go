@@ -47,7 +47,9 @@ func overwrite(name, content string, mode uint32) error {
 		}
 	}
 	if err == nil {
-		if err = writeAt(fd, []byte(content), 0); err == nil {
+		// Truncating is dear on ext4, and on the path of every start, where the length seldom changes.
+		before, _ := unix.Seek(fd, 0, unix.SEEK_END)
+		if err = writeAt(fd, []byte(content), 0); err == nil && before > int64(len(content)) {
 			err = unix.Ftruncate(fd, int64(len(content)))
 		}
 		err = errors.Join(err, unix.Close(fd))

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/image"
@@ -22,6 +23,8 @@ import (
 
 // Runtime is the driver's name in the API.
 const Runtime = "qemu"
+
+const restoreTimeout = 3 * time.Minute
 
 // The files of both a machine and an image.
 const (
@@ -77,6 +80,32 @@ func (*Driver) Overhead(shape image.Shape, _ int) (int64, int) {
 
 // Start implements driver.Driver.
 func (d *Driver) Start(ctx context.Context, machine driver.Machine, from *image.Image, log *os.File) (int, error) {
+	pid, err := d.launch(ctx, machine, from, log)
+	if err == nil && from != nil && from.HasMemory() {
+		err = awaitRestore(ctx, machine)
+	}
+	return pid, err
+}
+
+// awaitRestore keeps the agent's first packet from coming so early that it is dropped.
+func awaitRestore(ctx context.Context, machine driver.Machine) error {
+	ctx, cancel := context.WithTimeout(ctx, restoreTimeout)
+	defer cancel()
+	monitor, err := dialMonitor(ctx, machine.Dir)
+	if err != nil {
+		return err
+	}
+	defer monitor.close()
+	for pause := time.Millisecond; ; pause += pause / 8 {
+		var answer struct{ Status string }
+		if err := monitor.call("query-status", nil, &answer); err != nil || answer.Status != "inmigrate" {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+func (d *Driver) launch(ctx context.Context, machine driver.Machine, from *image.Image, log *os.File) (int, error) {
 	if err := d.makeFiles(ctx, machine, from); err != nil {
 		return 0, err
 	}
@@ -139,6 +168,7 @@ func (d *Driver) arguments(machine driver.Machine) []string {
 		"-m", fmt.Sprintf("%dM", machine.MemoryMiB),
 		"-object", fmt.Sprintf("memory-backend-file,id=memory,size=%dM,mem-path=/%s,share=off", machine.MemoryMiB, memoryFile),
 		"-global", "migration.send-configuration=off",
+		"-global", "migration.announce-rounds=0", // No switch has to learn of a restored guest.
 		"-global", "virtio-mmio.force-legacy=false",
 		"-kernel", "/" + kernelFile, "-initrd", "/" + initramfsFile,
 		"-append", strings.Join(kernel, " ") + " -- " + guestlink.BootVM,
