@@ -71,8 +71,8 @@ func (s *sandbox) borrowBootImage(ctx context.Context) (*image.Image, error) {
 	return nil, nil //nolint:nilnil // No image is the answer.
 }
 
-// ensureBootImage does its work only while ctx lasts, since a template's code may run only on a sandbox's or a pool's
-// account. Another start that was waiting then begins again.
+// ensureBootImage does its work only while ctx lasts, since a template's code may run only while a quota or an admin's pool
+// allows for it. Another start that was waiting then begins again.
 func (m *Manager) ensureBootImage(ctx context.Context, shape image.Shape, dir string) error {
 	for {
 		err := cache.Fill(ctx, dir, func(_ context.Context, target string) error {
