@@ -20,7 +20,7 @@ CREATE TABLE approvals (
     asked_by    text NOT NULL,
     -- All who have asked, each as the key, the user or the first token of their chain.
     askers      text[] NOT NULL,
-    -- When code in the sandbox last asked, if it did.
+    -- When code in the sandbox first asked, if it did.
     tripped_at  timestamptz,
     asks        bigint NOT NULL DEFAULT 1,
     state       text NOT NULL DEFAULT 'pending' CHECK (state IN (

@@ -207,13 +207,23 @@ func TestTheAskerCannotApprove(t *testing.T) {
 	check(id, []client{owner, owner.token(""), theirs, sibling}, colleague)
 	asker.decide(asker.ask(sandbox, `"command": "taken back"`), "deny").expect(200)
 
-	// Code that trips a network rule asks for those who ran something, or else for the sandbox's creator.
+	// Code that trips a network rule asks for whoever started something last, and for every token that ever did.
 	fresh, path := f.sandbox("")
+	run := func(c client) { c.do("POST", path+"/exec", `{"command": "cat"}`).expect(200) }
 	check(f.trip(fresh, "a.example.com"), []client{f.client}, f.approver())
-	agent.token("").do("POST", path+"/exec", `{"command": "cat"}`).expect(200)
+	run(f.client) // The owner sets the sandbox up, and hands it over.
+	run(agent.token(""))
 	id = f.trip(fresh, "b.example.com")
-	f.do("POST", path+"/exec", `{"command": "cat"}`).expect(200) // An approver may look first.
+	run(f.client) // An approver may look first, while the code tries again.
+	require.Equal(t, id, f.trip(fresh, "b.example.com"))
 	check(id, []client{agent}, f.client)
+	run(sibling)
+	check(f.trip(fresh, "c.example.com"), []client{agent, sibling, sibling.token("")}, owner)
+
+	fresh = agent.do("POST", "/v1/sandboxes", "").expect(201).text("id")
+	path = "/v1/sandboxes/" + fresh
+	run(sibling)
+	check(f.trip(fresh, "a.example.com"), []client{agent, sibling}, owner)
 }
 
 func TestApprovalsUnderConcurrency(t *testing.T) {

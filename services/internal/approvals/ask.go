@@ -110,7 +110,7 @@ func open(ctx context.Context, tx pgx.Tx, who auth.Principal, request Request) (
 // join never moves the expiry, so that an asker who repeats cannot keep a question open.
 func join(ctx context.Context, tx pgx.Tx, who auth.Principal, id string) (Approval, error) {
 	joined, err := first(ctx, tx, `UPDATE approvals SET asks = asks + 1,
-			askers = array_append(array_remove(askers, $2), $2), tripped_at = CASE WHEN $3 THEN clock_timestamp() ELSE tripped_at END
+			askers = array_append(array_remove(askers, $2), $2), tripped_at = coalesce(tripped_at, CASE WHEN $3 THEN clock_timestamp() END)
 		WHERE id = $1 AND cardinality(array_remove(askers, $2)) < $4 RETURNING `+columns, id, partyOf(who), who.Actor == theSandbox, maxAskers)
 	if err == nil && joined.ID == "" {
 		err = problem.New(problem.SandboxLimit, "%d others have asked for this already; wait for approval %s", maxAskers, id)

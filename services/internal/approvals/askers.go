@@ -22,19 +22,23 @@ func partyOf(who auth.Principal) string {
 // sharedParty finds a party that asked for the approval $1, and that is, or made, one of the parties $2.
 const sharedParty = `WITH RECURSIVE
 	approval AS (SELECT * FROM approvals WHERE id = $1),
-	-- Code that trips a rule was started by one of those who had run something, or else came with the sandbox.
-	runners AS (
-		SELECT DISTINCT coalesce((e.delegators || e.actor)[2], e.actor) AS party
+	-- All who may have started code that tripped a rule.
+	runs AS (
+		SELECT coalesce((e.delegators || e.actor)[2], e.actor) AS party, e.time, e.action NOT IN ('process.stdin', 'terminal.attach') AS starts
 		FROM approval a JOIN audit_events e ON e.sandbox_id = a.sandbox_id AND e.sandbox_id <> '' AND e.tenant_id = a.tenant_id
-		WHERE e.time <= a.tripped_at AND e.outcome <> 'refused'
-		  AND e.action IN ('command.exec', 'process.start', 'process.stdin', 'terminal.create', 'terminal.attach')),
-	creator AS (
-		SELECT coalesce((t.delegators || t.actor)[2], s.created_by) AS party
+		WHERE a.tripped_at IS NOT NULL AND e.outcome <> 'refused'
+		  AND e.action IN ('command.exec', 'process.start', 'process.stdin', 'terminal.create', 'terminal.attach')
+		UNION ALL SELECT coalesce((t.delegators || t.actor)[2], s.created_by), s.created_at, true
 		FROM approval a JOIN sandboxes s ON s.id = a.sandbox_id LEFT JOIN tokens t ON t.id = split_part(s.created_by, ':', 2)
-		WHERE a.tripped_at IS NOT NULL AND NOT EXISTS (SELECT FROM runners)),
+		WHERE a.tripped_at IS NOT NULL),
+	-- Any token among them could have left code waiting. Barring keys and users as widely would gain nothing, since they
+	-- can run code through a token, and would shut out whoever set the sandbox up for an agent.
+	runners AS (
+		SELECT party FROM runs WHERE party LIKE 'token:%'
+		UNION (SELECT party FROM runs, approval WHERE starts AND time <= tripped_at ORDER BY time DESC LIMIT 1)),
 	-- A rotated key has the same holder as the one before.
 	asking (party) AS (
-		(SELECT unnest(askers) FROM approval UNION SELECT party FROM runners UNION SELECT party FROM creator)
+		(SELECT unnest(askers) FROM approval UNION SELECT party FROM runners)
 		UNION SELECT 'key:' || k.id FROM asking JOIN api_keys k ON k.replaced_by = split_part(party, ':', 2)),
 	deciding (party) AS (
 		SELECT unnest($2::text[])
