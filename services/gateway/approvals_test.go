@@ -145,6 +145,16 @@ func TestSpentGrantsDoNotFillASandbox(t *testing.T) {
 	assert.Equal(t, 65, f.count(`sandboxes, jsonb_array_elements(policy_grants)`))
 }
 
+func TestApprovalsThatExpireAtOnceAreBounded(t *testing.T) {
+	f := newFixture(t)
+	id, sandbox := f.sandbox("")
+	f.sql(`INSERT INTO approvals (id, tenant_id, sandbox_id, kind, subject, fingerprint, origin, reason, asked_by, askers, expires_at)
+		SELECT 'n' || n, $1, $2, 'command', '{}', '', 'request', '', '', '{}', now() FROM generate_series(1, 100) n`, f.tenantID, id)
+	assert.Contains(t, f.do("POST", sandbox+"/approvals", anyAsk).problem(409, "sandbox_limit"), "unanswered")
+	f.sql(`UPDATE approvals SET created_at = now() - interval '61 minutes' WHERE id = 'n1'`)
+	f.do("POST", sandbox+"/approvals", anyAsk).expect(201)
+}
+
 func TestBadAsksAndDecisions(t *testing.T) {
 	f := newFixture(t)
 	_, sandbox := f.sandbox("")

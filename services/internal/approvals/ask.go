@@ -24,8 +24,10 @@ const (
 
 	maxPendingPerSandbox = 20
 	maxPendingPerTenant  = 500
-	maxAskers            = 100
-	maxSubjectBytes      = 256 << 10
+	// maxUnanswered, in an hour, bounds a sandbox whose approvals expire at once, and so are never many pending.
+	maxUnanswered   = 100
+	maxAskers       = 100
+	maxSubjectBytes = 256 << 10
 
 	// theSandbox stands for the actor when it is code inside that asks.
 	theSandbox = "sandbox"
@@ -83,15 +85,20 @@ func open(ctx context.Context, tx pgx.Tx, who auth.Principal, request Request) (
 	if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended('approvals/' || $1, 0))`, who.TenantID); err != nil {
 		return Approval{}, err
 	}
-	var inTenant, inSandbox int
-	err := tx.QueryRow(ctx, `SELECT count(*), count(*) FILTER (WHERE sandbox_id = $2) FROM approvals
-		WHERE tenant_id = $1 AND state = 'pending' AND expires_at > clock_timestamp()`, who.TenantID, request.SandboxID).Scan(&inTenant, &inSandbox)
+	var inTenant, inSandbox, unanswered int
+	err := tx.QueryRow(ctx, `SELECT count(*), count(*) FILTER (WHERE sandbox_id = $2),
+			(SELECT count(*) FROM approvals WHERE sandbox_id = $2 AND created_at > now() - interval '1 hour' AND `+currentState+` = 'expired')
+		FROM approvals WHERE tenant_id = $1 AND state = 'pending' AND expires_at > clock_timestamp()`,
+		who.TenantID, request.SandboxID).Scan(&inTenant, &inSandbox, &unanswered)
 	const remedy = "pending approvals, which is the most; wait until some are decided or expire"
 	switch {
 	case err != nil:
 		return Approval{}, err
 	case inSandbox >= maxPendingPerSandbox:
 		return Approval{}, problem.New(problem.SandboxLimit, "sandbox %s has %d "+remedy, request.SandboxID, inSandbox)
+	case unanswered >= maxUnanswered:
+		return Approval{}, problem.New(problem.SandboxLimit,
+			"sandbox %s has had %d approvals expire unanswered within an hour; ask later, with a longer timeout_seconds", request.SandboxID, unanswered)
 	case inTenant >= maxPendingPerTenant:
 		return Approval{}, problem.New(problem.SandboxLimit, "the tenant has %d "+remedy, inTenant)
 	}
