@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/sys/unix"
@@ -117,6 +118,8 @@ func (t *Templates) CloneExt4(ctx context.Context, digest string, freeBytes int6
 
 func makeExt4(ctx context.Context, tree string, target string) error {
 	var files, blocks int64
+	// Room for each name of a file would be free space, past the size of any sandbox's disk.
+	counted := map[uint64]bool{}
 	err := filepath.WalkDir(tree, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -124,6 +127,12 @@ func makeExt4(ctx context.Context, tree string, target string) error {
 		info, err := entry.Info()
 		if err != nil {
 			return err
+		}
+		if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Nlink > 1 && !info.IsDir() {
+			if counted[stat.Ino] {
+				return nil
+			}
+			counted[stat.Ino] = true
 		}
 		files++
 		blocks += (info.Size() + blockBytes - 1) / blockBytes

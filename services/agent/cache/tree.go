@@ -87,7 +87,8 @@ func (t *Templates) rewrite(ctx context.Context, layer imagestore.Blob, to io.Wr
 			if header.Typeflag == tar.TypeXGlobalHeader {
 				continue
 			}
-			if header = harmless(header, devices); !wanted(header) {
+			// The library would copy a file in AUFS's folder of links once for each link to it.
+			if header = harmless(header, devices); !wanted(header) || strings.HasPrefix(header.Name, archive.WhiteoutLinkDir) {
 				continue
 			}
 			if err := out.WriteHeader(header); err != nil {

@@ -3,10 +3,12 @@ package cache
 import (
 	"archive/tar"
 	"bytes"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -121,4 +123,20 @@ func TestACacheGoesOnceItsTemplateIsUnusedAndUnstored(t *testing.T) {
 	assert.FileExists(t, path)
 	require.NoError(t, templates.Keep(nil))
 	assert.NoFileExists(t, path)
+}
+
+func TestHardLinksDoNotMultiplyAFile(t *testing.T) {
+	_, err := unpacked(t, image.Tar(t, image.File(".wh..wh.plnk/1", "text"), image.Special(tar.TypeLink, "copy", ".wh..wh.plnk/1")))
+	assert.True(t, problem.Is(err, problem.RuntimeFailed), "%v", err)
+
+	entries := []image.Entry{image.File("file", strings.Repeat("x", 1<<20))}
+	for n := range 200 {
+		entries = append(entries, image.Special(tar.TypeLink, fmt.Sprint("link", n), "file"))
+	}
+	templates, digest := stored(t, image.Tar(t, entries...))
+	disk := filepath.Join(t.TempDir(), "disk")
+	require.NoError(t, templates.withTree(t.Context(), digest, disk+".tree", func(tree string) error { return makeExt4(t.Context(), tree, disk) }))
+	_, free, err := ext4Blocks(disk)
+	require.NoError(t, err)
+	assert.Less(t, free*blockBytes, int64(32<<20))
 }

@@ -20,6 +20,9 @@ const (
 	maxPathBytes = 4095
 	maxNameBytes = 255
 	whiteout     = ".wh."
+	aufsLinks    = ".wh..wh.plnk"
+	// A host keeps names and attributes in memory while it unpacks. They may take so much for each file of the limit.
+	headerBytesPerFile, leastHeaderBytes = 256, 1 << 20
 )
 
 // Limits bound what an image may unpack to, over all its layers.
@@ -39,7 +42,7 @@ type Budget struct {
 	// RefuseAbsolute is for an archive that is no layer, where a name that begins with a slash is never innocent.
 	RefuseAbsolute bool
 
-	layers, files, tarBytes, fileBytes int64
+	layers, files, tarBytes, fileBytes, headerBytes int64
 }
 
 // Budget returns a budget of which nothing is used.
@@ -146,6 +149,15 @@ func (b *Budget) admit(header *tar.Header, seen paths) error {
 	if b.files += added; b.files > b.Files {
 		return tooLarge("the entry %.200q passes the limit of %d files; remove what the template does not need", header.Name, b.Files)
 	}
+	b.headerBytes += int64(len(header.Name) + len(header.Linkname))
+	for key, value := range header.PAXRecords {
+		if strings.HasPrefix(key, "SCHILY.xattr.") {
+			b.headerBytes += int64(len(key) + len(value))
+		}
+	}
+	if limit := max(b.Files*headerBytesPerFile, leastHeaderBytes); b.headerBytes > limit {
+		return tooLarge("the entry %.200q passes the limit of %d MiB on all names and attributes; remove what the template does not need", header.Name, limit>>20)
+	}
 	if header.Size > b.Bytes-b.fileBytes {
 		return b.tooManyBytes(header.Name)
 	}
@@ -174,6 +186,8 @@ func checkEntry(header *tar.Header) error {
 		return refuseEntry(header, "points outside the archive's root")
 	case header.Typeflag == tar.TypeLink && Escapes(EntryPath(header.Linkname)):
 		return refuseEntry(header, "is a hard link to a file outside the archive's root")
+	case header.Typeflag == tar.TypeLink && strings.HasPrefix(EntryPath(header.Linkname), aufsLinks):
+		return refuseEntry(header, "is a hard link in the form of AUFS, which is not supported")
 	case name == "." && header.Typeflag != tar.TypeDir:
 		return refuseEntry(header, "would replace the archive's root")
 	case len(name) > maxPathBytes || len(header.Linkname) > maxPathBytes:

@@ -44,6 +44,7 @@ func TestARefusedLayerNamesItsEntryAndLeavesNothing(t *testing.T) {
 		`"link" is a hard link through`:        image.Tar(t, image.Special(tar.TypeSymlink, "a", "/"), image.Special(tar.TypeLink, "link", "a/file")),
 		`"a/b/file" lies behind a link`:        image.Tar(t, image.Special(tar.TypeSymlink, "a/b", "../.."), image.File("a/b/file", "")),
 		`"./a/file" lies behind a link`:        image.Tar(t, image.Special(tar.TypeSymlink, "a", "/tmp"), image.File("./a/file", "")),
+		`"link" is a hard link in the form of`: image.Tar(t, image.File(".wh..wh.plnk/1", ""), image.Special(tar.TypeLink, "link", ".wh..wh.plnk/1")),
 		`"." would replace`:                    image.Tar(t, image.Special(tar.TypeSymlink, ".", "a")),
 		`more than 4095 bytes`:                 image.Tar(t, image.File(strings.Repeat("a/", 2048)+"a", "")),
 		`more than 255 bytes`:                  image.Tar(t, image.File(strings.Repeat("a", 256), "")),
@@ -87,4 +88,16 @@ func TestLimitsSpanAnImagesLayers(t *testing.T) {
 	empty, err := store.PutLayer(t.Context(), bytes.NewReader(nil), limits.Budget())
 	require.NoError(t, err)
 	assert.ErrorContains(t, store.Check(t.Context(), limits.Budget(), slices.Repeat([]imagestore.Blob{empty}, 257)...), "256 layers")
+}
+
+func TestNamesAndAttributesAreBounded(t *testing.T) {
+	for _, header := range []tar.Header{
+		{Name: strings.Repeat(strings.Repeat("n", 199)+"/", 20)},
+		{Name: "link", Typeflag: tar.TypeSymlink, Linkname: strings.Repeat("t", 4000)},
+		{Name: "folder/", PAXRecords: map[string]string{"SCHILY.xattr.user.a": strings.Repeat("v", 4000)}},
+	} {
+		layer := image.Tar(t, slices.Repeat([]image.Entry{{Header: header}}, 300)...)
+		_, err := imagestore.Store{Dir: t.TempDir()}.PutLayer(t.Context(), bytes.NewReader(layer), imagestore.Limits{Bytes: 1 << 30, Files: 1000}.Budget())
+		assert.ErrorContains(t, err, "limit of 1 MiB on all names and attributes")
+	}
 }
