@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -25,14 +26,23 @@ import (
 // EmptyTemplate stands for a template with no files, in which the guest daemon alone can run.
 const EmptyTemplate = "empty"
 
-const blockBytes = 4096
+const (
+	blockBytes          = 4096
+	erofsFile, ext4File = "root.erofs", "root.ext4"
+)
 
 // Templates turns OCI images into root filesystems.
 type Templates struct {
 	Dir   string
 	Store imagestore.Store
+	// MakeRoom, if set, fails unless the disk can spare so many bytes. It may call Evict.
+	MakeRoom func(bytes int64) error
 
 	images sync.Map
+	// claimed is the room of the templates that are being unpacked. It rises only under claiming.
+	claimed  atomic.Int64
+	claiming sync.Mutex
+	evicting sync.RWMutex
 }
 
 // path names a file made from the template.
@@ -81,7 +91,7 @@ func (t *Templates) image(digest string) (imagestore.Image, error) {
 
 // EROFS returns the path of the template as a read-only filesystem image.
 func (t *Templates) EROFS(ctx context.Context, digest string) (string, error) {
-	path := t.path(digest, "root.erofs")
+	path := t.use(digest, erofsFile)
 	return path, Fill(ctx, path, func(ctx context.Context, target string) error {
 		return t.withTree(ctx, digest, target+".tree", func(tree string) error {
 			if err := occupyTmp(tree); err != nil {
@@ -95,7 +105,7 @@ func (t *Templates) EROFS(ctx context.Context, digest string) (string, error) {
 
 // CloneExt4 writes the template to target as an ext4 filesystem with freeBytes to spare, sharing its blocks.
 func (t *Templates) CloneExt4(ctx context.Context, digest string, freeBytes int64, target string) error {
-	path := t.path(digest, "root.ext4")
+	path := t.use(digest, ext4File)
 	err := Fill(ctx, path, func(ctx context.Context, target string) error {
 		return t.withTree(ctx, digest, target+".tree", func(tree string) error { return makeExt4(ctx, tree, target) })
 	})

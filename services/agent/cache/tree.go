@@ -34,6 +34,11 @@ func (t *Templates) withTree(ctx context.Context, digest, dir string, use func(t
 	if err != nil {
 		return err
 	}
+	release, err := t.claimRoom(ctx, image)
+	if err != nil {
+		return err
+	}
+	defer release()
 	tree := filepath.Join(dir, "root")
 	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700), os.Mkdir(tree, 0o755), os.Chmod(tree, 0o755)); err != nil {
 		return err

@@ -128,6 +128,7 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 		sandboxes: map[string]*sandbox{},
 		deleted:   map[string]time.Time{},
 	}
+	m.host.Templates.MakeRoom = m.makeRoomForTemplate
 	if err := m.openDataDir(); err != nil {
 		return nil, err
 	}

@@ -2,12 +2,19 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"syscall"
+	"time"
 
 	"github.com/glovebox/glovebox/services/agent/image"
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
+
+// While less than this part of the disk is free, root filesystems that have been idle for so long are removed.
+const templateFreeShare, templateIdleTime = 4, 10 * time.Minute
 
 // reclaimTemplates removes the root filesystems and boot images of templates that have left the store. The store keeps
 // what a sandbox or a snapshot has. This host's own are spared all the same, since a store can be out of reach.
@@ -30,7 +37,52 @@ func (m *Manager) reclaimTemplates() {
 			err = errors.Join(err, os.RemoveAll(dir))
 		}
 	}
-	if err = errors.Join(err, m.host.Templates.Keep(used)); err != nil {
-		slog.Warn("cannot remove what was made from deleted templates", "error", err)
+	err = errors.Join(err, m.host.Templates.Keep(used), m.evictTemplates(templateIdleTime, func() bool {
+		totalMiB, freeMiB, err := m.DiskMiB()
+		return err != nil || freeMiB >= totalMiB/templateFreeShare
+	}))
+	if err != nil {
+		slog.Warn("cannot remove what was made from unused templates", "error", err)
 	}
+}
+
+// makeRoomForTemplate keeps an unpacking out of the reserve for running sandboxes.
+func (m *Manager) makeRoomForTemplate(bytes int64) error {
+	neededMiB := m.config.DiskReserveMiB + bytes>>20
+	enough := func() bool {
+		_, freeMiB, err := m.DiskMiB()
+		return err != nil || freeMiB >= neededMiB
+	}
+	if m.config.DiskReserveMiB == 0 {
+		return nil
+	}
+	if err := m.evictTemplates(0, enough); !enough() {
+		return errors.Join(fmt.Errorf("unpacking a template needs %d MiB free: %w", neededMiB, syscall.ENOSPC), err)
+	}
+	return nil
+}
+
+// evictTemplates removes root filesystems on which nothing runs or was saved: saved memory fits no other copy of one.
+func (m *Manager) evictTemplates(idle time.Duration, enough func() bool) error {
+	if enough() {
+		return nil
+	}
+	since, used := time.Now().Add(-idle), map[string]bool{}
+	for _, pool := range m.Pools() {
+		used[pool.Shape.Template] = true
+	}
+	// Sandboxes are listed twice, since meanwhile one may become an image, or an image one.
+	before := m.all()
+	for _, dir := range glob(os.DirFS(m.config.DataDir), bootDir+"/*", snapshotsDir+"/*") {
+		saved, err := image.Open(filepath.Join(m.config.DataDir, dir))
+		if err == nil {
+			used[saved.Shape.Template] = true
+		} else if !errors.Is(err, os.ErrNotExist) && !problem.Is(err, problem.SnapshotDamaged) {
+			return err // An image that cannot be read may need any of them.
+		}
+	}
+	for _, s := range append(before, m.all()...) {
+		used[s.current().Shape.Template] = true
+	}
+	return m.host.Templates.Evict(used, since, enough)
 }
