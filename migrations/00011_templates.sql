@@ -80,15 +80,17 @@ BEGIN
     RETURN held;
 END $$;
 
--- A tenant goes on paying for a deleted version while its own sandboxes or snapshots have it.
+-- A tenant goes on paying for an image that is no version's while its own sandboxes or snapshots have it.
 CREATE FUNCTION release_holds(old_holder text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     tenant text := (SELECT max(tenant_id) FROM blob_holds WHERE holder = old_holder);
 BEGIN
     UPDATE blob_holds h SET
         released_at = coalesce(h.released_at, now()),
-        tenant_id = CASE WHEN old_holder LIKE 'version/%' AND EXISTS (
-            SELECT FROM images_in_use u WHERE u.tenant_id = tenant AND u.image = h.image) THEN tenant END
+        tenant_id = CASE WHEN EXISTS (SELECT FROM images_in_use u WHERE u.tenant_id = tenant AND u.image = h.image)
+            AND (old_holder LIKE 'version/%' OR NOT EXISTS (
+                SELECT FROM blob_holds v WHERE v.image = h.image AND v.holder LIKE 'version/%' AND v.released_at IS NULL))
+            THEN tenant END
     WHERE h.holder = old_holder;
     PERFORM charge_blobs(tenant);
 END $$;

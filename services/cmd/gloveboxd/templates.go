@@ -14,6 +14,7 @@ import (
 func addTemplateFlags(flags *pflag.FlagSet, config *gateway.Config) {
 	images, builds := &config.Ops.Images, &config.Builds
 	flags.StringVar(&images.Store.Dir, "object-store", "", "folder that holds the templates, which every gateway and agent must see")
+	flags.Int64Var(&images.Store.ReserveMiB, "object-store-reserve-mib", 512, "free space in the object store that uploads and builds may not use")
 	flags.IntVar(&builds.Workers, "build-workers", builds.Workers, "how many template builds this gateway runs at once")
 	flags.DurationVar(&builds.Timeout, "build-timeout", builds.Timeout, "timeout of a build that names none")
 	flags.DurationVar(&builds.Grace, "reclaim-after", builds.Grace, "how long the object store keeps what nothing uses")

@@ -228,6 +228,11 @@ func (s *Service) Upload(ctx context.Context, who auth.Principal, seed Seed, arc
 	if err := who.Require(auth.TemplatesWrite); err != nil {
 		return templates.Upload{}, err
 	}
+	leave, err := s.uploads.enter(ctx, who.TenantID)
+	if err != nil {
+		return templates.Upload{}, err
+	}
+	defer leave()
 	return s.catalog(who.TenantID).PutUpload(ctx, s.config.Images.Store, s.config.Images.Limits, seed.id(0), archive)
 }
 

@@ -72,6 +72,7 @@ type Service struct {
 	webhooks  *webhooks.Queue
 	verdicts  *verdictCache
 	keyUses   keyUses
+	uploads   uploadTurns
 	rates     *rateLimiter
 	passwords *auth.Passwords
 	provider  atomic.Pointer[oidc.Provider]

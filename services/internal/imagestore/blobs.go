@@ -10,11 +10,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/glovebox/glovebox/services/internal/durable"
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 // This file alone knows that the store is a folder.
@@ -52,7 +54,7 @@ func (s Store) write(ctx context.Context, fill func(io.Writer) error) (Blob, err
 	defer os.Remove(file.Name())
 	defer file.Close()
 	sum := sha256.New()
-	if err := fill(io.MultiWriter(file, sum)); err != nil {
+	if err := fill(io.MultiWriter(&growth{store: s}, file, sum)); err != nil {
 		return Blob{}, err
 	}
 	size, err := file.Seek(0, io.SeekCurrent)
@@ -67,6 +69,32 @@ func (s Store) write(ctx context.Context, fill func(io.Writer) error) (Blob, err
 		return Blob{}, err
 	}
 	return blob, durable.Sync(blobs)
+}
+
+// checkEachBytes is how much of a blob is written between two looks at the room for it.
+const checkEachBytes = 16 << 20
+
+// growth stops a blob that has no room, which its Hold would do only once all of it is on the disk.
+type growth struct {
+	store            Store
+	bytes, nextCheck int64
+}
+
+func (g *growth) Write(data []byte) (int, error) {
+	if g.bytes += int64(len(data)); g.bytes < g.nextCheck {
+		return len(data), nil
+	}
+	g.nextCheck = g.bytes + checkEachBytes
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(g.store.Dir, &disk); err == nil && int64(disk.Bavail)*disk.Bsize>>20 < g.store.ReserveMiB {
+		return 0, problem.New(problem.NoCapacity, "the store of images is full; delete uploads and versions, or tell the operator")
+	}
+	if g.store.Allow != nil && g.bytes >= checkEachBytes {
+		if err := g.store.Allow(g.bytes); err != nil {
+			return 0, err
+		}
+	}
+	return len(data), nil
 }
 
 // Open opens a blob without checking it. The error for a missing one is fs.ErrNotExist.

@@ -31,6 +31,10 @@ type Store struct {
 	// Hold, if set, is told of each blob before it is stored, with no image, and of each image's blobs once it is. It
 	// keeps them from being reclaimed, and may refuse them.
 	Hold func(ctx context.Context, image string, blobs ...Blob) error
+	// Allow, if set, is told now and then how much of a blob has been written, and may refuse the rest.
+	Allow func(bytes int64) error
+	// ReserveMiB is the free space that no write may use.
+	ReserveMiB int64
 }
 
 // Image is a stored image.

@@ -101,3 +101,9 @@ func TestNamesAndAttributesAreBounded(t *testing.T) {
 		assert.ErrorContains(t, err, "limit of 1 MiB on all names and attributes")
 	}
 }
+
+func TestTheReserveIsLeftFree(t *testing.T) {
+	store := imagestore.Store{Dir: t.TempDir(), ReserveMiB: 1 << 40}
+	_, err := store.PutLayer(t.Context(), bytes.NewReader(image.Tar(t, image.File("file", ""))), limits.Budget())
+	assert.True(t, problem.Is(err, problem.NoCapacity), "%v", err)
+}

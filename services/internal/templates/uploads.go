@@ -40,6 +40,11 @@ func (c Catalog) PutUpload(ctx context.Context, store imagestore.Store, limits i
 			return err
 		})
 	}
+	store.Allow = func(bytes int64) error {
+		_, err := c.Pool.Exec(ctx, `SELECT require_quota('storage_mib', storage_mib, used_storage_bytes, $2, 1048576)
+			FROM quotas WHERE tenant_id = $1`, c.TenantID, bytes)
+		return quota.Explain(err)
+	}
 	stored, err := imageimport.PutArchive(ctx, store, limits, archive)
 	if err != nil {
 		return Upload{}, err
