@@ -16,6 +16,7 @@ func (p *plan) configure(command instructions.Command, expand instructions.Singl
 	switch command := command.(type) {
 	case *instructions.EnvCommand:
 		for _, pair := range command.Env {
+			delete(p.vars.args, pair.Key)
 			if err := p.vars.set(p.vars.env, pair.Key, pair.Value); err != nil {
 				return err
 			}

@@ -128,7 +128,7 @@ FROM $IMAGE AS parent
 ARG INHERITED=inherited
 FROM parent
 ENV early=[$GLOBAL]
-ARG GLOBAL TARGETPLATFORM UNSET GIVEN=default OWN=$GLOBAL-own LANG=hidden
+ARG GLOBAL TARGETPLATFORM UNSET GIVEN=default OWN=$GLOBAL-own
 ENV late=[$GLOBAL] PATH=/new:$PATH same=$late
 RUN true`, map[string]string{"IMAGE": "base", "GIVEN": "given", "UNDECLARED": "x"})
 	assert.Equal(t, map[string]string{
@@ -136,6 +136,12 @@ RUN true`, map[string]string{"IMAGE": "base", "GIVEN": "given", "UNDECLARED": "x
 		"LANG": "C", "PATH": "/new:/bin", "early": "[]", "late": "[global]", "same": "",
 	}, actionAt[*run](t, planned, 0).Env)
 	assert.Equal(t, []string{"LANG=C", "PATH=/new:/bin", "early=[]", "late=[global]", "same="}, planned.config.Env)
+}
+
+func TestOfAnArgAndAnEnvTheLaterHolds(t *testing.T) {
+	planned := mustPlan(t, "FROM base\nARG LANG=arg EARLY=arg PATH\nENV EARLY=env COPIED=$LANG\nRUN true", nil)
+	assert.Equal(t, map[string]string{"LANG": "arg", "EARLY": "env", "COPIED": "arg", "PATH": "/bin"}, actionAt[*run](t, planned, 0).Env)
+	assert.Equal(t, []string{"COPIED=arg", "EARLY=env", "LANG=C", "PATH=/bin"}, planned.config.Env)
 }
 
 func TestOnlyNeededStagesArePlanned(t *testing.T) {

@@ -29,7 +29,8 @@ var proxyArgs = []string{"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "NO_PROXY", "
 
 func isProxyArg(name string) bool { return slices.Contains(proxyArgs, strings.ToUpper(name)) }
 
-// variables are those in effect at one instruction. An ENV hides an ARG of the same name.
+// variables are those in effect at one instruction. Of an ARG and an ENV with one name the later holds, as in
+// BuildKit, so an ENV takes its name out of args.
 type variables struct {
 	escape    rune
 	args, env map[string]string
@@ -38,16 +39,16 @@ type variables struct {
 }
 
 func (v *variables) all() map[string]string {
-	all := maps.Clone(v.args)
-	maps.Copy(all, v.env)
+	all := maps.Clone(v.env)
+	maps.Copy(all, v.args)
 	return all
 }
 
 func (v *variables) lookUp(name string) (string, bool) {
-	if value, found := v.env[name]; found {
+	if value, found := v.args[name]; found {
 		return value, true
 	}
-	value, found := v.args[name]
+	value, found := v.env[name]
 	return value, found
 }
 
