@@ -24,7 +24,12 @@ import (
 	"github.com/glovebox/glovebox/services/internal/templates"
 )
 
-const maxDockerfileBytes = 1 << 20
+const (
+	maxDockerfileBytes = 1 << 20
+	// ownerLabel gives each tenant's copy of an image its own digest, and so its own boot snapshots. Otherwise one who
+	// built the same could read the keys that another's start command has made.
+	ownerLabel = "glovebox.owner"
+)
 
 // stepScopes are what a build needs for its own sandboxes, and so come with the right to build.
 var stepScopes = []auth.Scope{
@@ -69,7 +74,7 @@ func (b *build) run(ctx context.Context) (image imagestore.Image, err error) {
 	}
 	image, err = b.source(ctx)
 	if err == nil {
-		image, err = b.importer.Store.PutImage(ctx, image.Layers, configure(image.Config, b.spec.BuildSpec))
+		image, err = b.importer.Store.PutImage(ctx, image.Layers, configure(image.Config, b.spec.BuildSpec, b.attempt.TenantID))
 	}
 	if err == nil {
 		err = b.prove(ctx, image)
@@ -145,7 +150,7 @@ func (b *build) fromUpload(ctx context.Context, job *buildjob.Job) (image images
 }
 
 // configure lays a request's settings over an image's.
-func configure(config v1.Config, spec ops.BuildSpec) v1.Config {
+func configure(config v1.Config, spec ops.BuildSpec, tenantID string) v1.Config {
 	config.User, config.WorkingDir = cmp.Or(spec.User, config.User), cmp.Or(spec.Workdir, config.WorkingDir)
 	config.Env = slices.DeleteFunc(slices.Clone(config.Env), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
@@ -165,6 +170,9 @@ func configure(config v1.Config, spec ops.BuildSpec) v1.Config {
 	}
 	if spec.ReadyTimeoutSeconds != 0 {
 		labels[imagestore.ReadyTimeoutLabel] = strconv.Itoa(spec.ReadyTimeoutSeconds)
+	}
+	if labels[imagestore.StartLabel] != "" || labels[imagestore.ReadyLabel] != "" {
+		labels[ownerLabel] = tenantID
 	}
 	config.Labels = labels
 	return config

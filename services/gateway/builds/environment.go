@@ -49,7 +49,7 @@ func (b *build) pullForSteps(ctx context.Context, reference string) (imagestore.
 func (b *build) withoutStartup(ctx context.Context, image imagestore.Image) (imagestore.Image, error) {
 	config := image.Config
 	config.Labels = maps.Clone(config.Labels)
-	for _, label := range []string{imagestore.StartLabel, imagestore.ReadyLabel, imagestore.ReadyTimeoutLabel} {
+	for _, label := range []string{imagestore.StartLabel, imagestore.ReadyLabel, imagestore.ReadyTimeoutLabel, ownerLabel} {
 		delete(config.Labels, label)
 	}
 	if len(config.Labels) == len(image.Config.Labels) {
