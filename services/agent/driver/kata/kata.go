@@ -24,9 +24,13 @@ import (
 // Runtime is the driver's name in the API.
 const Runtime = "kata"
 
+// savedDiskFile is the one file of an image.
+const savedDiskFile = "disk.ext4"
+
 // The files of a machine.
 const (
-	diskFile = "disk.ext4"
+	// diskFile has a name by which udev can tell it from whatever else the host has on loop devices.
+	diskFile = "disk.glovebox.ext4"
 	// containerFile holds the name of the machine's container, from before containerd hears of it.
 	containerFile     = "container"
 	configurationFile = "kata.toml"
@@ -108,12 +112,12 @@ func (d *Driver) Start(ctx context.Context, machine driver.Machine, from *image.
 	if from == nil {
 		err = d.host.Templates.CloneExt4(ctx, machine.Template, machine.DiskMiB<<20, disk)
 	} else {
-		err = reflinkfs.Clone(from.Path(diskFile), disk)
+		err = reflinkfs.Clone(from.Path(savedDiskFile), disk)
 	}
 	if err := errors.Join(err, machine.Link.PinGuest(filepath.Join(machine.Dir, driver.GuestNetworkFile))); err != nil {
 		return 0, err
 	}
-	if err := hideFromUdev(ctx, udevDir, machine.Dir); err != nil {
+	if err := hideFromUdev(ctx, udevDir); err != nil {
 		return 0, err
 	}
 	// A shim that takes a disk for an ordinary root mounts it on the host. The claim makes that fail.
@@ -143,7 +147,7 @@ func (d *Driver) Save(_ context.Context, machine driver.Machine, dir string, _ d
 	if err := stopping(); err != nil {
 		return driver.Saved{}, err
 	}
-	return driver.Saved{}, reflinkfs.Clone(disk, filepath.Join(dir, diskFile))
+	return driver.Saved{}, reflinkfs.Clone(disk, filepath.Join(dir, savedDiskFile))
 }
 
 // Continue implements driver.Driver.

@@ -3,7 +3,6 @@ package kata
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -11,19 +10,16 @@ import (
 
 func TestUdevIsToldToLeaveDisksAlone(t *testing.T) {
 	t.Setenv("PATH", "") // The host's own udev is not to be disturbed.
-	const machineDir = "/var/lib/glovebox/sandboxes/one/machine"
 	dir := filepath.Join(t.TempDir(), "udev")
-	require.NoError(t, hideFromUdev(t.Context(), dir, machineDir))
+	require.NoError(t, hideFromUdev(t.Context(), dir))
 	require.NoDirExists(t, dir, "a host without udev gets no rule")
 
 	require.NoError(t, os.Mkdir(dir, 0o700))
-	require.NoError(t, hideFromUdev(t.Context(), dir, machineDir))
-	rule, err := os.ReadFile(filepath.Join(dir, udevRule))
+	require.NoError(t, hideFromUdev(t.Context(), dir))
+	rule, err := os.ReadFile(filepath.Join(dir, udevFile))
 	require.NoError(t, err)
-	match := regexp.MustCompile(`backing_file}=="\*(.*?)\*", ENV{UDEV_DISABLE_PERSISTENT_STORAGE_RULES_FLAG}="1"`).FindSubmatch(rule)
-	require.NotNil(t, match, string(rule))
-	require.Equal(t, "/machine/"+diskFile, string(match[1]))
+	require.Equal(t, udevRule, string(rule))
 
 	blocked := folderWith(t, map[string]string{"rules.d": ""})
-	require.ErrorContains(t, hideFromUdev(t.Context(), blocked, machineDir), "udev cannot be kept from")
+	require.ErrorContains(t, hideFromUdev(t.Context(), blocked), "udev cannot be kept from")
 }
