@@ -71,7 +71,8 @@ func TestAnAgentAsksForMore(t *testing.T) {
 		// It trips again, and is granted for good until that is withdrawn.
 		second := await("pending", "")
 		decide(second.ID, harness.Object{"decision": "always"})
-		assert.True(t, reaches("asked") && reaches("asked"))
+		assert.True(t, reaches("asked"))
+		assert.True(t, reaches("asked"), "a grant for good is not spent")
 		owner.Call(t, http.MethodPost, "/v1/approvals/"+second.ID+"/withdraw", nil).Expect(t, http.StatusOK)
 		assert.False(t, reaches("asked"))
 		if runtime != "gvisor" {

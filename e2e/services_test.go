@@ -69,7 +69,7 @@ func TestServiceURLs(t *testing.T) {
 		sandbox.Call(t, "POST", "/ports/8000/links", nil).Expect(t, 201).Decode(t, &link)
 		browser := newBrowser(t, tenant.URL)
 		open := func(url string, status int) io.Reader {
-			request, err := http.NewRequestWithContext(ctx, "GET", url, nil)
+			request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 			require.NoError(t, err)
 			request.Header.Set("Accept", "text/html")
 			response, err := browser.Do(request)
@@ -86,7 +86,7 @@ func TestServiceURLs(t *testing.T) {
 
 		socket, _, err := websocket.Dial(ctx, port.URL, &websocket.DialOptions{HTTPClient: browser})
 		require.NoError(t, err)
-		defer socket.CloseNow()
+		defer func() { _ = socket.CloseNow() }()
 		require.NoError(t, socket.Write(ctx, websocket.MessageText, []byte("echo")))
 		_, echo, err := socket.Read(ctx)
 		require.NoError(t, err)

@@ -54,7 +54,9 @@ func (s *Stack) AwaitNoResidue() error {
 func (s *Stack) Traces(id string) []Trace {
 	traces := slices.Concat(s.processes(), s.cgroups(), s.mounts(), s.files(), s.agentFiles())
 	machine := s.MachineOf(id)
-	return slices.DeleteFunc(traces, func(trace Trace) bool { return !strings.Contains(trace.Name, id) && !strings.Contains(trace.Name, machine) })
+	return slices.DeleteFunc(traces, func(trace Trace) bool {
+		return !strings.Contains(trace.Name, id) && !strings.Contains(trace.Name, machine)
+	})
 }
 
 // hostID is part of the name of the cgroup below which the stack's sandboxes run.

@@ -33,7 +33,9 @@ func TestLayersLackTheSandboxsAuthority(t *testing.T) {
 
 func TestARestrictedGuestBuildsNothing(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
-		b := start(t, runtime, func(spec *agentv1.Spec) { spec.Policy = &agentv1.Policy{Filesystem: &guestv1.FilesystemPolicy{NoRoot: true}} })
+		b := start(t, runtime, func(spec *agentv1.Spec) {
+			spec.Policy = &agentv1.Policy{Filesystem: &guestv1.FilesystemPolicy{NoRoot: true}}
+		})
 		_, err := b.post(t, guestlink.LayerRootPath)
 		requireProblem(t, problem.PermissionDenied, err)
 		requireProblem(t, problem.PermissionDenied, b.put(t.Context(), guestlink.LayerFilesPath, tarOf(t, "a"), "path", "/etc"))

@@ -52,8 +52,8 @@ while True:
     except OSError:
         pass
 '`
-	pageURL   = "https://localhost:8443/page"
-	curlPage  = "curl -fsS " + pageURL
+	pageURL  = "https://localhost:8443/page"
+	curlPage = "curl -fsS " + pageURL
 )
 
 // tlsClients each end well only if they trusted the server.

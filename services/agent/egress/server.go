@@ -52,10 +52,12 @@ func (c *connection) serveHTTP(hello *greeting, handler http.Handler) {
 			handler.ServeHTTP(w, r)
 		}),
 		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateHijacked {
+			switch state {
+			case http.StateHijacked:
 				hijacked = true
-			} else if state == http.StateClosed {
+			case http.StateClosed:
 				_ = listener.Close()
+			default:
 			}
 		},
 		BaseContext:                  func(net.Listener) context.Context { return c.ctx },

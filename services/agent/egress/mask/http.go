@@ -108,7 +108,7 @@ func (d *decompressor) Read(buffer []byte) (n int, err error) {
 		}
 		d.plain = plain
 	}
-	if n, err = d.plain.Read(buffer); err == io.EOF {
+	if n, err = d.plain.Read(buffer); err == io.EOF { //nolint:errorlint // A wrapped EOF is no clean end.
 		// Trailers arrive only at the very end.
 		if _, end := io.ReadFull(d.compressed, make([]byte, 1)); end != io.EOF {
 			err = ErrEncoding

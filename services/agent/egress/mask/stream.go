@@ -84,7 +84,7 @@ func (r *reader) Read(buffer []byte) (int, error) {
 			r.ready = r.relent()
 		case got := <-r.pending:
 			r.ready, r.err, r.pending = r.feed(r.buffer[:got.n]), got.err, nil
-			if got.err == io.EOF { // After any other error, what is held may be half a secret.
+			if got.err == io.EOF { //nolint:errorlint // After any other error, what is held may be half a secret.
 				r.ready = append(r.ready, r.end()...)
 			}
 		}

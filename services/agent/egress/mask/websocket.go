@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
+	"slices"
 )
 
 // Parts of a WebSocket frame's first two bytes, from RFC 6455.
@@ -61,7 +62,7 @@ func (f *frames) advance() error {
 		return nil
 	}
 	if payload = f.feed(payload); f.left == 0 && f.first&finalBit != 0 {
-		f.ready, f.opcode = frame(finalBit|f.opcode, append(payload, f.end()...)), 0
+		f.ready, f.opcode = frame(finalBit|f.opcode, slices.Concat(payload, f.end())), 0
 	} else if len(payload) > 0 {
 		f.ready, f.opcode = frame(f.opcode, payload), 0
 	}
