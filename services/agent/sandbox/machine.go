@@ -165,6 +165,10 @@ func (s *sandbox) launch(ctx context.Context, from *image.Image) (err error) {
 	}
 	leave()
 	if err != nil {
+		if from != nil && from.HasMemory() && (errors.Is(err, launch.ErrGone) || vm.watch != nil && vm.exited()) {
+			// The image is unchanged, and nothing has left the machine. An emulated guest's kernel can crash by chance.
+			err = fmt.Errorf("%w: %w", driver.ErrFalseStart, err)
+		}
 		return withLog(err)
 	}
 	ctx, cancel := vm.whileAlive(ctx)
