@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ var memoryKinds = []string{"AnonPages", "Shmem", "Slab", "PageTables", "KernelSt
 // idle counts all that the whole host uses more, so the kernel's memory and every service's share too. Nothing else
 // may be at work on the host.
 func (b *bench) idle(int) ([]result, error) {
+	debug.FreeOSMemory() // Or what an earlier measure held would be given back meanwhile, and count as a saving.
 	time.Sleep(idleTime)
 	before, err := readMemory()
 	for made := 0; made < idleCount && err == nil; made++ {
