@@ -29,10 +29,10 @@ lint: go
 	@scripts/install-tools.sh golangci-lint
 	golangci-lint run --allow-parallel-runners $(PACKAGES)
 
-# One package at a time, since several of them boot machines. Only the test binaries run as root.
+# No more than two packages at a time, since several of them boot machines. Only the test binaries run as root.
 test: build
 	@scripts/install-packages.sh $(TEST_PACKAGES)
-	go test -p 1 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
+	go test -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
 
 test-kvm: build
 	@scripts/test-kvm.sh

@@ -49,6 +49,7 @@ while True:
         with server.accept()[0] as client:
             body = b"" if b"/info/refs" in client.recv(65536) else b"{}"
             client.sendall(b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+            client.unwrap()  # apt takes a close without the TLS alert for an error.
     except OSError:
         pass
 '`
