@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/glovebox/glovebox/services/internal/decompress"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
@@ -130,7 +131,7 @@ func (r *repository) get(ctx context.Context, client *http.Client, address strin
 	return struct {
 		io.Reader
 		io.Closer
-	}{explained{response.Body}, response.Body}, nil
+	}{decompress.Explained(response.Body, damaged), response.Body}, nil
 }
 
 func (r *repository) explain(err error) error {
