@@ -75,7 +75,7 @@ func TestAnAgentAsksForMore(t *testing.T) {
 		assert.True(t, reaches("asked"), "a grant for good is not spent")
 		owner.Call(t, http.MethodPost, "/v1/approvals/"+second.ID+"/withdraw", nil).Expect(t, http.StatusOK)
 		assert.False(t, reaches("asked"))
-		if runtime != "gvisor" {
+		if !harness.InDepth(runtime) {
 			return // Nothing below depends on the runtime.
 		}
 		decide(await("pending", "").ID, harness.Object{"decision": "deny"})

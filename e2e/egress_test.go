@@ -134,7 +134,7 @@ func TestToolsWorkThroughTheProxy(t *testing.T) {
 				}
 			}
 			for _, tool := range tools {
-				if tool.slow && runtime == "qemu" {
+				if tool.slow && !harness.InDepth(runtime) {
 					continue
 				}
 				result := sandbox.Exec(t, harness.Object{"command": "set -e; cd $(mktemp -d); " + tool.command, "env": env, "timeout_seconds": harness.Patience.Seconds()})
@@ -142,7 +142,7 @@ func TestToolsWorkThroughTheProxy(t *testing.T) {
 				assert.NotContains(t, result.Stdout+result.Stderr, secret)
 			}
 		}
-		if runtime != "qemu" {
+		if harness.InDepth(runtime) {
 			// Unlike pip, this verifies certificates strictly.
 			require.Contains(t, sandbox.Run(t, `python3 -c 'import os, sys, urllib.request as u
 print(u.urlopen(u.Request(sys.argv[1], headers={"Authorization": "Bearer " + os.environ["TOKEN"]})).read())' `+mirror.URL("private.example.com")+"/echo"), "got Bearer ***")

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,9 +25,6 @@ const (
 	startTimeout = 10 * time.Minute
 	pollInterval = 20 * time.Millisecond
 )
-
-// Runtimes are those that every stack must offer.
-var Runtimes = []string{"gvisor", "qemu"}
 
 // Service names a child of `gloveboxd dev`.
 type Service string
@@ -110,7 +108,7 @@ func (s *Stack) Launch() error {
 	if err != nil {
 		return err
 	}
-	dev.Env = append(append(os.Environ(), network...), s.options.Env...)
+	dev.Env = slices.Concat(os.Environ(), network, runtimeEnv(), s.options.Env)
 	dev.Stdout, dev.Stderr = output, output
 	dev.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 

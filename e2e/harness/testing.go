@@ -65,13 +65,6 @@ func Private(t testing.TB, options Options) *Stack {
 	return stack
 }
 
-// EachRuntime runs test as a subtest for each runtime.
-func EachRuntime(t *testing.T, test func(t *testing.T, runtime string)) {
-	for _, runtime := range Runtimes {
-		t.Run(runtime, func(t *testing.T) { test(t, runtime) })
-	}
-}
-
 // Eventually polls check on the test's goroutine, and fails with its last error once Patience has run out.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
