@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"os"
 	"testing"
 	"time"
 
@@ -79,7 +80,7 @@ func TestToolsTrustTheSandboxsAuthority(t *testing.T) {
 		b.run(t, "test $(grep -c BEGIN $SSL_CERT_FILE) -gt 100")
 
 		// What the tools make of the files does not depend on the runtime, and emulation makes them slow.
-		if runtime.Isolation == driver.UserspaceKernel {
+		if runtime.Isolation == driver.UserspaceKernel || os.Getenv("GLOVEBOX_TEST_THOROUGH") != "" {
 			for _, client := range tlsClients {
 				b.run(t, client)
 				b.run(t, "sudo "+client)
