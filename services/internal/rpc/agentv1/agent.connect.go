@@ -60,6 +60,8 @@ const (
 	// HostServiceDeleteSnapshotProcedure is the fully-qualified name of the HostService's
 	// DeleteSnapshot RPC.
 	HostServiceDeleteSnapshotProcedure = "/glovebox.agent.v1.HostService/DeleteSnapshot"
+	// HostServiceUploadProcedure is the fully-qualified name of the HostService's Upload RPC.
+	HostServiceUploadProcedure = "/glovebox.agent.v1.HostService/Upload"
 	// TransactionServiceTransactProcedure is the fully-qualified name of the TransactionService's
 	// Transact RPC.
 	TransactionServiceTransactProcedure = "/glovebox.agent.v1.TransactionService/Transact"
@@ -76,7 +78,8 @@ type HostServiceClient interface {
 	Start(context.Context, *StartRequest) (*Status, error)
 	// Pause ends paused and durable, or still running.
 	Pause(context.Context, *PauseRequest) (*Status, error)
-	// Resume ends running, or still paused.
+	// Resume ends running, or still paused. With a stored key it also takes over a sandbox from another host. If that
+	// fails, the host keeps no more than a record of the sandbox, and fetches it again for whatever next needs it.
 	Resume(context.Context, *ResumeRequest) (*Status, error)
 	// Rollback replaces a running or paused sandbox with a snapshot. It ends running, or unchanged with a problem,
 	// or paused on the snapshot if that could not be started.
@@ -89,6 +92,9 @@ type HostServiceClient interface {
 	Snapshot(context.Context, *SnapshotRequest) (*SnapshotResponse, error)
 	// DeleteSnapshot succeeds for an unknown snapshot. Sandboxes made from the snapshot are not affected.
 	DeleteSnapshot(context.Context, *DeleteSnapshotRequest) (*DeleteSnapshotResponse, error)
+	// Upload copies a paused sandbox or a snapshot to the object store. It neither changes nor holds up its source: a
+	// resume or a delete wins, and the upload ends with a problem. Repeating it sends only what is still missing.
+	Upload(context.Context, *UploadRequest) (*UploadResponse, error)
 }
 
 // NewHostServiceClient constructs a client for the glovebox.agent.v1.HostService service. By
@@ -156,6 +162,12 @@ func NewHostServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(hostServiceMethods.ByName("DeleteSnapshot")),
 			connect.WithClientOptions(opts...),
 		),
+		upload: connect.NewClient[UploadRequest, UploadResponse](
+			httpClient,
+			baseURL+HostServiceUploadProcedure,
+			connect.WithSchema(hostServiceMethods.ByName("Upload")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -170,6 +182,7 @@ type hostServiceClient struct {
 	fork           *connect.Client[ForkRequest, ForkResponse]
 	snapshot       *connect.Client[SnapshotRequest, SnapshotResponse]
 	deleteSnapshot *connect.Client[DeleteSnapshotRequest, DeleteSnapshotResponse]
+	upload         *connect.Client[UploadRequest, UploadResponse]
 }
 
 // Ping calls glovebox.agent.v1.HostService.Ping.
@@ -253,6 +266,15 @@ func (c *hostServiceClient) DeleteSnapshot(ctx context.Context, req *DeleteSnaps
 	return nil, err
 }
 
+// Upload calls glovebox.agent.v1.HostService.Upload.
+func (c *hostServiceClient) Upload(ctx context.Context, req *UploadRequest) (*UploadResponse, error) {
+	response, err := c.upload.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // HostServiceHandler is an implementation of the glovebox.agent.v1.HostService service.
 type HostServiceHandler interface {
 	// Ping is the direct probe of a host whose heartbeat is missing.
@@ -261,7 +283,8 @@ type HostServiceHandler interface {
 	Start(context.Context, *StartRequest) (*Status, error)
 	// Pause ends paused and durable, or still running.
 	Pause(context.Context, *PauseRequest) (*Status, error)
-	// Resume ends running, or still paused.
+	// Resume ends running, or still paused. With a stored key it also takes over a sandbox from another host. If that
+	// fails, the host keeps no more than a record of the sandbox, and fetches it again for whatever next needs it.
 	Resume(context.Context, *ResumeRequest) (*Status, error)
 	// Rollback replaces a running or paused sandbox with a snapshot. It ends running, or unchanged with a problem,
 	// or paused on the snapshot if that could not be started.
@@ -274,6 +297,9 @@ type HostServiceHandler interface {
 	Snapshot(context.Context, *SnapshotRequest) (*SnapshotResponse, error)
 	// DeleteSnapshot succeeds for an unknown snapshot. Sandboxes made from the snapshot are not affected.
 	DeleteSnapshot(context.Context, *DeleteSnapshotRequest) (*DeleteSnapshotResponse, error)
+	// Upload copies a paused sandbox or a snapshot to the object store. It neither changes nor holds up its source: a
+	// resume or a delete wins, and the upload ends with a problem. Repeating it sends only what is still missing.
+	Upload(context.Context, *UploadRequest) (*UploadResponse, error)
 }
 
 // NewHostServiceHandler builds an HTTP handler from the service implementation. It returns the path
@@ -337,6 +363,12 @@ func NewHostServiceHandler(svc HostServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(hostServiceMethods.ByName("DeleteSnapshot")),
 		connect.WithHandlerOptions(opts...),
 	)
+	hostServiceUploadHandler := connect.NewUnaryHandlerSimple(
+		HostServiceUploadProcedure,
+		svc.Upload,
+		connect.WithSchema(hostServiceMethods.ByName("Upload")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/glovebox.agent.v1.HostService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case HostServicePingProcedure:
@@ -357,6 +389,8 @@ func NewHostServiceHandler(svc HostServiceHandler, opts ...connect.HandlerOption
 			hostServiceSnapshotHandler.ServeHTTP(w, r)
 		case HostServiceDeleteSnapshotProcedure:
 			hostServiceDeleteSnapshotHandler.ServeHTTP(w, r)
+		case HostServiceUploadProcedure:
+			hostServiceUploadHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -400,6 +434,10 @@ func (UnimplementedHostServiceHandler) Snapshot(context.Context, *SnapshotReques
 
 func (UnimplementedHostServiceHandler) DeleteSnapshot(context.Context, *DeleteSnapshotRequest) (*DeleteSnapshotResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.agent.v1.HostService.DeleteSnapshot is not implemented"))
+}
+
+func (UnimplementedHostServiceHandler) Upload(context.Context, *UploadRequest) (*UploadResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.agent.v1.HostService.Upload is not implemented"))
 }
 
 // TransactionServiceClient is a client for the glovebox.agent.v1.TransactionService service.

@@ -150,7 +150,13 @@ type Status struct {
 	// Why the state is not the one that was asked for.
 	Problem *Problem `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
 	// The data in a paused sandbox, counted as for a snapshot.
-	StoredBytes   uint64 `protobuf:"varint,3,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
+	StoredBytes uint64 `protobuf:"varint,3,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
+	// What a paused sandbox's memory fits, as in a host's offer. Empty for the disk alone.
+	MemoryBuild string `protobuf:"bytes,4,opt,name=memory_build,json=memoryBuild,proto3" json:"memory_build,omitempty"`
+	// The key under which this very state of a paused sandbox was uploaded or taken over. If it is the row's, then the
+	// row's key, size and memory build still hold, and the host may know neither of the last two. Otherwise the row's
+	// key is out of date.
+	StoredKey     string `protobuf:"bytes,5,opt,name=stored_key,json=storedKey,proto3" json:"stored_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -204,6 +210,20 @@ func (x *Status) GetStoredBytes() uint64 {
 		return x.StoredBytes
 	}
 	return 0
+}
+
+func (x *Status) GetMemoryBuild() string {
+	if x != nil {
+		return x.MemoryBuild
+	}
+	return ""
+}
+
+func (x *Status) GetStoredKey() string {
+	if x != nil {
+		return x.StoredKey
+	}
+	return ""
 }
 
 // Spec is what a sandbox is made of. With a snapshot, the runtime, template and size must be the snapshot's.
@@ -399,7 +419,9 @@ type StartRequest struct {
 	// Start from this snapshot instead of the template.
 	SnapshotId string `protobuf:"bytes,4,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
 	// Take the snapshot's disk alone and boot afresh.
-	DiskOnly      bool `protobuf:"varint,5,opt,name=disk_only,json=diskOnly,proto3" json:"disk_only,omitempty"`
+	DiskOnly bool `protobuf:"varint,5,opt,name=disk_only,json=diskOnly,proto3" json:"disk_only,omitempty"`
+	// The snapshot's, if it has one. A host that lacks the snapshot, or has a damaged copy, fetches it.
+	StoredKey     string `protobuf:"bytes,6,opt,name=stored_key,json=storedKey,proto3" json:"stored_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -467,6 +489,13 @@ func (x *StartRequest) GetDiskOnly() bool {
 		return x.DiskOnly
 	}
 	return false
+}
+
+func (x *StartRequest) GetStoredKey() string {
+	if x != nil {
+		return x.StoredKey
+	}
+	return ""
 }
 
 type PauseRequest struct {
@@ -546,7 +575,11 @@ type ResumeRequest struct {
 	// Ignore saved memory and boot afresh.
 	DiskOnly bool `protobuf:"varint,3,opt,name=disk_only,json=diskOnly,proto3" json:"disk_only,omitempty"`
 	// In force before the guest runs, if it is newer than the host's.
-	Policy        *Policy `protobuf:"bytes,4,opt,name=policy,proto3" json:"policy,omitempty"`
+	Policy *Policy `protobuf:"bytes,4,opt,name=policy,proto3" json:"policy,omitempty"`
+	// The sandbox's, if it has one. A host that lacks that state, or holds an earlier one, fetches it.
+	StoredKey string `protobuf:"bytes,5,opt,name=stored_key,json=storedKey,proto3" json:"stored_key,omitempty"`
+	// Needed with a stored key. Its policy is ignored.
+	Spec          *Spec `protobuf:"bytes,6,opt,name=spec,proto3" json:"spec,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -609,6 +642,20 @@ func (x *ResumeRequest) GetPolicy() *Policy {
 	return nil
 }
 
+func (x *ResumeRequest) GetStoredKey() string {
+	if x != nil {
+		return x.StoredKey
+	}
+	return ""
+}
+
+func (x *ResumeRequest) GetSpec() *Spec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
 type RollbackRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SandboxId  string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
@@ -616,7 +663,9 @@ type RollbackRequest struct {
 	SnapshotId string                 `protobuf:"bytes,3,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
 	DiskOnly   bool                   `protobuf:"varint,4,opt,name=disk_only,json=diskOnly,proto3" json:"disk_only,omitempty"`
 	// As for a resume. A policy is no part of a snapshot.
-	Policy        *Policy `protobuf:"bytes,5,opt,name=policy,proto3" json:"policy,omitempty"`
+	Policy *Policy `protobuf:"bytes,5,opt,name=policy,proto3" json:"policy,omitempty"`
+	// The snapshot's, as for a start.
+	StoredKey     string `protobuf:"bytes,6,opt,name=stored_key,json=storedKey,proto3" json:"stored_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -684,6 +733,13 @@ func (x *RollbackRequest) GetPolicy() *Policy {
 		return x.Policy
 	}
 	return nil
+}
+
+func (x *RollbackRequest) GetStoredKey() string {
+	if x != nil {
+		return x.StoredKey
+	}
+	return ""
 }
 
 type DeleteRequest struct {
@@ -914,6 +970,8 @@ type SnapshotResponse struct {
 	SizeBytes uint64 `protobuf:"varint,3,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
 	// How long the sandbox was stopped.
 	StoppedMicros uint64 `protobuf:"varint,4,opt,name=stopped_micros,json=stoppedMicros,proto3" json:"stopped_micros,omitempty"`
+	// As in a Status.
+	MemoryBuild   string `protobuf:"bytes,5,opt,name=memory_build,json=memoryBuild,proto3" json:"memory_build,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -974,6 +1032,13 @@ func (x *SnapshotResponse) GetStoppedMicros() uint64 {
 		return x.StoppedMicros
 	}
 	return 0
+}
+
+func (x *SnapshotResponse) GetMemoryBuild() string {
+	if x != nil {
+		return x.MemoryBuild
+	}
+	return ""
 }
 
 type DeleteSnapshotRequest struct {
@@ -1056,6 +1121,131 @@ func (*DeleteSnapshotResponse) Descriptor() ([]byte, []int) {
 	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{15}
 }
 
+// UploadRequest names either a sandbox or a snapshot.
+type UploadRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SandboxId string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	// At which the sandbox is paused.
+	Epoch         uint64 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	SnapshotId    string `protobuf:"bytes,3,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UploadRequest) Reset() {
+	*x = UploadRequest{}
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadRequest) ProtoMessage() {}
+
+func (x *UploadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadRequest.ProtoReflect.Descriptor instead.
+func (*UploadRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *UploadRequest) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+func (x *UploadRequest) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *UploadRequest) GetSnapshotId() string {
+	if x != nil {
+		return x.SnapshotId
+	}
+	return ""
+}
+
+type UploadResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set when there is no key. With unavailable, a later try may succeed.
+	Problem *Problem `protobuf:"bytes,1,opt,name=problem,proto3" json:"problem,omitempty"`
+	// The store keeps what the key names while a row holds it, and for a grace period after this answer.
+	StoredKey string `protobuf:"bytes,2,opt,name=stored_key,json=storedKey,proto3" json:"stored_key,omitempty"`
+	// What was sent, after compression.
+	SentBytes     uint64 `protobuf:"varint,3,opt,name=sent_bytes,json=sentBytes,proto3" json:"sent_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UploadResponse) Reset() {
+	*x = UploadResponse{}
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UploadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UploadResponse) ProtoMessage() {}
+
+func (x *UploadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UploadResponse.ProtoReflect.Descriptor instead.
+func (*UploadResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *UploadResponse) GetProblem() *Problem {
+	if x != nil {
+		return x.Problem
+	}
+	return nil
+}
+
+func (x *UploadResponse) GetStoredKey() string {
+	if x != nil {
+		return x.StoredKey
+	}
+	return ""
+}
+
+func (x *UploadResponse) GetSentBytes() uint64 {
+	if x != nil {
+		return x.SentBytes
+	}
+	return 0
+}
+
 type TransactRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Exec  *guestv1.ExecRequest   `protobuf:"bytes,1,opt,name=exec,proto3" json:"exec,omitempty"`
@@ -1067,7 +1257,7 @@ type TransactRequest struct {
 
 func (x *TransactRequest) Reset() {
 	*x = TransactRequest{}
-	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[16]
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1079,7 +1269,7 @@ func (x *TransactRequest) String() string {
 func (*TransactRequest) ProtoMessage() {}
 
 func (x *TransactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[16]
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1092,7 +1282,7 @@ func (x *TransactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransactRequest.ProtoReflect.Descriptor instead.
 func (*TransactRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *TransactRequest) GetExec() *guestv1.ExecRequest {
@@ -1119,7 +1309,7 @@ type TransactResponse struct {
 
 func (x *TransactResponse) Reset() {
 	*x = TransactResponse{}
-	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[17]
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1131,7 +1321,7 @@ func (x *TransactResponse) String() string {
 func (*TransactResponse) ProtoMessage() {}
 
 func (x *TransactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[17]
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1144,7 +1334,7 @@ func (x *TransactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransactResponse.ProtoReflect.Descriptor instead.
 func (*TransactResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *TransactResponse) GetExec() *guestv1.ExecResponse {
@@ -1172,7 +1362,7 @@ type ListSamplesRequest struct {
 
 func (x *ListSamplesRequest) Reset() {
 	*x = ListSamplesRequest{}
-	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[18]
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1184,7 +1374,7 @@ func (x *ListSamplesRequest) String() string {
 func (*ListSamplesRequest) ProtoMessage() {}
 
 func (x *ListSamplesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[18]
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1197,7 +1387,7 @@ func (x *ListSamplesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSamplesRequest.ProtoReflect.Descriptor instead.
 func (*ListSamplesRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListSamplesRequest) GetSandboxId() string {
@@ -1230,7 +1420,7 @@ type ListSamplesResponse struct {
 
 func (x *ListSamplesResponse) Reset() {
 	*x = ListSamplesResponse{}
-	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[19]
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1432,7 @@ func (x *ListSamplesResponse) String() string {
 func (*ListSamplesResponse) ProtoMessage() {}
 
 func (x *ListSamplesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[19]
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1445,7 @@ func (x *ListSamplesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSamplesResponse.ProtoReflect.Descriptor instead.
 func (*ListSamplesResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListSamplesResponse) GetSamples() []*Sample {
@@ -1284,7 +1474,7 @@ type Sample struct {
 
 func (x *Sample) Reset() {
 	*x = Sample{}
-	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[20]
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1296,7 +1486,7 @@ func (x *Sample) String() string {
 func (*Sample) ProtoMessage() {}
 
 func (x *Sample) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[20]
+	mi := &file_glovebox_agent_v1_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1309,7 +1499,7 @@ func (x *Sample) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sample.ProtoReflect.Descriptor instead.
 func (*Sample) Descriptor() ([]byte, []int) {
-	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{20}
+	return file_glovebox_agent_v1_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Sample) GetTime() *timestamppb.Timestamp {
@@ -1383,11 +1573,14 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\aProblem\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12!\n" +
-	"\fneeded_bytes\x18\x03 \x01(\x04R\vneededBytes\"\x91\x01\n" +
+	"\fneeded_bytes\x18\x03 \x01(\x04R\vneededBytes\"\xd3\x01\n" +
 	"\x06Status\x12.\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x18.glovebox.agent.v1.StateR\x05state\x124\n" +
 	"\aproblem\x18\x02 \x01(\v2\x1a.glovebox.agent.v1.ProblemR\aproblem\x12!\n" +
-	"\fstored_bytes\x18\x03 \x01(\x04R\vstoredBytes\"\x87\x03\n" +
+	"\fstored_bytes\x18\x03 \x01(\x04R\vstoredBytes\x12!\n" +
+	"\fmemory_build\x18\x04 \x01(\tR\vmemoryBuild\x12\x1d\n" +
+	"\n" +
+	"stored_key\x18\x05 \x01(\tR\tstoredKey\"\x87\x03\n" +
 	"\x04Spec\x12\x18\n" +
 	"\aruntime\x18\x01 \x01(\tR\aruntime\x12'\n" +
 	"\x0ftemplate_digest\x18\x02 \x01(\tR\x0etemplateDigest\x12\x14\n" +
@@ -1403,7 +1596,7 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\r\n" +
 	"\vPingRequest\"\x0e\n" +
-	"\fPingResponse\"\xae\x01\n" +
+	"\fPingResponse\"\xcd\x01\n" +
 	"\fStartRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
@@ -1411,20 +1604,25 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\x04spec\x18\x03 \x01(\v2\x17.glovebox.agent.v1.SpecR\x04spec\x12\x1f\n" +
 	"\vsnapshot_id\x18\x04 \x01(\tR\n" +
 	"snapshotId\x12\x1b\n" +
-	"\tdisk_only\x18\x05 \x01(\bR\bdiskOnly\"\x7f\n" +
+	"\tdisk_only\x18\x05 \x01(\bR\bdiskOnly\x12\x1d\n" +
+	"\n" +
+	"stored_key\x18\x06 \x01(\tR\tstoredKey\"\x7f\n" +
 	"\fPauseRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1b\n" +
 	"\tdisk_only\x18\x03 \x01(\bR\bdiskOnly\x12\x1d\n" +
 	"\n" +
-	"room_bytes\x18\x04 \x01(\x04R\troomBytes\"\x94\x01\n" +
+	"room_bytes\x18\x04 \x01(\x04R\troomBytes\"\xe0\x01\n" +
 	"\rResumeRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1b\n" +
 	"\tdisk_only\x18\x03 \x01(\bR\bdiskOnly\x121\n" +
-	"\x06policy\x18\x04 \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\"\xb7\x01\n" +
+	"\x06policy\x18\x04 \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\x12\x1d\n" +
+	"\n" +
+	"stored_key\x18\x05 \x01(\tR\tstoredKey\x12+\n" +
+	"\x04spec\x18\x06 \x01(\v2\x17.glovebox.agent.v1.SpecR\x04spec\"\xd6\x01\n" +
 	"\x0fRollbackRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
@@ -1432,7 +1630,9 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\vsnapshot_id\x18\x03 \x01(\tR\n" +
 	"snapshotId\x12\x1b\n" +
 	"\tdisk_only\x18\x04 \x01(\bR\bdiskOnly\x121\n" +
-	"\x06policy\x18\x05 \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\"D\n" +
+	"\x06policy\x18\x05 \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\x12\x1d\n" +
+	"\n" +
+	"stored_key\x18\x06 \x01(\tR\tstoredKey\"D\n" +
 	"\rDeleteRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
@@ -1448,18 +1648,31 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x1f\n" +
 	"\vsnapshot_id\x18\x02 \x01(\tR\n" +
 	"snapshotId\x12\x1b\n" +
-	"\tdisk_only\x18\x03 \x01(\bR\bdiskOnly\"\xad\x01\n" +
+	"\tdisk_only\x18\x03 \x01(\bR\bdiskOnly\"\xd0\x01\n" +
 	"\x10SnapshotResponse\x124\n" +
 	"\aproblem\x18\x01 \x01(\v2\x1a.glovebox.agent.v1.ProblemR\aproblem\x12\x1d\n" +
 	"\n" +
 	"has_memory\x18\x02 \x01(\bR\thasMemory\x12\x1d\n" +
 	"\n" +
 	"size_bytes\x18\x03 \x01(\x04R\tsizeBytes\x12%\n" +
-	"\x0estopped_micros\x18\x04 \x01(\x04R\rstoppedMicros\"8\n" +
+	"\x0estopped_micros\x18\x04 \x01(\x04R\rstoppedMicros\x12!\n" +
+	"\fmemory_build\x18\x05 \x01(\tR\vmemoryBuild\"8\n" +
 	"\x15DeleteSnapshotRequest\x12\x1f\n" +
 	"\vsnapshot_id\x18\x01 \x01(\tR\n" +
 	"snapshotId\"\x18\n" +
-	"\x16DeleteSnapshotResponse\"^\n" +
+	"\x16DeleteSnapshotResponse\"e\n" +
+	"\rUploadRequest\x12\x1d\n" +
+	"\n" +
+	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1f\n" +
+	"\vsnapshot_id\x18\x03 \x01(\tR\n" +
+	"snapshotId\"\x84\x01\n" +
+	"\x0eUploadResponse\x124\n" +
+	"\aproblem\x18\x01 \x01(\v2\x1a.glovebox.agent.v1.ProblemR\aproblem\x12\x1d\n" +
+	"\n" +
+	"stored_key\x18\x02 \x01(\tR\tstoredKey\x12\x1d\n" +
+	"\n" +
+	"sent_bytes\x18\x03 \x01(\x04R\tsentBytes\"^\n" +
 	"\x0fTransactRequest\x122\n" +
 	"\x04exec\x18\x01 \x01(\v2\x1e.glovebox.guest.v1.ExecRequestR\x04exec\x12\x17\n" +
 	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"h\n" +
@@ -1496,7 +1709,7 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\rSTATE_RUNNING\x10\x01\x12\x10\n" +
 	"\fSTATE_PAUSED\x10\x02\x12\x10\n" +
 	"\fSTATE_FAILED\x10\x03\x12\x11\n" +
-	"\rSTATE_DELETED\x10\x042\xbe\x05\n" +
+	"\rSTATE_DELETED\x10\x042\x8d\x06\n" +
 	"\vHostService\x12G\n" +
 	"\x04Ping\x12\x1e.glovebox.agent.v1.PingRequest\x1a\x1f.glovebox.agent.v1.PingResponse\x12C\n" +
 	"\x05Start\x12\x1f.glovebox.agent.v1.StartRequest\x1a\x19.glovebox.agent.v1.Status\x12C\n" +
@@ -1506,7 +1719,8 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\x06Delete\x12 .glovebox.agent.v1.DeleteRequest\x1a\x19.glovebox.agent.v1.Status\x12G\n" +
 	"\x04Fork\x12\x1e.glovebox.agent.v1.ForkRequest\x1a\x1f.glovebox.agent.v1.ForkResponse\x12S\n" +
 	"\bSnapshot\x12\".glovebox.agent.v1.SnapshotRequest\x1a#.glovebox.agent.v1.SnapshotResponse\x12e\n" +
-	"\x0eDeleteSnapshot\x12(.glovebox.agent.v1.DeleteSnapshotRequest\x1a).glovebox.agent.v1.DeleteSnapshotResponse2i\n" +
+	"\x0eDeleteSnapshot\x12(.glovebox.agent.v1.DeleteSnapshotRequest\x1a).glovebox.agent.v1.DeleteSnapshotResponse\x12M\n" +
+	"\x06Upload\x12 .glovebox.agent.v1.UploadRequest\x1a!.glovebox.agent.v1.UploadResponse2i\n" +
 	"\x12TransactionService\x12S\n" +
 	"\bTransact\x12\".glovebox.agent.v1.TransactRequest\x1a#.glovebox.agent.v1.TransactResponse2n\n" +
 	"\x0eMetricsService\x12\\\n" +
@@ -1525,7 +1739,7 @@ func file_glovebox_agent_v1_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_glovebox_agent_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_glovebox_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_glovebox_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_glovebox_agent_v1_agent_proto_goTypes = []any{
 	(State)(0),                     // 0: glovebox.agent.v1.State
 	(*Problem)(nil),                // 1: glovebox.agent.v1.Problem
@@ -1544,61 +1758,67 @@ var file_glovebox_agent_v1_agent_proto_goTypes = []any{
 	(*SnapshotResponse)(nil),       // 14: glovebox.agent.v1.SnapshotResponse
 	(*DeleteSnapshotRequest)(nil),  // 15: glovebox.agent.v1.DeleteSnapshotRequest
 	(*DeleteSnapshotResponse)(nil), // 16: glovebox.agent.v1.DeleteSnapshotResponse
-	(*TransactRequest)(nil),        // 17: glovebox.agent.v1.TransactRequest
-	(*TransactResponse)(nil),       // 18: glovebox.agent.v1.TransactResponse
-	(*ListSamplesRequest)(nil),     // 19: glovebox.agent.v1.ListSamplesRequest
-	(*ListSamplesResponse)(nil),    // 20: glovebox.agent.v1.ListSamplesResponse
-	(*Sample)(nil),                 // 21: glovebox.agent.v1.Sample
-	nil,                            // 22: glovebox.agent.v1.Spec.EnvEntry
-	(*Policy)(nil),                 // 23: glovebox.agent.v1.Policy
-	(*guestv1.ExecRequest)(nil),    // 24: glovebox.guest.v1.ExecRequest
-	(*guestv1.ExecResponse)(nil),   // 25: glovebox.guest.v1.ExecResponse
-	(*timestamppb.Timestamp)(nil),  // 26: google.protobuf.Timestamp
+	(*UploadRequest)(nil),          // 17: glovebox.agent.v1.UploadRequest
+	(*UploadResponse)(nil),         // 18: glovebox.agent.v1.UploadResponse
+	(*TransactRequest)(nil),        // 19: glovebox.agent.v1.TransactRequest
+	(*TransactResponse)(nil),       // 20: glovebox.agent.v1.TransactResponse
+	(*ListSamplesRequest)(nil),     // 21: glovebox.agent.v1.ListSamplesRequest
+	(*ListSamplesResponse)(nil),    // 22: glovebox.agent.v1.ListSamplesResponse
+	(*Sample)(nil),                 // 23: glovebox.agent.v1.Sample
+	nil,                            // 24: glovebox.agent.v1.Spec.EnvEntry
+	(*Policy)(nil),                 // 25: glovebox.agent.v1.Policy
+	(*guestv1.ExecRequest)(nil),    // 26: glovebox.guest.v1.ExecRequest
+	(*guestv1.ExecResponse)(nil),   // 27: glovebox.guest.v1.ExecResponse
+	(*timestamppb.Timestamp)(nil),  // 28: google.protobuf.Timestamp
 }
 var file_glovebox_agent_v1_agent_proto_depIdxs = []int32{
 	0,  // 0: glovebox.agent.v1.Status.state:type_name -> glovebox.agent.v1.State
 	1,  // 1: glovebox.agent.v1.Status.problem:type_name -> glovebox.agent.v1.Problem
-	22, // 2: glovebox.agent.v1.Spec.env:type_name -> glovebox.agent.v1.Spec.EnvEntry
-	23, // 3: glovebox.agent.v1.Spec.policy:type_name -> glovebox.agent.v1.Policy
+	24, // 2: glovebox.agent.v1.Spec.env:type_name -> glovebox.agent.v1.Spec.EnvEntry
+	25, // 3: glovebox.agent.v1.Spec.policy:type_name -> glovebox.agent.v1.Policy
 	3,  // 4: glovebox.agent.v1.StartRequest.spec:type_name -> glovebox.agent.v1.Spec
-	23, // 5: glovebox.agent.v1.ResumeRequest.policy:type_name -> glovebox.agent.v1.Policy
-	23, // 6: glovebox.agent.v1.RollbackRequest.policy:type_name -> glovebox.agent.v1.Policy
-	23, // 7: glovebox.agent.v1.ForkRequest.policy:type_name -> glovebox.agent.v1.Policy
-	1,  // 8: glovebox.agent.v1.ForkResponse.problem:type_name -> glovebox.agent.v1.Problem
-	1,  // 9: glovebox.agent.v1.SnapshotResponse.problem:type_name -> glovebox.agent.v1.Problem
-	24, // 10: glovebox.agent.v1.TransactRequest.exec:type_name -> glovebox.guest.v1.ExecRequest
-	25, // 11: glovebox.agent.v1.TransactResponse.exec:type_name -> glovebox.guest.v1.ExecResponse
-	26, // 12: glovebox.agent.v1.ListSamplesRequest.from:type_name -> google.protobuf.Timestamp
-	26, // 13: glovebox.agent.v1.ListSamplesRequest.to:type_name -> google.protobuf.Timestamp
-	21, // 14: glovebox.agent.v1.ListSamplesResponse.samples:type_name -> glovebox.agent.v1.Sample
-	26, // 15: glovebox.agent.v1.Sample.time:type_name -> google.protobuf.Timestamp
-	4,  // 16: glovebox.agent.v1.HostService.Ping:input_type -> glovebox.agent.v1.PingRequest
-	6,  // 17: glovebox.agent.v1.HostService.Start:input_type -> glovebox.agent.v1.StartRequest
-	7,  // 18: glovebox.agent.v1.HostService.Pause:input_type -> glovebox.agent.v1.PauseRequest
-	8,  // 19: glovebox.agent.v1.HostService.Resume:input_type -> glovebox.agent.v1.ResumeRequest
-	9,  // 20: glovebox.agent.v1.HostService.Rollback:input_type -> glovebox.agent.v1.RollbackRequest
-	10, // 21: glovebox.agent.v1.HostService.Delete:input_type -> glovebox.agent.v1.DeleteRequest
-	11, // 22: glovebox.agent.v1.HostService.Fork:input_type -> glovebox.agent.v1.ForkRequest
-	13, // 23: glovebox.agent.v1.HostService.Snapshot:input_type -> glovebox.agent.v1.SnapshotRequest
-	15, // 24: glovebox.agent.v1.HostService.DeleteSnapshot:input_type -> glovebox.agent.v1.DeleteSnapshotRequest
-	17, // 25: glovebox.agent.v1.TransactionService.Transact:input_type -> glovebox.agent.v1.TransactRequest
-	19, // 26: glovebox.agent.v1.MetricsService.ListSamples:input_type -> glovebox.agent.v1.ListSamplesRequest
-	5,  // 27: glovebox.agent.v1.HostService.Ping:output_type -> glovebox.agent.v1.PingResponse
-	2,  // 28: glovebox.agent.v1.HostService.Start:output_type -> glovebox.agent.v1.Status
-	2,  // 29: glovebox.agent.v1.HostService.Pause:output_type -> glovebox.agent.v1.Status
-	2,  // 30: glovebox.agent.v1.HostService.Resume:output_type -> glovebox.agent.v1.Status
-	2,  // 31: glovebox.agent.v1.HostService.Rollback:output_type -> glovebox.agent.v1.Status
-	2,  // 32: glovebox.agent.v1.HostService.Delete:output_type -> glovebox.agent.v1.Status
-	12, // 33: glovebox.agent.v1.HostService.Fork:output_type -> glovebox.agent.v1.ForkResponse
-	14, // 34: glovebox.agent.v1.HostService.Snapshot:output_type -> glovebox.agent.v1.SnapshotResponse
-	16, // 35: glovebox.agent.v1.HostService.DeleteSnapshot:output_type -> glovebox.agent.v1.DeleteSnapshotResponse
-	18, // 36: glovebox.agent.v1.TransactionService.Transact:output_type -> glovebox.agent.v1.TransactResponse
-	20, // 37: glovebox.agent.v1.MetricsService.ListSamples:output_type -> glovebox.agent.v1.ListSamplesResponse
-	27, // [27:38] is the sub-list for method output_type
-	16, // [16:27] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	25, // 5: glovebox.agent.v1.ResumeRequest.policy:type_name -> glovebox.agent.v1.Policy
+	3,  // 6: glovebox.agent.v1.ResumeRequest.spec:type_name -> glovebox.agent.v1.Spec
+	25, // 7: glovebox.agent.v1.RollbackRequest.policy:type_name -> glovebox.agent.v1.Policy
+	25, // 8: glovebox.agent.v1.ForkRequest.policy:type_name -> glovebox.agent.v1.Policy
+	1,  // 9: glovebox.agent.v1.ForkResponse.problem:type_name -> glovebox.agent.v1.Problem
+	1,  // 10: glovebox.agent.v1.SnapshotResponse.problem:type_name -> glovebox.agent.v1.Problem
+	1,  // 11: glovebox.agent.v1.UploadResponse.problem:type_name -> glovebox.agent.v1.Problem
+	26, // 12: glovebox.agent.v1.TransactRequest.exec:type_name -> glovebox.guest.v1.ExecRequest
+	27, // 13: glovebox.agent.v1.TransactResponse.exec:type_name -> glovebox.guest.v1.ExecResponse
+	28, // 14: glovebox.agent.v1.ListSamplesRequest.from:type_name -> google.protobuf.Timestamp
+	28, // 15: glovebox.agent.v1.ListSamplesRequest.to:type_name -> google.protobuf.Timestamp
+	23, // 16: glovebox.agent.v1.ListSamplesResponse.samples:type_name -> glovebox.agent.v1.Sample
+	28, // 17: glovebox.agent.v1.Sample.time:type_name -> google.protobuf.Timestamp
+	4,  // 18: glovebox.agent.v1.HostService.Ping:input_type -> glovebox.agent.v1.PingRequest
+	6,  // 19: glovebox.agent.v1.HostService.Start:input_type -> glovebox.agent.v1.StartRequest
+	7,  // 20: glovebox.agent.v1.HostService.Pause:input_type -> glovebox.agent.v1.PauseRequest
+	8,  // 21: glovebox.agent.v1.HostService.Resume:input_type -> glovebox.agent.v1.ResumeRequest
+	9,  // 22: glovebox.agent.v1.HostService.Rollback:input_type -> glovebox.agent.v1.RollbackRequest
+	10, // 23: glovebox.agent.v1.HostService.Delete:input_type -> glovebox.agent.v1.DeleteRequest
+	11, // 24: glovebox.agent.v1.HostService.Fork:input_type -> glovebox.agent.v1.ForkRequest
+	13, // 25: glovebox.agent.v1.HostService.Snapshot:input_type -> glovebox.agent.v1.SnapshotRequest
+	15, // 26: glovebox.agent.v1.HostService.DeleteSnapshot:input_type -> glovebox.agent.v1.DeleteSnapshotRequest
+	17, // 27: glovebox.agent.v1.HostService.Upload:input_type -> glovebox.agent.v1.UploadRequest
+	19, // 28: glovebox.agent.v1.TransactionService.Transact:input_type -> glovebox.agent.v1.TransactRequest
+	21, // 29: glovebox.agent.v1.MetricsService.ListSamples:input_type -> glovebox.agent.v1.ListSamplesRequest
+	5,  // 30: glovebox.agent.v1.HostService.Ping:output_type -> glovebox.agent.v1.PingResponse
+	2,  // 31: glovebox.agent.v1.HostService.Start:output_type -> glovebox.agent.v1.Status
+	2,  // 32: glovebox.agent.v1.HostService.Pause:output_type -> glovebox.agent.v1.Status
+	2,  // 33: glovebox.agent.v1.HostService.Resume:output_type -> glovebox.agent.v1.Status
+	2,  // 34: glovebox.agent.v1.HostService.Rollback:output_type -> glovebox.agent.v1.Status
+	2,  // 35: glovebox.agent.v1.HostService.Delete:output_type -> glovebox.agent.v1.Status
+	12, // 36: glovebox.agent.v1.HostService.Fork:output_type -> glovebox.agent.v1.ForkResponse
+	14, // 37: glovebox.agent.v1.HostService.Snapshot:output_type -> glovebox.agent.v1.SnapshotResponse
+	16, // 38: glovebox.agent.v1.HostService.DeleteSnapshot:output_type -> glovebox.agent.v1.DeleteSnapshotResponse
+	18, // 39: glovebox.agent.v1.HostService.Upload:output_type -> glovebox.agent.v1.UploadResponse
+	20, // 40: glovebox.agent.v1.TransactionService.Transact:output_type -> glovebox.agent.v1.TransactResponse
+	22, // 41: glovebox.agent.v1.MetricsService.ListSamples:output_type -> glovebox.agent.v1.ListSamplesResponse
+	30, // [30:42] is the sub-list for method output_type
+	18, // [18:30] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_agent_v1_agent_proto_init() }
@@ -1607,14 +1827,14 @@ func file_glovebox_agent_v1_agent_proto_init() {
 		return
 	}
 	file_glovebox_agent_v1_policy_proto_init()
-	file_glovebox_agent_v1_agent_proto_msgTypes[20].OneofWrappers = []any{}
+	file_glovebox_agent_v1_agent_proto_msgTypes[22].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_agent_v1_agent_proto_rawDesc), len(file_glovebox_agent_v1_agent_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   22,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   3,
 		},
