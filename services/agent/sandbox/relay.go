@@ -36,6 +36,13 @@ var relayed = map[string]bool{
 	"POST " + guestv1.ProcessServiceOutputProcedure:     false,
 	"POST " + guestv1.ProcessServiceWaitProcedure:       false,
 
+	"POST " + guestv1.CodeServiceRunCellProcedure:          true,
+	"POST " + guestv1.CodeServiceCreateContextProcedure:    true,
+	"POST " + guestv1.CodeServiceInterruptContextProcedure: true,
+	"POST " + guestv1.CodeServiceRestartContextProcedure:   true,
+	"POST " + guestv1.CodeServiceDeleteContextProcedure:    true,
+	"POST " + guestv1.CodeServiceListContextsProcedure:     false,
+
 	"POST " + guestv1.FileServiceMakeDirProcedure: true,
 	"POST " + guestv1.FileServiceMoveProcedure:    true,
 	"POST " + guestv1.FileServiceRemoveProcedure:  true,

@@ -6,6 +6,7 @@ package api
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -281,6 +282,63 @@ func (e Capability) Valid() bool {
 	case CapabilityMemorySnapshot:
 		return true
 	case CapabilitySharedMemory:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for CodeEventType.
+const (
+	CodeEventTypeEnd       CodeEventType = "end"
+	CodeEventTypeError     CodeEventType = "error"
+	CodeEventTypeKeepalive CodeEventType = "keepalive"
+	CodeEventTypeQueued    CodeEventType = "queued"
+	CodeEventTypeResult    CodeEventType = "result"
+	CodeEventTypeStarted   CodeEventType = "started"
+	CodeEventTypeStderr    CodeEventType = "stderr"
+	CodeEventTypeStdout    CodeEventType = "stdout"
+)
+
+// Valid indicates whether the value is a known member of the CodeEventType enum.
+func (e CodeEventType) Valid() bool {
+	switch e {
+	case CodeEventTypeEnd:
+		return true
+	case CodeEventTypeError:
+		return true
+	case CodeEventTypeKeepalive:
+		return true
+	case CodeEventTypeQueued:
+		return true
+	case CodeEventTypeResult:
+		return true
+	case CodeEventTypeStarted:
+		return true
+	case CodeEventTypeStderr:
+		return true
+	case CodeEventTypeStdout:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for CodeLanguage.
+const (
+	CodeLanguageBash       CodeLanguage = "bash"
+	CodeLanguageJavascript CodeLanguage = "javascript"
+	CodeLanguagePython     CodeLanguage = "python"
+)
+
+// Valid indicates whether the value is a known member of the CodeLanguage enum.
+func (e CodeLanguage) Valid() bool {
+	switch e {
+	case CodeLanguageBash:
+		return true
+	case CodeLanguageJavascript:
+		return true
+	case CodeLanguagePython:
 		return true
 	default:
 		return false
@@ -1275,6 +1333,178 @@ type ChooseTenantRequest struct {
 	Tenant ID `json:"tenant,omitempty,omitzero"`
 }
 
+// CodeContext defines model for CodeContext.
+type CodeContext struct {
+	// Busy A cell is running.
+	Busy      bool      `json:"busy"`
+	CreatedAt time.Time `json:"created_at"`
+
+	// Cwd Where its kernel starts.
+	Cwd string `json:"cwd"`
+	ID  ID     `json:"id"`
+
+	// Language The default is `python`, or that of the context that is named.
+	Language CodeLanguage `json:"language"`
+}
+
+// CodeContextList defines model for CodeContextList.
+type CodeContextList struct {
+	Items []CodeContext `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// CodeError Why a cell failed. Null if it did not.
+type CodeError struct {
+	// Name The exception's class, or `ExitStatus` from bash. `KernelDied` means that the context has lost its variables,
+	// and `NotRun` that the cell never began.
+	//
+	//
+	// Example: ZeroDivisionError
+	Name string `json:"name"`
+
+	// Traceback Plain text.
+	Traceback string `json:"traceback"`
+	Value     string `json:"value"`
+}
+
+// CodeEvent defines model for CodeEvent.
+type CodeEvent struct {
+	Cell    ID `json:"cell,omitempty,omitzero"`
+	Context ID `json:"context,omitempty,omitzero"`
+
+	// Cursor Where to go on after this event. Opaque.
+	Cursor string `json:"cursor"`
+	Data   string `json:"data,omitempty,omitzero"`
+
+	// Error An error, in the form of RFC 9457.
+	Error          Problem `json:"error,omitempty,omitzero"`
+	ExecutionCount int     `json:"execution_count,omitempty,omitzero"`
+
+	// Outcome How a cell ended. `CodeExecution` describes the fields.
+	Outcome *CodeOutcome `json:"outcome,omitempty"`
+
+	// Result One thing that a cell displayed, in each form that it has.
+	Result *CodeResult `json:"result,omitempty"`
+
+	// Type - `queued`: the first event, with the ids of the `cell` and its `context`.
+	// - `started`: the cell has its turn, and its `execution_count`.
+	// - `stdout`, `stderr`: output, in `data`.
+	// - `result`: the cell displayed `result`.
+	// - `end`: the cell ended as `outcome` says, whether or not it failed.
+	// - `error`: the stream cannot go on, as `error` says.
+	// - `keepalive`: nothing happened for 15 seconds.
+	Type CodeEventType `json:"type"`
+}
+
+// CodeEventType - `queued`: the first event, with the ids of the `cell` and its `context`.
+// - `started`: the cell has its turn, and its `execution_count`.
+// - `stdout`, `stderr`: output, in `data`.
+// - `result`: the cell displayed `result`.
+// - `end`: the cell ended as `outcome` says, whether or not it failed.
+// - `error`: the stream cannot go on, as `error` says.
+// - `keepalive`: nothing happened for 15 seconds.
+type CodeEventType string
+
+// CodeExecution defines model for CodeExecution.
+type CodeExecution struct {
+	Context    ID    `json:"context"`
+	DurationMs int64 `json:"duration_ms"`
+
+	// Error Why a cell failed. Null if it did not.
+	Error *CodeError `json:"error"`
+
+	// ExecutionCount The number of the cell in its kernel, from 1. It is 0 if it never ran.
+	ExecutionCount int `json:"execution_count"`
+
+	// Interrupted A caller interrupted it, or restarted or deleted its context.
+	Interrupted bool `json:"interrupted"`
+
+	// OomKilled The kernel or a program that it ran was killed for memory.
+	OomKilled bool `json:"oom_killed"`
+
+	// Restarted The context's kernel had died since the cell before, so this one began without the earlier variables.
+	Restarted bool         `json:"restarted"`
+	Results   []CodeResult `json:"results"`
+	Stderr    string       `json:"stderr"`
+	Stdout    string       `json:"stdout"`
+	TimedOut  bool         `json:"timed_out"`
+
+	// Truncated Output or results past the limits were dropped.
+	Truncated bool `json:"truncated"`
+}
+
+// CodeLanguage The default is `python`, or that of the context that is named.
+type CodeLanguage string
+
+// CodeOutcome How a cell ended. `CodeExecution` describes the fields.
+type CodeOutcome struct {
+	DurationMs int64 `json:"duration_ms"`
+
+	// Error Why a cell failed. Null if it did not.
+	Error       *CodeError `json:"error"`
+	Interrupted bool       `json:"interrupted"`
+	OomKilled   bool       `json:"oom_killed"`
+	Restarted   bool       `json:"restarted"`
+	TimedOut    bool       `json:"timed_out"`
+	Truncated   bool       `json:"truncated"`
+}
+
+// CodeRequest Without `context`, the cell runs in its language's default context. `env` holds for this cell alone.
+//
+// Example: {"code":"6 * 7"}
+type CodeRequest struct {
+	// ApprovalWaitSeconds If a command rule asks for an approval, wait up to this long for the decision, and run if it is a grant.
+	ApprovalWaitSeconds int    `json:"approval_wait_seconds,omitempty,omitzero"`
+	Code                string `json:"code"`
+	Context             ID     `json:"context,omitempty,omitzero"`
+
+	// Env Environment variables. A name has 1 to 256 characters, none of them `=` or NUL.
+	Env Env `json:"env,omitempty,omitzero"`
+
+	// Language The default is `python`, or that of the context that is named.
+	Language CodeLanguage `json:"language,omitempty,omitzero"`
+
+	// TimeoutSeconds Interrupt the cell once it has run for this long. It may wait as long again for the cells before it. 60 unless
+	// the operator says otherwise.
+	TimeoutSeconds int `json:"timeout_seconds,omitempty,omitzero"`
+}
+
+// CodeResult One thing that a cell displayed, in each form that it has.
+type CodeResult struct {
+	// Extra Other forms, by media type.
+	Extra      map[string]CodeValue `json:"extra,omitempty,omitzero"`
+	HTML       string               `json:"html,omitempty,omitzero"`
+	Javascript string               `json:"javascript,omitempty,omitzero"`
+	Jpeg       []byte               `json:"jpeg,omitempty,omitzero"`
+
+	// JSON Any JSON value.
+	JSON  CodeValue `json:"json,omitempty,omitzero"`
+	Latex string    `json:"latex,omitempty,omitzero"`
+
+	// Main It is the value of the cell's last expression.
+	Main     bool   `json:"main"`
+	Markdown string `json:"markdown,omitempty,omitzero"`
+	Pdf      []byte `json:"pdf,omitempty,omitzero"`
+	Png      []byte `json:"png,omitempty,omitzero"`
+	Svg      string `json:"svg,omitempty,omitzero"`
+
+	// Table The start of a data frame. An index that is not just the rows' numbers is among its columns.
+	Table *CodeTable `json:"table,omitempty"`
+	Text  string     `json:"text,omitempty,omitzero"`
+}
+
+// CodeTable The start of a data frame. An index that is not just the rows' numbers is among its columns.
+type CodeTable struct {
+	Columns   []string      `json:"columns"`
+	Rows      [][]CodeValue `json:"rows"`
+	TotalRows int64         `json:"total_rows"`
+}
+
+// CodeValue Any JSON value.
+type CodeValue = json.RawMessage
+
 // Command A line for the shell. Give this or `argv`.
 type Command = string
 
@@ -1365,6 +1595,15 @@ type CreateBuildRequest struct {
 
 	// Workdir Example: /app
 	Workdir string `json:"workdir,omitempty,omitzero"`
+}
+
+// CreateCodeContextRequest defines model for CreateCodeContextRequest.
+type CreateCodeContextRequest struct {
+	// Cwd A relative path starts at the default working directory, and `~` is the account's home.
+	Cwd Path `json:"cwd,omitempty,omitzero"`
+
+	// Language The default is `python`, or that of the context that is named.
+	Language CodeLanguage `json:"language,omitempty,omitzero"`
 }
 
 // CreateInvitationRequest defines model for CreateInvitationRequest.
@@ -1828,6 +2067,11 @@ type Health struct {
 
 // ID defines model for ID.
 type ID = string
+
+// InterruptCodeRequest With `cell`, only that one is interrupted, be it running or waiting. Otherwise it is the running one.
+type InterruptCodeRequest struct {
+	Cell ID `json:"cell,omitempty,omitzero"`
+}
 
 // Invitation defines model for Invitation.
 type Invitation struct {
@@ -3085,6 +3329,9 @@ type AuditUntil = time.Time
 // BuildID defines model for BuildID.
 type BuildID = ID
 
+// ContextID defines model for CodeContextID.
+type ContextID = ID
+
 // DeliveryID defines model for DeliveryID.
 type DeliveryID = ID
 
@@ -3750,6 +3997,39 @@ type AskForApprovalParams struct {
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// RunCodeParams defines parameters for RunCode.
+type RunCodeParams struct {
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// ListCodeContextsParams defines parameters for ListCodeContexts.
+type ListCodeContextsParams struct {
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// CreateCodeContextParams defines parameters for CreateCodeContext.
+type CreateCodeContextParams struct {
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// StreamCodeParams defines parameters for StreamCode.
+type StreamCodeParams struct {
+	// Cursor The cursor of the last event received. Without it, output starts at the beginning.
+	Cursor OutputCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
 // ExecParams defines parameters for Exec.
 type ExecParams struct {
 	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
@@ -4207,6 +4487,18 @@ type UpdateSandboxJSONRequestBody = UpdateSandboxRequest
 // AskForApprovalJSONRequestBody defines body for AskForApproval for application/json ContentType.
 type AskForApprovalJSONRequestBody = AskRequest
 
+// RunCodeJSONRequestBody defines body for RunCode for application/json ContentType.
+type RunCodeJSONRequestBody = CodeRequest
+
+// CreateCodeContextJSONRequestBody defines body for CreateCodeContext for application/json ContentType.
+type CreateCodeContextJSONRequestBody = CreateCodeContextRequest
+
+// InterruptCodeContextJSONRequestBody defines body for InterruptCodeContext for application/json ContentType.
+type InterruptCodeContextJSONRequestBody = InterruptCodeRequest
+
+// StreamCodeJSONRequestBody defines body for StreamCode for application/json ContentType.
+type StreamCodeJSONRequestBody = CodeRequest
+
 // ExecJSONRequestBody defines body for Exec for application/json ContentType.
 type ExecJSONRequestBody = ExecRequest
 
@@ -4560,6 +4852,27 @@ type ServerInterface interface {
 	// AskForApproval Ask for a host, a secret or a command
 	// (POST /v1/sandboxes/{sandbox}/approvals)
 	AskForApproval(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params AskForApprovalParams)
+	// RunCode Run a cell of code and wait for its end
+	// (POST /v1/sandboxes/{sandbox}/code)
+	RunCode(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params RunCodeParams)
+	// ListCodeContexts List contexts
+	// (GET /v1/sandboxes/{sandbox}/code/contexts)
+	ListCodeContexts(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ListCodeContextsParams)
+	// CreateCodeContext Create a context
+	// (POST /v1/sandboxes/{sandbox}/code/contexts)
+	CreateCodeContext(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params CreateCodeContextParams)
+	// DeleteCodeContext Delete a context
+	// (DELETE /v1/sandboxes/{sandbox}/code/contexts/{context})
+	DeleteCodeContext(w http.ResponseWriter, r *http.Request, sandbox SandboxID, contextID ContextID)
+	// InterruptCodeContext Interrupt a context's cell
+	// (POST /v1/sandboxes/{sandbox}/code/contexts/{context}/interrupt)
+	InterruptCodeContext(w http.ResponseWriter, r *http.Request, sandbox SandboxID, contextID ContextID)
+	// RestartCodeContext Restart a context
+	// (POST /v1/sandboxes/{sandbox}/code/contexts/{context}/restart)
+	RestartCodeContext(w http.ResponseWriter, r *http.Request, sandbox SandboxID, contextID ContextID)
+	// StreamCode Run a cell of code and stream what it gives
+	// (POST /v1/sandboxes/{sandbox}/code/stream)
+	StreamCode(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params StreamCodeParams)
 	// Exec Run a command and wait for its end
 	// (POST /v1/sandboxes/{sandbox}/exec)
 	Exec(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ExecParams)
@@ -5348,6 +5661,48 @@ func (_ Unimplemented) UpdateSandbox(w http.ResponseWriter, r *http.Request, san
 // AskForApproval Ask for a host, a secret or a command
 // (POST /v1/sandboxes/{sandbox}/approvals)
 func (_ Unimplemented) AskForApproval(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params AskForApprovalParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RunCode Run a cell of code and wait for its end
+// (POST /v1/sandboxes/{sandbox}/code)
+func (_ Unimplemented) RunCode(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params RunCodeParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListCodeContexts List contexts
+// (GET /v1/sandboxes/{sandbox}/code/contexts)
+func (_ Unimplemented) ListCodeContexts(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ListCodeContextsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateCodeContext Create a context
+// (POST /v1/sandboxes/{sandbox}/code/contexts)
+func (_ Unimplemented) CreateCodeContext(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params CreateCodeContextParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteCodeContext Delete a context
+// (DELETE /v1/sandboxes/{sandbox}/code/contexts/{context})
+func (_ Unimplemented) DeleteCodeContext(w http.ResponseWriter, r *http.Request, sandbox SandboxID, contextID ContextID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// InterruptCodeContext Interrupt a context's cell
+// (POST /v1/sandboxes/{sandbox}/code/contexts/{context}/interrupt)
+func (_ Unimplemented) InterruptCodeContext(w http.ResponseWriter, r *http.Request, sandbox SandboxID, contextID ContextID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RestartCodeContext Restart a context
+// (POST /v1/sandboxes/{sandbox}/code/contexts/{context}/restart)
+func (_ Unimplemented) RestartCodeContext(w http.ResponseWriter, r *http.Request, sandbox SandboxID, contextID ContextID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// StreamCode Run a cell of code and stream what it gives
+// (POST /v1/sandboxes/{sandbox}/code/stream)
+func (_ Unimplemented) StreamCode(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params StreamCodeParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -9915,6 +10270,329 @@ func (siw *ServerInterfaceWrapper) AskForApproval(w http.ResponseWriter, r *http
 	handler.ServeHTTP(w, r)
 }
 
+// RunCode operation middleware
+func (siw *ServerInterfaceWrapper) RunCode(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RunCodeParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RunCode(w, r, sandbox, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListCodeContexts operation middleware
+func (siw *ServerInterfaceWrapper) ListCodeContexts(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListCodeContextsParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListCodeContexts(w, r, sandbox, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateCodeContext operation middleware
+func (siw *ServerInterfaceWrapper) CreateCodeContext(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CreateCodeContextParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateCodeContext(w, r, sandbox, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteCodeContext operation middleware
+func (siw *ServerInterfaceWrapper) DeleteCodeContext(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "context" -------------
+	var contextID ContextID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "context", chi.URLParam(r, "context"), &contextID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "context", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteCodeContext(w, r, sandbox, contextID)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// InterruptCodeContext operation middleware
+func (siw *ServerInterfaceWrapper) InterruptCodeContext(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "context" -------------
+	var contextID ContextID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "context", chi.URLParam(r, "context"), &contextID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "context", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.InterruptCodeContext(w, r, sandbox, contextID)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RestartCodeContext operation middleware
+func (siw *ServerInterfaceWrapper) RestartCodeContext(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "context" -------------
+	var contextID ContextID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "context", chi.URLParam(r, "context"), &contextID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "context", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RestartCodeContext(w, r, sandbox, contextID)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// StreamCode operation middleware
+func (siw *ServerInterfaceWrapper) StreamCode(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params StreamCodeParams
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.StreamCode(w, r, sandbox, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // Exec operation middleware
 func (siw *ServerInterfaceWrapper) Exec(w http.ResponseWriter, r *http.Request) {
 
@@ -13544,6 +14222,27 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/approvals", wrapper.AskForApproval)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/code", wrapper.RunCode)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/code/contexts", wrapper.ListCodeContexts)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/code/contexts", wrapper.CreateCodeContext)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/sandboxes/{sandbox}/code/contexts/{context}", wrapper.DeleteCodeContext)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/code/contexts/{context}/interrupt", wrapper.InterruptCodeContext)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/code/contexts/{context}/restart", wrapper.RestartCodeContext)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/code/stream", wrapper.StreamCode)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/exec", wrapper.Exec)
@@ -18341,6 +19040,363 @@ func (response AskForApprovaldefaultApplicationProblemPlusJSONResponse) VisitAsk
 	return err
 }
 
+type RunCodeRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+	Params  RunCodeParams
+	Body    *RunCodeJSONRequestBody
+}
+
+type RunCodeResponseObject interface {
+	VisitRunCodeResponse(w http.ResponseWriter) error
+}
+
+type RunCode200JSONResponse CodeExecution
+
+func (response RunCode200JSONResponse) VisitRunCodeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RunCodedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response RunCodedefaultApplicationProblemPlusJSONResponse) VisitRunCodeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListCodeContextsRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+	Params  ListCodeContextsParams
+}
+
+type ListCodeContextsResponseObject interface {
+	VisitListCodeContextsResponse(w http.ResponseWriter) error
+}
+
+type ListCodeContexts200JSONResponse CodeContextList
+
+func (response ListCodeContexts200JSONResponse) VisitListCodeContextsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListCodeContextsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListCodeContextsdefaultApplicationProblemPlusJSONResponse) VisitListCodeContextsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateCodeContextRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+	Params  CreateCodeContextParams
+	Body    *CreateCodeContextJSONRequestBody
+}
+
+type CreateCodeContextResponseObject interface {
+	VisitCreateCodeContextResponse(w http.ResponseWriter) error
+}
+
+type CreateCodeContext201JSONResponse CodeContext
+
+func (response CreateCodeContext201JSONResponse) VisitCreateCodeContextResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateCodeContextdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response CreateCodeContextdefaultApplicationProblemPlusJSONResponse) VisitCreateCodeContextResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteCodeContextRequestObject struct {
+	Sandbox   SandboxID `json:"sandbox"`
+	ContextID ContextID `json:"context"`
+}
+
+type DeleteCodeContextResponseObject interface {
+	VisitDeleteCodeContextResponse(w http.ResponseWriter) error
+}
+
+type DeleteCodeContext204Response struct {
+}
+
+func (response DeleteCodeContext204Response) VisitDeleteCodeContextResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type DeleteCodeContextdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response DeleteCodeContextdefaultApplicationProblemPlusJSONResponse) VisitDeleteCodeContextResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type InterruptCodeContextRequestObject struct {
+	Sandbox   SandboxID `json:"sandbox"`
+	ContextID ContextID `json:"context"`
+	Body      *InterruptCodeContextJSONRequestBody
+}
+
+type InterruptCodeContextResponseObject interface {
+	VisitInterruptCodeContextResponse(w http.ResponseWriter) error
+}
+
+type InterruptCodeContext204Response struct {
+}
+
+func (response InterruptCodeContext204Response) VisitInterruptCodeContextResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type InterruptCodeContextdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response InterruptCodeContextdefaultApplicationProblemPlusJSONResponse) VisitInterruptCodeContextResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RestartCodeContextRequestObject struct {
+	Sandbox   SandboxID `json:"sandbox"`
+	ContextID ContextID `json:"context"`
+}
+
+type RestartCodeContextResponseObject interface {
+	VisitRestartCodeContextResponse(w http.ResponseWriter) error
+}
+
+type RestartCodeContext200JSONResponse CodeContext
+
+func (response RestartCodeContext200JSONResponse) VisitRestartCodeContextResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RestartCodeContextdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response RestartCodeContextdefaultApplicationProblemPlusJSONResponse) VisitRestartCodeContextResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StreamCodeRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+	Params  StreamCodeParams
+	Body    *StreamCodeJSONRequestBody
+}
+
+type StreamCodeResponseObject interface {
+	VisitStreamCodeResponse(w http.ResponseWriter) error
+}
+
+type StreamCode200ApplicationXNdjsonResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response StreamCode200ApplicationXNdjsonResponse) VisitStreamCodeResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type StreamCodedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response StreamCodedefaultApplicationProblemPlusJSONResponse) VisitStreamCodeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ExecRequestObject struct {
 	Sandbox SandboxID `json:"sandbox"`
 	Params  ExecParams
@@ -22250,6 +23306,27 @@ type StrictServerInterface interface {
 	// AskForApproval Ask for a host, a secret or a command
 	// (POST /v1/sandboxes/{sandbox}/approvals)
 	AskForApproval(ctx context.Context, request AskForApprovalRequestObject) (AskForApprovalResponseObject, error)
+	// RunCode Run a cell of code and wait for its end
+	// (POST /v1/sandboxes/{sandbox}/code)
+	RunCode(ctx context.Context, request RunCodeRequestObject) (RunCodeResponseObject, error)
+	// ListCodeContexts List contexts
+	// (GET /v1/sandboxes/{sandbox}/code/contexts)
+	ListCodeContexts(ctx context.Context, request ListCodeContextsRequestObject) (ListCodeContextsResponseObject, error)
+	// CreateCodeContext Create a context
+	// (POST /v1/sandboxes/{sandbox}/code/contexts)
+	CreateCodeContext(ctx context.Context, request CreateCodeContextRequestObject) (CreateCodeContextResponseObject, error)
+	// DeleteCodeContext Delete a context
+	// (DELETE /v1/sandboxes/{sandbox}/code/contexts/{context})
+	DeleteCodeContext(ctx context.Context, request DeleteCodeContextRequestObject) (DeleteCodeContextResponseObject, error)
+	// InterruptCodeContext Interrupt a context's cell
+	// (POST /v1/sandboxes/{sandbox}/code/contexts/{context}/interrupt)
+	InterruptCodeContext(ctx context.Context, request InterruptCodeContextRequestObject) (InterruptCodeContextResponseObject, error)
+	// RestartCodeContext Restart a context
+	// (POST /v1/sandboxes/{sandbox}/code/contexts/{context}/restart)
+	RestartCodeContext(ctx context.Context, request RestartCodeContextRequestObject) (RestartCodeContextResponseObject, error)
+	// StreamCode Run a cell of code and stream what it gives
+	// (POST /v1/sandboxes/{sandbox}/code/stream)
+	StreamCode(ctx context.Context, request StreamCodeRequestObject) (StreamCodeResponseObject, error)
 	// Exec Run a command and wait for its end
 	// (POST /v1/sandboxes/{sandbox}/exec)
 	Exec(ctx context.Context, request ExecRequestObject) (ExecResponseObject, error)
@@ -25156,6 +26233,229 @@ func (sh *strictHandler) AskForApproval(w http.ResponseWriter, r *http.Request, 
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(AskForApprovalResponseObject); ok {
 		if err := validResponse.VisitAskForApprovalResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RunCode operation middleware
+func (sh *strictHandler) RunCode(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params RunCodeParams) {
+	var request RunCodeRequestObject
+
+	request.Sandbox = sandbox
+	request.Params = params
+
+	var body RunCodeJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RunCode(ctx, request.(RunCodeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RunCode")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RunCodeResponseObject); ok {
+		if err := validResponse.VisitRunCodeResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListCodeContexts operation middleware
+func (sh *strictHandler) ListCodeContexts(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ListCodeContextsParams) {
+	var request ListCodeContextsRequestObject
+
+	request.Sandbox = sandbox
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListCodeContexts(ctx, request.(ListCodeContextsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListCodeContexts")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListCodeContextsResponseObject); ok {
+		if err := validResponse.VisitListCodeContextsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateCodeContext operation middleware
+func (sh *strictHandler) CreateCodeContext(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params CreateCodeContextParams) {
+	var request CreateCodeContextRequestObject
+
+	request.Sandbox = sandbox
+	request.Params = params
+
+	var body CreateCodeContextJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateCodeContext(ctx, request.(CreateCodeContextRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateCodeContext")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateCodeContextResponseObject); ok {
+		if err := validResponse.VisitCreateCodeContextResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteCodeContext operation middleware
+func (sh *strictHandler) DeleteCodeContext(w http.ResponseWriter, r *http.Request, sandbox SandboxID, contextID ContextID) {
+	var request DeleteCodeContextRequestObject
+
+	request.Sandbox = sandbox
+	request.ContextID = contextID
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteCodeContext(ctx, request.(DeleteCodeContextRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteCodeContext")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteCodeContextResponseObject); ok {
+		if err := validResponse.VisitDeleteCodeContextResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// InterruptCodeContext operation middleware
+func (sh *strictHandler) InterruptCodeContext(w http.ResponseWriter, r *http.Request, sandbox SandboxID, contextID ContextID) {
+	var request InterruptCodeContextRequestObject
+
+	request.Sandbox = sandbox
+	request.ContextID = contextID
+
+	var body InterruptCodeContextJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.InterruptCodeContext(ctx, request.(InterruptCodeContextRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "InterruptCodeContext")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(InterruptCodeContextResponseObject); ok {
+		if err := validResponse.VisitInterruptCodeContextResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RestartCodeContext operation middleware
+func (sh *strictHandler) RestartCodeContext(w http.ResponseWriter, r *http.Request, sandbox SandboxID, contextID ContextID) {
+	var request RestartCodeContextRequestObject
+
+	request.Sandbox = sandbox
+	request.ContextID = contextID
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RestartCodeContext(ctx, request.(RestartCodeContextRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RestartCodeContext")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RestartCodeContextResponseObject); ok {
+		if err := validResponse.VisitRestartCodeContextResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// StreamCode operation middleware
+func (sh *strictHandler) StreamCode(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params StreamCodeParams) {
+	var request StreamCodeRequestObject
+
+	request.Sandbox = sandbox
+	request.Params = params
+
+	var body StreamCodeJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.StreamCode(ctx, request.(StreamCodeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "StreamCode")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(StreamCodeResponseObject); ok {
+		if err := validResponse.VisitStreamCodeResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

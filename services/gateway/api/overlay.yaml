@@ -24,3 +24,6 @@ actions:
   - {target: $.components.schemas.Monitor, update: {x-go-type: policy.Monitor}}
   - {target: $.components.schemas.Ceiling, update: {x-go-type: policy.Ceiling}}
   - {target: $.components.schemas.PolicyGrant, update: {x-go-type: policy.Grant}}
+  - description: These are left out unless set, although their zero values mean something.
+    target: $.components.schemas['CodeResult','CodeOutcome','CodeTable']
+    update: {x-go-type-skip-optional-pointer: false}

@@ -43,6 +43,7 @@ var relayedCodes = []problem.Code{
 	problem.SandboxBusy, problem.Interrupted, problem.Unavailable, problem.NoCapacity, problem.Unsatisfiable,
 	problem.InvalidRequest, problem.AlreadyExists, problem.TooLarge, problem.InvalidRange, problem.FileNotFound,
 	problem.PermissionDenied, problem.ProcessNotFound, problem.SandboxLimit, problem.DiskFull, problem.PortClosed,
+	problem.ContextNotFound,
 }
 
 // link carries one try of a request through an agent to a guest, and notes how far it got.

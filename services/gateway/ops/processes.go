@@ -47,15 +47,18 @@ func (s *Service) ListProcesses(ctx context.Context, who auth.Principal, sandbox
 	if err != nil {
 		return Page[*guestv1.Process]{}, err
 	}
-	place := func(process *guestv1.Process) position {
+	processes := slices.DeleteFunc(response.Processes, func(process *guestv1.Process) bool { return !ids.Valid(process.Id) })
+	return pageAfter(processes, after, page, func(process *guestv1.Process) position {
 		return position{process.StartedAt.AsTime().Truncate(time.Microsecond), process.Id}
-	}
+	}), nil
+}
+
+// pageAfter cuts a page, oldest first, from a list that a guest gave whole and in any order.
+func pageAfter[T any](items []T, after position, page PageRequest, place func(T) position) Page[T] {
 	compare := func(a, b position) int { return cmp.Or(a.time.Compare(b.time), cmp.Compare(a.id, b.id)) }
-	processes := slices.DeleteFunc(response.Processes, func(process *guestv1.Process) bool {
-		return !ids.Valid(process.Id) || compare(place(process), after) <= 0
-	})
-	slices.SortFunc(processes, func(a, b *guestv1.Process) int { return compare(place(a), place(b)) })
-	return pageOf(processes, page, place), nil
+	items = slices.DeleteFunc(items, func(item T) bool { return compare(place(item), after) <= 0 })
+	slices.SortFunc(items, func(a, b T) int { return compare(place(a), place(b)) })
+	return pageOf(items, page, place)
 }
 
 // GetProcess returns a background process or a terminal.

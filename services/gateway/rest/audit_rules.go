@@ -81,7 +81,11 @@ func newAuditRule(method string, described *openapi3.Operation, made *operation)
 	if rule.Creates != "" && !hasField(answer, "id") {
 		return nil, errors.New("its answer has no id")
 	}
-	if slices.ContainsFunc(slices.Concat(rule.Request, rule.Answer), unrecordable.MatchString) {
+	// A cell's code is recorded as a command's text is. Any other code is a credential.
+	isSecret := func(name string) bool {
+		return unrecordable.MatchString(name) && (name != "code" || rule.Action != "code.run")
+	}
+	if slices.ContainsFunc(slices.Concat(rule.Request, rule.Answer), isSecret) {
 		return nil, errors.New("it would record a secret or a sandbox's data")
 	}
 	return rule, nil

@@ -32,6 +32,15 @@ func (s *server) serveOnce(w http.ResponseWriter, r *http.Request, operation *op
 		return
 	}
 
+	if operation.audit.streams {
+		// A stream is not stored. A repeat finds its work through the seed.
+		current.seed = try.Seed
+		if next.ServeHTTP(w, r); current.failure != nil {
+			try.Fail(ctx, current.failure)
+		}
+		return
+	}
+
 	answer := try.Answer
 	if answer != nil {
 		w.Header().Set("Content-Type", "application/json")

@@ -27,7 +27,7 @@ const sharedParty = `WITH RECURSIVE
 		SELECT coalesce((e.delegators || e.actor)[2], e.actor) AS party, e.time, e.action NOT IN ('process.stdin', 'terminal.attach') AS starts
 		FROM approval a JOIN audit_events e ON e.sandbox_id = a.sandbox_id AND e.sandbox_id <> '' AND e.tenant_id = a.tenant_id
 		WHERE a.tripped_at IS NOT NULL AND e.outcome <> 'refused'
-		  AND e.action IN ('command.exec', 'process.start', 'process.stdin', 'terminal.create', 'terminal.attach')
+		  AND e.action IN ('command.exec', 'code.run', 'process.start', 'process.stdin', 'terminal.create', 'terminal.attach')
 		UNION ALL SELECT coalesce((t.delegators || t.actor)[2], s.created_by), s.created_at, true
 		FROM approval a JOIN sandboxes s ON s.id = a.sandbox_id LEFT JOIN tokens t ON t.id = split_part(s.created_by, ':', 2)
 		WHERE a.tripped_at IS NOT NULL),

@@ -37,6 +37,7 @@ const (
 	FileNotFound         Code = "file_not_found"
 	PermissionDenied     Code = "permission_denied"
 	ProcessNotFound      Code = "process_not_found"
+	ContextNotFound      Code = "context_not_found"
 	SandboxLimit         Code = "sandbox_limit"
 	DiskFull             Code = "disk_full"
 	QuotaExceeded        Code = "quota_exceeded"
@@ -63,6 +64,7 @@ var statuses = map[Code]int{
 	NotFound:             http.StatusNotFound,
 	FileNotFound:         http.StatusNotFound,
 	ProcessNotFound:      http.StatusNotFound,
+	ContextNotFound:      http.StatusNotFound,
 	MethodNotAllowed:     http.StatusMethodNotAllowed,
 	AlreadyExists:        http.StatusConflict,
 	WrongState:           http.StatusConflict,
