@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +21,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/keyring"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
@@ -126,12 +126,8 @@ func databaseError(ctx context.Context, err error) error {
 	if _, shown := problem.As(err); err == nil || shown {
 		return err
 	}
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
-		// These classes are a failed connection, a lack of resources and a shutdown.
-		if !strings.HasPrefix(failure.Code, "08") && !strings.HasPrefix(failure.Code, "53") &&
-			!strings.HasPrefix(failure.Code, "57") {
-			return err
-		}
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && !database.Passing(failure) {
+		return err
 	}
 	if !errors.Is(err, context.Canceled) {
 		slog.WarnContext(ctx, "the database does not answer", "error", err)

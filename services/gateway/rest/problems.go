@@ -10,6 +10,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/api"
 	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
@@ -57,7 +58,7 @@ func problemOf(ctx context.Context, err error) api.Problem {
 	if cause, revoked := problem.As(context.Cause(ctx)); revoked {
 		err = cause // Whatever failed did so because the caller's access ended.
 	}
-	shown, ok := problem.As(err)
+	shown, ok := problem.As(database.ExplainOutage(ctx, err))
 	switch {
 	case ok:
 	case ctx.Err() != nil:

@@ -86,8 +86,13 @@ type client struct{ *secured }
 // ReadFrom is how an HTTP client sends a request's body.
 func (c client) ReadFrom(from io.Reader) (int64, error) { return Copy(c.secured, from) }
 
+// Dialer is a net.Dialer, or the like.
+type Dialer interface {
+	DialContext(ctx context.Context, network, address string) (net.Conn, error)
+}
+
 // DialTLS returns a DialTLSContext for an HTTP/1.1 transport. config must name the server.
-func DialTLS(dialer *net.Dialer, config *tls.Config) func(ctx context.Context, network, address string) (net.Conn, error) {
+func DialTLS(dialer Dialer, config *tls.Config) func(ctx context.Context, network, address string) (net.Conn, error) {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		raw, err := dialer.DialContext(ctx, network, address)
 		if err != nil {

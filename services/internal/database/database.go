@@ -2,9 +2,12 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -13,17 +16,36 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/glovebox/glovebox/migrations"
+	"github.com/glovebox/glovebox/services/internal/deadpeer"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
-// Open returns a pool once the database has answered.
-func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
+const connectTimeout = 10 * time.Second
+
+// watchSession has Postgres end the session of a service that is cut off, and so free its locks, as soon as deadpeer
+// would. Its default is over two hours.
+const watchSession = `SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5;
+	SET tcp_user_timeout = '15s'`
+
+// New returns a pool that has not yet connected.
+func New(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, fmt.Errorf("read the database URL: %w", err)
 	}
 	config.ConnConfig.Tracer = telemetry.Postgres()
-	pool, err := pgxpool.NewWithConfig(ctx, config)
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, connectTimeout)
+	config.ConnConfig.DialFunc = deadpeer.Dialer{Timeout: config.ConnConfig.ConnectTimeout}.DialContext
+	config.AfterConnect = func(ctx context.Context, connection *pgx.Conn) error {
+		_, err := connection.Exec(ctx, watchSession)
+		return err
+	}
+	return pgxpool.NewWithConfig(ctx, config)
+}
+
+// Open returns a pool once the database has answered.
+func Open(ctx context.Context, url string) (*pgxpool.Pool, error) {
+	pool, err := New(ctx, url)
 	if err != nil {
 		return nil, err
 	}

@@ -2,12 +2,12 @@ package rpc
 
 import (
 	"crypto/tls"
-	"net"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/glovebox/glovebox/services/internal/bulk"
+	"github.com/glovebox/glovebox/services/internal/deadpeer"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
@@ -35,7 +35,7 @@ func (c *Clients) For(peer Peer) *http.Client {
 		// A guest's answer passes through these clients, and must not steer them elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: telemetry.Transport{Peer: string(peer.Role), Transport: &http.Transport{
-			DialTLSContext: bulk.DialTLS(&net.Dialer{Timeout: 5 * time.Second}, &tls.Config{
+			DialTLSContext: bulk.DialTLS(deadpeer.Dialer{Timeout: 5 * time.Second}, &tls.Config{
 				MinVersion:   tls.VersionTLS13,
 				Certificates: []tls.Certificate{c.identity.certificate},
 				RootCAs:      c.identity.authority,

@@ -11,6 +11,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/glovebox/glovebox/services/internal/bulk"
+	"github.com/glovebox/glovebox/services/internal/deadpeer"
 	"github.com/glovebox/glovebox/services/internal/linger"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
@@ -42,7 +43,7 @@ func Serve(ctx context.Context, listener net.Listener, identity *Identity, handl
 	}
 	failed := make(chan error, 1)
 	go func() {
-		failed <- server.Serve(bulk.ListenTLS(listener, &tls.Config{
+		failed <- server.Serve(bulk.ListenTLS(deadpeer.Listener{Listener: listener}, &tls.Config{
 			MinVersion:   tls.VersionTLS13,
 			Certificates: []tls.Certificate{identity.certificate},
 			ClientAuth:   tls.RequireAndVerifyClientCert,
