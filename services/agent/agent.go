@@ -15,12 +15,12 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
-	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/agent/egress"
 	"github.com/glovebox/glovebox/services/agent/sandbox"
+	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
@@ -74,9 +74,9 @@ func Run(ctx context.Context, config Config) (err error) {
 		return fmt.Errorf("the certificate in %s is not an agent's", config.IdentityDir)
 	}
 	// Neither connects yet: sandboxes are served whether or not Postgres and Redis are up.
-	pool, err := pgxpool.New(ctx, config.DatabaseURL)
+	pool, err := database.New(ctx, config.DatabaseURL)
 	if err != nil {
-		return fmt.Errorf("read the database URL: %w", err)
+		return err
 	}
 	defer pool.Close()
 	heartbeats, err := telemetry.NewRedis(config.RedisURL)
@@ -100,6 +100,10 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, manager.Close()) }()
+	if manager.EndsWithAgent() && !config.PauseOnExit {
+		slog.WarnContext(ctx, "a restart of the agent's unit or container will kill its sandboxes; "+
+			"give it the host's pid and cgroup namespaces, and an absolute --cgroup-parent")
+	}
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", config.Listen)
 	if err != nil {
 		return err

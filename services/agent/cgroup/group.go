@@ -91,19 +91,30 @@ func (g Group) SetBackground(background bool) error {
 // must be disposable. This avoids moving a whole process, which waits on a lock shared by the entire host.
 func (g Group) Enter(attributes *syscall.SysProcAttr) (release func(), err error) {
 	if g.parent.Unified {
-		dir, err := os.Open(g.dir("memory"))
-		if err != nil {
-			return nil, err
-		}
-		attributes.UseCgroupFD, attributes.CgroupFD = true, int(dir.Fd())
-		return func() { _ = dir.Close() }, nil
+		return bornIn(g.dir("memory"), attributes)
 	}
+	dirs := slices.Clone(g.parent.othersV1)
 	for controller := range g.parent.Dirs {
-		if err := write(g.dir(controller), "tasks", "0"); err != nil {
+		dirs = append(dirs, g.dir(controller))
+	}
+	for _, dir := range dirs {
+		if err := write(dir, "tasks", "0"); err != nil {
 			return nil, err
 		}
+	}
+	if g.parent.otherV2 != "" {
+		return bornIn(g.parent.otherV2, attributes)
 	}
 	return func() {}, nil
+}
+
+func bornIn(path string, attributes *syscall.SysProcAttr) (release func(), err error) {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	attributes.UseCgroupFD, attributes.CgroupFD = true, int(dir.Fd())
+	return func() { _ = dir.Close() }, nil
 }
 
 // OutOfMemory reports whether the host has killed one of the group's processes for memory.
@@ -122,17 +133,28 @@ func (g Group) Path() string { return strings.TrimPrefix(g.dir("pids"), mountRoo
 
 // Contains reports whether a process is in the group, or in one below it.
 func (g Group) Contains(pid int) bool {
-	members, _ := g.members()
-	return slices.Contains(members, strconv.Itoa(pid))
+	members, _ := g.Processes()
+	return slices.Contains(members, pid)
 }
 
-func (g Group) members() (pids []string, err error) {
+// Occupied reports whether the group has a process, even one that is in no pid namespace that this one can see.
+func (g Group) Occupied() bool {
+	count, err := os.ReadFile(filepath.Join(g.dir("pids"), "pids.current"))
+	return err == nil && strings.TrimSpace(string(count)) != "0"
+}
+
+// Processes lists those in or below the group.
+func (g Group) Processes() (pids []int, err error) {
 	for _, dir := range tree(g.dir("pids")) {
 		list, err := os.ReadFile(filepath.Join(dir, "cgroup.procs"))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENODEV) {
 			return nil, err
 		}
-		pids = append(pids, strings.Fields(string(list))...)
+		for field := range strings.FieldsSeq(string(list)) {
+			if pid, err := strconv.Atoi(field); err == nil && pid > 0 {
+				pids = append(pids, pid)
+			}
+		}
 	}
 	return pids, nil
 }
@@ -151,13 +173,13 @@ func tree(dir string) (dirs []string) {
 // Kill ends every process in or below the group and waits until they are gone.
 func (g Group) Kill(ctx context.Context) error {
 	return poll(ctx, func() (bool, error) {
-		list, err := g.members()
+		list, err := g.Processes()
 		if err != nil {
 			return false, err
 		}
-		for _, field := range list {
+		for _, pid := range list {
 			// On v1 this process is listed until the thread that called Enter has ended.
-			if pid, err := strconv.Atoi(field); err == nil && pid > 0 && pid != os.Getpid() {
+			if pid != os.Getpid() {
 				_ = unix.Kill(pid, unix.SIGKILL) // It may have ended since.
 			}
 		}

@@ -29,12 +29,26 @@ type Parent struct {
 	Unified bool `json:"unified"`
 	// Dirs has each controller's folder. On v2 they are all the same.
 	Dirs map[string]string `json:"dirs"`
+
+	// In the other hierarchies of a v1 host, sandboxes go to these roots.
+	othersV1 []string
+	otherV2  string
 }
 
 // OpenParent makes or finds the parent. An absolute path starts at the root of the hierarchy, and any other below
 // the current cgroup. The result is kept in memoFile and wins for as long as it exists, since a restarted agent may
 // be in another cgroup than the one that started its sandboxes.
+//
+// Only with an absolute path do sandboxes leave the agent's cgroup in every hierarchy.
 func OpenParent(path, memoFile string) (*Parent, error) {
+	parent, err := recallOrCreate(path, memoFile)
+	if err == nil && filepath.IsAbs(path) && !parent.Unified {
+		err = parent.findOthers()
+	}
+	return parent, err
+}
+
+func recallOrCreate(path, memoFile string) (*Parent, error) {
 	var parent Parent
 	if memo, err := os.ReadFile(memoFile); err == nil && json.Unmarshal(memo, &parent) == nil {
 		if _, err := os.Stat(parent.Dirs["memory"]); err == nil {
@@ -65,9 +79,10 @@ func (p *Parent) createV1(path string) error {
 	if err != nil {
 		return err
 	}
+	slices.Reverse(mounts) // In a container, the host's hierarchies may be mounted over its own.
 	for _, controller := range append([]string{accounting}, controllers...) {
 		at := slices.IndexFunc(mounts, func(mount *mountinfo.Info) bool {
-			return slices.Contains(strings.Split(mount.VFSOptions, ","), controller)
+			return filepath.Dir(mount.Mountpoint) == mountRoot && slices.Contains(strings.Split(mount.VFSOptions, ","), controller)
 		})
 		if at < 0 && controller == accounting {
 			continue

@@ -130,6 +130,12 @@ type Releaser interface {
 	Sweep(ctx context.Context) error
 }
 
+// LinkHolder is a Driver whose machines keep their links alive, so that these outlive the agent's mounts.
+type LinkHolder interface {
+	// HeldLink returns the link of a machine that an earlier agent started. Only Cgroup and PID are set.
+	HeldLink(machine Machine) (*network.Link, error)
+}
+
 // Checker is a Driver whose machines can get stuck while their process lives.
 type Checker interface {
 	// Check gets a stuck machine going if it can. It returns the reason if the machine will never run again.

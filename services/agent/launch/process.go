@@ -19,12 +19,20 @@ type Identity struct {
 	PID     int    `json:"pid"`
 	Started string `json:"started"`
 	Boot    string `json:"boot"`
+	// Namespace is the one in which PID holds.
+	Namespace string `json:"namespace"`
 }
 
 // BootID changes when the host restarts.
 var BootID = sync.OnceValue(func() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return string(bytes.TrimSpace(id))
+})
+
+// PIDNamespace names the namespace of the pids that this process sees.
+var PIDNamespace = sync.OnceValue(func() string {
+	name, _ := os.Readlink("/proc/self/ns/pid")
+	return name
 })
 
 // Identify returns the identity of a live process.
@@ -36,7 +44,7 @@ func Identify(pid int) (Identity, error) {
 	if err != nil || len(fields) <= startField || string(fields[stateField]) == "Z" {
 		return Identity{}, ErrGone
 	}
-	return Identity{PID: pid, Started: string(fields[startField]), Boot: BootID()}, nil
+	return Identity{PID: pid, Started: string(fields[startField]), Boot: BootID(), Namespace: PIDNamespace()}, nil
 }
 
 // Watch follows a process that need not be a child.

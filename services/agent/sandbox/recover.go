@@ -23,19 +23,23 @@ func (m *Manager) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	allRead, names := true, map[string]bool{}
+	names := map[string]bool{}
 	for _, entry := range entries {
-		found, err := readRecord(filepath.Join(m.config.DataDir, sandboxesDir, entry.Name()))
-		if err != nil {
-			slog.ErrorContext(ctx, "cannot take over a sandbox, whose files are left as they are", "error", err)
-			allRead = false
+		if !entry.IsDir() {
 			continue
 		}
-		if alive, _ := launch.Identify(found.Process.PID); found.State == running && alive == found.Process && m.drivers[found.Shape.Runtime] == nil {
-			return fmt.Errorf("sandbox %s runs on %s, which is now turned off or not installed; bring it back until its sandboxes have ended",
-				entry.Name(), found.Shape.Runtime)
+		dir := filepath.Join(m.config.DataDir, sandboxesDir, entry.Name())
+		found, err := readRecord(dir)
+		if found.Version > recordVersion {
+			return err
+		} else if err != nil {
+			found = salvage(dir)
+			slog.ErrorContext(ctx, "cannot read a sandbox's record", "sandbox", entry.Name(), "taken_as", found.State, "error", err)
 		}
 		s := m.newSandbox(entry.Name(), found)
+		if err := s.checkWithinReach(); err != nil {
+			return err
+		}
 		if found.State != starting {
 			name, _ := s.home()
 			m.sandboxes[s.id], names[name] = s, true
@@ -56,12 +60,28 @@ func (m *Manager) load(ctx context.Context) error {
 	}
 	// After a crash of the host, the record that named a machine may be lost.
 	for _, dir := range glob(os.DirFS(m.config.DataDir), machinesDir+"/*") {
-		if allRead && !names[filepath.Base(dir)] {
+		if !names[filepath.Base(dir)] {
 			dir = filepath.Join(m.config.DataDir, dir)
 			err = errors.Join(err, network.Unpin(filepath.Join(dir, driver.GuestNetworkFile)), os.RemoveAll(dir))
 		}
 	}
 	return err
+}
+
+// checkWithinReach keeps an agent that is wrongly set up from taking a sandbox that runs for one that has died.
+func (s *sandbox) checkWithinReach() error {
+	current := s.current()
+	if current.State != running || current.Process.Boot != launch.BootID() {
+		return nil
+	}
+	if current.Process.Namespace != launch.PIDNamespace() && s.cgroup().Occupied() {
+		return fmt.Errorf("sandbox %s runs in another pid namespace than this agent; give the agent the host's", s.id)
+	}
+	if alive, _ := launch.Identify(current.Process.PID); alive == current.Process && s.manager.drivers[current.Shape.Runtime] == nil {
+		return fmt.Errorf("sandbox %s runs on %s, which is now turned off or not installed; bring it back until its sandboxes have ended",
+			s.id, current.Shape.Runtime)
+	}
+	return nil
 }
 
 // reclaim removes unfinished images, and the builds and templates that nothing needs any more.
@@ -148,7 +168,7 @@ func (s *sandbox) recover(ctx context.Context) {
 		}
 		return
 	}
-	link, err := network.Reopen(filepath.Join(s.dir, networkFile))
+	link, err := s.findLink()
 	if err != nil {
 		s.fail(s.causeOfDeath())
 		return
@@ -170,6 +190,19 @@ func (s *sandbox) recover(ctx context.Context) {
 		s.gate.open(s.machine.guest)
 	}
 }
+
+// findLink returns the link of a machine that an earlier agent started.
+func (s *sandbox) findLink() (*network.Link, error) {
+	current := s.current()
+	link, err := network.Reopen(filepath.Join(s.dir, networkFile))
+	if holder, ok := s.manager.drivers[current.Shape.Runtime].(driver.LinkHolder); err != nil && ok && s.cgroup().Contains(current.Process.PID) {
+		return holder.HeldLink(driver.Machine{Cgroup: s.cgroup(), PID: current.Process.PID})
+	}
+	return link, err
+}
+
+// EndsWithAgent reports whether stopping the agent's systemd unit or container would kill the sandboxes.
+func (m *Manager) EndsWithAgent() bool { return os.Getpid() == 1 || m.cgroups.BelowOwn() }
 
 func glob(dir fs.FS, patterns ...string) (paths []string) {
 	for _, pattern := range patterns {

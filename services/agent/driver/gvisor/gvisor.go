@@ -122,7 +122,8 @@ func (d *Driver) Start(ctx context.Context, machine driver.Machine, from *image.
 		verb = []string{"restore", "--image-path", filepath.Join(machine.Dir, checkpointDir)}
 	}
 	pidFile := filepath.Join(machine.Dir, "pid")
-	args := append([]string{"--root", viewOfState}, verb...)
+	// The gofer, which may open no network socket, is there only to keep the link's near end alive.
+	args := append([]string{"--root", viewOfState, "--gofer-network-namespace", machine.Link.HostNamespace()}, verb...)
 	command := d.runsc(ctx, machine, append(args, "--detach", "--bundle", machine.Dir, "--pid-file", pidFile)...)
 	command.Path, command.Stdout, command.Stderr = viewOfBuild+"/runsc", log, log
 	err = launch.Run(command, machine.Cgroup, func() error {
@@ -149,6 +150,17 @@ func (d *Driver) Start(ctx context.Context, machine driver.Machine, from *image.
 	return strconv.Atoi(string(pid))
 }
 
+// HeldLink implements driver.LinkHolder.
+func (*Driver) HeldLink(machine driver.Machine) (*network.Link, error) {
+	pids, err := machine.Cgroup.Processes()
+	for _, pid := range pids {
+		if link, err := network.AroundProcess(pid); err == nil {
+			return link, nil
+		}
+	}
+	return nil, errors.Join(errors.New("the machine has no gofer"), err)
+}
+
 // containerName is the same in every machine, since each has a state folder of its own.
 const containerName = "sandbox"
 
@@ -158,7 +170,6 @@ func (d *Driver) runsc(ctx context.Context, machine driver.Machine, args ...stri
 		"--overlay2", "root:dir=" + viewOfState,
 		"--ignore-cgroups",
 		"--directfs=false", // The root is an image, so gVisor needs no right to open host files.
-		"--gofer-network-namespace=new",
 		"--host-settings=ignore",
 		"--in-sandbox-cgroup=v2",
 		"--allow-suid",

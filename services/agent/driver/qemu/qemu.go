@@ -26,6 +26,9 @@ const Runtime = "qemu"
 
 const restoreTimeout = 3 * time.Minute
 
+// tapDescriptor is the first that QEMU inherits.
+const tapDescriptor = 3
+
 // The files of both a machine and an image.
 const (
 	diskFile    = "disk.ext4"
@@ -175,7 +178,7 @@ func (d *Driver) arguments(machine driver.Machine) []string {
 		// A running sandbox does not survive its host, and a snapshot is flushed by the agent.
 		"-drive", "id=disk,if=none,format=raw,cache=unsafe,discard=unmap,werror=enospc,file.locking=off,file=" + jailedDisk,
 		"-device", "virtio-blk-device,drive=disk",
-		"-netdev", "tap,id=link,fd=3",
+		"-netdev", fmt.Sprint("tap,id=link,fd=", tapDescriptor),
 		"-device", "virtio-net-device,netdev=link,mac=" + guestlink.GuestMAC,
 		"-chardev", "socket,id=monitor,fd=4,server=on,wait=off", "-mon", "chardev=monitor,mode=control",
 		"-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
@@ -198,6 +201,11 @@ func pipeFrom(path string) (*os.File, error) {
 		_, _ = io.Copy(writer, file) // QEMU ends if the stream does.
 	}()
 	return reader, nil
+}
+
+// HeldLink implements driver.LinkHolder.
+func (*Driver) HeldLink(machine driver.Machine) (*network.Link, error) {
+	return network.BehindTap(machine.PID, tapDescriptor)
 }
 
 // Continue implements driver.Driver.
