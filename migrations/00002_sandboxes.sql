@@ -10,11 +10,24 @@ CREATE TABLE hosts (
     -- Kept by the trigger on sandboxes, so that no code path can leak a reservation.
     reserved_vcpus      integer NOT NULL DEFAULT 0 CHECK (reserved_vcpus >= 0),
     reserved_memory_mib bigint NOT NULL DEFAULT 0 CHECK (reserved_memory_mib >= 0),
+    labels              jsonb NOT NULL DEFAULT '{}',
+    version             text NOT NULL DEFAULT '',
+    -- False from a clean shutdown until the host registers again.
     accepting           boolean NOT NULL DEFAULT true,
-    -- When direct probes began to fail.
+    cordoned            boolean NOT NULL DEFAULT false,
+    draining            boolean NOT NULL DEFAULT false CHECK (cordoned OR NOT draining),
+    -- When direct probes began to fail, and when the last did.
     silent_since        timestamptz,
+    probed_at           timestamptz,
+    -- For how much of that time a scheduler was there to see them fail.
+    silent_seconds      double precision NOT NULL DEFAULT 0,
+    lost_at             timestamptz,
+    -- The row stays, since ended sandboxes name it. A removed host is also lost.
+    removed_at          timestamptz,
     registered_at       timestamptz NOT NULL DEFAULT now()
-);
+) WITH (fillfactor = 70);
+CREATE INDEX hosts_in_fleet ON hosts (id) WHERE removed_at IS NULL;
+CREATE INDEX hosts_needing_care ON hosts (id) WHERE lost_at IS NULL AND (silent_since IS NOT NULL OR draining);
 
 CREATE TABLE host_runtimes (
     host_id        text NOT NULL REFERENCES hosts ON DELETE CASCADE,
@@ -22,6 +35,8 @@ CREATE TABLE host_runtimes (
     isolation      text NOT NULL,
     capabilities   text[] NOT NULL,
     min_memory_mib integer NOT NULL,
+    -- The builds whose saved memory the host can restore, the one that it boots first.
+    memory_builds  text[] NOT NULL DEFAULT '{}',
     PRIMARY KEY (host_id, runtime)
 );
 
@@ -42,7 +57,7 @@ CREATE TABLE sandboxes (
     host_id              text NOT NULL REFERENCES hosts,
     state                text NOT NULL CHECK (state IN (
                              'running', 'paused', 'unreachable', 'failed', 'deleted',
-                             'creating', 'pausing', 'resuming', 'rolling_back', 'deleting')),
+                             'creating', 'pausing', 'resuming', 'rolling_back', 'moving', 'deleting')),
     reason               text NOT NULL DEFAULT '',
     -- Rises whenever a change of state is asked of the host.
     epoch                bigint NOT NULL DEFAULT 1,
@@ -53,6 +68,26 @@ CREATE TABLE sandboxes (
     pending_snapshot_id  text,
     pending_disk_only    boolean NOT NULL DEFAULT false,
     repair_at            timestamptz,
+    -- A change that goes to another host raises the epoch again. This counts how often it has.
+    pending_epochs       bigint NOT NULL DEFAULT 0,
+    -- The host that had the sandbox when the change began, if it has been sent on. That host keeps its copy meanwhile.
+    pending_origin       text,
+    pending_failed_hosts text[] NOT NULL DEFAULT '{}',
+    -- Whether any scheduler but the one that began the epoch may have asked the host for it.
+    pending_asked        boolean NOT NULL DEFAULT false,
+    -- How far a move has come, and the size of what it has saved, which no quota counts.
+    pending_step         text NOT NULL DEFAULT '' CHECK (pending_step IN ('', 'pause', 'upload', 'resume', 'adopt')),
+    pending_bytes        bigint NOT NULL DEFAULT 0,
+
+    -- Names the paused state in the object store. No key outlasts the state that it names.
+    stored_key           text NOT NULL DEFAULT ''
+                         CHECK (stored_key = '' OR state NOT IN ('running', 'unreachable', 'pausing', 'failed', 'deleted')),
+    -- What the paused memory fits. Empty for the disk alone.
+    memory_build         text NOT NULL DEFAULT '',
+    -- Why a paused sandbox is not yet uploaded, or a running one not yet drained, and when that is next tried.
+    transfer_problem     text NOT NULL DEFAULT '',
+    transfer_failures    integer NOT NULL DEFAULT 0,
+    transfer_at          timestamptz NOT NULL DEFAULT now(),
 
     template             text NOT NULL,
     template_digest      text NOT NULL,
@@ -75,6 +110,7 @@ CREATE TABLE sandboxes (
     auto_resume          boolean NOT NULL,
     env                  jsonb NOT NULL,
     labels               jsonb NOT NULL,
+    host_labels          jsonb NOT NULL DEFAULT '{}',
 
     created_by           text NOT NULL,
     created_at           timestamptz NOT NULL DEFAULT now(),
@@ -85,11 +121,11 @@ CREATE TABLE sandboxes (
     ended_at             timestamptz
 );
 CREATE INDEX sandboxes_by_tenant ON sandboxes (tenant_id, created_at, id) WHERE state <> 'deleted';
-CREATE INDEX sandboxes_by_host ON sandboxes (host_id) WHERE ended_at IS NULL;
+CREATE INDEX sandboxes_by_host ON sandboxes (host_id, state);
 CREATE INDEX sandboxes_by_expiry ON sandboxes (expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX sandboxes_by_repair ON sandboxes (repair_at) WHERE repair_at IS NOT NULL;
 CREATE INDEX sandboxes_by_fork ON sandboxes (fork_id) WHERE fork_id IS NOT NULL;
-CREATE INDEX sandboxes_unreachable ON sandboxes (host_id) WHERE state = 'unreachable';
+CREATE INDEX sandboxes_to_upload ON sandboxes (host_id, transfer_at) WHERE state = 'paused' AND stored_key = '';
 
 -- +goose StatementBegin
 CREATE FUNCTION keep_host_reservations() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -135,8 +171,17 @@ CREATE TABLE snapshots (
     env             jsonb NOT NULL,
 
     created_by      text NOT NULL,
-    created_at      timestamptz NOT NULL DEFAULT now()
+    created_at      timestamptz NOT NULL DEFAULT now(),
+
+    -- As for a paused sandbox.
+    stored_key        text NOT NULL DEFAULT '',
+    memory_build      text NOT NULL DEFAULT '',
+    transfer_problem  text NOT NULL DEFAULT '',
+    transfer_failures integer NOT NULL DEFAULT 0,
+    transfer_at       timestamptz NOT NULL DEFAULT now()
 );
+CREATE INDEX snapshots_by_host ON snapshots (host_id, state);
+CREATE INDEX snapshots_to_upload ON snapshots (host_id, transfer_at) WHERE state = 'ready' AND stored_key = '';
 CREATE INDEX snapshots_by_tenant ON snapshots (tenant_id, created_at, id) WHERE state = 'ready';
 CREATE INDEX snapshots_by_repair ON snapshots (repair_at) WHERE repair_at IS NOT NULL;
 

@@ -80,10 +80,11 @@ DECLARE
     change text;
 BEGIN
     IF OLD.state NOT IN ('running', 'paused', 'unreachable') THEN
-        SELECT code INTO failure FROM failed_changes WHERE object_id = NEW.id AND epoch = NEW.epoch;
+        SELECT code INTO failure FROM failed_changes WHERE object_id = NEW.id AND epoch = OLD.epoch - OLD.pending_epochs;
     END IF;
     change := CASE
         WHEN NEW.state IN ('failed', 'deleted', 'unreachable') THEN NEW.state
+        WHEN OLD.state = 'moving' AND failure IS NULL THEN 'moved'
         WHEN NEW.state = 'paused' AND (failure IS NULL OR OLD.expires_at IS NOT NULL) THEN 'paused'
         WHEN failure IS NOT NULL THEN 'change_failed'
         WHEN OLD.state = 'creating' THEN 'created'

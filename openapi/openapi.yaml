@@ -2276,7 +2276,7 @@ paths:
       x-audit:
         action: sandbox.create
         creates: sandbox
-        request: [template, snapshot, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
+        request: [template, snapshot, host_labels, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
         answer: [runtime, vcpus, memory_mib]
       summary: Create a sandbox
       description: |
@@ -4893,6 +4893,21 @@ components:
       maxProperties: 64
       x-key-pattern: '^[^=\x00]{1,128}$'
       additionalProperties: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
+    HostLabels:
+      type: object
+      description: The labels that the sandbox's host must have, as the operator set them. Forks and moves keep to them.
+      maxProperties: 64
+      x-key-pattern: '^[^=\x00]{1,128}$'
+      additionalProperties: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
+    Storage:
+      type: string
+      description: |
+        Where a snapshot or a paused sandbox is kept: `host` is on one host's disk alone, and `shared` is in the object
+        store too, so it outlasts that host and starts on any other. A sandbox that is not paused has none.
+      enum: [host, shared]
+    StorageProblem:
+      type: string
+      description: Why `storage` is not yet `shared`, if an upload has failed.
     Lifetime:
       type: integer
       description: |
@@ -4914,7 +4929,7 @@ components:
     SandboxState:
       type: string
       description: The first five are settled. The rest pass by themselves.
-      enum: [running, paused, unreachable, failed, deleted, creating, pausing, resuming, rolling_back, deleting]
+      enum: [running, paused, unreachable, failed, deleted, creating, pausing, resuming, rolling_back, moving, deleting]
     CreateSandboxRequest:
       type: object
       description: Give `template` or `snapshot`, or neither for `base`. A snapshot fixes the runtime and the size.
@@ -4941,6 +4956,7 @@ components:
         on_timeout: {$ref: '#/components/schemas/OnTimeout'}
         auto_resume: {type: boolean, description: Resume the paused sandbox when a command or file request arrives.}
         env: {$ref: '#/components/schemas/Env'}
+        host_labels: {$ref: '#/components/schemas/HostLabels'}
         labels: {$ref: '#/components/schemas/Labels'}
         profiles: {$ref: '#/components/schemas/ProfileNames'}
         network: {$ref: '#/components/schemas/Network'}
@@ -5003,7 +5019,7 @@ components:
         items: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}
     Sandbox:
       type: object
-      required: [id, state, reason, template, snapshot, parent, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, network, profiles, secrets, filesystem, commands, monitor, created_at, expires_at, ended_at]
+      required: [id, state, reason, template, snapshot, parent, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, network, profiles, secrets, filesystem, commands, monitor, created_at, expires_at, ended_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
         state: {$ref: '#/components/schemas/SandboxState'}
@@ -5027,6 +5043,9 @@ components:
         on_timeout: {$ref: '#/components/schemas/OnTimeout'}
         auto_resume: {type: boolean}
         env: {type: object, additionalProperties: {type: string}}
+        host_labels: {$ref: '#/components/schemas/HostLabels'}
+        storage: {$ref: '#/components/schemas/Storage'}
+        storage_problem: {$ref: '#/components/schemas/StorageProblem'}
         labels: {$ref: '#/components/schemas/Labels'}
         profiles: {$ref: '#/components/schemas/ProfileNames'}
         network: {$ref: '#/components/schemas/Network'}
@@ -5194,7 +5213,7 @@ components:
         memory: {type: boolean, default: true, description: False saves the disk alone.}
     Snapshot:
       type: object
-      required: [id, sandbox, name, kind, size_bytes, stopped_ms, runtime, template, vcpus, memory_mib, disk_mib, created_at]
+      required: [id, sandbox, name, kind, size_bytes, stopped_ms, runtime, template, vcpus, memory_mib, disk_mib, storage, created_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
         sandbox: {$ref: '#/components/schemas/ID'}
@@ -5208,6 +5227,8 @@ components:
         vcpus: {type: integer}
         memory_mib: {type: integer}
         disk_mib: {type: integer}
+        storage: {$ref: '#/components/schemas/Storage'}
+        storage_problem: {$ref: '#/components/schemas/StorageProblem'}
         created_at: {type: string, format: date-time}
     SnapshotList:
       type: object
@@ -5481,7 +5502,7 @@ components:
     WebhookEventType:
       type: string
       description: '`audit.event` is every event of the audit log. Any other type is the events of that action.'
-      enum: [sandbox.created, sandbox.paused, sandbox.resumed, sandbox.rolled_back, sandbox.unreachable, sandbox.reachable, sandbox.change_failed, sandbox.failed, sandbox.deleted, snapshot.created, snapshot.deleted, build.started, build.succeeded, build.failed, build.cancelled, approval.requested, approval.decided, approval.ended, audit.event]
+      enum: [sandbox.created, sandbox.paused, sandbox.resumed, sandbox.rolled_back, sandbox.unreachable, sandbox.reachable, sandbox.moved, sandbox.change_failed, sandbox.failed, sandbox.deleted, snapshot.created, snapshot.deleted, build.started, build.succeeded, build.failed, build.cancelled, approval.requested, approval.decided, approval.ended, audit.event]
     WebhookEventTypes: {type: array, minItems: 1, maxItems: 64, uniqueItems: true, items: {$ref: '#/components/schemas/WebhookEventType'}}
     CreateWebhookRequest:
       type: object

@@ -7,7 +7,7 @@ paths:
       x-audit:
         action: sandbox.create
         creates: sandbox
-        request: [template, snapshot, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
+        request: [template, snapshot, host_labels, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
         answer: [runtime, vcpus, memory_mib]
       summary: Create a sandbox
       description: |
@@ -222,6 +222,21 @@ components:
       maxProperties: 64
       x-key-pattern: '^[^=\x00]{1,128}$'
       additionalProperties: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
+    HostLabels:
+      type: object
+      description: The labels that the sandbox's host must have, as the operator set them. Forks and moves keep to them.
+      maxProperties: 64
+      x-key-pattern: '^[^=\x00]{1,128}$'
+      additionalProperties: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
+    Storage:
+      type: string
+      description: |
+        Where a snapshot or a paused sandbox is kept: `host` is on one host's disk alone, and `shared` is in the object
+        store too, so it outlasts that host and starts on any other. A sandbox that is not paused has none.
+      enum: [host, shared]
+    StorageProblem:
+      type: string
+      description: Why `storage` is not yet `shared`, if an upload has failed.
     Lifetime:
       type: integer
       description: |
@@ -243,7 +258,7 @@ components:
     SandboxState:
       type: string
       description: The first five are settled. The rest pass by themselves.
-      enum: [running, paused, unreachable, failed, deleted, creating, pausing, resuming, rolling_back, deleting]
+      enum: [running, paused, unreachable, failed, deleted, creating, pausing, resuming, rolling_back, moving, deleting]
     CreateSandboxRequest:
       type: object
       description: Give `template` or `snapshot`, or neither for `base`. A snapshot fixes the runtime and the size.
@@ -270,6 +285,7 @@ components:
         on_timeout: {$ref: '#/components/schemas/OnTimeout'}
         auto_resume: {type: boolean, description: Resume the paused sandbox when a command or file request arrives.}
         env: {$ref: '#/components/schemas/Env'}
+        host_labels: {$ref: '#/components/schemas/HostLabels'}
         labels: {$ref: '#/components/schemas/Labels'}
         profiles: {$ref: '#/components/schemas/ProfileNames'}
         network: {$ref: '#/components/schemas/Network'}
@@ -333,8 +349,8 @@ components:
     Sandbox:
       type: object
       required: [id, state, reason, template, snapshot, parent, runtime, isolation, capabilities, requires, vcpus,
-        memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, network,
-        profiles, secrets, filesystem, commands, monitor, created_at, expires_at, ended_at]
+        memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels,
+        network, profiles, secrets, filesystem, commands, monitor, created_at, expires_at, ended_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
         state: {$ref: '#/components/schemas/SandboxState'}
@@ -358,6 +374,9 @@ components:
         on_timeout: {$ref: '#/components/schemas/OnTimeout'}
         auto_resume: {type: boolean}
         env: {type: object, additionalProperties: {type: string}}
+        host_labels: {$ref: '#/components/schemas/HostLabels'}
+        storage: {$ref: '#/components/schemas/Storage'}
+        storage_problem: {$ref: '#/components/schemas/StorageProblem'}
         labels: {$ref: '#/components/schemas/Labels'}
         profiles: {$ref: '#/components/schemas/ProfileNames'}
         network: {$ref: '#/components/schemas/Network'}

@@ -100,7 +100,7 @@ components:
     Snapshot:
       type: object
       required: [id, sandbox, name, kind, size_bytes, stopped_ms, runtime, template, vcpus, memory_mib, disk_mib,
-        created_at]
+        storage, created_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
         sandbox: {$ref: '#/components/schemas/ID'}
@@ -114,6 +114,8 @@ components:
         vcpus: {type: integer}
         memory_mib: {type: integer}
         disk_mib: {type: integer}
+        storage: {$ref: '#/components/schemas/Storage'}
+        storage_problem: {$ref: '#/components/schemas/StorageProblem'}
         created_at: {type: string, format: date-time}
     SnapshotList:
       type: object

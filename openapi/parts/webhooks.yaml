@@ -222,7 +222,7 @@ components:
       type: string
       description: '`audit.event` is every event of the audit log. Any other type is the events of that action.'
       enum: [sandbox.created, sandbox.paused, sandbox.resumed, sandbox.rolled_back, sandbox.unreachable, sandbox.reachable,
-        sandbox.change_failed, sandbox.failed, sandbox.deleted, snapshot.created, snapshot.deleted,
+        sandbox.moved, sandbox.change_failed, sandbox.failed, sandbox.deleted, snapshot.created, snapshot.deleted,
         build.started, build.succeeded, build.failed, build.cancelled,
         approval.requested, approval.decided, approval.ended, audit.event]
     WebhookEventTypes: {type: array, minItems: 1, maxItems: 64, uniqueItems: true, items: {$ref: '#/components/schemas/WebhookEventType'}}

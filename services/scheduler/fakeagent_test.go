@@ -269,6 +269,10 @@ func (a *fakeAgent) Snapshot(ctx context.Context, r *agentv1.SnapshotRequest) (*
 	return &agentv1.SnapshotResponse{HasMemory: a.snapshots[r.GetSnapshotId()], SizeBytes: snapshotBytes, StoppedMicros: 70}, nil
 }
 
+func (a *fakeAgent) Upload(context.Context, *agentv1.UploadRequest) (*agentv1.UploadResponse, error) {
+	return &agentv1.UploadResponse{Problem: wireProblem(problem.Unavailable)}, nil
+}
+
 func (a *fakeAgent) DeleteSnapshot(_ context.Context, r *agentv1.DeleteSnapshotRequest) (*agentv1.DeleteSnapshotResponse, error) {
 	delete(a.snapshots, r.GetSnapshotId())
 	a.discarded[r.GetSnapshotId()] = true

@@ -573,6 +573,7 @@ const (
 	SandboxStateDeleted     SandboxState = "deleted"
 	SandboxStateDeleting    SandboxState = "deleting"
 	SandboxStateFailed      SandboxState = "failed"
+	SandboxStateMoving      SandboxState = "moving"
 	SandboxStatePaused      SandboxState = "paused"
 	SandboxStatePausing     SandboxState = "pausing"
 	SandboxStateResuming    SandboxState = "resuming"
@@ -591,6 +592,8 @@ func (e SandboxState) Valid() bool {
 	case SandboxStateDeleting:
 		return true
 	case SandboxStateFailed:
+		return true
+	case SandboxStateMoving:
 		return true
 	case SandboxStatePaused:
 		return true
@@ -783,6 +786,24 @@ func (e SnapshotKind) Valid() bool {
 	}
 }
 
+// Defines values for Storage.
+const (
+	StorageHost   Storage = "host"
+	StorageShared Storage = "shared"
+)
+
+// Valid indicates whether the value is a known member of the Storage enum.
+func (e Storage) Valid() bool {
+	switch e {
+	case StorageHost:
+		return true
+	case StorageShared:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for TenantState.
 const (
 	TenantStateActive    TenantState = "active"
@@ -908,6 +929,7 @@ const (
 	WebhookEventTypeSandboxCreated      WebhookEventType = "sandbox.created"
 	WebhookEventTypeSandboxDeleted      WebhookEventType = "sandbox.deleted"
 	WebhookEventTypeSandboxFailed       WebhookEventType = "sandbox.failed"
+	WebhookEventTypeSandboxMoved        WebhookEventType = "sandbox.moved"
 	WebhookEventTypeSandboxPaused       WebhookEventType = "sandbox.paused"
 	WebhookEventTypeSandboxReachable    WebhookEventType = "sandbox.reachable"
 	WebhookEventTypeSandboxResumed      WebhookEventType = "sandbox.resumed"
@@ -943,6 +965,8 @@ func (e WebhookEventType) Valid() bool {
 	case WebhookEventTypeSandboxDeleted:
 		return true
 	case WebhookEventTypeSandboxFailed:
+		return true
+	case WebhookEventTypeSandboxMoved:
 		return true
 	case WebhookEventTypeSandboxPaused:
 		return true
@@ -1683,6 +1707,9 @@ type CreateSandboxRequest struct {
 	// Filesystem Fixed when the sandbox boots. A sandbox shows the whole of it, with what its profiles and ceiling added.
 	Filesystem *FilesystemPolicy `json:"filesystem,omitempty"`
 
+	// HostLabels The labels that the sandbox's host must have, as the operator set them. Forks and moves keep to them.
+	HostLabels HostLabels `json:"host_labels,omitempty,omitzero"`
+
 	// IdleTimeoutSeconds Apply `on_timeout` once no request has used the sandbox for this long. 0 means never.
 	IdleTimeoutSeconds int `json:"idle_timeout_seconds,omitempty,omitzero"`
 
@@ -2064,6 +2091,9 @@ type Health struct {
 	// Status Example: ok
 	Status string `json:"status"`
 }
+
+// HostLabels The labels that the sandbox's host must have, as the operator set them. Forks and moves keep to them.
+type HostLabels map[string]string
 
 // ID defines model for ID.
 type ID = string
@@ -2625,9 +2655,12 @@ type Sandbox struct {
 	ExpiresAt *time.Time `json:"expires_at"`
 
 	// Filesystem Fixed when the sandbox boots. A sandbox shows the whole of it, with what its profiles and ceiling added.
-	Filesystem         FilesystemPolicy `json:"filesystem"`
-	ID                 ID               `json:"id"`
-	IdleTimeoutSeconds int              `json:"idle_timeout_seconds"`
+	Filesystem FilesystemPolicy `json:"filesystem"`
+
+	// HostLabels The labels that the sandbox's host must have, as the operator set them. Forks and moves keep to them.
+	HostLabels         HostLabels `json:"host_labels"`
+	ID                 ID         `json:"id"`
+	IdleTimeoutSeconds int        `json:"idle_timeout_seconds"`
 
 	// Isolation `emulated` is for development, and is no security boundary.
 	Isolation SandboxIsolation `json:"isolation"`
@@ -2669,8 +2702,15 @@ type Sandbox struct {
 	Snapshot *string `json:"snapshot"`
 
 	// State The first five are settled. The rest pass by themselves.
-	State    SandboxState `json:"state"`
-	Template string       `json:"template"`
+	State SandboxState `json:"state"`
+
+	// Storage Where a snapshot or a paused sandbox is kept: `host` is on one host's disk alone, and `shared` is in the object
+	// store too, so it outlasts that host and starts on any other. A sandbox that is not paused has none.
+	Storage Storage `json:"storage,omitempty,omitzero"`
+
+	// StorageProblem Why `storage` is not yet `shared`, if an upload has failed.
+	StorageProblem StorageProblem `json:"storage_problem,omitempty,omitzero"`
+	Template       string         `json:"template"`
 
 	// TemplateVersion The version of the template that it runs.
 	TemplateVersion int `json:"template_version,omitempty,omitzero"`
@@ -2829,10 +2869,17 @@ type Snapshot struct {
 	SizeBytes int64 `json:"size_bytes"`
 
 	// StoppedMs How long the sandbox was stopped to take it.
-	StoppedMs       float64 `json:"stopped_ms"`
-	Template        string  `json:"template"`
-	TemplateVersion int     `json:"template_version,omitempty,omitzero"`
-	Vcpus           int     `json:"vcpus"`
+	StoppedMs float64 `json:"stopped_ms"`
+
+	// Storage Where a snapshot or a paused sandbox is kept: `host` is on one host's disk alone, and `shared` is in the object
+	// store too, so it outlasts that host and starts on any other. A sandbox that is not paused has none.
+	Storage Storage `json:"storage"`
+
+	// StorageProblem Why `storage` is not yet `shared`, if an upload has failed.
+	StorageProblem  StorageProblem `json:"storage_problem,omitempty,omitzero"`
+	Template        string         `json:"template"`
+	TemplateVersion int            `json:"template_version,omitempty,omitzero"`
+	Vcpus           int            `json:"vcpus"`
 }
 
 // SnapshotKind `full` holds memory and processes as well as the disk. From `disk`, the only kind on `kata`, processes start afresh.
@@ -2882,6 +2929,13 @@ type StdinRequest struct {
 	// that are not UTF-8 become U+FFFD. `base64` keeps every byte.
 	Encoding Encoding `json:"encoding,omitempty,omitzero"`
 }
+
+// Storage Where a snapshot or a paused sandbox is kept: `host` is on one host's disk alone, and `shared` is in the object
+// store too, so it outlasts that host and starts on any other. A sandbox that is not paused has none.
+type Storage string
+
+// StorageProblem Why `storage` is not yet `shared`, if an upload has failed.
+type StorageProblem = string
 
 // TagName Example: stable
 type TagName = string

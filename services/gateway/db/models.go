@@ -94,6 +94,17 @@ type Sandbox struct {
 	PendingSnapshotID  *string
 	PendingDiskOnly    bool
 	RepairAt           *time.Time
+	PendingEpochs      int64
+	PendingOrigin      *string
+	PendingFailedHosts []string
+	PendingAsked       bool
+	PendingStep        string
+	PendingBytes       int64
+	StoredKey          string
+	MemoryBuild        string
+	TransferProblem    string
+	TransferFailures   int32
+	TransferAt         time.Time
 	Template           string
 	TemplateDigest     string
 	SnapshotID         *string
@@ -112,6 +123,7 @@ type Sandbox struct {
 	AutoResume         bool
 	Env                map[string]string
 	Labels             map[string]string
+	HostLabels         map[string]string
 	CreatedBy          string
 	CreatedAt          time.Time
 	StartedAt          *time.Time
@@ -134,26 +146,31 @@ type SigningKey struct {
 }
 
 type Snapshot struct {
-	ID             string
-	TenantID       string
-	HostID         string
-	SandboxID      string
-	Name           string
-	State          string
-	Kind           string
-	SizeBytes      int64
-	StoppedMicros  int64
-	RepairAt       *time.Time
-	Template       string
-	TemplateDigest string
-	Runtime        string
-	Vcpus          int32
-	MemoryMib      int32
-	DiskMib        int32
-	Env            map[string]string
-	CreatedBy      string
-	CreatedAt      time.Time
-	Policy         policy.Document
+	ID               string
+	TenantID         string
+	HostID           string
+	SandboxID        string
+	Name             string
+	State            string
+	Kind             string
+	SizeBytes        int64
+	StoppedMicros    int64
+	RepairAt         *time.Time
+	Template         string
+	TemplateDigest   string
+	Runtime          string
+	Vcpus            int32
+	MemoryMib        int32
+	DiskMib          int32
+	Env              map[string]string
+	CreatedBy        string
+	CreatedAt        time.Time
+	StoredKey        string
+	MemoryBuild      string
+	TransferProblem  string
+	TransferFailures int32
+	TransferAt       time.Time
+	Policy           policy.Document
 }
 
 type Tenant struct {

@@ -30,6 +30,7 @@ func (s *server) CreateSandbox(ctx context.Context, request api.CreateSandboxReq
 		AutoResume:         body.AutoResume,
 		Env:                body.Env,
 		Labels:             body.Labels,
+		HostLabels:         body.HostLabels,
 		Policy: policy.Change{
 			Profiles: body.Profiles, Network: body.Network, Secrets: body.Secrets, Filesystem: body.Filesystem,
 			Commands: body.Commands, MinIsolation: policy.Isolation(body.MinIsolation), Monitor: body.Monitor,
@@ -101,7 +102,7 @@ func (s *server) ForkSandbox(ctx context.Context, request api.ForkSandboxRequest
 }
 
 func sandboxOf(row db.Sandbox) api.Sandbox {
-	return api.Sandbox{
+	sandbox := api.Sandbox{
 		ID:                 row.ID,
 		State:              api.SandboxState(row.State),
 		Reason:             row.Reason,
@@ -122,6 +123,7 @@ func sandboxOf(row db.Sandbox) api.Sandbox {
 		AutoResume:         row.AutoResume,
 		Env:                row.Env,
 		Labels:             row.Labels,
+		HostLabels:         row.HostLabels,
 		Profiles:           append([]string{}, row.Policy.Profiles...),
 		Network:            networkOf(row.Policy.Network),
 		Secrets:            append([]policy.SecretUse{}, row.Policy.Secrets...),
@@ -133,6 +135,17 @@ func sandboxOf(row db.Sandbox) api.Sandbox {
 		ExpiresAt:          utc(row.ExpiresAt),
 		EndedAt:            utc(row.EndedAt),
 	}
+	if sandbox.State == api.SandboxStatePaused {
+		sandbox.Storage, sandbox.StorageProblem = storageOf(row.StoredKey), row.TransferProblem
+	}
+	return sandbox
+}
+
+func storageOf(storedKey string) api.Storage {
+	if storedKey == "" {
+		return api.StorageHost
+	}
+	return api.StorageShared
 }
 
 func utc(moment *time.Time) *time.Time {

@@ -43,8 +43,10 @@ func snapshotOf(row db.Snapshot) api.Snapshot {
 		Vcpus:     int(row.Vcpus),
 		MemoryMib: int(row.MemoryMib),
 		DiskMib:   int(row.DiskMib),
+		Storage:   storageOf(row.StoredKey),
 		CreatedAt: row.CreatedAt.UTC(),
 
 		TemplateVersion: templates.VersionOf(row.Template),
+		StorageProblem:  row.TransferProblem,
 	}
 }

@@ -14,12 +14,29 @@ const (
 	// Interval is how often an agent beats.
 	Interval = time.Second
 	lifetime = 5 * Interval
+	// maxListed bounds each list of a beat, since a placement reads several beats.
+	maxListed = 64
+	maxBytes  = 64 << 10
 )
 
-// Beat is a host's load.
+// Beat is a host's load, and what it could start quickly. Only the start of a list is sent, so the newest go first.
 type Beat struct {
 	AvailableMemoryMiB int64 `json:"available_memory_mib"`
 	FreeDiskMiB        int64 `json:"free_disk_mib"`
+	// Templates are digests, and Snapshots are ids.
+	Templates []string `json:"templates,omitempty"`
+	Snapshots []string `json:"snapshots,omitempty"`
+	Warm      []Warm   `json:"warm,omitempty"`
+}
+
+// Warm counts the ready machines of one shape.
+type Warm struct {
+	Runtime   string `json:"runtime"`
+	Template  string `json:"template"`
+	VCPUs     int    `json:"vcpus"`
+	MemoryMiB int64  `json:"memory_mib"`
+	DiskMiB   int64  `json:"disk_mib"`
+	Ready     int    `json:"ready"`
 }
 
 // Key is the one Redis key that a host's agent may write.
@@ -27,6 +44,7 @@ func Key(hostID string) string { return "glovebox:heartbeat:" + hostID }
 
 // Send records a host's beat.
 func Send(ctx context.Context, client *redis.Client, hostID string, beat Beat) error {
+	beat.Templates, beat.Snapshots, beat.Warm = bounded(beat.Templates), bounded(beat.Snapshots), bounded(beat.Warm)
 	encoded, err := json.Marshal(beat)
 	if err != nil {
 		return err
@@ -34,25 +52,45 @@ func Send(ctx context.Context, client *redis.Client, hostID string, beat Beat) e
 	return client.Set(ctx, Key(hostID), encoded, lifetime).Err()
 }
 
+func bounded[T any](list []T) []T { return list[:min(len(list), maxListed)] }
+
 // Read returns the beats of those hosts that have a fresh one.
 func Read(ctx context.Context, client *redis.Client, hostIDs []string) (map[string]Beat, error) {
-	beats := make(map[string]Beat, len(hostIDs))
+	found, err := readEncoded(ctx, client, hostIDs)
+	beats := make(map[string]Beat, len(found))
+	for hostID, encoded := range found {
+		var beat Beat
+		if len(encoded) <= maxBytes && json.Unmarshal([]byte(encoded), &beat) == nil {
+			beats[hostID] = beat
+		}
+	}
+	return beats, err
+}
+
+// Alive returns those of the hosts that have a fresh beat, and decodes none.
+func Alive(ctx context.Context, client *redis.Client, hostIDs []string) (map[string]bool, error) {
+	found, err := readEncoded(ctx, client, hostIDs)
+	alive := make(map[string]bool, len(found))
+	for hostID := range found {
+		alive[hostID] = true
+	}
+	return alive, err
+}
+
+func readEncoded(ctx context.Context, client *redis.Client, hostIDs []string) (map[string]string, error) {
 	if len(hostIDs) == 0 {
-		return beats, nil
+		return nil, nil
 	}
 	keys := make([]string, len(hostIDs))
 	for i, hostID := range hostIDs {
 		keys[i] = Key(hostID)
 	}
 	values, err := client.MGet(ctx, keys...).Result()
-	if err != nil {
-		return nil, err
-	}
+	found := make(map[string]string, len(values))
 	for i, value := range values {
-		var beat Beat
-		if encoded, ok := value.(string); ok && json.Unmarshal([]byte(encoded), &beat) == nil {
-			beats[hostIDs[i]] = beat
+		if encoded, ok := value.(string); ok {
+			found[hostIDs[i]] = encoded
 		}
 	}
-	return beats, nil
+	return found, err
 }

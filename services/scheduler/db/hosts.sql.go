@@ -126,7 +126,7 @@ func (q *Queries) ListHostsToWatch(ctx context.Context) ([]ListHostsToWatchRow, 
 }
 
 const listOffers = `-- name: ListOffers :many
-SELECT hosts.id, hosts.address, hosts.vcpus, hosts.memory_mib, hosts.disk_mib, hosts.vcpu_capacity, hosts.memory_capacity_mib, hosts.reserved_vcpus, hosts.reserved_memory_mib, hosts.accepting, hosts.silent_since, hosts.registered_at, runtime, isolation, capabilities, min_memory_mib,
+SELECT hosts.id, hosts.address, hosts.vcpus, hosts.memory_mib, hosts.disk_mib, hosts.vcpu_capacity, hosts.memory_capacity_mib, hosts.reserved_vcpus, hosts.reserved_memory_mib, hosts.labels, hosts.version, hosts.accepting, hosts.cordoned, hosts.draining, hosts.silent_since, hosts.probed_at, hosts.silent_seconds, hosts.lost_at, hosts.removed_at, hosts.registered_at, runtime, isolation, capabilities, min_memory_mib,
        coalesce(silent_since < now() - $1::interval, false)::boolean AS lost
 FROM hosts JOIN host_runtimes ON host_id = id
 `
@@ -159,8 +159,16 @@ func (q *Queries) ListOffers(ctx context.Context, grace time.Duration) ([]ListOf
 			&i.Host.MemoryCapacityMiB,
 			&i.Host.ReservedVcpus,
 			&i.Host.ReservedMemoryMiB,
+			&i.Host.Labels,
+			&i.Host.Version,
 			&i.Host.Accepting,
+			&i.Host.Cordoned,
+			&i.Host.Draining,
 			&i.Host.SilentSince,
+			&i.Host.ProbedAt,
+			&i.Host.SilentSeconds,
+			&i.Host.LostAt,
+			&i.Host.RemovedAt,
 			&i.Host.RegisteredAt,
 			&i.Runtime,
 			&i.Isolation,
@@ -179,7 +187,7 @@ func (q *Queries) ListOffers(ctx context.Context, grace time.Duration) ([]ListOf
 }
 
 const lockHost = `-- name: LockHost :one
-SELECT hosts.id, hosts.address, hosts.vcpus, hosts.memory_mib, hosts.disk_mib, hosts.vcpu_capacity, hosts.memory_capacity_mib, hosts.reserved_vcpus, hosts.reserved_memory_mib, hosts.accepting, hosts.silent_since, hosts.registered_at, coalesce(silent_since < now() - $1::interval, false)::boolean AS lost
+SELECT hosts.id, hosts.address, hosts.vcpus, hosts.memory_mib, hosts.disk_mib, hosts.vcpu_capacity, hosts.memory_capacity_mib, hosts.reserved_vcpus, hosts.reserved_memory_mib, hosts.labels, hosts.version, hosts.accepting, hosts.cordoned, hosts.draining, hosts.silent_since, hosts.probed_at, hosts.silent_seconds, hosts.lost_at, hosts.removed_at, hosts.registered_at, coalesce(silent_since < now() - $1::interval, false)::boolean AS lost
 FROM hosts WHERE id = $2 FOR NO KEY UPDATE
 `
 
@@ -201,8 +209,16 @@ func (q *Queries) LockHost(ctx context.Context, grace time.Duration, iD string) 
 		&i.Host.MemoryCapacityMiB,
 		&i.Host.ReservedVcpus,
 		&i.Host.ReservedMemoryMiB,
+		&i.Host.Labels,
+		&i.Host.Version,
 		&i.Host.Accepting,
+		&i.Host.Cordoned,
+		&i.Host.Draining,
 		&i.Host.SilentSince,
+		&i.Host.ProbedAt,
+		&i.Host.SilentSeconds,
+		&i.Host.LostAt,
+		&i.Host.RemovedAt,
 		&i.Host.RegisteredAt,
 		&i.Lost,
 	)

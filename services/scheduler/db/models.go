@@ -19,8 +19,16 @@ type Host struct {
 	MemoryCapacityMiB int64
 	ReservedVcpus     int32
 	ReservedMemoryMiB int64
+	Labels            Strings
+	Version           string
 	Accepting         bool
+	Cordoned          bool
+	Draining          bool
 	SilentSince       pgtype.Timestamptz
+	ProbedAt          pgtype.Timestamptz
+	SilentSeconds     float64
+	LostAt            pgtype.Timestamptz
+	RemovedAt         pgtype.Timestamptz
 	RegisteredAt      pgtype.Timestamptz
 }
 
@@ -35,6 +43,17 @@ type Sandbox struct {
 	PendingSnapshotID  *string
 	PendingDiskOnly    bool
 	RepairAt           pgtype.Timestamptz
+	PendingEpochs      int64
+	PendingOrigin      *string
+	PendingFailedHosts []string
+	PendingAsked       bool
+	PendingStep        string
+	PendingBytes       int64
+	StoredKey          string
+	MemoryBuild        string
+	TransferProblem    string
+	TransferFailures   int32
+	TransferAt         pgtype.Timestamptz
 	Template           string
 	TemplateDigest     string
 	SnapshotID         *string
@@ -53,6 +72,7 @@ type Sandbox struct {
 	AutoResume         bool
 	Env                Strings
 	Labels             Strings
+	HostLabels         Strings
 	CreatedBy          string
 	CreatedAt          pgtype.Timestamptz
 	StartedAt          pgtype.Timestamptz
@@ -66,24 +86,29 @@ type Sandbox struct {
 }
 
 type Snapshot struct {
-	ID             string
-	TenantID       string
-	HostID         string
-	SandboxID      string
-	Name           string
-	State          State
-	Kind           string
-	SizeBytes      int64
-	StoppedMicros  int64
-	RepairAt       pgtype.Timestamptz
-	Template       string
-	TemplateDigest string
-	Runtime        string
-	Vcpus          int32
-	MemoryMiB      int32
-	DiskMiB        int32
-	Env            Strings
-	CreatedBy      string
-	CreatedAt      pgtype.Timestamptz
-	Policy         policy.Document
+	ID               string
+	TenantID         string
+	HostID           string
+	SandboxID        string
+	Name             string
+	State            State
+	Kind             string
+	SizeBytes        int64
+	StoppedMicros    int64
+	RepairAt         pgtype.Timestamptz
+	Template         string
+	TemplateDigest   string
+	Runtime          string
+	Vcpus            int32
+	MemoryMiB        int32
+	DiskMiB          int32
+	Env              Strings
+	CreatedBy        string
+	CreatedAt        pgtype.Timestamptz
+	StoredKey        string
+	MemoryBuild      string
+	TransferProblem  string
+	TransferFailures int32
+	TransferAt       pgtype.Timestamptz
+	Policy           policy.Document
 }

@@ -21,7 +21,7 @@ UPDATE sandboxes SET
     timeout_seconds = CASE WHEN reserved THEN timeout_seconds ELSE allowed_timeout(tenant_id, timeout_seconds, false, 0) END,
     repair_at = now() + $7::interval
 WHERE id = $8
-RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision
+RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision
 `
 
 type BeginChangeParams struct {
@@ -58,6 +58,17 @@ func (q *Queries) BeginChange(ctx context.Context, arg BeginChangeParams) (Sandb
 		&i.PendingSnapshotID,
 		&i.PendingDiskOnly,
 		&i.RepairAt,
+		&i.PendingEpochs,
+		&i.PendingOrigin,
+		&i.PendingFailedHosts,
+		&i.PendingAsked,
+		&i.PendingStep,
+		&i.PendingBytes,
+		&i.StoredKey,
+		&i.MemoryBuild,
+		&i.TransferProblem,
+		&i.TransferFailures,
+		&i.TransferAt,
 		&i.Template,
 		&i.TemplateDigest,
 		&i.SnapshotID,
@@ -76,6 +87,7 @@ func (q *Queries) BeginChange(ctx context.Context, arg BeginChangeParams) (Sandb
 		&i.AutoResume,
 		&i.Env,
 		&i.Labels,
+		&i.HostLabels,
 		&i.CreatedBy,
 		&i.CreatedAt,
 		&i.StartedAt,
@@ -107,7 +119,7 @@ UPDATE sandboxes SET
                   ELSE 'its timeout passed' END,
     epoch = epoch + 1, repair_at = now() + $1::interval
 FROM due WHERE id = due_id
-RETURNING sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision
+RETURNING sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.pending_epochs, sandboxes.pending_origin, sandboxes.pending_failed_hosts, sandboxes.pending_asked, sandboxes.pending_step, sandboxes.pending_bytes, sandboxes.stored_key, sandboxes.memory_build, sandboxes.transfer_problem, sandboxes.transfer_failures, sandboxes.transfer_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.host_labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision
 `
 
 type BeginExpiriesParams struct {
@@ -137,6 +149,17 @@ func (q *Queries) BeginExpiries(ctx context.Context, arg BeginExpiriesParams) ([
 			&i.PendingSnapshotID,
 			&i.PendingDiskOnly,
 			&i.RepairAt,
+			&i.PendingEpochs,
+			&i.PendingOrigin,
+			&i.PendingFailedHosts,
+			&i.PendingAsked,
+			&i.PendingStep,
+			&i.PendingBytes,
+			&i.StoredKey,
+			&i.MemoryBuild,
+			&i.TransferProblem,
+			&i.TransferFailures,
+			&i.TransferAt,
 			&i.Template,
 			&i.TemplateDigest,
 			&i.SnapshotID,
@@ -155,6 +178,7 @@ func (q *Queries) BeginExpiries(ctx context.Context, arg BeginExpiriesParams) ([
 			&i.AutoResume,
 			&i.Env,
 			&i.Labels,
+			&i.HostLabels,
 			&i.CreatedBy,
 			&i.CreatedAt,
 			&i.StartedAt,
@@ -181,7 +205,7 @@ UPDATE sandboxes SET repair_at = now() + $1::interval
 WHERE id IN (SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
              WHERE s.repair_at <= now() AND s.state NOT IN ('running', 'unreachable') AND h.silent_since IS NULL
              ORDER BY s.repair_at LIMIT $2 FOR UPDATE OF s SKIP LOCKED)
-RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision
+RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision
 `
 
 // Rows on a silent host wait until it answers a probe.
@@ -205,6 +229,17 @@ func (q *Queries) ClaimSandboxRepairs(ctx context.Context, repairAfter time.Dura
 			&i.PendingSnapshotID,
 			&i.PendingDiskOnly,
 			&i.RepairAt,
+			&i.PendingEpochs,
+			&i.PendingOrigin,
+			&i.PendingFailedHosts,
+			&i.PendingAsked,
+			&i.PendingStep,
+			&i.PendingBytes,
+			&i.StoredKey,
+			&i.MemoryBuild,
+			&i.TransferProblem,
+			&i.TransferFailures,
+			&i.TransferAt,
 			&i.Template,
 			&i.TemplateDigest,
 			&i.SnapshotID,
@@ -223,6 +258,7 @@ func (q *Queries) ClaimSandboxRepairs(ctx context.Context, repairAfter time.Dura
 			&i.AutoResume,
 			&i.Env,
 			&i.Labels,
+			&i.HostLabels,
 			&i.CreatedBy,
 			&i.CreatedAt,
 			&i.StartedAt,
@@ -272,7 +308,7 @@ func (q *Queries) GetFailure(ctx context.Context, objectID string, epoch int64) 
 }
 
 const getSandbox = `-- name: GetSandbox :one
-SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, hosts.address, library_revisions.revision AS library_revision
+SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.pending_epochs, sandboxes.pending_origin, sandboxes.pending_failed_hosts, sandboxes.pending_asked, sandboxes.pending_step, sandboxes.pending_bytes, sandboxes.stored_key, sandboxes.memory_build, sandboxes.transfer_problem, sandboxes.transfer_failures, sandboxes.transfer_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.host_labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, hosts.address, library_revisions.revision AS library_revision
 FROM sandboxes JOIN hosts ON hosts.id = host_id JOIN library_revisions USING (tenant_id) WHERE sandboxes.id = $1
 `
 
@@ -296,6 +332,17 @@ func (q *Queries) GetSandbox(ctx context.Context, id string) (GetSandboxRow, err
 		&i.Sandbox.PendingSnapshotID,
 		&i.Sandbox.PendingDiskOnly,
 		&i.Sandbox.RepairAt,
+		&i.Sandbox.PendingEpochs,
+		&i.Sandbox.PendingOrigin,
+		&i.Sandbox.PendingFailedHosts,
+		&i.Sandbox.PendingAsked,
+		&i.Sandbox.PendingStep,
+		&i.Sandbox.PendingBytes,
+		&i.Sandbox.StoredKey,
+		&i.Sandbox.MemoryBuild,
+		&i.Sandbox.TransferProblem,
+		&i.Sandbox.TransferFailures,
+		&i.Sandbox.TransferAt,
 		&i.Sandbox.Template,
 		&i.Sandbox.TemplateDigest,
 		&i.Sandbox.SnapshotID,
@@ -314,6 +361,7 @@ func (q *Queries) GetSandbox(ctx context.Context, id string) (GetSandboxRow, err
 		&i.Sandbox.AutoResume,
 		&i.Sandbox.Env,
 		&i.Sandbox.Labels,
+		&i.Sandbox.HostLabels,
 		&i.Sandbox.CreatedBy,
 		&i.Sandbox.CreatedAt,
 		&i.Sandbox.StartedAt,
@@ -375,7 +423,7 @@ func (q *Queries) ListPolicyRecipients(ctx context.Context, tenantID string, gra
 }
 
 const lockSandbox = `-- name: LockSandbox :one
-SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision FROM sandboxes WHERE id = $1 FOR UPDATE
+SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision FROM sandboxes WHERE id = $1 FOR UPDATE
 `
 
 func (q *Queries) LockSandbox(ctx context.Context, id string) (Sandbox, error) {
@@ -392,6 +440,17 @@ func (q *Queries) LockSandbox(ctx context.Context, id string) (Sandbox, error) {
 		&i.PendingSnapshotID,
 		&i.PendingDiskOnly,
 		&i.RepairAt,
+		&i.PendingEpochs,
+		&i.PendingOrigin,
+		&i.PendingFailedHosts,
+		&i.PendingAsked,
+		&i.PendingStep,
+		&i.PendingBytes,
+		&i.StoredKey,
+		&i.MemoryBuild,
+		&i.TransferProblem,
+		&i.TransferFailures,
+		&i.TransferAt,
 		&i.Template,
 		&i.TemplateDigest,
 		&i.SnapshotID,
@@ -410,6 +469,7 @@ func (q *Queries) LockSandbox(ctx context.Context, id string) (Sandbox, error) {
 		&i.AutoResume,
 		&i.Env,
 		&i.Labels,
+		&i.HostLabels,
 		&i.CreatedBy,
 		&i.CreatedAt,
 		&i.StartedAt,

@@ -59,7 +59,7 @@ UPDATE snapshots SET repair_at = now() + $1::interval
 WHERE id IN (SELECT n.id FROM snapshots n JOIN hosts h ON h.id = n.host_id
              WHERE n.repair_at <= now() AND h.silent_since IS NULL
              ORDER BY n.repair_at LIMIT $2 FOR UPDATE OF n SKIP LOCKED)
-RETURNING id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at, policy
+RETURNING id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, policy
 `
 
 func (q *Queries) ClaimSnapshotRepairs(ctx context.Context, repairAfter time.Duration, batch int32) ([]Snapshot, error) {
@@ -91,6 +91,11 @@ func (q *Queries) ClaimSnapshotRepairs(ctx context.Context, repairAfter time.Dur
 			&i.Env,
 			&i.CreatedBy,
 			&i.CreatedAt,
+			&i.StoredKey,
+			&i.MemoryBuild,
+			&i.TransferProblem,
+			&i.TransferFailures,
+			&i.TransferAt,
 			&i.Policy,
 		); err != nil {
 			return nil, err
@@ -104,7 +109,7 @@ func (q *Queries) ClaimSnapshotRepairs(ctx context.Context, repairAfter time.Dur
 }
 
 const getSnapshot = `-- name: GetSnapshot :one
-SELECT snapshots.id, snapshots.tenant_id, snapshots.host_id, snapshots.sandbox_id, snapshots.name, snapshots.state, snapshots.kind, snapshots.size_bytes, snapshots.stopped_micros, snapshots.repair_at, snapshots.template, snapshots.template_digest, snapshots.runtime, snapshots.vcpus, snapshots.memory_mib, snapshots.disk_mib, snapshots.env, snapshots.created_by, snapshots.created_at, snapshots.policy, hosts.address FROM snapshots JOIN hosts ON hosts.id = host_id WHERE snapshots.id = $1
+SELECT snapshots.id, snapshots.tenant_id, snapshots.host_id, snapshots.sandbox_id, snapshots.name, snapshots.state, snapshots.kind, snapshots.size_bytes, snapshots.stopped_micros, snapshots.repair_at, snapshots.template, snapshots.template_digest, snapshots.runtime, snapshots.vcpus, snapshots.memory_mib, snapshots.disk_mib, snapshots.env, snapshots.created_by, snapshots.created_at, snapshots.stored_key, snapshots.memory_build, snapshots.transfer_problem, snapshots.transfer_failures, snapshots.transfer_at, snapshots.policy, hosts.address FROM snapshots JOIN hosts ON hosts.id = host_id WHERE snapshots.id = $1
 `
 
 type GetSnapshotRow struct {
@@ -135,6 +140,11 @@ func (q *Queries) GetSnapshot(ctx context.Context, id string) (GetSnapshotRow, e
 		&i.Snapshot.Env,
 		&i.Snapshot.CreatedBy,
 		&i.Snapshot.CreatedAt,
+		&i.Snapshot.StoredKey,
+		&i.Snapshot.MemoryBuild,
+		&i.Snapshot.TransferProblem,
+		&i.Snapshot.TransferFailures,
+		&i.Snapshot.TransferAt,
 		&i.Snapshot.Policy,
 		&i.Address,
 	)
@@ -142,7 +152,7 @@ func (q *Queries) GetSnapshot(ctx context.Context, id string) (GetSnapshotRow, e
 }
 
 const holdReadySnapshot = `-- name: HoldReadySnapshot :one
-SELECT id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at, policy FROM snapshots WHERE id = $1 AND tenant_id = $2 AND state = 'ready' FOR SHARE
+SELECT id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, policy FROM snapshots WHERE id = $1 AND tenant_id = $2 AND state = 'ready' FOR SHARE
 `
 
 // The lock makes a deletion wait until this transaction's use of the snapshot is visible to it.
@@ -169,6 +179,11 @@ func (q *Queries) HoldReadySnapshot(ctx context.Context, iD string, tenantID str
 		&i.Env,
 		&i.CreatedBy,
 		&i.CreatedAt,
+		&i.StoredKey,
+		&i.MemoryBuild,
+		&i.TransferProblem,
+		&i.TransferFailures,
+		&i.TransferAt,
 		&i.Policy,
 	)
 	return i, err
@@ -205,7 +220,7 @@ func (q *Queries) InsertSnapshot(ctx context.Context, arg InsertSnapshotParams) 
 }
 
 const listSnapshotUsers = `-- name: ListSnapshotUsers :many
-SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision FROM sandboxes WHERE repair_at IS NOT NULL AND pending_snapshot_id = $1::text
+SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision FROM sandboxes WHERE repair_at IS NOT NULL AND pending_snapshot_id = $1::text
 `
 
 func (q *Queries) ListSnapshotUsers(ctx context.Context, snapshotID string) ([]Sandbox, error) {
@@ -228,6 +243,17 @@ func (q *Queries) ListSnapshotUsers(ctx context.Context, snapshotID string) ([]S
 			&i.PendingSnapshotID,
 			&i.PendingDiskOnly,
 			&i.RepairAt,
+			&i.PendingEpochs,
+			&i.PendingOrigin,
+			&i.PendingFailedHosts,
+			&i.PendingAsked,
+			&i.PendingStep,
+			&i.PendingBytes,
+			&i.StoredKey,
+			&i.MemoryBuild,
+			&i.TransferProblem,
+			&i.TransferFailures,
+			&i.TransferAt,
 			&i.Template,
 			&i.TemplateDigest,
 			&i.SnapshotID,
@@ -246,6 +272,7 @@ func (q *Queries) ListSnapshotUsers(ctx context.Context, snapshotID string) ([]S
 			&i.AutoResume,
 			&i.Env,
 			&i.Labels,
+			&i.HostLabels,
 			&i.CreatedBy,
 			&i.CreatedAt,
 			&i.StartedAt,

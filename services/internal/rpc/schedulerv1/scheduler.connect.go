@@ -26,6 +26,8 @@ const (
 	LifecycleServiceName = "glovebox.scheduler.v1.LifecycleService"
 	// FleetServiceName is the fully-qualified name of the FleetService service.
 	FleetServiceName = "glovebox.scheduler.v1.FleetService"
+	// HostAdminServiceName is the fully-qualified name of the HostAdminService service.
+	HostAdminServiceName = "glovebox.scheduler.v1.HostAdminService"
 )
 
 // These constants are the fully-qualified names of the RPCs defined in this package. They're
@@ -71,6 +73,21 @@ const (
 	FleetServiceReportUsageProcedure = "/glovebox.scheduler.v1.FleetService/ReportUsage"
 	// FleetServiceShutdownProcedure is the fully-qualified name of the FleetService's Shutdown RPC.
 	FleetServiceShutdownProcedure = "/glovebox.scheduler.v1.FleetService/Shutdown"
+	// HostAdminServiceCordonHostProcedure is the fully-qualified name of the HostAdminService's
+	// CordonHost RPC.
+	HostAdminServiceCordonHostProcedure = "/glovebox.scheduler.v1.HostAdminService/CordonHost"
+	// HostAdminServiceUncordonHostProcedure is the fully-qualified name of the HostAdminService's
+	// UncordonHost RPC.
+	HostAdminServiceUncordonHostProcedure = "/glovebox.scheduler.v1.HostAdminService/UncordonHost"
+	// HostAdminServiceDrainHostProcedure is the fully-qualified name of the HostAdminService's
+	// DrainHost RPC.
+	HostAdminServiceDrainHostProcedure = "/glovebox.scheduler.v1.HostAdminService/DrainHost"
+	// HostAdminServiceDeclareHostLostProcedure is the fully-qualified name of the HostAdminService's
+	// DeclareHostLost RPC.
+	HostAdminServiceDeclareHostLostProcedure = "/glovebox.scheduler.v1.HostAdminService/DeclareHostLost"
+	// HostAdminServiceRemoveHostProcedure is the fully-qualified name of the HostAdminService's
+	// RemoveHost RPC.
+	HostAdminServiceRemoveHostProcedure = "/glovebox.scheduler.v1.HostAdminService/RemoveHost"
 )
 
 // LifecycleServiceClient is a client for the glovebox.scheduler.v1.LifecycleService service.
@@ -628,4 +645,209 @@ func (UnimplementedFleetServiceHandler) ReportUsage(context.Context, *ReportUsag
 
 func (UnimplementedFleetServiceHandler) Shutdown(context.Context, *ShutdownRequest) (*Done, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.scheduler.v1.FleetService.Shutdown is not implemented"))
+}
+
+// HostAdminServiceClient is a client for the glovebox.scheduler.v1.HostAdminService service.
+type HostAdminServiceClient interface {
+	// CordonHost keeps from the host whatever could start elsewhere.
+	CordonHost(context.Context, *HostRequest) (*Done, error)
+	// UncordonHost opens the host again. It ends a drain, and takes back the loss of a host that answers.
+	UncordonHost(context.Context, *HostRequest) (*Done, error)
+	// DrainHost cordons the host, and returns at once. What is there is then moved or uploaded in the background.
+	DrainHost(context.Context, *HostRequest) (*Done, error)
+	// DeclareHostLost cordons the host, and returns once what ran there has failed.
+	DeclareHostLost(context.Context, *HostRequest) (*Done, error)
+	// RemoveHost is final. The host must be lost, or cordoned with nothing that is not safe elsewhere.
+	RemoveHost(context.Context, *HostRequest) (*Done, error)
+}
+
+// NewHostAdminServiceClient constructs a client for the glovebox.scheduler.v1.HostAdminService
+// service. By default, it uses the Connect protocol with the binary Protobuf Codec, asks for
+// gzipped responses, and sends uncompressed requests. To use the gRPC or gRPC-Web protocols, supply
+// the connect.WithGRPC() or connect.WithGRPCWeb() options.
+//
+// The URL supplied here should be the base URL for the Connect or gRPC server (for example,
+// http://api.acme.com or https://acme.com/grpc).
+func NewHostAdminServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...connect.ClientOption) HostAdminServiceClient {
+	baseURL = strings.TrimRight(baseURL, "/")
+	hostAdminServiceMethods := File_glovebox_scheduler_v1_scheduler_proto.Services().ByName("HostAdminService").Methods()
+	return &hostAdminServiceClient{
+		cordonHost: connect.NewClient[HostRequest, Done](
+			httpClient,
+			baseURL+HostAdminServiceCordonHostProcedure,
+			connect.WithSchema(hostAdminServiceMethods.ByName("CordonHost")),
+			connect.WithClientOptions(opts...),
+		),
+		uncordonHost: connect.NewClient[HostRequest, Done](
+			httpClient,
+			baseURL+HostAdminServiceUncordonHostProcedure,
+			connect.WithSchema(hostAdminServiceMethods.ByName("UncordonHost")),
+			connect.WithClientOptions(opts...),
+		),
+		drainHost: connect.NewClient[HostRequest, Done](
+			httpClient,
+			baseURL+HostAdminServiceDrainHostProcedure,
+			connect.WithSchema(hostAdminServiceMethods.ByName("DrainHost")),
+			connect.WithClientOptions(opts...),
+		),
+		declareHostLost: connect.NewClient[HostRequest, Done](
+			httpClient,
+			baseURL+HostAdminServiceDeclareHostLostProcedure,
+			connect.WithSchema(hostAdminServiceMethods.ByName("DeclareHostLost")),
+			connect.WithClientOptions(opts...),
+		),
+		removeHost: connect.NewClient[HostRequest, Done](
+			httpClient,
+			baseURL+HostAdminServiceRemoveHostProcedure,
+			connect.WithSchema(hostAdminServiceMethods.ByName("RemoveHost")),
+			connect.WithClientOptions(opts...),
+		),
+	}
+}
+
+// hostAdminServiceClient implements HostAdminServiceClient.
+type hostAdminServiceClient struct {
+	cordonHost      *connect.Client[HostRequest, Done]
+	uncordonHost    *connect.Client[HostRequest, Done]
+	drainHost       *connect.Client[HostRequest, Done]
+	declareHostLost *connect.Client[HostRequest, Done]
+	removeHost      *connect.Client[HostRequest, Done]
+}
+
+// CordonHost calls glovebox.scheduler.v1.HostAdminService.CordonHost.
+func (c *hostAdminServiceClient) CordonHost(ctx context.Context, req *HostRequest) (*Done, error) {
+	response, err := c.cordonHost.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// UncordonHost calls glovebox.scheduler.v1.HostAdminService.UncordonHost.
+func (c *hostAdminServiceClient) UncordonHost(ctx context.Context, req *HostRequest) (*Done, error) {
+	response, err := c.uncordonHost.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// DrainHost calls glovebox.scheduler.v1.HostAdminService.DrainHost.
+func (c *hostAdminServiceClient) DrainHost(ctx context.Context, req *HostRequest) (*Done, error) {
+	response, err := c.drainHost.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// DeclareHostLost calls glovebox.scheduler.v1.HostAdminService.DeclareHostLost.
+func (c *hostAdminServiceClient) DeclareHostLost(ctx context.Context, req *HostRequest) (*Done, error) {
+	response, err := c.declareHostLost.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RemoveHost calls glovebox.scheduler.v1.HostAdminService.RemoveHost.
+func (c *hostAdminServiceClient) RemoveHost(ctx context.Context, req *HostRequest) (*Done, error) {
+	response, err := c.removeHost.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// HostAdminServiceHandler is an implementation of the glovebox.scheduler.v1.HostAdminService
+// service.
+type HostAdminServiceHandler interface {
+	// CordonHost keeps from the host whatever could start elsewhere.
+	CordonHost(context.Context, *HostRequest) (*Done, error)
+	// UncordonHost opens the host again. It ends a drain, and takes back the loss of a host that answers.
+	UncordonHost(context.Context, *HostRequest) (*Done, error)
+	// DrainHost cordons the host, and returns at once. What is there is then moved or uploaded in the background.
+	DrainHost(context.Context, *HostRequest) (*Done, error)
+	// DeclareHostLost cordons the host, and returns once what ran there has failed.
+	DeclareHostLost(context.Context, *HostRequest) (*Done, error)
+	// RemoveHost is final. The host must be lost, or cordoned with nothing that is not safe elsewhere.
+	RemoveHost(context.Context, *HostRequest) (*Done, error)
+}
+
+// NewHostAdminServiceHandler builds an HTTP handler from the service implementation. It returns the
+// path on which to mount the handler and the handler itself.
+//
+// By default, handlers support the Connect, gRPC, and gRPC-Web protocols with the binary Protobuf
+// and JSON codecs. They also support gzip compression.
+func NewHostAdminServiceHandler(svc HostAdminServiceHandler, opts ...connect.HandlerOption) (string, http.Handler) {
+	hostAdminServiceMethods := File_glovebox_scheduler_v1_scheduler_proto.Services().ByName("HostAdminService").Methods()
+	hostAdminServiceCordonHostHandler := connect.NewUnaryHandlerSimple(
+		HostAdminServiceCordonHostProcedure,
+		svc.CordonHost,
+		connect.WithSchema(hostAdminServiceMethods.ByName("CordonHost")),
+		connect.WithHandlerOptions(opts...),
+	)
+	hostAdminServiceUncordonHostHandler := connect.NewUnaryHandlerSimple(
+		HostAdminServiceUncordonHostProcedure,
+		svc.UncordonHost,
+		connect.WithSchema(hostAdminServiceMethods.ByName("UncordonHost")),
+		connect.WithHandlerOptions(opts...),
+	)
+	hostAdminServiceDrainHostHandler := connect.NewUnaryHandlerSimple(
+		HostAdminServiceDrainHostProcedure,
+		svc.DrainHost,
+		connect.WithSchema(hostAdminServiceMethods.ByName("DrainHost")),
+		connect.WithHandlerOptions(opts...),
+	)
+	hostAdminServiceDeclareHostLostHandler := connect.NewUnaryHandlerSimple(
+		HostAdminServiceDeclareHostLostProcedure,
+		svc.DeclareHostLost,
+		connect.WithSchema(hostAdminServiceMethods.ByName("DeclareHostLost")),
+		connect.WithHandlerOptions(opts...),
+	)
+	hostAdminServiceRemoveHostHandler := connect.NewUnaryHandlerSimple(
+		HostAdminServiceRemoveHostProcedure,
+		svc.RemoveHost,
+		connect.WithSchema(hostAdminServiceMethods.ByName("RemoveHost")),
+		connect.WithHandlerOptions(opts...),
+	)
+	return "/glovebox.scheduler.v1.HostAdminService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case HostAdminServiceCordonHostProcedure:
+			hostAdminServiceCordonHostHandler.ServeHTTP(w, r)
+		case HostAdminServiceUncordonHostProcedure:
+			hostAdminServiceUncordonHostHandler.ServeHTTP(w, r)
+		case HostAdminServiceDrainHostProcedure:
+			hostAdminServiceDrainHostHandler.ServeHTTP(w, r)
+		case HostAdminServiceDeclareHostLostProcedure:
+			hostAdminServiceDeclareHostLostHandler.ServeHTTP(w, r)
+		case HostAdminServiceRemoveHostProcedure:
+			hostAdminServiceRemoveHostHandler.ServeHTTP(w, r)
+		default:
+			http.NotFound(w, r)
+		}
+	})
+}
+
+// UnimplementedHostAdminServiceHandler returns CodeUnimplemented from all methods.
+type UnimplementedHostAdminServiceHandler struct{}
+
+func (UnimplementedHostAdminServiceHandler) CordonHost(context.Context, *HostRequest) (*Done, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.scheduler.v1.HostAdminService.CordonHost is not implemented"))
+}
+
+func (UnimplementedHostAdminServiceHandler) UncordonHost(context.Context, *HostRequest) (*Done, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.scheduler.v1.HostAdminService.UncordonHost is not implemented"))
+}
+
+func (UnimplementedHostAdminServiceHandler) DrainHost(context.Context, *HostRequest) (*Done, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.scheduler.v1.HostAdminService.DrainHost is not implemented"))
+}
+
+func (UnimplementedHostAdminServiceHandler) DeclareHostLost(context.Context, *HostRequest) (*Done, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.scheduler.v1.HostAdminService.DeclareHostLost is not implemented"))
+}
+
+func (UnimplementedHostAdminServiceHandler) RemoveHost(context.Context, *HostRequest) (*Done, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.scheduler.v1.HostAdminService.RemoveHost is not implemented"))
 }

@@ -24,6 +24,50 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type HostRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	HostId        string                 `protobuf:"bytes,1,opt,name=host_id,json=hostId,proto3" json:"host_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HostRequest) Reset() {
+	*x = HostRequest{}
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HostRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HostRequest) ProtoMessage() {}
+
+func (x *HostRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HostRequest.ProtoReflect.Descriptor instead.
+func (*HostRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *HostRequest) GetHostId() string {
+	if x != nil {
+		return x.HostId
+	}
+	return ""
+}
+
 type Done struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -32,7 +76,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[0]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -44,7 +88,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[0]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -57,7 +101,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{0}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{1}
 }
 
 type Caller struct {
@@ -74,7 +118,7 @@ type Caller struct {
 
 func (x *Caller) Reset() {
 	*x = Caller{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[1]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -86,7 +130,7 @@ func (x *Caller) String() string {
 func (*Caller) ProtoMessage() {}
 
 func (x *Caller) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[1]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -99,7 +143,7 @@ func (x *Caller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Caller.ProtoReflect.Descriptor instead.
 func (*Caller) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{1}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Caller) GetTenantId() string {
@@ -139,7 +183,7 @@ type Labels struct {
 
 func (x *Labels) Reset() {
 	*x = Labels{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[2]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -151,7 +195,7 @@ func (x *Labels) String() string {
 func (*Labels) ProtoMessage() {}
 
 func (x *Labels) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[2]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -164,7 +208,7 @@ func (x *Labels) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Labels.ProtoReflect.Descriptor instead.
 func (*Labels) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{2}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Labels) GetValues() map[string]string {
@@ -198,14 +242,16 @@ type CreateRequest struct {
 	// For a build: start from this stored image, which need not be a template yet.
 	TemplateDigest string `protobuf:"bytes,17,opt,name=template_digest,json=templateDigest,proto3" json:"template_digest,omitempty"`
 	// A policy.Change, encoded.
-	Policy        []byte `protobuf:"bytes,18,opt,name=policy,proto3" json:"policy,omitempty"`
+	Policy []byte `protobuf:"bytes,18,opt,name=policy,proto3" json:"policy,omitempty"`
+	// The labels that a host must have.
+	HostLabels    map[string]string `protobuf:"bytes,19,rep,name=host_labels,json=hostLabels,proto3" json:"host_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateRequest) Reset() {
 	*x = CreateRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[3]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -217,7 +263,7 @@ func (x *CreateRequest) String() string {
 func (*CreateRequest) ProtoMessage() {}
 
 func (x *CreateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[3]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -230,7 +276,7 @@ func (x *CreateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateRequest.ProtoReflect.Descriptor instead.
 func (*CreateRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CreateRequest) GetCaller() *Caller {
@@ -359,6 +405,13 @@ func (x *CreateRequest) GetPolicy() []byte {
 	return nil
 }
 
+func (x *CreateRequest) GetHostLabels() map[string]string {
+	if x != nil {
+		return x.HostLabels
+	}
+	return nil
+}
+
 type UpdateRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Caller    *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
@@ -375,7 +428,7 @@ type UpdateRequest struct {
 
 func (x *UpdateRequest) Reset() {
 	*x = UpdateRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[4]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -387,7 +440,7 @@ func (x *UpdateRequest) String() string {
 func (*UpdateRequest) ProtoMessage() {}
 
 func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[4]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -400,7 +453,7 @@ func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateRequest.ProtoReflect.Descriptor instead.
 func (*UpdateRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *UpdateRequest) GetCaller() *Caller {
@@ -448,7 +501,7 @@ type DeleteRequest struct {
 
 func (x *DeleteRequest) Reset() {
 	*x = DeleteRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[5]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -460,7 +513,7 @@ func (x *DeleteRequest) String() string {
 func (*DeleteRequest) ProtoMessage() {}
 
 func (x *DeleteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[5]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -473,7 +526,7 @@ func (x *DeleteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DeleteRequest) GetCaller() *Caller {
@@ -501,7 +554,7 @@ type PauseRequest struct {
 
 func (x *PauseRequest) Reset() {
 	*x = PauseRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[6]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -513,7 +566,7 @@ func (x *PauseRequest) String() string {
 func (*PauseRequest) ProtoMessage() {}
 
 func (x *PauseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[6]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -526,7 +579,7 @@ func (x *PauseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseRequest.ProtoReflect.Descriptor instead.
 func (*PauseRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PauseRequest) GetCaller() *Caller {
@@ -561,7 +614,7 @@ type ResumeRequest struct {
 
 func (x *ResumeRequest) Reset() {
 	*x = ResumeRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[7]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -573,7 +626,7 @@ func (x *ResumeRequest) String() string {
 func (*ResumeRequest) ProtoMessage() {}
 
 func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[7]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -586,7 +639,7 @@ func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ResumeRequest) GetCaller() *Caller {
@@ -622,7 +675,7 @@ type RollbackRequest struct {
 
 func (x *RollbackRequest) Reset() {
 	*x = RollbackRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[8]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -634,7 +687,7 @@ func (x *RollbackRequest) String() string {
 func (*RollbackRequest) ProtoMessage() {}
 
 func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[8]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -647,7 +700,7 @@ func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackRequest.ProtoReflect.Descriptor instead.
 func (*RollbackRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RollbackRequest) GetCaller() *Caller {
@@ -695,7 +748,7 @@ type ForkRequest struct {
 
 func (x *ForkRequest) Reset() {
 	*x = ForkRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[9]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +760,7 @@ func (x *ForkRequest) String() string {
 func (*ForkRequest) ProtoMessage() {}
 
 func (x *ForkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[9]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +773,7 @@ func (x *ForkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkRequest.ProtoReflect.Descriptor instead.
 func (*ForkRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ForkRequest) GetCaller() *Caller {
@@ -778,7 +831,7 @@ type SnapshotRequest struct {
 
 func (x *SnapshotRequest) Reset() {
 	*x = SnapshotRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[10]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -790,7 +843,7 @@ func (x *SnapshotRequest) String() string {
 func (*SnapshotRequest) ProtoMessage() {}
 
 func (x *SnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[10]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -803,7 +856,7 @@ func (x *SnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SnapshotRequest.ProtoReflect.Descriptor instead.
 func (*SnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SnapshotRequest) GetCaller() *Caller {
@@ -851,7 +904,7 @@ type DeleteSnapshotRequest struct {
 
 func (x *DeleteSnapshotRequest) Reset() {
 	*x = DeleteSnapshotRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[11]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -863,7 +916,7 @@ func (x *DeleteSnapshotRequest) String() string {
 func (*DeleteSnapshotRequest) ProtoMessage() {}
 
 func (x *DeleteSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[11]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -876,7 +929,7 @@ func (x *DeleteSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*DeleteSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DeleteSnapshotRequest) GetCaller() *Caller {
@@ -905,7 +958,7 @@ type DeliverPolicyRequest struct {
 
 func (x *DeliverPolicyRequest) Reset() {
 	*x = DeliverPolicyRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[12]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -917,7 +970,7 @@ func (x *DeliverPolicyRequest) String() string {
 func (*DeliverPolicyRequest) ProtoMessage() {}
 
 func (x *DeliverPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[12]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -930,7 +983,7 @@ func (x *DeliverPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeliverPolicyRequest.ProtoReflect.Descriptor instead.
 func (*DeliverPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DeliverPolicyRequest) GetTenantId() string {
@@ -956,14 +1009,16 @@ type RuntimeOffer struct {
 	// Of "disk_snapshot", "memory_snapshot" and "shared_memory".
 	Capabilities []string `protobuf:"bytes,3,rep,name=capabilities,proto3" json:"capabilities,omitempty"`
 	// The smallest memory in which the runtime boots.
-	MinMemoryMib  uint32 `protobuf:"varint,4,opt,name=min_memory_mib,json=minMemoryMib,proto3" json:"min_memory_mib,omitempty"`
+	MinMemoryMib uint32 `protobuf:"varint,4,opt,name=min_memory_mib,json=minMemoryMib,proto3" json:"min_memory_mib,omitempty"`
+	// The builds whose saved memory the host can restore, the one that it boots first.
+	MemoryBuilds  []string `protobuf:"bytes,5,rep,name=memory_builds,json=memoryBuilds,proto3" json:"memory_builds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RuntimeOffer) Reset() {
 	*x = RuntimeOffer{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[13]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -975,7 +1030,7 @@ func (x *RuntimeOffer) String() string {
 func (*RuntimeOffer) ProtoMessage() {}
 
 func (x *RuntimeOffer) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[13]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -988,7 +1043,7 @@ func (x *RuntimeOffer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RuntimeOffer.ProtoReflect.Descriptor instead.
 func (*RuntimeOffer) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RuntimeOffer) GetName() string {
@@ -1019,6 +1074,13 @@ func (x *RuntimeOffer) GetMinMemoryMib() uint32 {
 	return 0
 }
 
+func (x *RuntimeOffer) GetMemoryBuilds() []string {
+	if x != nil {
+		return x.MemoryBuilds
+	}
+	return nil
+}
+
 type RegisterRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The host and port of the agent's RPC listener.
@@ -1031,13 +1093,17 @@ type RegisterRequest struct {
 	VcpuCapacity      uint32          `protobuf:"varint,5,opt,name=vcpu_capacity,json=vcpuCapacity,proto3" json:"vcpu_capacity,omitempty"`
 	MemoryCapacityMib uint64          `protobuf:"varint,6,opt,name=memory_capacity_mib,json=memoryCapacityMib,proto3" json:"memory_capacity_mib,omitempty"`
 	Runtimes          []*RuntimeOffer `protobuf:"bytes,7,rep,name=runtimes,proto3" json:"runtimes,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// The operator's marks, which a sandbox may ask for.
+	Labels map[string]string `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Of the agent.
+	Version       string `protobuf:"bytes,9,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RegisterRequest) Reset() {
 	*x = RegisterRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[14]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1049,7 +1115,7 @@ func (x *RegisterRequest) String() string {
 func (*RegisterRequest) ProtoMessage() {}
 
 func (x *RegisterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[14]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1062,7 +1128,7 @@ func (x *RegisterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterRequest.ProtoReflect.Descriptor instead.
 func (*RegisterRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RegisterRequest) GetAddress() string {
@@ -1114,6 +1180,20 @@ func (x *RegisterRequest) GetRuntimes() []*RuntimeOffer {
 	return nil
 }
 
+func (x *RegisterRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *RegisterRequest) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 type ReportRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	SandboxId string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
@@ -1121,14 +1201,16 @@ type ReportRequest struct {
 	State     agentv1.State          `protobuf:"varint,3,opt,name=state,proto3,enum=glovebox.agent.v1.State" json:"state,omitempty"`
 	Reason    string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The data in a paused sandbox.
-	StoredBytes   uint64 `protobuf:"varint,5,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
+	StoredBytes uint64 `protobuf:"varint,5,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
+	// What a paused sandbox's memory fits. Empty for the disk alone.
+	MemoryBuild   string `protobuf:"bytes,6,opt,name=memory_build,json=memoryBuild,proto3" json:"memory_build,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[15]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1140,7 +1222,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[15]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1153,7 +1235,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ReportRequest) GetSandboxId() string {
@@ -1191,6 +1273,13 @@ func (x *ReportRequest) GetStoredBytes() uint64 {
 	return 0
 }
 
+func (x *ReportRequest) GetMemoryBuild() string {
+	if x != nil {
+		return x.MemoryBuild
+	}
+	return ""
+}
+
 type ReportIdleRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SandboxId     string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
@@ -1201,7 +1290,7 @@ type ReportIdleRequest struct {
 
 func (x *ReportIdleRequest) Reset() {
 	*x = ReportIdleRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[16]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1213,7 +1302,7 @@ func (x *ReportIdleRequest) String() string {
 func (*ReportIdleRequest) ProtoMessage() {}
 
 func (x *ReportIdleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[16]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1226,7 +1315,7 @@ func (x *ReportIdleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportIdleRequest.ProtoReflect.Descriptor instead.
 func (*ReportIdleRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReportIdleRequest) GetSandboxId() string {
@@ -1253,7 +1342,7 @@ type ReportUsageRequest struct {
 
 func (x *ReportUsageRequest) Reset() {
 	*x = ReportUsageRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1265,7 +1354,7 @@ func (x *ReportUsageRequest) String() string {
 func (*ReportUsageRequest) ProtoMessage() {}
 
 func (x *ReportUsageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1278,7 +1367,7 @@ func (x *ReportUsageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportUsageRequest.ProtoReflect.Descriptor instead.
 func (*ReportUsageRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReportUsageRequest) GetSandboxes() []*SandboxUsage {
@@ -1303,7 +1392,7 @@ type SandboxUsage struct {
 
 func (x *SandboxUsage) Reset() {
 	*x = SandboxUsage{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1315,7 +1404,7 @@ func (x *SandboxUsage) String() string {
 func (*SandboxUsage) ProtoMessage() {}
 
 func (x *SandboxUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1328,7 +1417,7 @@ func (x *SandboxUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxUsage.ProtoReflect.Descriptor instead.
 func (*SandboxUsage) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SandboxUsage) GetSandboxId() string {
@@ -1367,7 +1456,7 @@ type ShutdownRequest struct {
 
 func (x *ShutdownRequest) Reset() {
 	*x = ShutdownRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[19]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1379,7 +1468,7 @@ func (x *ShutdownRequest) String() string {
 func (*ShutdownRequest) ProtoMessage() {}
 
 func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[19]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1392,14 +1481,16 @@ func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownRequest.ProtoReflect.Descriptor instead.
 func (*ShutdownRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{20}
 }
 
 var File_glovebox_scheduler_v1_scheduler_proto protoreflect.FileDescriptor
 
 const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\n" +
-	"%glovebox/scheduler/v1/scheduler.proto\x12\x15glovebox.scheduler.v1\x1a\x1dglovebox/agent/v1/agent.proto\x1a\x1egoogle/protobuf/duration.proto\"\x06\n" +
+	"%glovebox/scheduler/v1/scheduler.proto\x12\x15glovebox.scheduler.v1\x1a\x1dglovebox/agent/v1/agent.proto\x1a\x1egoogle/protobuf/duration.proto\"&\n" +
+	"\vHostRequest\x12\x17\n" +
+	"\ahost_id\x18\x01 \x01(\tR\x06hostId\"\x06\n" +
 	"\x04Done\"\x80\x01\n" +
 	"\x06Caller\x12\x1b\n" +
 	"\ttenant_id\x18\x01 \x01(\tR\btenantId\x12\x14\n" +
@@ -1410,7 +1501,7 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\x06values\x18\x01 \x03(\v2).glovebox.scheduler.v1.Labels.ValuesEntryR\x06values\x1a9\n" +
 	"\vValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9f\x06\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb5\a\n" +
 	"\rCreateRequest\x125\n" +
 	"\x06caller\x18\x01 \x01(\v2\x1d.glovebox.scheduler.v1.CallerR\x06caller\x12\x1d\n" +
 	"\n" +
@@ -1435,11 +1526,16 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\x03env\x18\x0f \x03(\v2-.glovebox.scheduler.v1.CreateRequest.EnvEntryR\x03env\x12H\n" +
 	"\x06labels\x18\x10 \x03(\v20.glovebox.scheduler.v1.CreateRequest.LabelsEntryR\x06labels\x12'\n" +
 	"\x0ftemplate_digest\x18\x11 \x01(\tR\x0etemplateDigest\x12\x16\n" +
-	"\x06policy\x18\x12 \x01(\fR\x06policy\x1a6\n" +
+	"\x06policy\x18\x12 \x01(\fR\x06policy\x12U\n" +
+	"\vhost_labels\x18\x13 \x03(\v24.glovebox.scheduler.v1.CreateRequest.HostLabelsEntryR\n" +
+	"hostLabels\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a=\n" +
+	"\x0fHostLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf6\x01\n" +
 	"\rUpdateRequest\x125\n" +
@@ -1494,12 +1590,13 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\x14DeliverPolicyRequest\x12\x1b\n" +
 	"\ttenant_id\x18\x01 \x01(\tR\btenantId\x12\x1d\n" +
 	"\n" +
-	"sandbox_id\x18\x02 \x01(\tR\tsandboxId\"\x8a\x01\n" +
+	"sandbox_id\x18\x02 \x01(\tR\tsandboxId\"\xaf\x01\n" +
 	"\fRuntimeOffer\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tisolation\x18\x02 \x01(\tR\tisolation\x12\"\n" +
 	"\fcapabilities\x18\x03 \x03(\tR\fcapabilities\x12$\n" +
-	"\x0emin_memory_mib\x18\x04 \x01(\rR\fminMemoryMib\"\x91\x02\n" +
+	"\x0emin_memory_mib\x18\x04 \x01(\rR\fminMemoryMib\x12#\n" +
+	"\rmemory_builds\x18\x05 \x03(\tR\fmemoryBuilds\"\xb2\x03\n" +
 	"\x0fRegisterRequest\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x14\n" +
 	"\x05vcpus\x18\x02 \x01(\rR\x05vcpus\x12\x1d\n" +
@@ -1508,14 +1605,20 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\bdisk_mib\x18\x04 \x01(\x04R\adiskMib\x12#\n" +
 	"\rvcpu_capacity\x18\x05 \x01(\rR\fvcpuCapacity\x12.\n" +
 	"\x13memory_capacity_mib\x18\x06 \x01(\x04R\x11memoryCapacityMib\x12?\n" +
-	"\bruntimes\x18\a \x03(\v2#.glovebox.scheduler.v1.RuntimeOfferR\bruntimes\"\xaf\x01\n" +
+	"\bruntimes\x18\a \x03(\v2#.glovebox.scheduler.v1.RuntimeOfferR\bruntimes\x12J\n" +
+	"\x06labels\x18\b \x03(\v22.glovebox.scheduler.v1.RegisterRequest.LabelsEntryR\x06labels\x12\x18\n" +
+	"\aversion\x18\t \x01(\tR\aversion\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd2\x01\n" +
 	"\rReportRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12.\n" +
 	"\x05state\x18\x03 \x01(\x0e2\x18.glovebox.agent.v1.StateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x12!\n" +
-	"\fstored_bytes\x18\x05 \x01(\x04R\vstoredBytes\"H\n" +
+	"\fstored_bytes\x18\x05 \x01(\x04R\vstoredBytes\x12!\n" +
+	"\fmemory_build\x18\x06 \x01(\tR\vmemoryBuild\"H\n" +
 	"\x11ReportIdleRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
@@ -1547,7 +1650,15 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\n" +
 	"ReportIdle\x12(.glovebox.scheduler.v1.ReportIdleRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12U\n" +
 	"\vReportUsage\x12).glovebox.scheduler.v1.ReportUsageRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12O\n" +
-	"\bShutdown\x12&.glovebox.scheduler.v1.ShutdownRequest\x1a\x1b.glovebox.scheduler.v1.DoneB@Z>github.com/glovebox/glovebox/services/internal/rpc/schedulerv1b\x06proto3"
+	"\bShutdown\x12&.glovebox.scheduler.v1.ShutdownRequest\x1a\x1b.glovebox.scheduler.v1.Done2\xa3\x03\n" +
+	"\x10HostAdminService\x12M\n" +
+	"\n" +
+	"CordonHost\x12\".glovebox.scheduler.v1.HostRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12O\n" +
+	"\fUncordonHost\x12\".glovebox.scheduler.v1.HostRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12L\n" +
+	"\tDrainHost\x12\".glovebox.scheduler.v1.HostRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12R\n" +
+	"\x0fDeclareHostLost\x12\".glovebox.scheduler.v1.HostRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12M\n" +
+	"\n" +
+	"RemoveHost\x12\".glovebox.scheduler.v1.HostRequest\x1a\x1b.glovebox.scheduler.v1.DoneB@Z>github.com/glovebox/glovebox/services/internal/rpc/schedulerv1b\x06proto3"
 
 var (
 	file_glovebox_scheduler_v1_scheduler_proto_rawDescOnce sync.Once
@@ -1561,88 +1672,103 @@ func file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP() []byte {
 	return file_glovebox_scheduler_v1_scheduler_proto_rawDescData
 }
 
-var file_glovebox_scheduler_v1_scheduler_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_glovebox_scheduler_v1_scheduler_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_glovebox_scheduler_v1_scheduler_proto_goTypes = []any{
-	(*Done)(nil),                  // 0: glovebox.scheduler.v1.Done
-	(*Caller)(nil),                // 1: glovebox.scheduler.v1.Caller
-	(*Labels)(nil),                // 2: glovebox.scheduler.v1.Labels
-	(*CreateRequest)(nil),         // 3: glovebox.scheduler.v1.CreateRequest
-	(*UpdateRequest)(nil),         // 4: glovebox.scheduler.v1.UpdateRequest
-	(*DeleteRequest)(nil),         // 5: glovebox.scheduler.v1.DeleteRequest
-	(*PauseRequest)(nil),          // 6: glovebox.scheduler.v1.PauseRequest
-	(*ResumeRequest)(nil),         // 7: glovebox.scheduler.v1.ResumeRequest
-	(*RollbackRequest)(nil),       // 8: glovebox.scheduler.v1.RollbackRequest
-	(*ForkRequest)(nil),           // 9: glovebox.scheduler.v1.ForkRequest
-	(*SnapshotRequest)(nil),       // 10: glovebox.scheduler.v1.SnapshotRequest
-	(*DeleteSnapshotRequest)(nil), // 11: glovebox.scheduler.v1.DeleteSnapshotRequest
-	(*DeliverPolicyRequest)(nil),  // 12: glovebox.scheduler.v1.DeliverPolicyRequest
-	(*RuntimeOffer)(nil),          // 13: glovebox.scheduler.v1.RuntimeOffer
-	(*RegisterRequest)(nil),       // 14: glovebox.scheduler.v1.RegisterRequest
-	(*ReportRequest)(nil),         // 15: glovebox.scheduler.v1.ReportRequest
-	(*ReportIdleRequest)(nil),     // 16: glovebox.scheduler.v1.ReportIdleRequest
-	(*ReportUsageRequest)(nil),    // 17: glovebox.scheduler.v1.ReportUsageRequest
-	(*SandboxUsage)(nil),          // 18: glovebox.scheduler.v1.SandboxUsage
-	(*ShutdownRequest)(nil),       // 19: glovebox.scheduler.v1.ShutdownRequest
-	nil,                           // 20: glovebox.scheduler.v1.Labels.ValuesEntry
-	nil,                           // 21: glovebox.scheduler.v1.CreateRequest.EnvEntry
-	nil,                           // 22: glovebox.scheduler.v1.CreateRequest.LabelsEntry
-	(agentv1.State)(0),            // 23: glovebox.agent.v1.State
-	(*durationpb.Duration)(nil),   // 24: google.protobuf.Duration
+	(*HostRequest)(nil),           // 0: glovebox.scheduler.v1.HostRequest
+	(*Done)(nil),                  // 1: glovebox.scheduler.v1.Done
+	(*Caller)(nil),                // 2: glovebox.scheduler.v1.Caller
+	(*Labels)(nil),                // 3: glovebox.scheduler.v1.Labels
+	(*CreateRequest)(nil),         // 4: glovebox.scheduler.v1.CreateRequest
+	(*UpdateRequest)(nil),         // 5: glovebox.scheduler.v1.UpdateRequest
+	(*DeleteRequest)(nil),         // 6: glovebox.scheduler.v1.DeleteRequest
+	(*PauseRequest)(nil),          // 7: glovebox.scheduler.v1.PauseRequest
+	(*ResumeRequest)(nil),         // 8: glovebox.scheduler.v1.ResumeRequest
+	(*RollbackRequest)(nil),       // 9: glovebox.scheduler.v1.RollbackRequest
+	(*ForkRequest)(nil),           // 10: glovebox.scheduler.v1.ForkRequest
+	(*SnapshotRequest)(nil),       // 11: glovebox.scheduler.v1.SnapshotRequest
+	(*DeleteSnapshotRequest)(nil), // 12: glovebox.scheduler.v1.DeleteSnapshotRequest
+	(*DeliverPolicyRequest)(nil),  // 13: glovebox.scheduler.v1.DeliverPolicyRequest
+	(*RuntimeOffer)(nil),          // 14: glovebox.scheduler.v1.RuntimeOffer
+	(*RegisterRequest)(nil),       // 15: glovebox.scheduler.v1.RegisterRequest
+	(*ReportRequest)(nil),         // 16: glovebox.scheduler.v1.ReportRequest
+	(*ReportIdleRequest)(nil),     // 17: glovebox.scheduler.v1.ReportIdleRequest
+	(*ReportUsageRequest)(nil),    // 18: glovebox.scheduler.v1.ReportUsageRequest
+	(*SandboxUsage)(nil),          // 19: glovebox.scheduler.v1.SandboxUsage
+	(*ShutdownRequest)(nil),       // 20: glovebox.scheduler.v1.ShutdownRequest
+	nil,                           // 21: glovebox.scheduler.v1.Labels.ValuesEntry
+	nil,                           // 22: glovebox.scheduler.v1.CreateRequest.EnvEntry
+	nil,                           // 23: glovebox.scheduler.v1.CreateRequest.LabelsEntry
+	nil,                           // 24: glovebox.scheduler.v1.CreateRequest.HostLabelsEntry
+	nil,                           // 25: glovebox.scheduler.v1.RegisterRequest.LabelsEntry
+	(agentv1.State)(0),            // 26: glovebox.agent.v1.State
+	(*durationpb.Duration)(nil),   // 27: google.protobuf.Duration
 }
 var file_glovebox_scheduler_v1_scheduler_proto_depIdxs = []int32{
-	20, // 0: glovebox.scheduler.v1.Labels.values:type_name -> glovebox.scheduler.v1.Labels.ValuesEntry
-	1,  // 1: glovebox.scheduler.v1.CreateRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	21, // 2: glovebox.scheduler.v1.CreateRequest.env:type_name -> glovebox.scheduler.v1.CreateRequest.EnvEntry
-	22, // 3: glovebox.scheduler.v1.CreateRequest.labels:type_name -> glovebox.scheduler.v1.CreateRequest.LabelsEntry
-	1,  // 4: glovebox.scheduler.v1.UpdateRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	2,  // 5: glovebox.scheduler.v1.UpdateRequest.labels:type_name -> glovebox.scheduler.v1.Labels
-	1,  // 6: glovebox.scheduler.v1.DeleteRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	1,  // 7: glovebox.scheduler.v1.PauseRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	1,  // 8: glovebox.scheduler.v1.ResumeRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	1,  // 9: glovebox.scheduler.v1.RollbackRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	1,  // 10: glovebox.scheduler.v1.ForkRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	2,  // 11: glovebox.scheduler.v1.ForkRequest.labels:type_name -> glovebox.scheduler.v1.Labels
-	1,  // 12: glovebox.scheduler.v1.SnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	1,  // 13: glovebox.scheduler.v1.DeleteSnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	13, // 14: glovebox.scheduler.v1.RegisterRequest.runtimes:type_name -> glovebox.scheduler.v1.RuntimeOffer
-	23, // 15: glovebox.scheduler.v1.ReportRequest.state:type_name -> glovebox.agent.v1.State
-	18, // 16: glovebox.scheduler.v1.ReportUsageRequest.sandboxes:type_name -> glovebox.scheduler.v1.SandboxUsage
-	24, // 17: glovebox.scheduler.v1.SandboxUsage.dead_for:type_name -> google.protobuf.Duration
-	3,  // 18: glovebox.scheduler.v1.LifecycleService.Create:input_type -> glovebox.scheduler.v1.CreateRequest
-	4,  // 19: glovebox.scheduler.v1.LifecycleService.Update:input_type -> glovebox.scheduler.v1.UpdateRequest
-	5,  // 20: glovebox.scheduler.v1.LifecycleService.Delete:input_type -> glovebox.scheduler.v1.DeleteRequest
-	6,  // 21: glovebox.scheduler.v1.LifecycleService.Pause:input_type -> glovebox.scheduler.v1.PauseRequest
-	7,  // 22: glovebox.scheduler.v1.LifecycleService.Resume:input_type -> glovebox.scheduler.v1.ResumeRequest
-	8,  // 23: glovebox.scheduler.v1.LifecycleService.Rollback:input_type -> glovebox.scheduler.v1.RollbackRequest
-	9,  // 24: glovebox.scheduler.v1.LifecycleService.Fork:input_type -> glovebox.scheduler.v1.ForkRequest
-	10, // 25: glovebox.scheduler.v1.LifecycleService.Snapshot:input_type -> glovebox.scheduler.v1.SnapshotRequest
-	11, // 26: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:input_type -> glovebox.scheduler.v1.DeleteSnapshotRequest
-	12, // 27: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:input_type -> glovebox.scheduler.v1.DeliverPolicyRequest
-	14, // 28: glovebox.scheduler.v1.FleetService.Register:input_type -> glovebox.scheduler.v1.RegisterRequest
-	15, // 29: glovebox.scheduler.v1.FleetService.Report:input_type -> glovebox.scheduler.v1.ReportRequest
-	16, // 30: glovebox.scheduler.v1.FleetService.ReportIdle:input_type -> glovebox.scheduler.v1.ReportIdleRequest
-	17, // 31: glovebox.scheduler.v1.FleetService.ReportUsage:input_type -> glovebox.scheduler.v1.ReportUsageRequest
-	19, // 32: glovebox.scheduler.v1.FleetService.Shutdown:input_type -> glovebox.scheduler.v1.ShutdownRequest
-	0,  // 33: glovebox.scheduler.v1.LifecycleService.Create:output_type -> glovebox.scheduler.v1.Done
-	0,  // 34: glovebox.scheduler.v1.LifecycleService.Update:output_type -> glovebox.scheduler.v1.Done
-	0,  // 35: glovebox.scheduler.v1.LifecycleService.Delete:output_type -> glovebox.scheduler.v1.Done
-	0,  // 36: glovebox.scheduler.v1.LifecycleService.Pause:output_type -> glovebox.scheduler.v1.Done
-	0,  // 37: glovebox.scheduler.v1.LifecycleService.Resume:output_type -> glovebox.scheduler.v1.Done
-	0,  // 38: glovebox.scheduler.v1.LifecycleService.Rollback:output_type -> glovebox.scheduler.v1.Done
-	0,  // 39: glovebox.scheduler.v1.LifecycleService.Fork:output_type -> glovebox.scheduler.v1.Done
-	0,  // 40: glovebox.scheduler.v1.LifecycleService.Snapshot:output_type -> glovebox.scheduler.v1.Done
-	0,  // 41: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:output_type -> glovebox.scheduler.v1.Done
-	0,  // 42: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:output_type -> glovebox.scheduler.v1.Done
-	0,  // 43: glovebox.scheduler.v1.FleetService.Register:output_type -> glovebox.scheduler.v1.Done
-	0,  // 44: glovebox.scheduler.v1.FleetService.Report:output_type -> glovebox.scheduler.v1.Done
-	0,  // 45: glovebox.scheduler.v1.FleetService.ReportIdle:output_type -> glovebox.scheduler.v1.Done
-	0,  // 46: glovebox.scheduler.v1.FleetService.ReportUsage:output_type -> glovebox.scheduler.v1.Done
-	0,  // 47: glovebox.scheduler.v1.FleetService.Shutdown:output_type -> glovebox.scheduler.v1.Done
-	33, // [33:48] is the sub-list for method output_type
-	18, // [18:33] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	21, // 0: glovebox.scheduler.v1.Labels.values:type_name -> glovebox.scheduler.v1.Labels.ValuesEntry
+	2,  // 1: glovebox.scheduler.v1.CreateRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	22, // 2: glovebox.scheduler.v1.CreateRequest.env:type_name -> glovebox.scheduler.v1.CreateRequest.EnvEntry
+	23, // 3: glovebox.scheduler.v1.CreateRequest.labels:type_name -> glovebox.scheduler.v1.CreateRequest.LabelsEntry
+	24, // 4: glovebox.scheduler.v1.CreateRequest.host_labels:type_name -> glovebox.scheduler.v1.CreateRequest.HostLabelsEntry
+	2,  // 5: glovebox.scheduler.v1.UpdateRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	3,  // 6: glovebox.scheduler.v1.UpdateRequest.labels:type_name -> glovebox.scheduler.v1.Labels
+	2,  // 7: glovebox.scheduler.v1.DeleteRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	2,  // 8: glovebox.scheduler.v1.PauseRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	2,  // 9: glovebox.scheduler.v1.ResumeRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	2,  // 10: glovebox.scheduler.v1.RollbackRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	2,  // 11: glovebox.scheduler.v1.ForkRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	3,  // 12: glovebox.scheduler.v1.ForkRequest.labels:type_name -> glovebox.scheduler.v1.Labels
+	2,  // 13: glovebox.scheduler.v1.SnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	2,  // 14: glovebox.scheduler.v1.DeleteSnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	14, // 15: glovebox.scheduler.v1.RegisterRequest.runtimes:type_name -> glovebox.scheduler.v1.RuntimeOffer
+	25, // 16: glovebox.scheduler.v1.RegisterRequest.labels:type_name -> glovebox.scheduler.v1.RegisterRequest.LabelsEntry
+	26, // 17: glovebox.scheduler.v1.ReportRequest.state:type_name -> glovebox.agent.v1.State
+	19, // 18: glovebox.scheduler.v1.ReportUsageRequest.sandboxes:type_name -> glovebox.scheduler.v1.SandboxUsage
+	27, // 19: glovebox.scheduler.v1.SandboxUsage.dead_for:type_name -> google.protobuf.Duration
+	4,  // 20: glovebox.scheduler.v1.LifecycleService.Create:input_type -> glovebox.scheduler.v1.CreateRequest
+	5,  // 21: glovebox.scheduler.v1.LifecycleService.Update:input_type -> glovebox.scheduler.v1.UpdateRequest
+	6,  // 22: glovebox.scheduler.v1.LifecycleService.Delete:input_type -> glovebox.scheduler.v1.DeleteRequest
+	7,  // 23: glovebox.scheduler.v1.LifecycleService.Pause:input_type -> glovebox.scheduler.v1.PauseRequest
+	8,  // 24: glovebox.scheduler.v1.LifecycleService.Resume:input_type -> glovebox.scheduler.v1.ResumeRequest
+	9,  // 25: glovebox.scheduler.v1.LifecycleService.Rollback:input_type -> glovebox.scheduler.v1.RollbackRequest
+	10, // 26: glovebox.scheduler.v1.LifecycleService.Fork:input_type -> glovebox.scheduler.v1.ForkRequest
+	11, // 27: glovebox.scheduler.v1.LifecycleService.Snapshot:input_type -> glovebox.scheduler.v1.SnapshotRequest
+	12, // 28: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:input_type -> glovebox.scheduler.v1.DeleteSnapshotRequest
+	13, // 29: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:input_type -> glovebox.scheduler.v1.DeliverPolicyRequest
+	15, // 30: glovebox.scheduler.v1.FleetService.Register:input_type -> glovebox.scheduler.v1.RegisterRequest
+	16, // 31: glovebox.scheduler.v1.FleetService.Report:input_type -> glovebox.scheduler.v1.ReportRequest
+	17, // 32: glovebox.scheduler.v1.FleetService.ReportIdle:input_type -> glovebox.scheduler.v1.ReportIdleRequest
+	18, // 33: glovebox.scheduler.v1.FleetService.ReportUsage:input_type -> glovebox.scheduler.v1.ReportUsageRequest
+	20, // 34: glovebox.scheduler.v1.FleetService.Shutdown:input_type -> glovebox.scheduler.v1.ShutdownRequest
+	0,  // 35: glovebox.scheduler.v1.HostAdminService.CordonHost:input_type -> glovebox.scheduler.v1.HostRequest
+	0,  // 36: glovebox.scheduler.v1.HostAdminService.UncordonHost:input_type -> glovebox.scheduler.v1.HostRequest
+	0,  // 37: glovebox.scheduler.v1.HostAdminService.DrainHost:input_type -> glovebox.scheduler.v1.HostRequest
+	0,  // 38: glovebox.scheduler.v1.HostAdminService.DeclareHostLost:input_type -> glovebox.scheduler.v1.HostRequest
+	0,  // 39: glovebox.scheduler.v1.HostAdminService.RemoveHost:input_type -> glovebox.scheduler.v1.HostRequest
+	1,  // 40: glovebox.scheduler.v1.LifecycleService.Create:output_type -> glovebox.scheduler.v1.Done
+	1,  // 41: glovebox.scheduler.v1.LifecycleService.Update:output_type -> glovebox.scheduler.v1.Done
+	1,  // 42: glovebox.scheduler.v1.LifecycleService.Delete:output_type -> glovebox.scheduler.v1.Done
+	1,  // 43: glovebox.scheduler.v1.LifecycleService.Pause:output_type -> glovebox.scheduler.v1.Done
+	1,  // 44: glovebox.scheduler.v1.LifecycleService.Resume:output_type -> glovebox.scheduler.v1.Done
+	1,  // 45: glovebox.scheduler.v1.LifecycleService.Rollback:output_type -> glovebox.scheduler.v1.Done
+	1,  // 46: glovebox.scheduler.v1.LifecycleService.Fork:output_type -> glovebox.scheduler.v1.Done
+	1,  // 47: glovebox.scheduler.v1.LifecycleService.Snapshot:output_type -> glovebox.scheduler.v1.Done
+	1,  // 48: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:output_type -> glovebox.scheduler.v1.Done
+	1,  // 49: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:output_type -> glovebox.scheduler.v1.Done
+	1,  // 50: glovebox.scheduler.v1.FleetService.Register:output_type -> glovebox.scheduler.v1.Done
+	1,  // 51: glovebox.scheduler.v1.FleetService.Report:output_type -> glovebox.scheduler.v1.Done
+	1,  // 52: glovebox.scheduler.v1.FleetService.ReportIdle:output_type -> glovebox.scheduler.v1.Done
+	1,  // 53: glovebox.scheduler.v1.FleetService.ReportUsage:output_type -> glovebox.scheduler.v1.Done
+	1,  // 54: glovebox.scheduler.v1.FleetService.Shutdown:output_type -> glovebox.scheduler.v1.Done
+	1,  // 55: glovebox.scheduler.v1.HostAdminService.CordonHost:output_type -> glovebox.scheduler.v1.Done
+	1,  // 56: glovebox.scheduler.v1.HostAdminService.UncordonHost:output_type -> glovebox.scheduler.v1.Done
+	1,  // 57: glovebox.scheduler.v1.HostAdminService.DrainHost:output_type -> glovebox.scheduler.v1.Done
+	1,  // 58: glovebox.scheduler.v1.HostAdminService.DeclareHostLost:output_type -> glovebox.scheduler.v1.Done
+	1,  // 59: glovebox.scheduler.v1.HostAdminService.RemoveHost:output_type -> glovebox.scheduler.v1.Done
+	40, // [40:60] is the sub-list for method output_type
+	20, // [20:40] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_scheduler_v1_scheduler_proto_init() }
@@ -1650,16 +1776,16 @@ func file_glovebox_scheduler_v1_scheduler_proto_init() {
 	if File_glovebox_scheduler_v1_scheduler_proto != nil {
 		return
 	}
-	file_glovebox_scheduler_v1_scheduler_proto_msgTypes[4].OneofWrappers = []any{}
+	file_glovebox_scheduler_v1_scheduler_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_scheduler_v1_scheduler_proto_rawDesc), len(file_glovebox_scheduler_v1_scheduler_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   26,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   3,
 		},
 		GoTypes:           file_glovebox_scheduler_v1_scheduler_proto_goTypes,
 		DependencyIndexes: file_glovebox_scheduler_v1_scheduler_proto_depIdxs,
