@@ -119,6 +119,29 @@ paths:
               schema: {$ref: '#/components/schemas/OutputEvent'}
         default: {$ref: '#/components/responses/Problem'}
 
+  /v1/sandboxes/{sandbox}/processes/{process}/output/acknowledged:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+      - $ref: '#/components/parameters/ProcessID'
+    put:
+      operationId: acknowledgeOutput
+      tags: [commands]
+      x-scope: commands:read
+      x-audit: {action: process.acknowledge, read: true}
+      summary: Say how much of a process's output has arrived
+      description: |
+        The answer to an `acknowledge` event, which lets a process with `wait_for_reader` go on. It never resumes a
+        sandbox. An earlier cursor, or one from before a rollback, changes nothing.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/AcknowledgeRequest'}
+      responses:
+        '204':
+          description: The output before the cursor may now be dropped.
+        default: {$ref: '#/components/responses/Problem'}
+
   /v1/sandboxes/{sandbox}/processes/{process}/stdin:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -338,6 +361,11 @@ components:
         user: {$ref: '#/components/schemas/User'}
         timeout_seconds: {$ref: '#/components/schemas/ProcessTimeout'}
         open_stdin: {type: boolean, description: Keep standard input open for writes. Otherwise it is empty.}
+        wait_for_reader:
+          type: boolean
+          description: |
+            Lose no output: as on a pipe, the process waits once it is about 1 MiB ahead of its reader, who must answer
+            each `acknowledge` event. With no reader it waits until it is killed or times out.
       example: {command: python3 -m http.server}
     CreateTerminalRequest:
       type: object
@@ -407,6 +435,13 @@ components:
         data: {type: string, maxLength: 8388608}
         encoding: {$ref: '#/components/schemas/Encoding'}
         close: {type: boolean, description: Send end-of-file after the data.}
+    AcknowledgeRequest:
+      type: object
+      additionalProperties: false
+      required: [cursor]
+      properties:
+        cursor: {type: string, minLength: 1, maxLength: 128, description: The event's.}
+      example: {cursor: AQAAAAAAAAAAAAAAAAAAAAAA}
     SignalRequest:
       type: object
       additionalProperties: false
@@ -435,7 +470,8 @@ components:
             - `error`: the stream cannot go on, as `error` says.
             - `keepalive`: nothing happened for 15 seconds.
             - `cursor`: on a terminal, the place after the binary frame before.
-          enum: [stdout, stderr, lost, rewound, exit, error, keepalive, cursor]
+            - `acknowledge`: with `wait_for_reader`, send this cursor to `acknowledgeOutput` once all before it is dealt with.
+          enum: [stdout, stderr, lost, rewound, exit, error, keepalive, cursor, acknowledge]
         cursor: {type: string, description: Where to go on after this event. Opaque.}
         data: {type: string}
         lost_bytes: {type: integer, format: int64}

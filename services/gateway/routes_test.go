@@ -54,7 +54,8 @@ var walked = map[string]trial{
 	"startProcess":  {body: `{"command": "cat"}`, refusal: guest},
 	"listProcesses": {refusal: guest}, "getProcess": {refusal: guest}, "streamOutput": {refusal: guest},
 	"writeStdin": {refusal: guest}, "signalProcess": {refusal: guest}, "waitForProcess": {refusal: guest},
-	"createTerminal": {refusal: guest}, "attachTerminal": {refusal: guest},
+	"acknowledgeOutput": {body: `{"cursor": "AQAAAAAAAAAAAAAAAAAAAAAA"}`, refusal: guest},
+	"createTerminal":    {refusal: guest}, "attachTerminal": {refusal: guest},
 
 	"downloadFile": {query: "path=a", refusal: guest}, "uploadFile": {query: "path=a", refusal: guest},
 	"removeFile": {query: "path=a", refusal: guest}, "statFile": {query: "path=a", refusal: guest},

@@ -43,6 +43,8 @@ var relayed = map[string]bool{
 	"POST " + guestv1.CodeServiceDeleteContextProcedure:    true,
 	"POST " + guestv1.CodeServiceListContextsProcedure:     false,
 
+	"POST " + guestv1.ProcessServiceAcknowledgeProcedure: false,
+
 	"POST " + guestv1.FileServiceMakeDirProcedure: true,
 	"POST " + guestv1.FileServiceMoveProcedure:    true,
 	"POST " + guestv1.FileServiceRemoveProcedure:  true,

@@ -449,19 +449,22 @@ func (e OnTimeout) Valid() bool {
 
 // Defines values for OutputEventType.
 const (
-	OutputEventTypeCursor    OutputEventType = "cursor"
-	OutputEventTypeError     OutputEventType = "error"
-	OutputEventTypeExit      OutputEventType = "exit"
-	OutputEventTypeKeepalive OutputEventType = "keepalive"
-	OutputEventTypeLost      OutputEventType = "lost"
-	OutputEventTypeRewound   OutputEventType = "rewound"
-	OutputEventTypeStderr    OutputEventType = "stderr"
-	OutputEventTypeStdout    OutputEventType = "stdout"
+	OutputEventTypeAcknowledge OutputEventType = "acknowledge"
+	OutputEventTypeCursor      OutputEventType = "cursor"
+	OutputEventTypeError       OutputEventType = "error"
+	OutputEventTypeExit        OutputEventType = "exit"
+	OutputEventTypeKeepalive   OutputEventType = "keepalive"
+	OutputEventTypeLost        OutputEventType = "lost"
+	OutputEventTypeRewound     OutputEventType = "rewound"
+	OutputEventTypeStderr      OutputEventType = "stderr"
+	OutputEventTypeStdout      OutputEventType = "stdout"
 )
 
 // Valid indicates whether the value is a known member of the OutputEventType enum.
 func (e OutputEventType) Valid() bool {
 	switch e {
+	case OutputEventTypeAcknowledge:
+		return true
 	case OutputEventTypeCursor:
 		return true
 	case OutputEventTypeError:
@@ -1045,6 +1048,12 @@ func (e ExportAuditEventsParamsFormat) Valid() bool {
 type AcceptInvitationRequest struct {
 	// Invitation The invitation's `secret`.
 	Invitation InvitationSecret `json:"invitation"`
+}
+
+// AcknowledgeRequest Example: {"cursor":"AQAAAAAAAAAAAAAAAAAAAAAA"}
+type AcknowledgeRequest struct {
+	// Cursor The event's.
+	Cursor string `json:"cursor"`
 }
 
 // Approval defines model for Approval.
@@ -2308,6 +2317,7 @@ type OutputEvent struct {
 	// - `error`: the stream cannot go on, as `error` says.
 	// - `keepalive`: nothing happened for 15 seconds.
 	// - `cursor`: on a terminal, the place after the binary frame before.
+	// - `acknowledge`: with `wait_for_reader`, send this cursor to `acknowledgeOutput` once all before it is dealt with.
 	Type OutputEventType `json:"type"`
 }
 
@@ -2318,6 +2328,7 @@ type OutputEvent struct {
 // - `error`: the stream cannot go on, as `error` says.
 // - `keepalive`: nothing happened for 15 seconds.
 // - `cursor`: on a terminal, the place after the binary frame before.
+// - `acknowledge`: with `wait_for_reader`, send this cursor to `acknowledgeOutput` once all before it is dealt with.
 type OutputEventType string
 
 // OwnTenant The tenant that the caller acts in, if any.
@@ -2917,6 +2928,10 @@ type StartProcessRequest struct {
 
 	// User An account in the sandbox. The default is the template's, which is `user` in `base`.
 	User User `json:"user,omitempty,omitzero"`
+
+	// WaitForReader Lose no output: as on a pipe, the process waits once it is about 1 MiB ahead of its reader, who must answer
+	// each `acknowledge` event. With no reader it waits until it is killed or times out.
+	WaitForReader bool `json:"wait_for_reader,omitempty,omitzero"`
 }
 
 // StdinRequest defines model for StdinRequest.
@@ -4574,6 +4589,9 @@ type CreatePortLinkJSONRequestBody = CreatePortLinkRequest
 // StartProcessJSONRequestBody defines body for StartProcess for application/json ContentType.
 type StartProcessJSONRequestBody = StartProcessRequest
 
+// AcknowledgeOutputJSONRequestBody defines body for AcknowledgeOutput for application/json ContentType.
+type AcknowledgeOutputJSONRequestBody = AcknowledgeRequest
+
 // SignalProcessJSONRequestBody defines body for SignalProcess for application/json ContentType.
 type SignalProcessJSONRequestBody = SignalRequest
 
@@ -5008,6 +5026,9 @@ type ServerInterface interface {
 	// StreamOutput Stream a process's output
 	// (GET /v1/sandboxes/{sandbox}/processes/{process}/output)
 	StreamOutput(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID, params StreamOutputParams)
+	// AcknowledgeOutput Say how much of a process's output has arrived
+	// (PUT /v1/sandboxes/{sandbox}/processes/{process}/output/acknowledged)
+	AcknowledgeOutput(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID)
 	// SignalProcess Signal a process
 	// (POST /v1/sandboxes/{sandbox}/processes/{process}/signal)
 	SignalProcess(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID)
@@ -5919,6 +5940,12 @@ func (_ Unimplemented) GetProcess(w http.ResponseWriter, r *http.Request, sandbo
 // StreamOutput Stream a process's output
 // (GET /v1/sandboxes/{sandbox}/processes/{process}/output)
 func (_ Unimplemented) StreamOutput(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID, params StreamOutputParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// AcknowledgeOutput Say how much of a process's output has arrived
+// (PUT /v1/sandboxes/{sandbox}/processes/{process}/output/acknowledged)
+func (_ Unimplemented) AcknowledgeOutput(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -12030,6 +12057,41 @@ func (siw *ServerInterfaceWrapper) StreamOutput(w http.ResponseWriter, r *http.R
 	handler.ServeHTTP(w, r)
 }
 
+// AcknowledgeOutput operation middleware
+func (siw *ServerInterfaceWrapper) AcknowledgeOutput(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "process" -------------
+	var process ProcessID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "process", chi.URLParam(r, "process"), &process, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "process", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.AcknowledgeOutput(w, r, sandbox, process)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // SignalProcess operation middleware
 func (siw *ServerInterfaceWrapper) SignalProcess(w http.ResponseWriter, r *http.Request) {
 
@@ -14378,6 +14440,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/processes/{process}/output", wrapper.StreamOutput)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/sandboxes/{sandbox}/processes/{process}/output/acknowledged", wrapper.AcknowledgeOutput)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/processes/{process}/signal", wrapper.SignalProcess)
@@ -20823,6 +20888,49 @@ func (response StreamOutputdefaultApplicationProblemPlusJSONResponse) VisitStrea
 	return err
 }
 
+type AcknowledgeOutputRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+	Process ProcessID `json:"process"`
+	Body    *AcknowledgeOutputJSONRequestBody
+}
+
+type AcknowledgeOutputResponseObject interface {
+	VisitAcknowledgeOutputResponse(w http.ResponseWriter) error
+}
+
+type AcknowledgeOutput204Response struct {
+}
+
+func (response AcknowledgeOutput204Response) VisitAcknowledgeOutputResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type AcknowledgeOutputdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response AcknowledgeOutputdefaultApplicationProblemPlusJSONResponse) VisitAcknowledgeOutputResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type SignalProcessRequestObject struct {
 	Sandbox SandboxID `json:"sandbox"`
 	Process ProcessID `json:"process"`
@@ -23462,6 +23570,9 @@ type StrictServerInterface interface {
 	// StreamOutput Stream a process's output
 	// (GET /v1/sandboxes/{sandbox}/processes/{process}/output)
 	StreamOutput(ctx context.Context, request StreamOutputRequestObject) (StreamOutputResponseObject, error)
+	// AcknowledgeOutput Say how much of a process's output has arrived
+	// (PUT /v1/sandboxes/{sandbox}/processes/{process}/output/acknowledged)
+	AcknowledgeOutput(ctx context.Context, request AcknowledgeOutputRequestObject) (AcknowledgeOutputResponseObject, error)
 	// SignalProcess Signal a process
 	// (POST /v1/sandboxes/{sandbox}/processes/{process}/signal)
 	SignalProcess(ctx context.Context, request SignalProcessRequestObject) (SignalProcessResponseObject, error)
@@ -27302,6 +27413,40 @@ func (sh *strictHandler) StreamOutput(w http.ResponseWriter, r *http.Request, sa
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(StreamOutputResponseObject); ok {
 		if err := validResponse.VisitStreamOutputResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// AcknowledgeOutput operation middleware
+func (sh *strictHandler) AcknowledgeOutput(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID) {
+	var request AcknowledgeOutputRequestObject
+
+	request.Sandbox = sandbox
+	request.Process = process
+
+	var body AcknowledgeOutputJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.AcknowledgeOutput(ctx, request.(AcknowledgeOutputRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "AcknowledgeOutput")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(AcknowledgeOutputResponseObject); ok {
+		if err := validResponse.VisitAcknowledgeOutputResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

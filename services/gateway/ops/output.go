@@ -31,6 +31,8 @@ const (
 	Lost    OutputKind = "lost"
 	Rewound OutputKind = "rewound"
 	Exited  OutputKind = "exit"
+	// Acknowledge asks the reader to call AcknowledgeOutput.
+	Acknowledge OutputKind = "acknowledge"
 )
 
 // OutputEvent is a step in a process's output.
@@ -88,6 +90,20 @@ func (s *Service) AttachTerminal(ctx context.Context, who auth.Principal, termin
 		return nil, problem.New(problem.WrongState, "process %s has no terminal; read its output instead", terminal.ID)
 	}
 	return s.openOutput(ctx, d, OutputRequest{Process: terminal, Cursor: cursor, Follow: true})
+}
+
+// AcknowledgeOutput tells a process that waits for its reader that all before cursor has arrived.
+func (s *Service) AcknowledgeOutput(ctx context.Context, who auth.Principal, process ProcessRef, cursor string) error {
+	position, err := parseOutputCursor(cursor)
+	if err != nil {
+		return err
+	}
+	// Like the stream that it belongs to, it does not undo a pause.
+	d := delivery{who: who, scope: auth.CommandsRead, sandboxID: process.SandboxID, readOnly: true, leavePaused: true}
+	_, err = call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.AcknowledgeResponse, error) {
+		return link.processes().Acknowledge(ctx, &guestv1.AcknowledgeRequest{Id: process.ID, Cursor: position.guest})
+	})
+	return err
 }
 
 func (s *Service) openOutput(ctx context.Context, d delivery, request OutputRequest) (*Output, error) {
@@ -173,6 +189,8 @@ func (o *Output) take(message *guestv1.OutputResponse) {
 	case *guestv1.OutputResponse_Rewound:
 		o.cursor, o.afterGap = outputCursor{guest: message.Cursor}, [2]bool{}
 		o.add(OutputEvent{Kind: Rewound})
+	case *guestv1.OutputResponse_Acknowledge:
+		o.add(OutputEvent{Kind: Acknowledge})
 	case *guestv1.OutputResponse_Exit:
 		for stream, held := range o.cursor.held {
 			o.cursor.held[stream] = nil

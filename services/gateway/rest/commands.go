@@ -49,7 +49,7 @@ func (s *server) StartProcess(ctx context.Context, request api.StartProcessReque
 			Shell: body.Command, Argv: body.Argv, Cwd: body.Cwd, Env: body.Env, User: body.User,
 			TimeoutMs: uint64(body.TimeoutSeconds) * 1000,
 		},
-		OpenStdin: body.OpenStdin,
+		OpenStdin: body.OpenStdin, WaitForReader: body.WaitForReader,
 	})
 	return api.StartProcess201JSONResponse(processOf(process)), err
 }
@@ -82,6 +82,11 @@ func (s *server) WriteStdin(ctx context.Context, request api.WriteStdinRequestOb
 func (s *server) SignalProcess(ctx context.Context, request api.SignalProcessRequestObject) (api.SignalProcessResponseObject, error) {
 	process := ops.ProcessRef{SandboxID: request.Sandbox, ID: request.Process}
 	return api.SignalProcess204Response{}, s.ops.SignalProcess(ctx, who(ctx), process, string(request.Body.Signal))
+}
+
+func (s *server) AcknowledgeOutput(ctx context.Context, request api.AcknowledgeOutputRequestObject) (api.AcknowledgeOutputResponseObject, error) {
+	process := ops.ProcessRef{SandboxID: request.Sandbox, ID: request.Process}
+	return api.AcknowledgeOutput204Response{}, s.ops.AcknowledgeOutput(ctx, who(ctx), process, request.Body.Cursor)
 }
 
 func decode(field, text string, encoding api.Encoding) ([]byte, error) {

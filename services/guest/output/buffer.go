@@ -1,4 +1,5 @@
-// Package output keeps what processes print, in bounded memory. A writer never waits for a reader.
+// Package output keeps what processes print, in bounded memory. A writer waits for a reader only if its
+// buffer is held.
 package output
 
 import (
@@ -50,10 +51,12 @@ func (p *Pool) NewBuffer() *Buffer {
 	return buffer
 }
 
+// largest returns the largest buffer that can give way, or nil.
 func (p *Pool) largest() *Buffer {
 	var largest *Buffer
+	crowded := p.held() > p.total/2
 	for buffer := range p.buffers {
-		if largest == nil || buffer.used > largest.used {
+		if buffer.mayDrop(crowded) && (largest == nil || buffer.used > largest.used) {
 			largest = buffer
 		}
 	}
@@ -67,6 +70,7 @@ type Buffer struct {
 	used   int
 	end    uint64
 	grown  chan struct{} // Made when a reader has to wait.
+	hold   *hold
 }
 
 // A chunk only ever grows at its end, so readers can share its bytes without a copy.
@@ -90,6 +94,8 @@ func (b *Buffer) Write(stream Stream, data []byte) {
 	pool := b.pool
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
+	b.awaitRoom()
+	before := b.used
 	for len(data) > 0 {
 		if n := len(b.chunks); n == 0 || b.chunks[n-1].stream != stream || len(b.chunks[n-1].data) == maxChunkBytes {
 			b.chunks = append(b.chunks, chunk{offset: b.end, stream: stream})
@@ -103,11 +109,16 @@ func (b *Buffer) Write(stream Stream, data []byte) {
 		b.end += uint64(n)
 		data = data[n:]
 	}
-	for b.used > pool.each {
+	b.noteWritten(b.used - before)
+	for b.used > pool.each && b.mayDrop(false) {
 		b.dropOldest()
 	}
 	for pool.used > pool.total {
-		pool.largest().dropOldest()
+		largest := pool.largest()
+		if largest == nil {
+			break
+		}
+		largest.dropOldest()
 	}
 	if b.grown != nil {
 		close(b.grown)

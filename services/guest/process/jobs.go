@@ -31,11 +31,15 @@ func (s *Service) Start(ctx context.Context, request *guestv1.StartRequest) (*gu
 	}
 	entry, created, err := s.jobs.obtain(ctx, request.GetId(), func() (*job, error) {
 		buffer := s.buffers.NewBuffer()
+		if request.GetWaitForReader() {
+			buffer.Hold()
+		}
 		started, err := s.launch(ctx, launch{
 			command:   request.GetCommand(),
 			withInput: request.GetOpenStdin(),
 			terminal:  request.GetTerminal(),
 			sink:      buffer,
+			onEnd:     buffer.Finish,
 		})
 		if err != nil {
 			buffer.Release()

@@ -30,6 +30,8 @@ type launch struct {
 	withInput bool
 	terminal  *guestv1.TerminalSize
 	sink      sink
+	// onEnd, if set, is called when the process has ended, before the sink gets the last of its output.
+	onEnd func()
 }
 
 // process is a command that has started.
@@ -42,6 +44,7 @@ type process struct {
 	terminal  *os.File
 	size      atomic.Pointer[guestv1.TerminalSize]
 
+	onEnd func()
 	ended chan struct{} // Closed when exit is set and the sink has all output.
 	exit  *guestv1.Exit
 }
@@ -103,6 +106,7 @@ func (s *Service) start(plan *plan, request launch) (_ *process, err error) {
 		family:    family,
 		input:     newInput(streams),
 		terminal:  streams.terminal,
+		onEnd:     request.onEnd,
 		ended:     make(chan struct{}),
 	}
 	p.size.Store(request.terminal)
@@ -129,6 +133,9 @@ func (s *Service) supervise(p *process, status <-chan unix.WaitStatus, pumps []*
 		p.family.group.AwaitEmpty(killPatience)
 	}
 	p.input.close()
+	if p.onEnd != nil {
+		p.onEnd()
+	}
 	for _, pump := range pumps {
 		pump.flush()
 	}

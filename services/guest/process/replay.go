@@ -46,7 +46,16 @@ func (s *Service) Output(ctx context.Context, request *guestv1.OutputRequest, st
 			return err
 		}
 	}
-	for request.GetFollow() || offset < end {
+	for asked := uint64(0); ; {
+		if j.buffer.Owes(asked, offset, ended) {
+			asked = offset
+			if err := send(&guestv1.OutputResponse{Event: &guestv1.OutputResponse_Acknowledge{Acknowledge: true}}); err != nil {
+				return err
+			}
+		}
+		if !request.GetFollow() && offset >= end {
+			break
+		}
 		piece, grown := j.buffer.Read(offset)
 		if grown == nil {
 			offset = piece.Next
@@ -70,6 +79,19 @@ func (s *Service) Output(ctx context.Context, request *guestv1.OutputRequest, st
 		return nil
 	}
 	return send(&guestv1.OutputResponse{Event: &guestv1.OutputResponse_Exit{Exit: j.exit}})
+}
+
+// Acknowledge implements ProcessService.
+func (s *Service) Acknowledge(_ context.Context, request *guestv1.AcknowledgeRequest) (*guestv1.AcknowledgeResponse, error) {
+	j, err := s.job(request.GetId())
+	if err != nil {
+		return nil, err
+	}
+	// An offset of another generation counts other bytes.
+	if cursor := request.GetCursor(); cursor.GetGeneration() == s.settings.Load().Generation {
+		j.buffer.Acknowledge(cursor.GetOffset())
+	}
+	return &guestv1.AcknowledgeResponse{}, nil
 }
 
 func eventOf(piece output.Piece) *guestv1.OutputResponse {

@@ -59,6 +59,9 @@ const (
 	ProcessServiceGetProcedure = "/glovebox.guest.v1.ProcessService/Get"
 	// ProcessServiceOutputProcedure is the fully-qualified name of the ProcessService's Output RPC.
 	ProcessServiceOutputProcedure = "/glovebox.guest.v1.ProcessService/Output"
+	// ProcessServiceAcknowledgeProcedure is the fully-qualified name of the ProcessService's
+	// Acknowledge RPC.
+	ProcessServiceAcknowledgeProcedure = "/glovebox.guest.v1.ProcessService/Acknowledge"
 	// ProcessServiceWriteStdinProcedure is the fully-qualified name of the ProcessService's WriteStdin
 	// RPC.
 	ProcessServiceWriteStdinProcedure = "/glovebox.guest.v1.ProcessService/WriteStdin"
@@ -268,6 +271,8 @@ type ProcessServiceClient interface {
 	Get(context.Context, *GetRequest) (*GetResponse, error)
 	// Output sends a first message with no event at once, then replays output from a cursor.
 	Output(context.Context, *OutputRequest) (*connect.ServerStreamForClient[OutputResponse], error)
+	// Acknowledge says that the reader has all output before a cursor. It can be repeated.
+	Acknowledge(context.Context, *AcknowledgeRequest) (*AcknowledgeResponse, error)
 	WriteStdin(context.Context, *WriteStdinRequest) (*WriteStdinResponse, error)
 	Resize(context.Context, *ResizeRequest) (*ResizeResponse, error)
 	// Signal signals the process group. SIGKILL reaches every descendant.
@@ -317,6 +322,12 @@ func NewProcessServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(processServiceMethods.ByName("Output")),
 			connect.WithClientOptions(opts...),
 		),
+		acknowledge: connect.NewClient[AcknowledgeRequest, AcknowledgeResponse](
+			httpClient,
+			baseURL+ProcessServiceAcknowledgeProcedure,
+			connect.WithSchema(processServiceMethods.ByName("Acknowledge")),
+			connect.WithClientOptions(opts...),
+		),
 		writeStdin: connect.NewClient[WriteStdinRequest, WriteStdinResponse](
 			httpClient,
 			baseURL+ProcessServiceWriteStdinProcedure,
@@ -346,15 +357,16 @@ func NewProcessServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 
 // processServiceClient implements ProcessServiceClient.
 type processServiceClient struct {
-	exec       *connect.Client[ExecRequest, ExecResponse]
-	start      *connect.Client[StartRequest, StartResponse]
-	list       *connect.Client[ListRequest, ListResponse]
-	get        *connect.Client[GetRequest, GetResponse]
-	output     *connect.Client[OutputRequest, OutputResponse]
-	writeStdin *connect.Client[WriteStdinRequest, WriteStdinResponse]
-	resize     *connect.Client[ResizeRequest, ResizeResponse]
-	signal     *connect.Client[SignalRequest, SignalResponse]
-	wait       *connect.Client[WaitRequest, WaitResponse]
+	exec        *connect.Client[ExecRequest, ExecResponse]
+	start       *connect.Client[StartRequest, StartResponse]
+	list        *connect.Client[ListRequest, ListResponse]
+	get         *connect.Client[GetRequest, GetResponse]
+	output      *connect.Client[OutputRequest, OutputResponse]
+	acknowledge *connect.Client[AcknowledgeRequest, AcknowledgeResponse]
+	writeStdin  *connect.Client[WriteStdinRequest, WriteStdinResponse]
+	resize      *connect.Client[ResizeRequest, ResizeResponse]
+	signal      *connect.Client[SignalRequest, SignalResponse]
+	wait        *connect.Client[WaitRequest, WaitResponse]
 }
 
 // Exec calls glovebox.guest.v1.ProcessService.Exec.
@@ -396,6 +408,15 @@ func (c *processServiceClient) Get(ctx context.Context, req *GetRequest) (*GetRe
 // Output calls glovebox.guest.v1.ProcessService.Output.
 func (c *processServiceClient) Output(ctx context.Context, req *OutputRequest) (*connect.ServerStreamForClient[OutputResponse], error) {
 	return c.output.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// Acknowledge calls glovebox.guest.v1.ProcessService.Acknowledge.
+func (c *processServiceClient) Acknowledge(ctx context.Context, req *AcknowledgeRequest) (*AcknowledgeResponse, error) {
+	response, err := c.acknowledge.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
 }
 
 // WriteStdin calls glovebox.guest.v1.ProcessService.WriteStdin.
@@ -446,6 +467,8 @@ type ProcessServiceHandler interface {
 	Get(context.Context, *GetRequest) (*GetResponse, error)
 	// Output sends a first message with no event at once, then replays output from a cursor.
 	Output(context.Context, *OutputRequest, *connect.ServerStream[OutputResponse]) error
+	// Acknowledge says that the reader has all output before a cursor. It can be repeated.
+	Acknowledge(context.Context, *AcknowledgeRequest) (*AcknowledgeResponse, error)
 	WriteStdin(context.Context, *WriteStdinRequest) (*WriteStdinResponse, error)
 	Resize(context.Context, *ResizeRequest) (*ResizeResponse, error)
 	// Signal signals the process group. SIGKILL reaches every descendant.
@@ -491,6 +514,12 @@ func NewProcessServiceHandler(svc ProcessServiceHandler, opts ...connect.Handler
 		connect.WithSchema(processServiceMethods.ByName("Output")),
 		connect.WithHandlerOptions(opts...),
 	)
+	processServiceAcknowledgeHandler := connect.NewUnaryHandlerSimple(
+		ProcessServiceAcknowledgeProcedure,
+		svc.Acknowledge,
+		connect.WithSchema(processServiceMethods.ByName("Acknowledge")),
+		connect.WithHandlerOptions(opts...),
+	)
 	processServiceWriteStdinHandler := connect.NewUnaryHandlerSimple(
 		ProcessServiceWriteStdinProcedure,
 		svc.WriteStdin,
@@ -527,6 +556,8 @@ func NewProcessServiceHandler(svc ProcessServiceHandler, opts ...connect.Handler
 			processServiceGetHandler.ServeHTTP(w, r)
 		case ProcessServiceOutputProcedure:
 			processServiceOutputHandler.ServeHTTP(w, r)
+		case ProcessServiceAcknowledgeProcedure:
+			processServiceAcknowledgeHandler.ServeHTTP(w, r)
 		case ProcessServiceWriteStdinProcedure:
 			processServiceWriteStdinHandler.ServeHTTP(w, r)
 		case ProcessServiceResizeProcedure:
@@ -562,6 +593,10 @@ func (UnimplementedProcessServiceHandler) Get(context.Context, *GetRequest) (*Ge
 
 func (UnimplementedProcessServiceHandler) Output(context.Context, *OutputRequest, *connect.ServerStream[OutputResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.guest.v1.ProcessService.Output is not implemented"))
+}
+
+func (UnimplementedProcessServiceHandler) Acknowledge(context.Context, *AcknowledgeRequest) (*AcknowledgeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.guest.v1.ProcessService.Acknowledge is not implemented"))
 }
 
 func (UnimplementedProcessServiceHandler) WriteStdin(context.Context, *WriteStdinRequest) (*WriteStdinResponse, error) {

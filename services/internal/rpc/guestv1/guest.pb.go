@@ -129,7 +129,7 @@ func (x FileInfo_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FileInfo_Type.Descriptor instead.
 func (FileInfo_Type) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{33, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{35, 0}
 }
 
 type WatchResponse_Kind int32
@@ -195,7 +195,7 @@ func (x WatchResponse_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WatchResponse_Kind.Descriptor instead.
 func (WatchResponse_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{45, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{47, 0}
 }
 
 type PingRequest struct {
@@ -1258,8 +1258,10 @@ type StartRequest struct {
 	// A terminal may leave shell and argv empty to get the account's login shell.
 	Command *Command `protobuf:"bytes,2,opt,name=command,proto3" json:"command,omitempty"`
 	// Keep standard input open for WriteStdin. A terminal's is always open.
-	OpenStdin     bool          `protobuf:"varint,3,opt,name=open_stdin,json=openStdin,proto3" json:"open_stdin,omitempty"`
-	Terminal      *TerminalSize `protobuf:"bytes,4,opt,name=terminal,proto3" json:"terminal,omitempty"`
+	OpenStdin bool          `protobuf:"varint,3,opt,name=open_stdin,json=openStdin,proto3" json:"open_stdin,omitempty"`
+	Terminal  *TerminalSize `protobuf:"bytes,4,opt,name=terminal,proto3" json:"terminal,omitempty"`
+	// Make the process wait for Acknowledge, where its oldest output would be dropped.
+	WaitForReader bool `protobuf:"varint,5,opt,name=wait_for_reader,json=waitForReader,proto3" json:"wait_for_reader,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1320,6 +1322,13 @@ func (x *StartRequest) GetTerminal() *TerminalSize {
 		return x.Terminal
 	}
 	return nil
+}
+
+func (x *StartRequest) GetWaitForReader() bool {
+	if x != nil {
+		return x.WaitForReader
+	}
+	return false
 }
 
 type StartResponse struct {
@@ -1660,6 +1669,7 @@ type OutputResponse struct {
 	//	*OutputResponse_LostBytes
 	//	*OutputResponse_Rewound
 	//	*OutputResponse_Exit
+	//	*OutputResponse_Acknowledge
 	Event         isOutputResponse_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1754,6 +1764,15 @@ func (x *OutputResponse) GetExit() *Exit {
 	return nil
 }
 
+func (x *OutputResponse) GetAcknowledge() bool {
+	if x != nil {
+		if x, ok := x.Event.(*OutputResponse_Acknowledge); ok {
+			return x.Acknowledge
+		}
+	}
+	return false
+}
+
 type isOutputResponse_Event interface {
 	isOutputResponse_Event()
 }
@@ -1782,6 +1801,11 @@ type OutputResponse_Exit struct {
 	Exit *Exit `protobuf:"bytes,6,opt,name=exit,proto3,oneof"`
 }
 
+type OutputResponse_Acknowledge struct {
+	// The process waits for its reader, who should pass this cursor to Acknowledge.
+	Acknowledge bool `protobuf:"varint,7,opt,name=acknowledge,proto3,oneof"`
+}
+
 func (*OutputResponse_Stdout) isOutputResponse_Event() {}
 
 func (*OutputResponse_Stderr) isOutputResponse_Event() {}
@@ -1791,6 +1815,96 @@ func (*OutputResponse_LostBytes) isOutputResponse_Event() {}
 func (*OutputResponse_Rewound) isOutputResponse_Event() {}
 
 func (*OutputResponse_Exit) isOutputResponse_Event() {}
+
+func (*OutputResponse_Acknowledge) isOutputResponse_Event() {}
+
+type AcknowledgeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Cursor        *Cursor                `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AcknowledgeRequest) Reset() {
+	*x = AcknowledgeRequest{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AcknowledgeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AcknowledgeRequest) ProtoMessage() {}
+
+func (x *AcknowledgeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AcknowledgeRequest.ProtoReflect.Descriptor instead.
+func (*AcknowledgeRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *AcknowledgeRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *AcknowledgeRequest) GetCursor() *Cursor {
+	if x != nil {
+		return x.Cursor
+	}
+	return nil
+}
+
+type AcknowledgeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AcknowledgeResponse) Reset() {
+	*x = AcknowledgeResponse{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AcknowledgeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AcknowledgeResponse) ProtoMessage() {}
+
+func (x *AcknowledgeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AcknowledgeResponse.ProtoReflect.Descriptor instead.
+func (*AcknowledgeResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{26}
+}
 
 type WriteStdinRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1804,7 +1918,7 @@ type WriteStdinRequest struct {
 
 func (x *WriteStdinRequest) Reset() {
 	*x = WriteStdinRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1816,7 +1930,7 @@ func (x *WriteStdinRequest) String() string {
 func (*WriteStdinRequest) ProtoMessage() {}
 
 func (x *WriteStdinRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1829,7 +1943,7 @@ func (x *WriteStdinRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStdinRequest.ProtoReflect.Descriptor instead.
 func (*WriteStdinRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{25}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *WriteStdinRequest) GetId() string {
@@ -1861,7 +1975,7 @@ type WriteStdinResponse struct {
 
 func (x *WriteStdinResponse) Reset() {
 	*x = WriteStdinResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1873,7 +1987,7 @@ func (x *WriteStdinResponse) String() string {
 func (*WriteStdinResponse) ProtoMessage() {}
 
 func (x *WriteStdinResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1886,7 +2000,7 @@ func (x *WriteStdinResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStdinResponse.ProtoReflect.Descriptor instead.
 func (*WriteStdinResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{26}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{28}
 }
 
 type ResizeRequest struct {
@@ -1899,7 +2013,7 @@ type ResizeRequest struct {
 
 func (x *ResizeRequest) Reset() {
 	*x = ResizeRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1911,7 +2025,7 @@ func (x *ResizeRequest) String() string {
 func (*ResizeRequest) ProtoMessage() {}
 
 func (x *ResizeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1924,7 +2038,7 @@ func (x *ResizeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResizeRequest.ProtoReflect.Descriptor instead.
 func (*ResizeRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{27}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ResizeRequest) GetId() string {
@@ -1949,7 +2063,7 @@ type ResizeResponse struct {
 
 func (x *ResizeResponse) Reset() {
 	*x = ResizeResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1961,7 +2075,7 @@ func (x *ResizeResponse) String() string {
 func (*ResizeResponse) ProtoMessage() {}
 
 func (x *ResizeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1974,7 +2088,7 @@ func (x *ResizeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResizeResponse.ProtoReflect.Descriptor instead.
 func (*ResizeResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{28}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{30}
 }
 
 type SignalRequest struct {
@@ -1988,7 +2102,7 @@ type SignalRequest struct {
 
 func (x *SignalRequest) Reset() {
 	*x = SignalRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2000,7 +2114,7 @@ func (x *SignalRequest) String() string {
 func (*SignalRequest) ProtoMessage() {}
 
 func (x *SignalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2013,7 +2127,7 @@ func (x *SignalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalRequest.ProtoReflect.Descriptor instead.
 func (*SignalRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{29}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SignalRequest) GetId() string {
@@ -2038,7 +2152,7 @@ type SignalResponse struct {
 
 func (x *SignalResponse) Reset() {
 	*x = SignalResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2050,7 +2164,7 @@ func (x *SignalResponse) String() string {
 func (*SignalResponse) ProtoMessage() {}
 
 func (x *SignalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2063,7 +2177,7 @@ func (x *SignalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalResponse.ProtoReflect.Descriptor instead.
 func (*SignalResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{30}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{32}
 }
 
 type WaitRequest struct {
@@ -2076,7 +2190,7 @@ type WaitRequest struct {
 
 func (x *WaitRequest) Reset() {
 	*x = WaitRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2088,7 +2202,7 @@ func (x *WaitRequest) String() string {
 func (*WaitRequest) ProtoMessage() {}
 
 func (x *WaitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2101,7 +2215,7 @@ func (x *WaitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitRequest.ProtoReflect.Descriptor instead.
 func (*WaitRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{31}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *WaitRequest) GetId() string {
@@ -2127,7 +2241,7 @@ type WaitResponse struct {
 
 func (x *WaitResponse) Reset() {
 	*x = WaitResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2139,7 +2253,7 @@ func (x *WaitResponse) String() string {
 func (*WaitResponse) ProtoMessage() {}
 
 func (x *WaitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2152,7 +2266,7 @@ func (x *WaitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitResponse.ProtoReflect.Descriptor instead.
 func (*WaitResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{32}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *WaitResponse) GetProcess() *Process {
@@ -2180,7 +2294,7 @@ type FileInfo struct {
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2192,7 +2306,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2205,7 +2319,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{33}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *FileInfo) GetPath() []byte {
@@ -2274,7 +2388,7 @@ type StatRequest struct {
 
 func (x *StatRequest) Reset() {
 	*x = StatRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2286,7 +2400,7 @@ func (x *StatRequest) String() string {
 func (*StatRequest) ProtoMessage() {}
 
 func (x *StatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2299,7 +2413,7 @@ func (x *StatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatRequest.ProtoReflect.Descriptor instead.
 func (*StatRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{34}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *StatRequest) GetPath() []byte {
@@ -2325,7 +2439,7 @@ type StatResponse struct {
 
 func (x *StatResponse) Reset() {
 	*x = StatResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2337,7 +2451,7 @@ func (x *StatResponse) String() string {
 func (*StatResponse) ProtoMessage() {}
 
 func (x *StatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2350,7 +2464,7 @@ func (x *StatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatResponse.ProtoReflect.Descriptor instead.
 func (*StatResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{35}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *StatResponse) GetFile() *FileInfo {
@@ -2373,7 +2487,7 @@ type ListDirRequest struct {
 
 func (x *ListDirRequest) Reset() {
 	*x = ListDirRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2385,7 +2499,7 @@ func (x *ListDirRequest) String() string {
 func (*ListDirRequest) ProtoMessage() {}
 
 func (x *ListDirRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2398,7 +2512,7 @@ func (x *ListDirRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDirRequest.ProtoReflect.Descriptor instead.
 func (*ListDirRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{36}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ListDirRequest) GetPath() []byte {
@@ -2439,7 +2553,7 @@ type ListDirResponse struct {
 
 func (x *ListDirResponse) Reset() {
 	*x = ListDirResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2451,7 +2565,7 @@ func (x *ListDirResponse) String() string {
 func (*ListDirResponse) ProtoMessage() {}
 
 func (x *ListDirResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2464,7 +2578,7 @@ func (x *ListDirResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDirResponse.ProtoReflect.Descriptor instead.
 func (*ListDirResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{37}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ListDirResponse) GetEntries() []*FileInfo {
@@ -2493,7 +2607,7 @@ type MakeDirRequest struct {
 
 func (x *MakeDirRequest) Reset() {
 	*x = MakeDirRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2505,7 +2619,7 @@ func (x *MakeDirRequest) String() string {
 func (*MakeDirRequest) ProtoMessage() {}
 
 func (x *MakeDirRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2518,7 +2632,7 @@ func (x *MakeDirRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MakeDirRequest.ProtoReflect.Descriptor instead.
 func (*MakeDirRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{38}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *MakeDirRequest) GetPath() []byte {
@@ -2551,7 +2665,7 @@ type MakeDirResponse struct {
 
 func (x *MakeDirResponse) Reset() {
 	*x = MakeDirResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2563,7 +2677,7 @@ func (x *MakeDirResponse) String() string {
 func (*MakeDirResponse) ProtoMessage() {}
 
 func (x *MakeDirResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2576,7 +2690,7 @@ func (x *MakeDirResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MakeDirResponse.ProtoReflect.Descriptor instead.
 func (*MakeDirResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{39}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *MakeDirResponse) GetFile() *FileInfo {
@@ -2599,7 +2713,7 @@ type MoveRequest struct {
 
 func (x *MoveRequest) Reset() {
 	*x = MoveRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2611,7 +2725,7 @@ func (x *MoveRequest) String() string {
 func (*MoveRequest) ProtoMessage() {}
 
 func (x *MoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2624,7 +2738,7 @@ func (x *MoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveRequest.ProtoReflect.Descriptor instead.
 func (*MoveRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{40}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *MoveRequest) GetSource() []byte {
@@ -2664,7 +2778,7 @@ type MoveResponse struct {
 
 func (x *MoveResponse) Reset() {
 	*x = MoveResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2676,7 +2790,7 @@ func (x *MoveResponse) String() string {
 func (*MoveResponse) ProtoMessage() {}
 
 func (x *MoveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2689,7 +2803,7 @@ func (x *MoveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveResponse.ProtoReflect.Descriptor instead.
 func (*MoveResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{41}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *MoveResponse) GetFile() *FileInfo {
@@ -2710,7 +2824,7 @@ type RemoveRequest struct {
 
 func (x *RemoveRequest) Reset() {
 	*x = RemoveRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2722,7 +2836,7 @@ func (x *RemoveRequest) String() string {
 func (*RemoveRequest) ProtoMessage() {}
 
 func (x *RemoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2735,7 +2849,7 @@ func (x *RemoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveRequest.ProtoReflect.Descriptor instead.
 func (*RemoveRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{42}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RemoveRequest) GetPath() []byte {
@@ -2767,7 +2881,7 @@ type RemoveResponse struct {
 
 func (x *RemoveResponse) Reset() {
 	*x = RemoveResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2779,7 +2893,7 @@ func (x *RemoveResponse) String() string {
 func (*RemoveResponse) ProtoMessage() {}
 
 func (x *RemoveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2792,7 +2906,7 @@ func (x *RemoveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveResponse.ProtoReflect.Descriptor instead.
 func (*RemoveResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{43}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{45}
 }
 
 type WatchRequest struct {
@@ -2806,7 +2920,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2818,7 +2932,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2831,7 +2945,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{44}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *WatchRequest) GetPath() []byte {
@@ -2866,7 +2980,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2878,7 +2992,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2891,7 +3005,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{45}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *WatchResponse) GetKind() WatchResponse_Kind {
@@ -3008,13 +3122,14 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_CREATED\x10\x01\x12\x11\n" +
 	"\rKIND_MODIFIED\x10\x02\x12\x10\n" +
-	"\fKIND_DELETED\x10\x03\"\xb0\x01\n" +
+	"\fKIND_DELETED\x10\x03\"\xd8\x01\n" +
 	"\fStartRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x124\n" +
 	"\acommand\x18\x02 \x01(\v2\x1a.glovebox.guest.v1.CommandR\acommand\x12\x1d\n" +
 	"\n" +
 	"open_stdin\x18\x03 \x01(\bR\topenStdin\x12;\n" +
-	"\bterminal\x18\x04 \x01(\v2\x1f.glovebox.guest.v1.TerminalSizeR\bterminal\"E\n" +
+	"\bterminal\x18\x04 \x01(\v2\x1f.glovebox.guest.v1.TerminalSizeR\bterminal\x12&\n" +
+	"\x0fwait_for_reader\x18\x05 \x01(\bR\rwaitForReader\"E\n" +
 	"\rStartResponse\x124\n" +
 	"\aprocess\x18\x01 \x01(\v2\x1a.glovebox.guest.v1.ProcessR\aprocess\"\r\n" +
 	"\vListRequest\"H\n" +
@@ -3033,7 +3148,7 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\rOutputRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x121\n" +
 	"\x06cursor\x18\x02 \x01(\v2\x19.glovebox.guest.v1.CursorR\x06cursor\x12\x16\n" +
-	"\x06follow\x18\x03 \x01(\bR\x06follow\"\xec\x01\n" +
+	"\x06follow\x18\x03 \x01(\bR\x06follow\"\x90\x02\n" +
 	"\x0eOutputResponse\x121\n" +
 	"\x06cursor\x18\x01 \x01(\v2\x19.glovebox.guest.v1.CursorR\x06cursor\x12\x18\n" +
 	"\x06stdout\x18\x02 \x01(\fH\x00R\x06stdout\x12\x18\n" +
@@ -3041,8 +3156,13 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
 	"lost_bytes\x18\x04 \x01(\x04H\x00R\tlostBytes\x12\x1a\n" +
 	"\arewound\x18\x05 \x01(\bH\x00R\arewound\x12-\n" +
-	"\x04exit\x18\x06 \x01(\v2\x17.glovebox.guest.v1.ExitH\x00R\x04exitB\a\n" +
-	"\x05event\"M\n" +
+	"\x04exit\x18\x06 \x01(\v2\x17.glovebox.guest.v1.ExitH\x00R\x04exit\x12\"\n" +
+	"\vacknowledge\x18\a \x01(\bH\x00R\vacknowledgeB\a\n" +
+	"\x05event\"W\n" +
+	"\x12AcknowledgeRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x121\n" +
+	"\x06cursor\x18\x02 \x01(\v2\x19.glovebox.guest.v1.CursorR\x06cursor\"\x15\n" +
+	"\x13AcknowledgeResponse\"M\n" +
 	"\x11WriteStdinRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x14\n" +
@@ -3134,13 +3254,14 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x04Ping\x12\x1e.glovebox.guest.v1.PingRequest\x1a\x1f.glovebox.guest.v1.PingResponse\x12V\n" +
 	"\tConfigure\x12#.glovebox.guest.v1.ConfigureRequest\x1a$.glovebox.guest.v1.ConfigureResponse\x12P\n" +
 	"\aQuiesce\x12!.glovebox.guest.v1.QuiesceRequest\x1a\".glovebox.guest.v1.QuiesceResponse\x12P\n" +
-	"\aMeasure\x12!.glovebox.guest.v1.MeasureRequest\x1a\".glovebox.guest.v1.MeasureResponse2\xc7\x05\n" +
+	"\aMeasure\x12!.glovebox.guest.v1.MeasureRequest\x1a\".glovebox.guest.v1.MeasureResponse2\xa5\x06\n" +
 	"\x0eProcessService\x12G\n" +
 	"\x04Exec\x12\x1e.glovebox.guest.v1.ExecRequest\x1a\x1f.glovebox.guest.v1.ExecResponse\x12J\n" +
 	"\x05Start\x12\x1f.glovebox.guest.v1.StartRequest\x1a .glovebox.guest.v1.StartResponse\x12G\n" +
 	"\x04List\x12\x1e.glovebox.guest.v1.ListRequest\x1a\x1f.glovebox.guest.v1.ListResponse\x12D\n" +
 	"\x03Get\x12\x1d.glovebox.guest.v1.GetRequest\x1a\x1e.glovebox.guest.v1.GetResponse\x12O\n" +
-	"\x06Output\x12 .glovebox.guest.v1.OutputRequest\x1a!.glovebox.guest.v1.OutputResponse0\x01\x12Y\n" +
+	"\x06Output\x12 .glovebox.guest.v1.OutputRequest\x1a!.glovebox.guest.v1.OutputResponse0\x01\x12\\\n" +
+	"\vAcknowledge\x12%.glovebox.guest.v1.AcknowledgeRequest\x1a&.glovebox.guest.v1.AcknowledgeResponse\x12Y\n" +
 	"\n" +
 	"WriteStdin\x12$.glovebox.guest.v1.WriteStdinRequest\x1a%.glovebox.guest.v1.WriteStdinResponse\x12M\n" +
 	"\x06Resize\x12 .glovebox.guest.v1.ResizeRequest\x1a!.glovebox.guest.v1.ResizeResponse\x12M\n" +
@@ -3167,7 +3288,7 @@ func file_glovebox_guest_v1_guest_proto_rawDescGZIP() []byte {
 }
 
 var file_glovebox_guest_v1_guest_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_glovebox_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_glovebox_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
 var file_glovebox_guest_v1_guest_proto_goTypes = []any{
 	(FileChange_Kind)(0),          // 0: glovebox.guest.v1.FileChange.Kind
 	(FileInfo_Type)(0),            // 1: glovebox.guest.v1.FileInfo.Type
@@ -3197,39 +3318,41 @@ var file_glovebox_guest_v1_guest_proto_goTypes = []any{
 	(*Cursor)(nil),                // 25: glovebox.guest.v1.Cursor
 	(*OutputRequest)(nil),         // 26: glovebox.guest.v1.OutputRequest
 	(*OutputResponse)(nil),        // 27: glovebox.guest.v1.OutputResponse
-	(*WriteStdinRequest)(nil),     // 28: glovebox.guest.v1.WriteStdinRequest
-	(*WriteStdinResponse)(nil),    // 29: glovebox.guest.v1.WriteStdinResponse
-	(*ResizeRequest)(nil),         // 30: glovebox.guest.v1.ResizeRequest
-	(*ResizeResponse)(nil),        // 31: glovebox.guest.v1.ResizeResponse
-	(*SignalRequest)(nil),         // 32: glovebox.guest.v1.SignalRequest
-	(*SignalResponse)(nil),        // 33: glovebox.guest.v1.SignalResponse
-	(*WaitRequest)(nil),           // 34: glovebox.guest.v1.WaitRequest
-	(*WaitResponse)(nil),          // 35: glovebox.guest.v1.WaitResponse
-	(*FileInfo)(nil),              // 36: glovebox.guest.v1.FileInfo
-	(*StatRequest)(nil),           // 37: glovebox.guest.v1.StatRequest
-	(*StatResponse)(nil),          // 38: glovebox.guest.v1.StatResponse
-	(*ListDirRequest)(nil),        // 39: glovebox.guest.v1.ListDirRequest
-	(*ListDirResponse)(nil),       // 40: glovebox.guest.v1.ListDirResponse
-	(*MakeDirRequest)(nil),        // 41: glovebox.guest.v1.MakeDirRequest
-	(*MakeDirResponse)(nil),       // 42: glovebox.guest.v1.MakeDirResponse
-	(*MoveRequest)(nil),           // 43: glovebox.guest.v1.MoveRequest
-	(*MoveResponse)(nil),          // 44: glovebox.guest.v1.MoveResponse
-	(*RemoveRequest)(nil),         // 45: glovebox.guest.v1.RemoveRequest
-	(*RemoveResponse)(nil),        // 46: glovebox.guest.v1.RemoveResponse
-	(*WatchRequest)(nil),          // 47: glovebox.guest.v1.WatchRequest
-	(*WatchResponse)(nil),         // 48: glovebox.guest.v1.WatchResponse
-	nil,                           // 49: glovebox.guest.v1.ConfigureRequest.EnvEntry
-	nil,                           // 50: glovebox.guest.v1.Command.EnvEntry
-	(*timestamppb.Timestamp)(nil), // 51: google.protobuf.Timestamp
+	(*AcknowledgeRequest)(nil),    // 28: glovebox.guest.v1.AcknowledgeRequest
+	(*AcknowledgeResponse)(nil),   // 29: glovebox.guest.v1.AcknowledgeResponse
+	(*WriteStdinRequest)(nil),     // 30: glovebox.guest.v1.WriteStdinRequest
+	(*WriteStdinResponse)(nil),    // 31: glovebox.guest.v1.WriteStdinResponse
+	(*ResizeRequest)(nil),         // 32: glovebox.guest.v1.ResizeRequest
+	(*ResizeResponse)(nil),        // 33: glovebox.guest.v1.ResizeResponse
+	(*SignalRequest)(nil),         // 34: glovebox.guest.v1.SignalRequest
+	(*SignalResponse)(nil),        // 35: glovebox.guest.v1.SignalResponse
+	(*WaitRequest)(nil),           // 36: glovebox.guest.v1.WaitRequest
+	(*WaitResponse)(nil),          // 37: glovebox.guest.v1.WaitResponse
+	(*FileInfo)(nil),              // 38: glovebox.guest.v1.FileInfo
+	(*StatRequest)(nil),           // 39: glovebox.guest.v1.StatRequest
+	(*StatResponse)(nil),          // 40: glovebox.guest.v1.StatResponse
+	(*ListDirRequest)(nil),        // 41: glovebox.guest.v1.ListDirRequest
+	(*ListDirResponse)(nil),       // 42: glovebox.guest.v1.ListDirResponse
+	(*MakeDirRequest)(nil),        // 43: glovebox.guest.v1.MakeDirRequest
+	(*MakeDirResponse)(nil),       // 44: glovebox.guest.v1.MakeDirResponse
+	(*MoveRequest)(nil),           // 45: glovebox.guest.v1.MoveRequest
+	(*MoveResponse)(nil),          // 46: glovebox.guest.v1.MoveResponse
+	(*RemoveRequest)(nil),         // 47: glovebox.guest.v1.RemoveRequest
+	(*RemoveResponse)(nil),        // 48: glovebox.guest.v1.RemoveResponse
+	(*WatchRequest)(nil),          // 49: glovebox.guest.v1.WatchRequest
+	(*WatchResponse)(nil),         // 50: glovebox.guest.v1.WatchResponse
+	nil,                           // 51: glovebox.guest.v1.ConfigureRequest.EnvEntry
+	nil,                           // 52: glovebox.guest.v1.Command.EnvEntry
+	(*timestamppb.Timestamp)(nil), // 53: google.protobuf.Timestamp
 }
 var file_glovebox_guest_v1_guest_proto_depIdxs = []int32{
-	51, // 0: glovebox.guest.v1.ConfigureRequest.now:type_name -> google.protobuf.Timestamp
-	49, // 1: glovebox.guest.v1.ConfigureRequest.env:type_name -> glovebox.guest.v1.ConfigureRequest.EnvEntry
+	53, // 0: glovebox.guest.v1.ConfigureRequest.now:type_name -> google.protobuf.Timestamp
+	51, // 1: glovebox.guest.v1.ConfigureRequest.env:type_name -> glovebox.guest.v1.ConfigureRequest.EnvEntry
 	6,  // 2: glovebox.guest.v1.ConfigureRequest.filesystem:type_name -> glovebox.guest.v1.FilesystemPolicy
-	50, // 3: glovebox.guest.v1.Command.env:type_name -> glovebox.guest.v1.Command.EnvEntry
+	52, // 3: glovebox.guest.v1.Command.env:type_name -> glovebox.guest.v1.Command.EnvEntry
 	12, // 4: glovebox.guest.v1.Process.command:type_name -> glovebox.guest.v1.Command
 	14, // 5: glovebox.guest.v1.Process.terminal:type_name -> glovebox.guest.v1.TerminalSize
-	51, // 6: glovebox.guest.v1.Process.started_at:type_name -> google.protobuf.Timestamp
+	53, // 6: glovebox.guest.v1.Process.started_at:type_name -> google.protobuf.Timestamp
 	13, // 7: glovebox.guest.v1.Process.exit:type_name -> glovebox.guest.v1.Exit
 	12, // 8: glovebox.guest.v1.ExecRequest.command:type_name -> glovebox.guest.v1.Command
 	13, // 9: glovebox.guest.v1.ExecResponse.exit:type_name -> glovebox.guest.v1.Exit
@@ -3243,58 +3366,61 @@ var file_glovebox_guest_v1_guest_proto_depIdxs = []int32{
 	25, // 17: glovebox.guest.v1.OutputRequest.cursor:type_name -> glovebox.guest.v1.Cursor
 	25, // 18: glovebox.guest.v1.OutputResponse.cursor:type_name -> glovebox.guest.v1.Cursor
 	13, // 19: glovebox.guest.v1.OutputResponse.exit:type_name -> glovebox.guest.v1.Exit
-	14, // 20: glovebox.guest.v1.ResizeRequest.size:type_name -> glovebox.guest.v1.TerminalSize
-	15, // 21: glovebox.guest.v1.WaitResponse.process:type_name -> glovebox.guest.v1.Process
-	1,  // 22: glovebox.guest.v1.FileInfo.type:type_name -> glovebox.guest.v1.FileInfo.Type
-	51, // 23: glovebox.guest.v1.FileInfo.modified_at:type_name -> google.protobuf.Timestamp
-	36, // 24: glovebox.guest.v1.StatResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	36, // 25: glovebox.guest.v1.ListDirResponse.entries:type_name -> glovebox.guest.v1.FileInfo
-	36, // 26: glovebox.guest.v1.MakeDirResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	36, // 27: glovebox.guest.v1.MoveResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	2,  // 28: glovebox.guest.v1.WatchResponse.kind:type_name -> glovebox.guest.v1.WatchResponse.Kind
-	3,  // 29: glovebox.guest.v1.ControlService.Ping:input_type -> glovebox.guest.v1.PingRequest
-	5,  // 30: glovebox.guest.v1.ControlService.Configure:input_type -> glovebox.guest.v1.ConfigureRequest
-	8,  // 31: glovebox.guest.v1.ControlService.Quiesce:input_type -> glovebox.guest.v1.QuiesceRequest
-	10, // 32: glovebox.guest.v1.ControlService.Measure:input_type -> glovebox.guest.v1.MeasureRequest
-	16, // 33: glovebox.guest.v1.ProcessService.Exec:input_type -> glovebox.guest.v1.ExecRequest
-	19, // 34: glovebox.guest.v1.ProcessService.Start:input_type -> glovebox.guest.v1.StartRequest
-	21, // 35: glovebox.guest.v1.ProcessService.List:input_type -> glovebox.guest.v1.ListRequest
-	23, // 36: glovebox.guest.v1.ProcessService.Get:input_type -> glovebox.guest.v1.GetRequest
-	26, // 37: glovebox.guest.v1.ProcessService.Output:input_type -> glovebox.guest.v1.OutputRequest
-	28, // 38: glovebox.guest.v1.ProcessService.WriteStdin:input_type -> glovebox.guest.v1.WriteStdinRequest
-	30, // 39: glovebox.guest.v1.ProcessService.Resize:input_type -> glovebox.guest.v1.ResizeRequest
-	32, // 40: glovebox.guest.v1.ProcessService.Signal:input_type -> glovebox.guest.v1.SignalRequest
-	34, // 41: glovebox.guest.v1.ProcessService.Wait:input_type -> glovebox.guest.v1.WaitRequest
-	37, // 42: glovebox.guest.v1.FileService.Stat:input_type -> glovebox.guest.v1.StatRequest
-	39, // 43: glovebox.guest.v1.FileService.ListDir:input_type -> glovebox.guest.v1.ListDirRequest
-	41, // 44: glovebox.guest.v1.FileService.MakeDir:input_type -> glovebox.guest.v1.MakeDirRequest
-	43, // 45: glovebox.guest.v1.FileService.Move:input_type -> glovebox.guest.v1.MoveRequest
-	45, // 46: glovebox.guest.v1.FileService.Remove:input_type -> glovebox.guest.v1.RemoveRequest
-	47, // 47: glovebox.guest.v1.FileService.Watch:input_type -> glovebox.guest.v1.WatchRequest
-	4,  // 48: glovebox.guest.v1.ControlService.Ping:output_type -> glovebox.guest.v1.PingResponse
-	7,  // 49: glovebox.guest.v1.ControlService.Configure:output_type -> glovebox.guest.v1.ConfigureResponse
-	9,  // 50: glovebox.guest.v1.ControlService.Quiesce:output_type -> glovebox.guest.v1.QuiesceResponse
-	11, // 51: glovebox.guest.v1.ControlService.Measure:output_type -> glovebox.guest.v1.MeasureResponse
-	17, // 52: glovebox.guest.v1.ProcessService.Exec:output_type -> glovebox.guest.v1.ExecResponse
-	20, // 53: glovebox.guest.v1.ProcessService.Start:output_type -> glovebox.guest.v1.StartResponse
-	22, // 54: glovebox.guest.v1.ProcessService.List:output_type -> glovebox.guest.v1.ListResponse
-	24, // 55: glovebox.guest.v1.ProcessService.Get:output_type -> glovebox.guest.v1.GetResponse
-	27, // 56: glovebox.guest.v1.ProcessService.Output:output_type -> glovebox.guest.v1.OutputResponse
-	29, // 57: glovebox.guest.v1.ProcessService.WriteStdin:output_type -> glovebox.guest.v1.WriteStdinResponse
-	31, // 58: glovebox.guest.v1.ProcessService.Resize:output_type -> glovebox.guest.v1.ResizeResponse
-	33, // 59: glovebox.guest.v1.ProcessService.Signal:output_type -> glovebox.guest.v1.SignalResponse
-	35, // 60: glovebox.guest.v1.ProcessService.Wait:output_type -> glovebox.guest.v1.WaitResponse
-	38, // 61: glovebox.guest.v1.FileService.Stat:output_type -> glovebox.guest.v1.StatResponse
-	40, // 62: glovebox.guest.v1.FileService.ListDir:output_type -> glovebox.guest.v1.ListDirResponse
-	42, // 63: glovebox.guest.v1.FileService.MakeDir:output_type -> glovebox.guest.v1.MakeDirResponse
-	44, // 64: glovebox.guest.v1.FileService.Move:output_type -> glovebox.guest.v1.MoveResponse
-	46, // 65: glovebox.guest.v1.FileService.Remove:output_type -> glovebox.guest.v1.RemoveResponse
-	48, // 66: glovebox.guest.v1.FileService.Watch:output_type -> glovebox.guest.v1.WatchResponse
-	48, // [48:67] is the sub-list for method output_type
-	29, // [29:48] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	25, // 20: glovebox.guest.v1.AcknowledgeRequest.cursor:type_name -> glovebox.guest.v1.Cursor
+	14, // 21: glovebox.guest.v1.ResizeRequest.size:type_name -> glovebox.guest.v1.TerminalSize
+	15, // 22: glovebox.guest.v1.WaitResponse.process:type_name -> glovebox.guest.v1.Process
+	1,  // 23: glovebox.guest.v1.FileInfo.type:type_name -> glovebox.guest.v1.FileInfo.Type
+	53, // 24: glovebox.guest.v1.FileInfo.modified_at:type_name -> google.protobuf.Timestamp
+	38, // 25: glovebox.guest.v1.StatResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	38, // 26: glovebox.guest.v1.ListDirResponse.entries:type_name -> glovebox.guest.v1.FileInfo
+	38, // 27: glovebox.guest.v1.MakeDirResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	38, // 28: glovebox.guest.v1.MoveResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	2,  // 29: glovebox.guest.v1.WatchResponse.kind:type_name -> glovebox.guest.v1.WatchResponse.Kind
+	3,  // 30: glovebox.guest.v1.ControlService.Ping:input_type -> glovebox.guest.v1.PingRequest
+	5,  // 31: glovebox.guest.v1.ControlService.Configure:input_type -> glovebox.guest.v1.ConfigureRequest
+	8,  // 32: glovebox.guest.v1.ControlService.Quiesce:input_type -> glovebox.guest.v1.QuiesceRequest
+	10, // 33: glovebox.guest.v1.ControlService.Measure:input_type -> glovebox.guest.v1.MeasureRequest
+	16, // 34: glovebox.guest.v1.ProcessService.Exec:input_type -> glovebox.guest.v1.ExecRequest
+	19, // 35: glovebox.guest.v1.ProcessService.Start:input_type -> glovebox.guest.v1.StartRequest
+	21, // 36: glovebox.guest.v1.ProcessService.List:input_type -> glovebox.guest.v1.ListRequest
+	23, // 37: glovebox.guest.v1.ProcessService.Get:input_type -> glovebox.guest.v1.GetRequest
+	26, // 38: glovebox.guest.v1.ProcessService.Output:input_type -> glovebox.guest.v1.OutputRequest
+	28, // 39: glovebox.guest.v1.ProcessService.Acknowledge:input_type -> glovebox.guest.v1.AcknowledgeRequest
+	30, // 40: glovebox.guest.v1.ProcessService.WriteStdin:input_type -> glovebox.guest.v1.WriteStdinRequest
+	32, // 41: glovebox.guest.v1.ProcessService.Resize:input_type -> glovebox.guest.v1.ResizeRequest
+	34, // 42: glovebox.guest.v1.ProcessService.Signal:input_type -> glovebox.guest.v1.SignalRequest
+	36, // 43: glovebox.guest.v1.ProcessService.Wait:input_type -> glovebox.guest.v1.WaitRequest
+	39, // 44: glovebox.guest.v1.FileService.Stat:input_type -> glovebox.guest.v1.StatRequest
+	41, // 45: glovebox.guest.v1.FileService.ListDir:input_type -> glovebox.guest.v1.ListDirRequest
+	43, // 46: glovebox.guest.v1.FileService.MakeDir:input_type -> glovebox.guest.v1.MakeDirRequest
+	45, // 47: glovebox.guest.v1.FileService.Move:input_type -> glovebox.guest.v1.MoveRequest
+	47, // 48: glovebox.guest.v1.FileService.Remove:input_type -> glovebox.guest.v1.RemoveRequest
+	49, // 49: glovebox.guest.v1.FileService.Watch:input_type -> glovebox.guest.v1.WatchRequest
+	4,  // 50: glovebox.guest.v1.ControlService.Ping:output_type -> glovebox.guest.v1.PingResponse
+	7,  // 51: glovebox.guest.v1.ControlService.Configure:output_type -> glovebox.guest.v1.ConfigureResponse
+	9,  // 52: glovebox.guest.v1.ControlService.Quiesce:output_type -> glovebox.guest.v1.QuiesceResponse
+	11, // 53: glovebox.guest.v1.ControlService.Measure:output_type -> glovebox.guest.v1.MeasureResponse
+	17, // 54: glovebox.guest.v1.ProcessService.Exec:output_type -> glovebox.guest.v1.ExecResponse
+	20, // 55: glovebox.guest.v1.ProcessService.Start:output_type -> glovebox.guest.v1.StartResponse
+	22, // 56: glovebox.guest.v1.ProcessService.List:output_type -> glovebox.guest.v1.ListResponse
+	24, // 57: glovebox.guest.v1.ProcessService.Get:output_type -> glovebox.guest.v1.GetResponse
+	27, // 58: glovebox.guest.v1.ProcessService.Output:output_type -> glovebox.guest.v1.OutputResponse
+	29, // 59: glovebox.guest.v1.ProcessService.Acknowledge:output_type -> glovebox.guest.v1.AcknowledgeResponse
+	31, // 60: glovebox.guest.v1.ProcessService.WriteStdin:output_type -> glovebox.guest.v1.WriteStdinResponse
+	33, // 61: glovebox.guest.v1.ProcessService.Resize:output_type -> glovebox.guest.v1.ResizeResponse
+	35, // 62: glovebox.guest.v1.ProcessService.Signal:output_type -> glovebox.guest.v1.SignalResponse
+	37, // 63: glovebox.guest.v1.ProcessService.Wait:output_type -> glovebox.guest.v1.WaitResponse
+	40, // 64: glovebox.guest.v1.FileService.Stat:output_type -> glovebox.guest.v1.StatResponse
+	42, // 65: glovebox.guest.v1.FileService.ListDir:output_type -> glovebox.guest.v1.ListDirResponse
+	44, // 66: glovebox.guest.v1.FileService.MakeDir:output_type -> glovebox.guest.v1.MakeDirResponse
+	46, // 67: glovebox.guest.v1.FileService.Move:output_type -> glovebox.guest.v1.MoveResponse
+	48, // 68: glovebox.guest.v1.FileService.Remove:output_type -> glovebox.guest.v1.RemoveResponse
+	50, // 69: glovebox.guest.v1.FileService.Watch:output_type -> glovebox.guest.v1.WatchResponse
+	50, // [50:70] is the sub-list for method output_type
+	30, // [30:50] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_guest_v1_guest_proto_init() }
@@ -3308,15 +3434,16 @@ func file_glovebox_guest_v1_guest_proto_init() {
 		(*OutputResponse_LostBytes)(nil),
 		(*OutputResponse_Rewound)(nil),
 		(*OutputResponse_Exit)(nil),
+		(*OutputResponse_Acknowledge)(nil),
 	}
-	file_glovebox_guest_v1_guest_proto_msgTypes[38].OneofWrappers = []any{}
+	file_glovebox_guest_v1_guest_proto_msgTypes[40].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_guest_v1_guest_proto_rawDesc), len(file_glovebox_guest_v1_guest_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   48,
+			NumMessages:   50,
 			NumExtensions: 0,
 			NumServices:   3,
 		},
