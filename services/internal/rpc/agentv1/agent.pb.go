@@ -88,7 +88,9 @@ type Problem struct {
 	Code   string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
 	Detail string                 `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
 	// With quota_exceeded, what the pause would have stored.
-	NeededBytes   uint64 `protobuf:"varint,3,opt,name=needed_bytes,json=neededBytes,proto3" json:"needed_bytes,omitempty"`
+	NeededBytes uint64 `protobuf:"varint,3,opt,name=needed_bytes,json=neededBytes,proto3" json:"needed_bytes,omitempty"`
+	// The template is at fault, so the start would fail on any host.
+	OwnFault      bool `protobuf:"varint,4,opt,name=own_fault,json=ownFault,proto3" json:"own_fault,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -142,6 +144,13 @@ func (x *Problem) GetNeededBytes() uint64 {
 		return x.NeededBytes
 	}
 	return 0
+}
+
+func (x *Problem) GetOwnFault() bool {
+	if x != nil {
+		return x.OwnFault
+	}
+	return false
 }
 
 type Status struct {
@@ -579,7 +588,9 @@ type ResumeRequest struct {
 	// The sandbox's, if it has one. A host that lacks that state, or holds an earlier one, fetches it.
 	StoredKey string `protobuf:"bytes,5,opt,name=stored_key,json=storedKey,proto3" json:"stored_key,omitempty"`
 	// Needed with a stored key. Its policy is ignored.
-	Spec          *Spec `protobuf:"bytes,6,opt,name=spec,proto3" json:"spec,omitempty"`
+	Spec *Spec `protobuf:"bytes,6,opt,name=spec,proto3" json:"spec,omitempty"`
+	// Only take the sandbox over, and answer paused. It is fetched when something needs it.
+	StayPaused    bool `protobuf:"varint,7,opt,name=stay_paused,json=stayPaused,proto3" json:"stay_paused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -654,6 +665,13 @@ func (x *ResumeRequest) GetSpec() *Spec {
 		return x.Spec
 	}
 	return nil
+}
+
+func (x *ResumeRequest) GetStayPaused() bool {
+	if x != nil {
+		return x.StayPaused
+	}
+	return false
 }
 
 type RollbackRequest struct {
@@ -1569,11 +1587,12 @@ var File_glovebox_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x1dglovebox/agent/v1/agent.proto\x12\x11glovebox.agent.v1\x1a\x1eglovebox/agent/v1/policy.proto\x1a\x1dglovebox/guest/v1/guest.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"X\n" +
+	"\x1dglovebox/agent/v1/agent.proto\x12\x11glovebox.agent.v1\x1a\x1eglovebox/agent/v1/policy.proto\x1a\x1dglovebox/guest/v1/guest.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"u\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12!\n" +
-	"\fneeded_bytes\x18\x03 \x01(\x04R\vneededBytes\"\xd3\x01\n" +
+	"\fneeded_bytes\x18\x03 \x01(\x04R\vneededBytes\x12\x1b\n" +
+	"\town_fault\x18\x04 \x01(\bR\bownFault\"\xd3\x01\n" +
 	"\x06Status\x12.\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x18.glovebox.agent.v1.StateR\x05state\x124\n" +
 	"\aproblem\x18\x02 \x01(\v2\x1a.glovebox.agent.v1.ProblemR\aproblem\x12!\n" +
@@ -1613,7 +1632,7 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1b\n" +
 	"\tdisk_only\x18\x03 \x01(\bR\bdiskOnly\x12\x1d\n" +
 	"\n" +
-	"room_bytes\x18\x04 \x01(\x04R\troomBytes\"\xe0\x01\n" +
+	"room_bytes\x18\x04 \x01(\x04R\troomBytes\"\x81\x02\n" +
 	"\rResumeRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
@@ -1622,7 +1641,9 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\x06policy\x18\x04 \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\x12\x1d\n" +
 	"\n" +
 	"stored_key\x18\x05 \x01(\tR\tstoredKey\x12+\n" +
-	"\x04spec\x18\x06 \x01(\v2\x17.glovebox.agent.v1.SpecR\x04spec\"\xd6\x01\n" +
+	"\x04spec\x18\x06 \x01(\v2\x17.glovebox.agent.v1.SpecR\x04spec\x12\x1f\n" +
+	"\vstay_paused\x18\a \x01(\bR\n" +
+	"stayPaused\"\xd6\x01\n" +
 	"\x0fRollbackRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
