@@ -24,14 +24,18 @@ generate: go
 	@scripts/install-tools.sh oapi-codegen protoc-gen-connect-go protoc-gen-go sqlc
 	scripts/generate-rpc.sh
 	go generate $(PACKAGES)
+	@scripts/install-python.sh sdk
+	.tools/python/sdk/bin/python -B sdk/python/codegen/generate.py
 
 lint: go
 	@scripts/install-tools.sh golangci-lint
 	golangci-lint run --allow-parallel-runners $(PACKAGES)
+	scripts/lint-python.sh
 
 # No more than two packages at a time, since several of them boot machines. Only the test binaries run as root.
 test: build
 	@scripts/install-packages.sh $(TEST_PACKAGES)
+	@scripts/install-python.sh sdk
 	go test -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
 
 test-kvm: build

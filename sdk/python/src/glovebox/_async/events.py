@@ -1,0 +1,96 @@
+"""Reads streams of events, and picks them up where they broke."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .. import api, models
+from .._retries import backoff
+from .._routes import Events
+from ..errors import APIError, ConnectionFailed, Forbidden, Interrupted, SandboxPaused, Unavailable
+from . import runtime
+
+if TYPE_CHECKING:
+    from .transport import AsyncTransport
+
+T = TypeVar("T")
+
+# The server sends a keepalive every 15 seconds.
+_SILENCE_SECONDS = 60
+_LAST_EVENTS = ("exit", "end")
+_RUNNING_OR_ENDED = ("running", "deleted", "failed")
+
+
+async def follow(transport: AsyncTransport, route: Events[T]) -> AsyncGenerator[T, None]:
+    route = route.keyed()
+    response = await transport.send(route, _SILENCE_SECONDS, stream=True)
+    failures = 0
+    while True:
+        try:
+            async with aclosing(_parse(transport.chunks(response))) as events:
+                async for event in events:
+                    if event["type"] == "error":
+                        raise APIError.of(models.Problem(event["error"]))
+                    failures = 0
+                    if event.get("cursor") and "cursor" in route.query:
+                        route = replace(route, query={**route.query, "cursor": event["cursor"]})
+                    if event["type"] != "keepalive":
+                        yield route.read(event)
+                    if event["type"] in _LAST_EVENTS:
+                        return
+            if route.query.get("follow") is False:
+                return
+            raise ConnectionFailed("the stream ended before its last event")
+        except (ConnectionFailed, Interrupted, Unavailable, SandboxPaused) as error:
+            if "cursor" not in route.query or failures >= transport.max_retries:
+                raise
+            # Without a cursor, a sandbox that went back in time would run the code again.
+            if isinstance(error, Interrupted) and route.method == "POST" and not route.query["cursor"]:
+                raise
+            paused = isinstance(error, SandboxPaused)
+            failures += not paused
+
+        await runtime.sleep(backoff(max(failures - 1, 0)))
+        while True:
+            if paused:
+                await _await_resume(transport, str(route.places["sandbox"]))
+            try:
+                response = await transport.send(route, _SILENCE_SECONDS, stream=True)
+                break
+            except SandboxPaused:
+                paused = True
+
+
+async def _await_resume(transport: AsyncTransport, sandbox: str) -> None:
+    """Watches the sandbox's state, since asking for its output would wake one that has `auto_resume`."""
+    delay = 0.1
+    while True:
+        await runtime.sleep(delay)
+        delay = min(2 * delay, 2)
+        try:
+            answer = await transport.send(api.get_sandbox(sandbox), _SILENCE_SECONDS)
+        except Forbidden:
+            # Without `sandboxes:read`, all that is left is to ask for the output now and then.
+            await runtime.sleep(1)
+            return
+        if answer.json()["state"] in _RUNNING_OR_ENDED:
+            return
+
+
+async def _parse(chunks: AsyncGenerator[bytes, None]) -> AsyncGenerator[dict[str, Any], None]:
+    # httpx's own lines also end at characters that JSON leaves unescaped, such as U+0085.
+    unfinished = bytearray()
+    async with aclosing(chunks):
+        async for chunk in chunks:
+            *lines, rest = chunk.split(b"\n")
+            for line in lines:
+                unfinished += line
+                yield json.loads(unfinished)
+                unfinished.clear()
+            unfinished += rest
+    if unfinished:
+        raise ConnectionFailed("the stream ended within an event")

@@ -1,0 +1,29 @@
+"""A tenant's snapshots."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator
+from typing import TYPE_CHECKING
+
+from .. import api, models
+
+if TYPE_CHECKING:
+    from .client import AsyncClient
+
+
+class AsyncSnapshots:
+    """Saved states. A sandbox's `snapshot` takes one, and `create(snapshot=id)` starts a sandbox from it."""
+
+    def __init__(self, client: AsyncClient) -> None:
+        self._client = client
+
+    def list(self, *, sandbox: str | None = None, name: str | None = None) -> AsyncGenerator[models.Snapshot, None]:
+        """Yields snapshots, newest first."""
+        return self._client.items(api.list_snapshots(sandbox=sandbox, name=name))
+
+    async def get(self, id: str) -> models.Snapshot:
+        return await self._client.call(api.get_snapshot(id))
+
+    async def delete(self, id: str) -> None:
+        """Deletes a snapshot. What was made from it is not affected."""
+        await self._client.call(api.delete_snapshot(id))

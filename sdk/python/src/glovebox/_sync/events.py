@@ -1,0 +1,97 @@
+# Generated from _async/events.py by `make generate`. DO NOT EDIT.
+"""Reads streams of events, and picks them up where they broke."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .. import api, models
+from .._retries import backoff
+from .._routes import Events
+from ..errors import APIError, ConnectionFailed, Forbidden, Interrupted, SandboxPaused, Unavailable
+from . import runtime
+
+if TYPE_CHECKING:
+    from .transport import Transport
+
+T = TypeVar("T")
+
+# The server sends a keepalive every 15 seconds.
+_SILENCE_SECONDS = 60
+_LAST_EVENTS = ("exit", "end")
+_RUNNING_OR_ENDED = ("running", "deleted", "failed")
+
+
+def follow(transport: Transport, route: Events[T]) -> Generator[T, None]:
+    route = route.keyed()
+    response = transport.send(route, _SILENCE_SECONDS, stream=True)
+    failures = 0
+    while True:
+        try:
+            with closing(_parse(transport.chunks(response))) as events:
+                for event in events:
+                    if event["type"] == "error":
+                        raise APIError.of(models.Problem(event["error"]))
+                    failures = 0
+                    if event.get("cursor") and "cursor" in route.query:
+                        route = replace(route, query={**route.query, "cursor": event["cursor"]})
+                    if event["type"] != "keepalive":
+                        yield route.read(event)
+                    if event["type"] in _LAST_EVENTS:
+                        return
+            if route.query.get("follow") is False:
+                return
+            raise ConnectionFailed("the stream ended before its last event")
+        except (ConnectionFailed, Interrupted, Unavailable, SandboxPaused) as error:
+            if "cursor" not in route.query or failures >= transport.max_retries:
+                raise
+            # Without a cursor, a sandbox that went back in time would run the code again.
+            if isinstance(error, Interrupted) and route.method == "POST" and not route.query["cursor"]:
+                raise
+            paused = isinstance(error, SandboxPaused)
+            failures += not paused
+
+        runtime.sleep(backoff(max(failures - 1, 0)))
+        while True:
+            if paused:
+                _await_resume(transport, str(route.places["sandbox"]))
+            try:
+                response = transport.send(route, _SILENCE_SECONDS, stream=True)
+                break
+            except SandboxPaused:
+                paused = True
+
+
+def _await_resume(transport: Transport, sandbox: str) -> None:
+    """Watches the sandbox's state, since asking for its output would wake one that has `auto_resume`."""
+    delay = 0.1
+    while True:
+        runtime.sleep(delay)
+        delay = min(2 * delay, 2)
+        try:
+            answer = transport.send(api.get_sandbox(sandbox), _SILENCE_SECONDS)
+        except Forbidden:
+            # Without `sandboxes:read`, all that is left is to ask for the output now and then.
+            runtime.sleep(1)
+            return
+        if answer.json()["state"] in _RUNNING_OR_ENDED:
+            return
+
+
+def _parse(chunks: Generator[bytes, None]) -> Generator[dict[str, Any], None]:
+    # httpx's own lines also end at characters that JSON leaves unescaped, such as U+0085.
+    unfinished = bytearray()
+    with closing(chunks):
+        for chunk in chunks:
+            *lines, rest = chunk.split(b"\n")
+            for line in lines:
+                unfinished += line
+                yield json.loads(unfinished)
+                unfinished.clear()
+            unfinished += rest
+    if unfinished:
+        raise ConnectionFailed("the stream ended within an event")

@@ -1,0 +1,169 @@
+# Generated from _async/files.py by `make generate`. DO NOT EDIT.
+"""A sandbox's files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path, PurePath
+from typing import IO, TYPE_CHECKING
+
+from .. import api, models
+from .._routes import Content, given
+from ..errors import ConnectionFailed, FileChanged, FileNotFound, InvalidRange
+from . import runtime
+
+if TYPE_CHECKING:
+    from .client import Client
+
+LocalPath = str | os.PathLike[str]
+SandboxPath = str | PurePath
+Names = list[str]
+
+
+class Files:
+    """The files of a sandbox. A relative path starts at its working directory, and `~` is the account's home."""
+
+    def __init__(self, client: Client, sandbox: str, user: str | None = None) -> None:
+        self._client = client
+        self._sandbox = sandbox
+        self._user = user
+
+    def as_user(self, user: str) -> Files:
+        """Returns the same files, with another account's permissions."""
+        return Files(self._client, self._sandbox, user)
+
+    def read(self, path: SandboxPath) -> bytes:
+        return self._client.read(api.download_file(self._sandbox, path=_text(path), user=self._user))
+
+    def read_text(self, path: SandboxPath, encoding: str = "utf-8-sig") -> str:
+        return (self.read(path)).decode(encoding)
+
+    def write(self, path: SandboxPath, data: str | Content, *, mode: int | None = None) -> None:
+        """Replaces a file atomically, and makes missing parents. An open file or an iterable of bytes is streamed."""
+        content = data.encode() if isinstance(data, str) else data
+        route = api.upload_file(self._sandbox, content, path=_text(path), user=self._user, mode=_octal(mode))
+        self._client.call(route)
+
+    def stream(self, path: SandboxPath) -> Generator[bytes, None]:
+        """Yields a file's bytes. After a broken connection it goes on where it was, or raises `FileChanged`."""
+        before = self.stat(path)
+        offset = 0
+        while True:
+            start = offset
+            rest = f"bytes={start}-" if start else None
+            route = api.download_file(self._sandbox, path=_text(path), user=self._user, range=rest)
+            try:
+                with closing(self._client.chunks(route)) as chunks:
+                    for chunk in chunks:
+                        # Only once the file is open again can its description vouch for what is being read.
+                        if start and offset == start and self.stat(path) != before:
+                            raise FileChanged(f"{_text(path)} changed while its download was broken off")
+                        offset += len(chunk)
+                        yield chunk
+                return
+            except InvalidRange as error:
+                raise FileChanged(f"{_text(path)} shrank while its download was broken off") from error
+            except ConnectionFailed:
+                # A link's description says nothing of its target.
+                if offset == start or offset >= before.size_bytes or before.type != "file":
+                    raise
+
+    def upload(self, local: LocalPath, path: SandboxPath) -> None:
+        """Copies a file of this machine, with its permissions, to `path`."""
+        with runtime.blocking(lambda: Path(local).open("rb")) as file:
+            self.write(path, file, mode=os.fstat(file.fileno()).st_mode & 0o777)
+
+    def download(self, path: SandboxPath, local: LocalPath) -> None:
+        """Copies a file to this machine. `local` is replaced only once all of it has come."""
+        partial = Path(local).with_name(f".glovebox-{os.urandom(8).hex()}")
+        try:
+            with runtime.blocking(lambda: partial.open("xb")) as file:
+                _save(self.stream(path), file)
+            runtime.blocking(partial.replace, local)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def upload_dir(self, local: LocalPath, path: SandboxPath) -> None:
+        """Copies the contents of a folder of this machine into the folder `path`."""
+        with packed(local) as archive:
+            self._client.call(api.upload_archive(self._sandbox, archive, path=_text(path), user=self._user))
+
+    def download_dir(self, path: SandboxPath, local: LocalPath) -> Names:
+        """Copies a folder's contents into the folder `local`, and never outside it.
+
+        Returns the names of what was left out: special files, and links that lead out of the folder.
+        """
+        from tempfile import TemporaryFile
+
+        from .._archives import unpack
+
+        with TemporaryFile() as archive:
+            route = api.download_archive(self._sandbox, path=_text(path), user=self._user)
+            _save(self._client.chunks(route), archive)
+            return runtime.blocking(unpack, archive, Path(local))
+
+    def list(self, path: SandboxPath = ".") -> Generator[models.FileInfo, None]:
+        """Yields a directory's entries, in the order of their names."""
+        return self._client.items(api.list_files(self._sandbox, path=_text(path), user=self._user, limit=1000))
+
+    def stat(self, path: SandboxPath) -> models.FileInfo:
+        """Describes a file. A symbolic link is not followed."""
+        return self._client.call(api.stat_file(self._sandbox, path=_text(path), user=self._user))
+
+    def exists(self, path: SandboxPath) -> bool:
+        try:
+            self.stat(path)
+        except FileNotFound:
+            return False
+        return True
+
+    def mkdir(self, path: SandboxPath, *, mode: int | None = None) -> models.FileInfo:
+        """Makes a directory and its missing parents, unless it exists."""
+        body = given(path=_text(path), mode=_octal(mode), user=self._user)
+        return self._client.call(api.make_directory(self._sandbox, body))
+
+    def move(self, source: SandboxPath, destination: SandboxPath, *, overwrite: bool = False) -> models.FileInfo:
+        body = given(source=_text(source), destination=_text(destination), overwrite=overwrite, user=self._user)
+        return self._client.call(api.move_file(self._sandbox, body))
+
+    def remove(self, path: SandboxPath, *, recursive: bool = False) -> None:
+        self._client.call(api.remove_file(self._sandbox, path=_text(path), user=self._user, recursive=recursive))
+
+    @contextmanager
+    def watch(self, path: SandboxPath, *, recursive: bool = False) -> Iterator[Iterator[models.WatchEvent]]:
+        """Gives the changes to a directory from the start of the block on.
+
+        Changes are not kept, so after an `overflow` event or an error, list the directory again.
+        """
+        route = api.watch_files(self._sandbox, path=_text(path), user=self._user, recursive=recursive)
+        with closing(self._client.events(route)) as events:
+            next(events)  # It says that the watch is ready.
+            yield events
+
+
+@contextmanager
+def packed(folder: LocalPath) -> Iterator[IO[bytes]]:
+    """Gives a folder as a tar in a temporary file, which can be sent again and takes no memory."""
+    from tempfile import TemporaryFile
+
+    from .._archives import pack
+
+    with TemporaryFile() as archive:
+        runtime.blocking(pack, Path(folder), archive)
+        yield archive
+
+
+def _save(chunks: Generator[bytes, None], file: IO[bytes]) -> None:
+    with closing(chunks):
+        for chunk in chunks:
+            runtime.blocking(file.write, chunk)
+
+
+def _text(path: SandboxPath) -> str:
+    return path.as_posix() if isinstance(path, PurePath) else path
+
+
+def _octal(mode: int | None) -> str | None:
+    return None if mode is None else f"{mode:04o}"

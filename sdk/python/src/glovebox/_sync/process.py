@@ -1,0 +1,90 @@
+# Generated from _async/process.py by `make generate`. DO NOT EDIT.
+"""A background process."""
+
+from __future__ import annotations
+
+import base64
+import math
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import TYPE_CHECKING, AnyStr
+
+from .. import api, models
+from .._results import Output
+from ..errors import WaitTimedOut
+
+if TYPE_CHECKING:
+    from .client import Client
+
+_WRITE_BYTES = 1 << 20
+_WAIT_SECONDS = 60
+
+
+class Process:
+    """A process or a terminal in a sandbox. It lives on whether or not anyone reads it."""
+
+    def __init__(self, client: Client, sandbox: str, info: models.Process) -> None:
+        self._client = client
+        self._sandbox = sandbox
+        self.id = info.id
+        self.info = info
+        """The process as it was last seen."""
+
+    def refresh(self) -> models.Process:
+        self.info = self._client.call(api.get_process(self._sandbox, self.id))
+        return self.info
+
+    def output(self, *, cursor: str | None = None, follow: bool = True) -> Generator[Output[str], None]:
+        """Yields the output as text, from its start or from `cursor`, until the process ends.
+
+        A broken connection or a pause loses and repeats nothing: the output goes on once it can. With `follow=False`
+        it stops at the end of what there is so far.
+        """
+        return self._output("utf-8", str, cursor, follow)
+
+    def output_bytes(self, *, cursor: str | None = None, follow: bool = True) -> Generator[Output[bytes], None]:
+        """Is `output` with every byte kept."""
+        return self._output("base64", base64.b64decode, cursor, follow)
+
+    def _output(
+        self, encoding: models.Encoding, decode: Callable[[str], AnyStr], cursor: str | None, follow: bool
+    ) -> Generator[Output[AnyStr], None]:
+        route = api.stream_output(self._sandbox, self.id, cursor=cursor, follow=follow, encoding=encoding)
+        with closing(self._client.events(route)) as events:
+            for event in events:
+                data = decode(event.data or "") if event.type in ("stdout", "stderr") else decode("")
+                yield Output(event.type, data, event.cursor, event.lost_bytes or 0, event.exit)
+
+    def write(self, data: str | bytes) -> None:
+        """Writes to the input of a terminal, or of a process with `open_stdin`. A write is never sent twice."""
+        data = data.encode() if isinstance(data, str) else data
+        for start in range(0, len(data), _WRITE_BYTES):
+            piece = base64.b64encode(data[start : start + _WRITE_BYTES]).decode()
+            self._client.call(api.write_stdin(self._sandbox, self.id, {"data": piece, "encoding": "base64"}))
+
+    def close_stdin(self) -> None:
+        self._client.call(api.write_stdin(self._sandbox, self.id, {"close": True}))
+
+    def signal(self, signal: models.SignalRequestSignal = "SIGTERM") -> None:
+        """Signals the process's group."""
+        self._client.call(api.signal_process(self._sandbox, self.id, {"signal": signal}))
+
+    def kill(self) -> None:
+        """Kills the process and all its descendants."""
+        self.signal("SIGKILL")
+
+    def wait(self, timeout_seconds: float = math.inf) -> models.Exit:
+        """Returns how the process ended. If the time runs out first, it raises `WaitTimedOut` and kills nothing."""
+        deadline = time.monotonic() + timeout_seconds
+        while True:
+            seconds = math.ceil(max(1, min(deadline - time.monotonic(), _WAIT_SECONDS)))
+            route = api.wait_for_process(self._sandbox, self.id, {"timeout_seconds": seconds})
+            self.info = self._client.call(route, wait_seconds=seconds)
+            if self.info.exit:
+                return self.info.exit
+            if time.monotonic() >= deadline:
+                raise WaitTimedOut(f"process {self.id} is still running after {timeout_seconds} s")
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.id}>"

@@ -1,0 +1,22 @@
+"""What differs between the two halves. Unlike the rest of this one, it is written by hand."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def sleep(seconds: float) -> None:
+    time.sleep(seconds)
+
+
+def blocking(function: Callable[..., T], *arguments: object) -> T:
+    """Calls a function that waits for the disk."""
+    return function(*arguments)
+
+
+def connection_scope() -> object:
+    """Returns what connections cannot be used outside of."""
+    return os.getpid()
