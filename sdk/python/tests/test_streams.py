@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from glovebox import Client, Sandbox, errors
-from proxy import Answer, cut_after
+from proxy import Answer, cut_after, drop, problem
 from support import PATIENCE, eventually, text
 
 # Writes each byte by itself, so that characters are split. U+0085 and U+2028 end a line for Python, but not for JSON.
@@ -17,6 +17,8 @@ for n in range(12):
         time.sleep(0.002)
 """
 TRICKLED = "".join(f"{n}{LINE}" for n in range(12))
+# More than a process's buffer holds.
+FLOOD = 6 << 20
 
 
 @pytest.mark.parametrize("binary", [False, True])
@@ -33,6 +35,23 @@ def test_a_stream_that_keeps_breaking_loses_and_repeats_nothing(proxy, remote, w
     assert (b"".join(step.data for step in steps).decode() if binary else text(steps)) == TRICKLED
     assert steps[-1].exit.exit_code == 0
     assert len(proxy.seen("/output")) > 1
+
+
+def test_output_that_outruns_its_reader_is_reported_lost(shared):
+    process = shared.start(f"head -c {FLOOD} /dev/zero")
+    process.wait()
+    steps = list(process.output_bytes())
+    assert steps[0].type == "lost"
+    assert sum(step.lost_bytes + len(step.data) for step in steps) == FLOOD
+
+
+def test_a_process_that_waits_for_its_reader_loses_nothing(proxy, remote, waits):
+    process = remote.start(f"head -c {FLOOD} /dev/zero", wait_for_reader=True)
+    with pytest.raises(errors.WaitTimedOut):
+        process.wait(1)
+    proxy.plan("/acknowledged", drop, problem(409, "sandbox_paused"))
+    steps = list(process.output_bytes())
+    assert ({step.type for step in steps}, sum(len(step.data) for step in steps)) == ({"stdout", "exit"}, FLOOD)
 
 
 def test_a_cursor_holds_the_half_of_a_character(shared):

@@ -36,24 +36,29 @@ def follow(transport: Transport, route: Events[T]) -> Generator[T, None]:
                 for event in events:
                     if event["type"] == "error":
                         raise APIError.of(models.Problem(event["error"]))
-                    failures = 0
                     if event.get("cursor") and "cursor" in route.query:
                         route = replace(route, query={**route.query, "cursor": event["cursor"]})
-                    if event["type"] != "keepalive":
+                    if event["type"] == "acknowledge":
+                        # If this fails, the stream asks again once it has been picked up.
+                        sandbox, process = str(route.places["sandbox"]), str(route.places["process"])
+                        acknowledgement = api.acknowledge_output(sandbox, process, {"cursor": event["cursor"]})
+                        transport.send(acknowledgement, _SILENCE_SECONDS)
+                    elif event["type"] != "keepalive":
                         yield route.read(event)
                     if event["type"] in _LAST_EVENTS:
                         return
+                    failures = 0
             if route.query.get("follow") is False:
                 return
             raise ConnectionFailed("the stream ended before its last event")
         except (ConnectionFailed, Interrupted, Unavailable, SandboxPaused) as error:
-            if "cursor" not in route.query or failures >= transport.max_retries:
+            paused = isinstance(error, SandboxPaused)
+            failures += not paused
+            if "cursor" not in route.query or failures > transport.max_retries:
                 raise
             # Without a cursor, a sandbox that went back in time would run the code again.
             if isinstance(error, Interrupted) and route.method == "POST" and not route.query["cursor"]:
                 raise
-            paused = isinstance(error, SandboxPaused)
-            failures += not paused
 
         runtime.sleep(backoff(max(failures - 1, 0)))
         while True:

@@ -151,10 +151,20 @@ class Sandbox:
         user: str | None = None,
         timeout_seconds: int | None = None,
         open_stdin: bool | None = None,
+        wait_for_reader: bool | None = None,
     ) -> Process:
-        """Starts a command in the background. It has no time limit, and no input, unless it is given them."""
+        """Starts a command in the background. It has no time limit, and no input, unless it is given them.
+
+        With `wait_for_reader` it loses no output: as on a pipe, it waits whenever it is far ahead of `output`.
+        """
         body = given(
-            **_command(command), cwd=cwd, env=env, user=user, timeout_seconds=timeout_seconds, open_stdin=open_stdin
+            **_command(command),
+            cwd=cwd,
+            env=env,
+            user=user,
+            timeout_seconds=timeout_seconds,
+            open_stdin=open_stdin,
+            wait_for_reader=wait_for_reader,
         )
         return Process(self.client, self.id, self.client.call(api.start_process(self.id, body)))
 
