@@ -39,11 +39,13 @@ const DefaultKVMBootTimeout = 10 * time.Second
 type Config struct {
 	Listen string
 	// Advertise is the address at which other services reach Listen, if that differs.
-	Advertise   string
-	IdentityDir string
-	Scheduler   string
-	DatabaseURL string
-	RedisURL    string
+	Advertise  string
+	Schedulers []string
+	// IdentityDir defaults to a folder in DataDir.
+	IdentityDir              string
+	JoinToken, JoinTokenFile string
+	// These default to the schedulers' own addresses.
+	DatabaseURL, RedisURL string
 
 	DataDir     string
 	ObjectStore string
@@ -66,13 +68,11 @@ type Config struct {
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, config Config) (err error) {
-	identity, err := rpc.LoadIdentity(config.IdentityDir)
+	host, err := enter(ctx, &config)
 	if err != nil {
 		return err
 	}
-	if identity.Role != rpc.Agent || identity.HostID == "" {
-		return fmt.Errorf("the certificate in %s is not an agent's", config.IdentityDir)
-	}
+	identity := host.Identity()
 	// Neither connects yet: sandboxes are served whether or not Postgres and Redis are up.
 	pool, err := database.New(ctx, config.DatabaseURL)
 	if err != nil {
@@ -85,9 +85,9 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	defer heartbeats.Close()
 
-	clients := rpc.NewClients(identity)
+	clients := rpc.NewClients(identity, config.Schedulers...)
 	defer clients.Close()
-	scheduler, schedulerURL := clients.For(rpc.Peer{Role: rpc.Scheduler}), "https://"+config.Scheduler
+	scheduler, schedulerURL := clients.For(rpc.Peer{Role: rpc.Scheduler}), rpc.SchedulerURL
 	fleet := schedulerv1.NewFleetServiceClient(scheduler, schedulerURL, rpc.Options())
 	grants := schedulerv1.NewGrantServiceClient(scheduler, schedulerURL, rpc.Options())
 	outlet, proxy, err := openOutlet(config, schedulerv1.NewEgressServiceClient(scheduler, schedulerURL, rpc.Options()), grants)
@@ -120,7 +120,11 @@ func Run(ctx context.Context, config Config) (err error) {
 	group, serving := errgroup.WithContext(serving)
 	group.Go(func() error { return rpc.Serve(serving, listener, identity, routes(manager)) })
 	group.Go(func() error { return beat(serving, heartbeats, identity.HostID, manager) })
-	group.Go(func() error { return followPools(serving, clients, config.Scheduler, manager) })
+	group.Go(func() error { return followPools(serving, clients, manager) })
+	group.Go(func() error {
+		host.Stay(serving, config.contact())
+		return nil
+	})
 	group.Go(func() error {
 		return reconciler{manager: manager, pool: pool, fleet: fleet, grants: grants}.run(serving)
 	})

@@ -17,13 +17,13 @@ import (
 const poolSyncInterval = time.Second
 
 // followPools keeps the host's pools as the scheduler says, and as they were while it does not answer.
-func followPools(ctx context.Context, clients *rpc.Clients, scheduler string, manager *sandbox.Manager) error {
+func followPools(ctx context.Context, clients *rpc.Clients, manager *sandbox.Manager) error {
 	observations, err := observePools(manager)
 	if err != nil {
 		return err
 	}
 	defer observations.Unregister() //nolint:errcheck // The agent is ending.
-	client := schedulerv1.NewPoolServiceClient(clients.For(rpc.Peer{Role: rpc.Scheduler}), "https://"+scheduler, rpc.Options())
+	client := schedulerv1.NewPoolServiceClient(clients.For(rpc.Peer{Role: rpc.Scheduler}), rpc.SchedulerURL, rpc.Options())
 	failures := outage{what: "learn the host's pools"}
 	for {
 		failures.observe(ctx, syncPools(ctx, client, manager))

@@ -21,27 +21,18 @@ const (
 	servicesRole = "glovebox"
 )
 
-// agentUser is the agent's name in Redis and in Postgres, where the view `assignments` reads the host's id from it.
-func agentUser(hostID string) string { return "glovebox_host_" + hostID }
-
-func agentRedisUser(hostID, password string) localdb.RedisUser {
-	return localdb.RedisUser{Name: agentUser(hostID), Password: password, Rules: "~" + heartbeat.Key(hostID) + " -@all +set +ping"}
-}
-
-// gatewayRedisUser may run the rate limiter's script on that limiter's keys.
+// gatewayRedisUser may run the rate limiter's script on that limiter's keys, and read the hosts' heartbeats.
 func gatewayRedisUser(password string) localdb.RedisUser {
-	return localdb.RedisUser{Name: "glovebox_gateway", Password: password, Rules: "~rate:* -@all +eval +evalsha +time +get +set +ping"}
+	rules := "~rate:* %R~" + heartbeat.Key("*") + " -@all +eval +evalsha +time +get +mget +set +ping"
+	return localdb.RedisUser{Name: "glovebox_gateway", Password: password, Rules: rules}
 }
 
-// prepareDatabase makes whatever is missing of the roles, the database and its schema, and returns its owner's pool.
+// prepareDatabase makes whatever is missing of the role and the database, and returns its owner's pool.
 func prepareDatabase(ctx context.Context, server localdb.Postgres, s *secrets) (*pgxpool.Pool, error) {
-	agent := pgx.Identifier{agentUser(s.HostID)}.Sanitize()
 	err := executeAll(ctx, server.SuperuserURL("postgres"),
-		"CREATE ROLE "+servicesRole+" LOGIN PASSWORD "+literal(s.ServicesPassword),
-		"CREATE ROLE "+agent+" LOGIN CONNECTION LIMIT 32 PASSWORD "+literal(s.AgentPassword),
+		"CREATE ROLE "+servicesRole+" LOGIN CREATEROLE PASSWORD "+literal(s.ServicesPassword),
 		"CREATE DATABASE "+databaseName+" OWNER "+servicesRole,
 		"REVOKE ALL ON DATABASE postgres, template1, "+databaseName+" FROM PUBLIC",
-		"GRANT CONNECT ON DATABASE "+databaseName+" TO "+agent,
 	)
 	if err != nil {
 		return nil, fmt.Errorf("make the database: %w", err)
@@ -54,18 +45,7 @@ func prepareDatabase(ctx context.Context, server localdb.Postgres, s *secrets) (
 	if err != nil {
 		return nil, fmt.Errorf("close the database's schema: %w", err)
 	}
-	pool, err := database.Open(ctx, server.URL(servicesRole, s.ServicesPassword, databaseName))
-	if err != nil {
-		return nil, err
-	}
-	if err = database.Migrate(ctx, pool); err == nil {
-		_, err = pool.Exec(ctx, "GRANT SELECT ON assignments TO "+agent)
-	}
-	if err != nil {
-		pool.Close()
-		return nil, err
-	}
-	return pool, nil
+	return database.Open(ctx, server.URL(servicesRole, s.ServicesPassword, databaseName))
 }
 
 // executeAll passes over a statement that would make a role or a database that exists.

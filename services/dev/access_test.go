@@ -5,11 +5,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-redis/redis_rate/v10"
 	"github.com/jackc/pgx/v5"
@@ -19,6 +22,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/glovebox/glovebox/services/internal/heartbeat"
+	"github.com/glovebox/glovebox/services/internal/membership"
+	"github.com/glovebox/glovebox/services/internal/rpc"
 )
 
 // startDatabases runs the part of a start that needs no sandbox, and returns a function that undoes it.
@@ -36,8 +41,33 @@ func startDatabases(t *testing.T, dir string) (*stack, func()) {
 	return s, stop
 }
 
+// join does what the agent and the scheduler do, and returns the agent's URLs.
+func join(t *testing.T, s *stack) (postgresURL, redisURL string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	registrar := membership.Registrar{
+		Pool: s.pool, Redis: redisClient(t, s.redis.SuperuserURL()), RedisURL: s.redis.SuperuserURL(),
+		Authority: s.authority, Lifetime: rpc.CertificateLifetime,
+	}
+	routes, stop := registrar.Start(t.Context(), http.NotFoundHandler())
+	t.Cleanup(stop)
+	go func() {
+		assert.NoError(t, rpc.Serve(t.Context(), listener, s.authority.Identity(rpc.Peer{Role: rpc.Scheduler}, registrar.Lifetime), routes))
+	}()
+	require.NoError(t, s.openHost())
+	require.NoError(t, s.host.Enter(t.Context(), membership.Contact{
+		Schedulers: []string{listener.Addr().String()}, Token: func() (string, error) { return s.joinToken(t.Context()) },
+	}))
+	postgresURL, err = s.host.DatabaseURL("")
+	require.NoError(t, err)
+	redisURL, err = s.host.RedisURL("")
+	require.NoError(t, err)
+	return postgresURL, redisURL
+}
+
 func TestAgentHasLeastPrivilege(t *testing.T) {
 	s, _ := startDatabases(t, t.TempDir())
+	postgresURL, redisURL := join(t, s)
 	ctx, hostID := t.Context(), s.secrets.HostID
 
 	t.Run("postgres", func(t *testing.T) {
@@ -52,7 +82,7 @@ func TestAgentHasLeastPrivilege(t *testing.T) {
 				SELECT $1, id, $2, '', '', 'ready', 'full', '', '', '', 1, 1, 1, '{}', '' FROM tenants`, id, host)
 			require.NoError(t, err)
 		}
-		agent, err := pgx.Connect(ctx, s.postgres.URL(agentUser(hostID), s.secrets.AgentPassword, databaseName))
+		agent, err := pgx.Connect(ctx, postgresURL)
 		require.NoError(t, err)
 		defer agent.Close(context.Background())
 		assert.Equal(t, []string{"own"}, column(t, agent, "SELECT id FROM assignments"))
@@ -68,24 +98,25 @@ func TestAgentHasLeastPrivilege(t *testing.T) {
 			assert.Equal(t, "42501", postgresCode(err), "%s: %v", statement, err)
 		}
 
-		_, err = pgx.Connect(ctx, s.postgres.URL(agentUser(hostID), s.secrets.AgentPassword, "postgres"))
+		_, err = pgx.Connect(ctx, postgresURL+"&dbname=postgres")
 		assert.Equal(t, "42501", postgresCode(err), err)
 		_, err = pgx.Connect(ctx, s.postgres.URL("postgres", "wrong", databaseName))
 		assert.Equal(t, "28P01", postgresCode(err), err)
 	})
 
 	t.Run("the gateway's redis", func(t *testing.T) {
-		user := s.redis.Users[1]
+		user := s.redis.Users[0]
 		gateway := redisClient(t, s.redis.URL(user.Name, user.Password))
 		result, err := redis_rate.NewLimiter(gateway).Allow(ctx, "tenant", redis_rate.PerSecond(1))
 		require.NoError(t, err)
 		assert.Equal(t, 1, result.Allowed)
 		assert.ErrorContains(t, gateway.Set(ctx, heartbeat.Key(hostID), "", 0).Err(), "NOPERM")
+		_, err = heartbeat.Read(ctx, gateway, []string{hostID})
+		assert.NoError(t, err)
 	})
 
 	t.Run("redis", func(t *testing.T) {
-		user := s.redis.Users[0]
-		agent := redisClient(t, s.redis.URL(user.Name, user.Password))
+		agent := redisClient(t, redisURL)
 		beat := heartbeat.Beat{AvailableMemoryMiB: 7}
 		require.NoError(t, heartbeat.Send(ctx, agent, hostID, beat))
 		beats, err := heartbeat.Read(ctx, redisClient(t, s.redis.SuperuserURL()), []string{hostID})
@@ -100,6 +131,19 @@ func TestAgentHasLeastPrivilege(t *testing.T) {
 		}
 		assert.ErrorContains(t, redisClient(t, "redis://"+s.redis.Address).Ping(ctx).Err(), "NOAUTH")
 		assert.ErrorContains(t, redisClient(t, s.redis.URL("default", rand.Text())).Ping(ctx).Err(), "WRONGPASS")
+	})
+
+	t.Run("and none once it is removed, by an owner who is no superuser", func(t *testing.T) {
+		agent, err := pgx.Connect(ctx, postgresURL)
+		require.NoError(t, err)
+		defer agent.Close(context.Background())
+		_, err = s.pool.Exec(ctx, "UPDATE host_identities SET removed_at = now()")
+		require.NoError(t, err)
+		require.Eventually(t, func() bool {
+			return agent.Ping(ctx) != nil && redisClient(t, redisURL).Ping(ctx).Err() != nil
+		}, time.Minute, pollInterval)
+		_, err = pgx.Connect(ctx, postgresURL)
+		assert.Equal(t, "28P01", postgresCode(err), err)
 	})
 }
 

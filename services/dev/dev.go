@@ -19,9 +19,13 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/glovebox/glovebox/services/internal/child"
+	"github.com/glovebox/glovebox/services/internal/imagestore"
+	"github.com/glovebox/glovebox/services/internal/keyring"
 	"github.com/glovebox/glovebox/services/internal/localdb"
+	"github.com/glovebox/glovebox/services/internal/membership"
 	"github.com/glovebox/glovebox/services/internal/reflinkfs"
 	"github.com/glovebox/glovebox/services/internal/rpc"
+	"github.com/glovebox/glovebox/services/internal/setup"
 )
 
 // baseRootfs is found beside the binary.
@@ -43,6 +47,8 @@ type stack struct {
 	supervisor supervisor
 
 	secrets      *secrets
+	host         *membership.Host
+	authority    *rpc.Authority
 	postgres     localdb.Postgres
 	redis        localdb.Redis
 	pool         *pgxpool.Pool
@@ -128,8 +134,8 @@ func (s *stack) start(ctx context.Context) error {
 	}{
 		{"Preparing " + s.folder.dir, s.prepareFolder},
 		{"Starting Postgres and Redis", s.startDatabases},
-		{"Loading the base template", func(ctx context.Context) error {
-			return seedBase(ctx, s.pool, s.folder, filepath.Join(filepath.Dir(s.executable), baseRootfs))
+		{"Loading the templates", func(ctx context.Context) error {
+			return setup.Templates(ctx, s.pool, imagestore.Store{Dir: s.folder.path(objectsDir)}, filepath.Dir(s.executable), setup.ShippedTemplates())
 		}},
 		{"Starting the scheduler, the agent and the gateway", s.startServices},
 		{"Finding out which runtimes this host can run", func(ctx context.Context) (err error) {
@@ -168,7 +174,7 @@ func (s *stack) prepareFolder(ctx context.Context) (err error) {
 	if s.secrets, err = loadSecrets(s.folder); err != nil {
 		return err
 	}
-	if err := issueIdentities(s.folder, s.secrets.HostID); err != nil {
+	if err := s.openHost(); err != nil {
 		return err
 	}
 	host, volume := s.folder.path(hostDir), s.folder.path(volumeFile)
@@ -185,7 +191,7 @@ func (s *stack) startDatabases(ctx context.Context) (err error) {
 	s.postgres = localdb.Postgres{Dir: s.folder.path(postgresDir), Address: postgresAddress, Password: s.secrets.PostgresPassword}
 	s.redis = localdb.Redis{
 		Dir: s.folder.path(redisDir), Address: redisAddress, Password: rand.Text(),
-		Users: []localdb.RedisUser{agentRedisUser(s.secrets.HostID, rand.Text()), gatewayRedisUser(rand.Text())},
+		Users: []localdb.RedisUser{gatewayRedisUser(rand.Text())},
 	}
 	if err := s.keep(ctx, program{name: "postgres", start: s.postgres.Start, stopSignal: syscall.SIGINT, patience: stopPatience}); err != nil {
 		return err
@@ -200,7 +206,10 @@ func (s *stack) startDatabases(ctx context.Context) (err error) {
 		s.pool.Close()
 		return nil
 	})
-	if err := ensureEncryptionKey(ctx, s.pool, s.folder); err != nil {
+	s.authority, err = setup.Database(ctx, s.pool, func() (*keyring.Keyring, error) {
+		return setup.EncryptionKeys(ctx, s.pool, s.folder.path(encryptionKeysFile))
+	})
+	if err != nil {
 		return err
 	}
 	return seedKeys(ctx, s.pool, s.folder, s.secrets)

@@ -19,18 +19,18 @@ const layoutVersion = "1"
 
 // What the data folder holds.
 const (
-	layoutFile    = "layout"
-	envFile       = "env"
-	secretsFile   = "secrets.json"
-	baseFile      = "base.json"
-	volumeFile    = "host.xfs"
-	hostDir       = "host"
-	objectsDir    = "objects"
-	identitiesDir = "identities"
-	postgresDir   = "postgres"
-	redisDir      = "redis"
-	logsDir       = "logs"
-	runDir        = "run"
+	layoutFile         = "layout"
+	envFile            = "env"
+	secretsFile        = "secrets.json"
+	encryptionKeysFile = "encryption-keys"
+	volumeFile         = "host.xfs"
+	hostDir            = "host"
+	objectsDir         = "objects"
+	identityDir        = "identity"
+	postgresDir        = "postgres"
+	redisDir           = "redis"
+	logsDir            = "logs"
+	runDir             = "run"
 )
 
 // folder is a data folder that this process has to itself.
@@ -81,7 +81,7 @@ func (f *folder) claim() error {
 func (f *folder) checkLayout() error {
 	version, err := os.ReadFile(f.path(layoutFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		for _, name := range []string{envFile, secretsFile, baseFile, volumeFile, hostDir, objectsDir, identitiesDir, postgresDir, redisDir, runDir} {
+		for _, name := range []string{envFile, secretsFile, volumeFile, hostDir, objectsDir, identityDir, postgresDir, redisDir, runDir} {
 			if _, err := os.Lstat(f.path(name)); err == nil {
 				return fmt.Errorf("%s is not a Glovebox data folder, yet has a %q that would be overwritten: choose another --data-dir", f.dir, name)
 			}

@@ -9,8 +9,6 @@ import (
 	"os"
 
 	"github.com/glovebox/glovebox/services/internal/durable"
-	"github.com/glovebox/glovebox/services/internal/ids"
-	"github.com/glovebox/glovebox/services/internal/rpc"
 )
 
 // secrets is what a first start makes up and later starts must know.
@@ -18,7 +16,6 @@ type secrets struct {
 	HostID           string    `json:"host_id"`
 	PostgresPassword string    `json:"postgres_password"`
 	ServicesPassword string    `json:"services_password"`
-	AgentPassword    string    `json:"agent_password"`
 	APIKey           storedKey `json:"api_key"`
 	AdminKey         storedKey `json:"admin_key"`
 }
@@ -34,13 +31,13 @@ func loadSecrets(f *folder) (*secrets, error) {
 		if _, err := os.Stat(f.path(postgresDir)); err == nil {
 			return nil, fmt.Errorf("%s is missing, and the database cannot be opened without it: restore it, or choose another --data-dir", f.path(secretsFile))
 		}
-		fresh := &secrets{HostID: ids.New(), PostgresPassword: rand.Text(), ServicesPassword: rand.Text(), AgentPassword: rand.Text()}
+		fresh := &secrets{PostgresPassword: rand.Text(), ServicesPassword: rand.Text()}
 		return fresh, fresh.save(f)
 	} else if err != nil {
 		return nil, err
 	}
 	var stored secrets
-	if json.Unmarshal(encoded, &stored) != nil || !ids.Valid(stored.HostID) {
+	if json.Unmarshal(encoded, &stored) != nil || stored.PostgresPassword == "" {
 		return nil, fmt.Errorf("%s is damaged: restore it, or choose another --data-dir", f.path(secretsFile))
 	}
 	return &stored, nil
@@ -52,18 +49,4 @@ func (s *secrets) save(f *folder) error {
 		return err
 	}
 	return durable.WriteFile(f.path(secretsFile), append(encoded, '\n'))
-}
-
-// issueIdentities gives each service a new certificate, so that none ever expires between starts.
-func issueIdentities(f *folder, hostID string) error {
-	authority, err := rpc.OpenAuthority(f.path(identitiesDir, "authority"))
-	if err != nil {
-		return err
-	}
-	for _, peer := range []rpc.Peer{{Role: rpc.Gateway}, {Role: rpc.Scheduler}, {Role: rpc.Agent, HostID: hostID}} {
-		if err := authority.Issue(f.path(identitiesDir, string(peer.Role)), peer); err != nil {
-			return fmt.Errorf("issue the %s's certificate: %w", peer.Role, err)
-		}
-	}
-	return nil
 }

@@ -2,20 +2,13 @@ package dev
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"reflect"
 
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/glovebox/glovebox/services/internal/auth"
-	"github.com/glovebox/glovebox/services/internal/durable"
-	"github.com/glovebox/glovebox/services/internal/imagestore"
-	"github.com/glovebox/glovebox/services/internal/templates"
 )
 
 const tenantName = "default"
@@ -41,54 +34,4 @@ func seedKeys(ctx context.Context, pool *pgxpool.Pool, f *folder, s *secrets) er
 		}
 	}
 	return s.save(f)
-}
-
-var baseConfig = v1.Config{
-	User:       "user",
-	WorkingDir: "/home/user",
-	Env: []string{
-		"PATH=/home/user/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-		"LANG=C.UTF-8",
-	},
-}
-
-// baseImport records the last import, so that an unchanged tar is not read again.
-type baseImport struct {
-	Size          int64  `json:"size"`
-	ModifiedNanos int64  `json:"modified_nanos"`
-	Digest        string `json:"digest"`
-}
-
-// seedBase makes the tar at rootfs the shared template `base`.
-func seedBase(ctx context.Context, pool *pgxpool.Pool, f *folder, rootfs string) error {
-	digest, err := importBase(f, rootfs)
-	if err != nil {
-		return fmt.Errorf("import the base template: %w", err)
-	}
-	return templates.Install(ctx, pool, imagestore.Store{Dir: f.path(objectsDir)}, "base", digest)
-}
-
-func importBase(f *folder, rootfs string) (string, error) {
-	info, err := os.Stat(rootfs)
-	if err != nil {
-		return "", err
-	}
-	store := imagestore.Store{Dir: f.path(objectsDir)}
-	current := baseImport{Size: info.Size(), ModifiedNanos: info.ModTime().UnixNano()}
-
-	var last baseImport
-	encoded, err := os.ReadFile(f.path(baseFile))
-	if err == nil && json.Unmarshal(encoded, &last) == nil && last.Size == current.Size && last.ModifiedNanos == current.ModifiedNanos {
-		if image, err := store.Image(last.Digest); err == nil && reflect.DeepEqual(image.Config, baseConfig) {
-			return last.Digest, nil
-		}
-	}
-
-	if current.Digest, err = store.ImportRootfs(rootfs, baseConfig); err != nil {
-		return "", err
-	}
-	if encoded, err = json.Marshal(current); err != nil {
-		return "", err
-	}
-	return current.Digest, durable.WriteFile(f.path(baseFile), encoded)
 }

@@ -33,7 +33,7 @@ const (
 // service describes a child that runs this same binary. Its secrets travel in its environment.
 func (s *stack) service(role rpc.Role, listen string, environment []string, flags ...string) program {
 	name := string(role)
-	arguments := append([]string{name, "--listen", listen, "--identity-dir", s.folder.path(identitiesDir, name), "--metrics-listen", s.metrics[role]}, flags...)
+	arguments := append([]string{name, "--listen", listen, "--metrics-listen", s.metrics[role]}, flags...)
 	// The user's shell may hold the keys of a stack, which are no business of a service.
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "GLOVEBOX_API_KEY=") || strings.HasPrefix(variable, "GLOVEBOX_ADMIN_KEY=") ||
@@ -84,13 +84,17 @@ func (s *stack) startServices(ctx context.Context) error {
 	if err := s.pool.QueryRow(ctx, "SELECT now()").Scan(&s.agentStarted); err != nil {
 		return err
 	}
-	redisUser := s.redis.Users[0]
+	token, err := s.joinToken(ctx)
+	if err != nil {
+		return err
+	}
 	agent := s.service(rpc.Agent, agentAddress,
 		[]string{
-			"GLOVEBOX_DATABASE_URL=" + s.postgres.URL(agentUser(s.secrets.HostID), s.secrets.AgentPassword, databaseName),
-			"GLOVEBOX_REDIS_URL=" + s.redis.URL(redisUser.Name, redisUser.Password),
+			"GLOVEBOX_JOIN_TOKEN=" + token,
+			"GLOVEBOX_DATABASE_URL=" + withoutUser(s.postgres.SuperuserURL(databaseName)),
+			"GLOVEBOX_REDIS_URL=" + withoutUser(s.redis.SuperuserURL()),
 		},
-		"--scheduler", schedulerAddress, "--data-dir", s.folder.path(hostDir), "--object-store", s.folder.path(objectsDir),
+		"--identity-dir", s.folder.path(identityDir), "--scheduler", schedulerAddress, "--data-dir", s.folder.path(hostDir), "--object-store", s.folder.path(objectsDir),
 		"--runtime-dir", filepath.Dir(s.executable), "--allow-emulation", "--pause-on-exit")
 	agent.patience = pausePatience
 	stopAgent, err := s.supervisor.keep(ctx, agent)
@@ -99,9 +103,9 @@ func (s *stack) startServices(ctx context.Context) error {
 	}
 	s.onStop(func() error { return s.console.stepWithStatus("Pausing sandboxes", s.pauseStatus, stopAgent) })
 
-	redisUser = s.redis.Users[1]
+	redisUser := s.redis.Users[0]
 	gateway := s.service(rpc.Gateway, s.listen, []string{database, "GLOVEBOX_REDIS_URL=" + s.redis.URL(redisUser.Name, redisUser.Password)}, "--scheduler", schedulerAddress,
-		"--object-store", s.folder.path(objectsDir))
+		"--object-store", s.folder.path(objectsDir), "--shutdown-grace", "2s")
 	if err := s.keep(ctx, gateway); err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func newFixture(t *testing.T, adjust ...func(*gateway.Config)) *fixture {
 	f.sql(`INSERT INTO hosts (id, address, vcpus, memory_mib, disk_mib, vcpu_capacity, memory_capacity_mib)
 		VALUES ($1, $2, 1, 1, 1, 1, 1)`, hostID, f.agent.address)
 
-	f.config.Ops.SchedulerAddress = f.scheduler.address
+	f.config.Ops.Schedulers, f.config.ShutdownGrace = []string{f.scheduler.address}, 2*time.Second
 	f.config.Ops.RestartPatience = patience
 	f.config.Ops.Images.Store.Dir, f.config.Builds.Workers = t.TempDir(), 0
 	f.config.Ops.Keys = keyring.Random()

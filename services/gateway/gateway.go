@@ -6,6 +6,7 @@ package gateway
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -26,7 +27,6 @@ import (
 )
 
 const (
-	shutdownGrace  = 2 * time.Second
 	maxHeaderBytes = 128 << 10
 	// maxExecOutputBytes leaves room for both streams in one message between services.
 	maxExecOutputBytes = 8 << 20
@@ -37,9 +37,14 @@ type Config struct {
 	Ops    ops.Config
 	REST   rest.Config
 	Builds builds.Config
+	TLS    TLSConfig
+	// ShutdownDelay is how long a gateway that is told to stop takes new requests, while load balancers learn of it.
+	ShutdownDelay time.Duration
+	// ShutdownGrace is how long requests then have to end.
+	ShutdownGrace time.Duration
 }
 
-// DefaultConfig returns every setting but the scheduler's address.
+// DefaultConfig returns every setting but the schedulers' addresses.
 func DefaultConfig() Config {
 	return Config{
 		Ops: ops.Config{
@@ -52,6 +57,8 @@ func DefaultConfig() Config {
 		},
 		Builds: builds.DefaultConfig(),
 		REST:   rest.Config{IdleTimeout: time.Minute, KeepAlive: 15 * time.Second},
+
+		ShutdownGrace: 25 * time.Second,
 	}
 }
 
@@ -68,10 +75,10 @@ func (c Config) check() error {
 	if oidc := c.Ops.OIDC; oidc != (ops.OIDCConfig{}) && (oidc.Issuer == "" || oidc.ClientID == "" || c.REST.PublicURL == "") {
 		return errors.New("OpenID Connect needs an issuer, a client id and the gateway's public URL")
 	}
-	if _, _, err := net.SplitHostPort(c.Ops.SchedulerAddress); err != nil {
-		return fmt.Errorf("the scheduler's address must be a host and port: %w", err)
+	if c.ShutdownDelay < 0 || c.ShutdownGrace < 0 {
+		return errors.New("the delay and the grace period of a shutdown cannot be negative")
 	}
-	return errors.Join(c.REST.Services.CheckApart(c.REST.PublicURL), c.Builds.Check(c.Ops.Images))
+	return errors.Join(rpc.CheckSchedulers(c.Ops.Schedulers), c.REST.Services.CheckApart(c.REST.PublicURL), c.Builds.Check(c.Ops.Images))
 }
 
 // Serve serves the public API on listener until ctx ends.
@@ -81,10 +88,17 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 	}
 	config.REST.PublicURL = strings.TrimSuffix(config.REST.PublicURL, "/")
 	config.Ops.OIDC.RedirectURL = config.REST.PublicURL + "/v1/sign-in/oidc/callback"
-	if config.REST.Services == (portproxy.Domain{}) && config.REST.PublicURL == "" {
+	config.REST.Stopping = ctx.Done()
+	secure, err := config.TLS.load()
+	if err != nil {
+		return err
+	}
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
+	} else if config.REST.Services == (portproxy.Domain{}) && config.REST.PublicURL == "" {
 		config.REST.Services = portproxy.LocalDomain(listener.Addr())
 	}
-	clients := rpc.NewClients(identity)
+	clients := rpc.NewClients(identity, config.Ops.Schedulers...)
 	defer clients.Close()
 	operations := ops.New(config.Ops, pool, clients)
 	router, err := rest.NewRouter(config.REST, operations)
@@ -105,8 +119,11 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 	group.Go(func() { ports.Maintain(work) })
 	toPorts := rest.Mount(config.REST, "service URL", ports.Serve)
 
+	var requests sync.WaitGroup
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			requests.Add(1)
+			defer requests.Done()
 			if ports.Claims(r) {
 				toPorts.ServeHTTP(w, r)
 			} else {
@@ -125,14 +142,6 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 	case err := <-failed:
 		return err
 	case <-ctx.Done():
+		return drain(server, &requests, stopWork, config)
 	}
-
-	// What is still running after the grace period is told why it ends, and what still lingers then is cut off.
-	defer time.AfterFunc(shutdownGrace, stopWork).Stop()
-	limit, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace+time.Second)
-	defer cancel()
-	if server.Shutdown(limit) != nil {
-		return server.Close()
-	}
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/keyring"
+	"github.com/glovebox/glovebox/services/internal/membership"
 	"github.com/glovebox/glovebox/services/internal/webhooks"
 )
 
@@ -18,6 +19,8 @@ type Config struct {
 	Runtimes []string
 	// Keys encrypt secrets at rest.
 	Keys *keyring.Keyring
+	// Registrar lets hosts join. Without one, only those that already have a certificate are served.
+	Registrar *membership.Registrar
 
 	// The defaults of a new sandbox.
 	Template  string

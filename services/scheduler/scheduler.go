@@ -102,7 +102,13 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
 	path, handler = schedulerv1.NewEgressServiceHandler(s.egressService(), rpc.Options())
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
-	return rpc.Serve(ctx, listener, s.identity, mux)
+	var routes http.Handler = mux
+	if s.config.Registrar != nil {
+		var stop func()
+		routes, stop = s.config.Registrar.Start(ctx, mux)
+		defer stop()
+	}
+	return rpc.Serve(ctx, listener, s.identity, routes)
 }
 
 func (s *Scheduler) agent(hostID, address string) agentv1.HostServiceClient {

@@ -31,10 +31,12 @@ func agentCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:7402", "address for gateways and schedulers")
 	flags.StringVar(&config.Advertise, "advertise", "", "address at which they reach --listen, if that differs")
-	flags.StringVar(&config.IdentityDir, "identity-dir", "", "folder with this host's certificate")
-	flags.StringVar(&config.Scheduler, "scheduler", "", "a scheduler's host and port")
-	flags.StringVar(&config.DatabaseURL, "database-url", "", "Postgres URL, with this host's role")
-	flags.StringVar(&config.RedisURL, "redis-url", "", "Redis URL, with this host's user")
+	flags.StringVar(&config.IdentityDir, "identity-dir", "", "folder for this host's key and certificate (default: identity in --data-dir)")
+	addSchedulerFlag(flags, &config.Schedulers)
+	flags.StringVar(&config.JoinToken, "join-token", "", "token for the first start, and one after the certificate has expired; prefer the variable")
+	flags.StringVar(&config.JoinTokenFile, "join-token-file", "", "file with that token")
+	flags.StringVar(&config.DatabaseURL, "database-url", "", "Postgres URL with no user, if it is not at the schedulers' address for it")
+	flags.StringVar(&config.RedisURL, "redis-url", "", "the same for Redis; a user in it stands in for the host's own")
 	flags.StringVar(&config.DataDir, "data-dir", "", "folder for sandboxes and snapshots, on a filesystem with reflinks")
 	flags.StringVar(&config.ObjectStore, "object-store", "", "folder that holds the templates")
 	addRuntimeFlags(flags, &config)
@@ -47,7 +49,7 @@ func agentCommand() *cobra.Command {
 	flags.IntVar(&config.MaxProcesses, "max-processes", 4096, "most processes and threads in a sandbox, which also gets at most one for each MiB")
 	flags.Int64Var(&config.DiskReserveMiB, "disk-reserve-mib", 1024, "free space that snapshots may not use, kept for the writes of running sandboxes")
 	flags.BoolVar(&config.PauseOnExit, "pause-on-exit", false, "pause the sandboxes when asked to stop, instead of leaving them running")
-	for _, name := range []string{"identity-dir", "scheduler", "database-url", "redis-url", "data-dir", "object-store"} {
+	for _, name := range []string{"scheduler", "data-dir", "object-store"} {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}
 	return command
@@ -61,6 +63,10 @@ func addRuntimeFlags(flags *pflag.FlagSet, config *agent.Config) {
 	flags.StringVar(&config.Kata.Shim, "kata-shim", "", "Kata's shim, if not the one in --kata-dir")
 	flags.StringVar(&config.Kata.Configuration, "kata-config", "", "Kata's configuration, if not the one for QEMU in --kata-dir")
 	flags.StringVar(&config.Kata.Containerd, "containerd", kata.DefaultContainerd, "socket of the containerd that runs Kata")
+}
+
+func addSchedulerFlag(flags *pflag.FlagSet, schedulers *[]string) {
+	flags.StringSliceVar(schedulers, "scheduler", nil, "the schedulers, each a host and port; a name may stand for several")
 }
 
 func programDir() string {

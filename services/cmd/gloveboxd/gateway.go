@@ -8,14 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/glovebox/glovebox/services/gateway"
-	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
 func gatewayCommand() *cobra.Command {
-	var listen, databaseURL, redisURL, identityDir string
-	var keys keyFlags
+	var listen, redisURL string
+	var source installationFlags
 	config := gateway.DefaultConfig()
 	command := &cobra.Command{
 		Use:   "gateway",
@@ -23,18 +22,12 @@ func gatewayCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
-			identity, err := rpc.LoadIdentity(identityDir)
+			opened, err := source.open(ctx)
 			if err != nil {
 				return err
 			}
-			pool, err := database.Open(ctx, databaseURL)
-			if err != nil {
-				return err
-			}
-			defer pool.Close()
-			if config.Ops.Keys, err = keys.load(ctx, pool); err != nil {
-				return err
-			}
+			defer opened.pool.Close()
+			config.Ops.Keys = opened.keys
 			if redisURL != "" {
 				if config.Ops.Redis, err = telemetry.NewRedis(redisURL); err != nil {
 					return fmt.Errorf("read the Redis URL: %w", err)
@@ -47,20 +40,22 @@ func gatewayCommand() *cobra.Command {
 			}
 			defer listener.Close()
 			slog.InfoContext(ctx, "serving the API", "address", listener.Addr())
-			return gateway.Serve(ctx, listener, pool, identity, config)
+			return gateway.Serve(ctx, listener, opened.pool, opened.authority.Identity(rpc.Peer{Role: rpc.Gateway}, rpc.CertificateLifetime), config)
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&listen, "listen", "127.0.0.1:8080", "host and port of the API, which is plain HTTP")
-	flags.StringVar(&databaseURL, "database-url", "", "Postgres URL")
+	flags.StringVar(&listen, "listen", "127.0.0.1:8080", "host and port of the API")
+	flags.StringSliceVar(&config.TLS.CertificateFiles, "tls-cert-file", nil, "certificate chain in PEM, for serving HTTPS; it is read again when it changes")
+	flags.StringSliceVar(&config.TLS.KeyFiles, "tls-key-file", nil, "key in PEM, one for each --tls-cert-file")
+	flags.DurationVar(&config.ShutdownDelay, "shutdown-delay", 0, "how long to go on serving after SIGTERM, with /readyz failing")
+	flags.DurationVar(&config.ShutdownGrace, "shutdown-grace", config.ShutdownGrace, "how long requests then have to end")
 	flags.StringVar(&redisURL, "redis-url", "", "Redis URL, for sharing rate limits with other gateways")
-	flags.StringVar(&identityDir, "identity-dir", "", "folder with the gateway's certificate")
-	flags.StringVar(&config.Ops.SchedulerAddress, "scheduler", "", "host and port of the scheduler")
+	addSchedulerFlag(flags, &config.Ops.Schedulers)
 	flags.DurationVar(&config.Ops.ExecTimeout, "exec-timeout", config.Ops.ExecTimeout, "timeout of a command that names none")
 	flags.IntVar(&config.Ops.ExecOutputBytes, "exec-output-bytes", config.Ops.ExecOutputBytes,
 		"how much of each output stream a command's answer holds")
 	flags.Var((*rangesFlag)(&config.REST.TrustedProxies), "trusted-proxies", "reverse proxies whose X-Forwarded-For names the client")
-	keys.addTo(flags)
+	source.addTo(command)
 	addTemplateFlags(flags, &config)
 	addAddressFlags(flags, &config.Ops.Addresses)
 	flags.StringVar(&config.REST.PublicURL, "public-url", "", "where browsers reach the API, such as https://example.com")
@@ -70,7 +65,7 @@ func gatewayCommand() *cobra.Command {
 	flags.StringVar(&config.Ops.OIDC.Issuer, "oidc-issuer", "", "URL of the OpenID Connect provider")
 	flags.StringVar(&config.Ops.OIDC.ClientID, "oidc-client-id", "", "client id at the provider")
 	flags.StringVar(&config.Ops.OIDC.ClientSecret, "oidc-client-secret", "", "client secret at the provider; prefer the variable")
-	for _, name := range []string{"database-url", "identity-dir", "scheduler", "object-store"} {
+	for _, name := range []string{"scheduler", "object-store"} {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}
 	return command

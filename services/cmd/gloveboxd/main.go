@@ -45,6 +45,7 @@ func rootCommand() *cobra.Command {
 		doctorCommand(),
 		encryptionCommand(),
 		observed(gatewayCommand()),
+		initCommand(),
 		migrateCommand(),
 		observed(schedulerCommand()),
 	)

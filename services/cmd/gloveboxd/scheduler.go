@@ -4,18 +4,20 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/glovebox/glovebox/services/internal/database"
+	"github.com/glovebox/glovebox/services/internal/membership"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 	"github.com/glovebox/glovebox/services/scheduler"
 )
 
 func schedulerCommand() *cobra.Command {
-	var listen, databaseURL, redisURL, identityDir string
-	var keys keyFlags
+	var listen, redisURL string
+	var lifetime time.Duration
+	var source installationFlags
 	config := scheduler.DefaultConfig()
 	command := &cobra.Command{
 		Use:   "scheduler",
@@ -23,24 +25,24 @@ func schedulerCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
-			identity, err := rpc.LoadIdentity(identityDir)
-			if err != nil {
-				return err
+			if lifetime < 5*time.Second {
+				return fmt.Errorf("--certificate-lifetime is %s, but must be at least 5s", lifetime)
 			}
 			heartbeats, err := telemetry.NewRedis(redisURL)
 			if err != nil {
 				return fmt.Errorf("read the Redis URL: %w", err)
 			}
 			defer heartbeats.Close()
-			pool, err := database.Open(ctx, databaseURL)
+			opened, err := source.open(ctx)
 			if err != nil {
 				return err
 			}
-			defer pool.Close()
-			if config.Keys, err = keys.load(ctx, pool); err != nil {
-				return err
+			defer opened.pool.Close()
+			config.Keys = opened.keys
+			config.Registrar = &membership.Registrar{
+				Pool: opened.pool, Redis: heartbeats, RedisURL: redisURL, Authority: opened.authority, Lifetime: lifetime,
 			}
-			service, err := scheduler.New(config, identity, pool, heartbeats)
+			service, err := scheduler.New(config, opened.authority.Identity(rpc.Peer{Role: rpc.Scheduler}, lifetime), opened.pool, heartbeats)
 			if err != nil {
 				return err
 			}
@@ -55,9 +57,8 @@ func schedulerCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&listen, "listen", "127.0.0.1:7071", "address at which gateways and agents call")
-	flags.StringVar(&databaseURL, "database-url", "", "Postgres URL")
 	flags.StringVar(&redisURL, "redis-url", "", "Redis URL, for the hosts' heartbeats")
-	flags.StringVar(&identityDir, "identity-dir", "", "folder with the scheduler's certificate")
+	flags.DurationVar(&lifetime, "certificate-lifetime", rpc.CertificateLifetime, "how long a host may be off before it needs a new join token")
 	flags.StringSliceVar(&config.Runtimes, "runtime-order", config.Runtimes, "runtimes for requests that name none, best first")
 	flags.StringVar(&config.Template, "default-template", config.Template, "template of a sandbox that names none")
 	flags.Uint32Var(&config.VCPUs, "default-vcpus", config.VCPUs, "vCPUs of a sandbox that names no size")
@@ -73,10 +74,8 @@ func schedulerCommand() *cobra.Command {
 		"how long probes of a host must fail before its sandboxes are unreachable")
 	flags.IntVar(&config.AuditRetentionDays, "audit-retention-days", config.AuditRetentionDays,
 		"how long audit events are kept, unless an admin sets otherwise for a tenant")
-	keys.addTo(flags)
+	source.addTo(command)
 	addAddressFlags(flags, &config.Addresses)
-	for _, name := range []string{"database-url", "redis-url", "identity-dir"} {
-		cobra.CheckErr(command.MarkFlagRequired(name))
-	}
+	cobra.CheckErr(command.MarkFlagRequired("redis-url"))
 	return command
 }

@@ -94,7 +94,7 @@ func (b *build) addressRules(ctx context.Context) (addresses.Rules, error) {
 	if err != nil {
 		return addresses.Rules{}, err
 	}
-	targets = append(targets, b.OpsConfig.SchedulerAddress, net.JoinHostPort(b.Pool.Config().ConnConfig.Host, "0"))
+	targets = append(slices.Concat(targets, b.OpsConfig.Schedulers), net.JoinHostPort(b.Pool.Config().ConnConfig.Host, "0"))
 	if redis := b.OpsConfig.Redis; redis != nil {
 		targets = append(targets, redis.Options().Addr)
 	}

@@ -31,8 +31,8 @@ import (
 
 // Config is what an operator can set.
 type Config struct {
-	// SchedulerAddress is a host and port.
-	SchedulerAddress string
+	// Schedulers are hosts and ports.
+	Schedulers []string
 	// Keys encrypt secrets at rest.
 	Keys *keyring.Keyring
 	// ExecTimeout applies to a command that names no timeout.
@@ -89,7 +89,7 @@ func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
 		queries: db.New(pool),
 		clients: clients,
 		scheduler: schedulerv1.NewLifecycleServiceClient(
-			clients.For(rpc.Peer{Role: rpc.Scheduler}), "https://"+config.SchedulerAddress, rpc.Options()),
+			clients.For(rpc.Peer{Role: rpc.Scheduler}), rpc.SchedulerURL, rpc.Options()),
 		recorder:  audit.NewRecorder(pool),
 		webhooks:  webhooks.NewQueue(pool),
 		verdicts:  newVerdictCache(),

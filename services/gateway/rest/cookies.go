@@ -17,7 +17,7 @@ const (
 )
 
 func (s *server) overHTTPS(r *http.Request) bool {
-	return strings.HasPrefix(s.config.PublicURL, "https:") || r.Header.Get("X-Forwarded-Proto") == "https"
+	return r.TLS != nil || strings.HasPrefix(s.config.PublicURL, "https:") || r.Header.Get("X-Forwarded-Proto") == "https"
 }
 
 // cookieName has the prefix with which a browser lets no other host, such as a sibling domain, set the cookie.

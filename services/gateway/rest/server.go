@@ -32,6 +32,8 @@ type Config struct {
 	PublicURL string
 	// Services is where sandboxes' ports have their URLs.
 	Services portproxy.Domain
+	// Stopping is closed once the gateway should be sent no more requests.
+	Stopping <-chan struct{}
 }
 
 type server struct {
@@ -91,6 +93,11 @@ func (s *server) GetHealth(context.Context, api.GetHealthRequestObject) (api.Get
 }
 
 func (s *server) GetReadiness(ctx context.Context, _ api.GetReadinessRequestObject) (api.GetReadinessResponseObject, error) {
+	select {
+	case <-s.config.Stopping:
+		return nil, problem.New(problem.Unavailable, "this gateway is stopping; use another")
+	default:
+	}
 	return api.GetReadiness200JSONResponse{Status: "ok"}, s.ops.Ready(ctx)
 }
 

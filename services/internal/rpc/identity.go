@@ -6,9 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
+	"net/http"
 	"strings"
 )
 
@@ -52,33 +50,68 @@ func peerOf(certificate *x509.Certificate) Peer {
 	return Peer{Role: Role(name)}
 }
 
-// The files in an identity's folder.
-const (
-	authorityFile   = "ca.pem"
-	certificateFile = "cert.pem"
-	keyFile         = "key.pem"
-)
+// CertificateOf returns the caller and its certificate, which is nil unless the authority has signed it.
+func CertificateOf(r *http.Request) (Peer, *x509.Certificate) {
+	if r.TLS == nil || len(r.TLS.VerifiedChains) == 0 {
+		return Peer{}, nil
+	}
+	certificate := r.TLS.VerifiedChains[0][0]
+	return peerOf(certificate), certificate
+}
 
 // Identity is a service's own certificate and the authority that it trusts.
 type Identity struct {
 	Peer
-	certificate tls.Certificate
-	authority   *x509.CertPool
+	certificate func() (*tls.Certificate, error)
+	// authority is nil for a stranger, who has a pin in its place.
+	authority *x509.CertPool
+	pin       Pin
 }
 
-// LoadIdentity reads the folder that Authority.Issue wrote.
-func LoadIdentity(dir string) (*Identity, error) {
-	certificate, err := tls.LoadX509KeyPair(filepath.Join(dir, certificateFile), filepath.Join(dir, keyFile))
-	if err != nil {
-		return nil, fmt.Errorf("load the certificate in %s: %w", dir, err)
+// NewIdentity returns one that asks for its certificate at each handshake, so a renewal disturbs no connection.
+func NewIdentity(peer Peer, authority *x509.Certificate, certificate func() (*tls.Certificate, error)) *Identity {
+	return &Identity{Peer: peer, certificate: certificate, authority: poolOf(authority)}
+}
+
+// Stranger returns the identity of a host that has yet to join: it has no certificate, and knows only the authority's pin.
+func Stranger(pin Pin) *Identity { return &Identity{pin: pin} }
+
+// ErrWrongAuthority means that a stranger has reached something other than the installation that it pinned.
+var ErrWrongAuthority = errors.New("the server belongs to another installation than the join token")
+
+func (i *Identity) clientConfig(server Peer) *tls.Config {
+	config := &tls.Config{MinVersion: tls.VersionTLS13, ServerName: server.dnsName(), RootCAs: i.authority}
+	if i.authority != nil {
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return i.certificate() }
+		return config
 	}
-	authorityPEM, err := os.ReadFile(filepath.Join(dir, authorityFile))
-	if err != nil {
-		return nil, err
+	config.InsecureSkipVerify = true // VerifyConnection does it, against the pinned authority.
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		authority := state.PeerCertificates[len(state.PeerCertificates)-1]
+		if PinOf(authority.Raw) != i.pin {
+			return ErrWrongAuthority
+		}
+		_, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{DNSName: server.dnsName(), Roots: poolOf(authority)})
+		return err
 	}
-	authority := x509.NewCertPool()
-	if !authority.AppendCertsFromPEM(authorityPEM) {
-		return nil, errors.New("no certificate in " + filepath.Join(dir, authorityFile))
+	return config
+}
+
+func (i *Identity) serverConfig() *tls.Config {
+	config := &tls.Config{
+		MinVersion:     tls.VersionTLS13,
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return i.certificate() },
+		ClientAuth:     tls.RequireAndVerifyClientCert,
+		ClientCAs:      i.authority,
 	}
-	return &Identity{Peer: peerOf(certificate.Leaf), certificate: certificate, authority: authority}, nil
+	if i.Role == Scheduler {
+		config.ClientAuth = tls.VerifyClientCertIfGiven // Hosts join here. Only keeps them from all else.
+	}
+	return config
+}
+
+func poolOf(authority *x509.Certificate) *x509.CertPool {
+	pool := x509.NewCertPool()
+	pool.AddCert(authority)
+	return pool
 }

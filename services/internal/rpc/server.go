@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"context"
-	"crypto/tls"
 	"log/slog"
 	"net"
 	"net/http"
@@ -36,19 +35,14 @@ func Options() connect.Option {
 // Serve serves handler to holders of the installation's certificates until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, identity *Identity, handler http.Handler) error {
 	server := &http.Server{
-		Handler:           linger.Handler(handler),
+		Handler:           linger.Handler(answerProbes(ctx, handler)),
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 	}
 	failed := make(chan error, 1)
 	go func() {
-		failed <- server.Serve(bulk.ListenTLS(deadpeer.Listener{Listener: listener}, &tls.Config{
-			MinVersion:   tls.VersionTLS13,
-			Certificates: []tls.Certificate{identity.certificate},
-			ClientAuth:   tls.RequireAndVerifyClientCert,
-			ClientCAs:    identity.authority,
-		}))
+		failed <- server.Serve(bulk.ListenTLS(deadpeer.Listener{Listener: listener}, identity.serverConfig()))
 	}()
 	select {
 	case err := <-failed:
@@ -63,16 +57,25 @@ func Serve(ctx context.Context, listener net.Listener, identity *Identity, handl
 	return nil
 }
 
+// answerProbes tells a caller whether the service, which ends with life, is still at work.
+func answerProbes(life context.Context, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path != probePath:
+			next.ServeHTTP(w, r)
+		case life.Err() != nil:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
+}
+
 type peerKey struct{}
 
 // Only lets services of one role reach next, and gives it their identity and trace context.
 func Only(role Role, next http.Handler) http.Handler {
 	next = telemetry.Traced(func(r *http.Request) string { return r.URL.Path })(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var peer Peer
-		if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
-			peer = peerOf(r.TLS.VerifiedChains[0][0])
-		}
+		peer, _ := CertificateOf(r)
 		if peer.Role != role {
 			problem.Write(w, r, problem.New(problem.Forbidden, "only a %s may call %s", role, r.URL.Path))
 			return
