@@ -56,7 +56,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, adjust ...func(*gateway.Config)) *fixture {
 	t.Parallel()
-	authority, err := rpc.OpenAuthority(t.TempDir())
+	authority, err := rpc.NewAuthority()
 	require.NoError(t, err)
 	f := &fixture{pool: testenv.Postgres(t), authority: authority, config: gateway.DefaultConfig()}
 	f.t = t
@@ -92,11 +92,7 @@ func (f *fixture) startGateway() (url string) {
 }
 
 func (f *fixture) identity(peer rpc.Peer) *rpc.Identity {
-	dir := f.t.TempDir()
-	require.NoError(f.t, f.authority.Issue(dir, peer))
-	identity, err := rpc.LoadIdentity(dir)
-	require.NoError(f.t, err)
-	return identity
+	return f.authority.Identity(peer, rpc.CertificateLifetime)
 }
 
 func (f *fixture) serve(run func(context.Context, net.Listener) error) (address string, stop func()) {

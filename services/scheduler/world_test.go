@@ -72,7 +72,7 @@ func quickRepair(w *world) { w.config.RepairAfter = time.Millisecond }
 
 func newWorld(t *testing.T, options ...func(*world)) *world {
 	t.Parallel()
-	authority, err := rpc.OpenAuthority(t.TempDir())
+	authority, err := rpc.NewAuthority()
 	require.NoError(t, err)
 	w := &world{t: t, ctx: t.Context(), config: DefaultConfig(), pool: testenv.Postgres(t), redis: testenv.Redis(t), authority: authority}
 	w.config.HostGrace, w.config.RepairAfter, w.config.Patience = time.Hour, time.Hour, time.Minute
@@ -88,11 +88,7 @@ func newWorld(t *testing.T, options ...func(*world)) *world {
 }
 
 func (w *world) identity(peer rpc.Peer) *rpc.Identity {
-	dir := w.t.TempDir()
-	require.NoError(w.t, w.authority.Issue(dir, peer))
-	identity, err := rpc.LoadIdentity(dir)
-	require.NoError(w.t, err)
-	return identity
+	return w.authority.Identity(peer, rpc.CertificateLifetime)
 }
 
 func (w *world) clientsOf(identity *rpc.Identity) *rpc.Clients {
