@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -55,6 +56,9 @@ type transition struct {
 	reason     string
 	snapshotID *string
 	diskOnly   bool
+	step       string
+	// hostID is set to send a paused sandbox to another host.
+	hostID string
 	// wantsBytes holds a pause to the storage quota. An automatic one is never refused, since data comes first.
 	wantsBytes int64
 }
@@ -81,6 +85,7 @@ func (s *Scheduler) change(
 func (s *Scheduler) begin(ctx context.Context, q *db.Queries, box db.Sandbox, next transition) (db.Sandbox, error) {
 	return q.BeginChange(ctx, db.BeginChangeParams{
 		ID: box.ID, State: next.to, Reason: next.reason, SnapshotID: next.snapshotID, DiskOnly: next.diskOnly,
+		Step: next.step, HostID: cmp.Or(next.hostID, box.HostID),
 		Reserved:    box.Reserved || goals[next.to] == db.Running,
 		WantsBytes:  next.wantsBytes,
 		RepairAfter: s.config.RepairAfter,

@@ -13,6 +13,12 @@ import (
 	"github.com/glovebox/glovebox/services/internal/webhooks"
 )
 
+// When paused sandboxes and snapshots are uploaded to the object store.
+const (
+	UploadAlways   = "always"
+	UploadForDrain = "drain"
+)
+
 // Config holds the operator's choices.
 type Config struct {
 	// Runtimes is the order of preference for requests that name no runtime.
@@ -37,6 +43,12 @@ type Config struct {
 
 	// HostGrace is how long probes of a host must fail before its sandboxes are unreachable.
 	HostGrace time.Duration
+	// HostLostAfter is how long they must fail before it is lost. With zero, only an admin declares a host lost.
+	HostLostAfter time.Duration
+	// CapacityWait is how long a request waits for room.
+	CapacityWait time.Duration
+	// Upload is UploadAlways or UploadForDrain.
+	Upload string
 	// Patience is how long a failing call to a host is repeated before the change is left to repair.
 	Patience time.Duration
 	// RepairAfter is how long a change may be under way before the sweep also drives it.
@@ -62,6 +74,9 @@ func DefaultConfig() Config {
 		MinFreeMemoryMiB: 256,
 		MinFreeDiskMiB:   256,
 		HostGrace:        15 * time.Second,
+		HostLostAfter:    10 * time.Minute,
+		CapacityWait:     5 * time.Second,
+		Upload:           UploadForDrain,
 		Patience:         10 * time.Second,
 		RepairAfter:      3 * time.Second,
 
@@ -84,6 +99,12 @@ func (c Config) validate() error {
 		return fmt.Errorf("the audit retention is %d days, but must be from 1 to %d", c.AuditRetentionDays, audit.MaxRetentionDays)
 	case c.HostGrace <= 0 || c.Patience <= 0 || c.RepairAfter <= 0:
 		return errors.New("a host's grace period, the patience with it and the delay of repair must be positive")
+	case c.HostLostAfter != 0 && c.HostLostAfter < c.HostGrace:
+		return fmt.Errorf("a host is lost after %s, which must be 0 for never, or no less than its grace period, %s", c.HostLostAfter, c.HostGrace)
+	case c.CapacityWait < 0:
+		return errors.New("the wait for capacity must not be negative")
+	case c.Upload != UploadAlways && c.Upload != UploadForDrain:
+		return fmt.Errorf("uploads are set to %q; use %s or %s", c.Upload, UploadAlways, UploadForDrain)
 	}
 	return nil
 }

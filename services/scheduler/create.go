@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
@@ -27,19 +28,23 @@ func (s *Scheduler) Create(ctx context.Context, request *schedulerv1.CreateReque
 	if err := checkNewID(id); err != nil {
 		return nil, err
 	}
-	if refusal := s.insertSandbox(ctx, request); refusal != nil {
-		// A repeated request waits for the first, even if there would be no room or no snapshot for it now.
-		existing, err := s.queries.GetSandbox(ctx, id)
-		switch {
-		case errors.Is(err, pgx.ErrNoRows):
-			return nil, refusal
-		case err != nil:
-			return nil, err
-		case existing.Sandbox.TenantID != request.GetCaller().GetTenantId() || existing.Sandbox.ForkID != nil:
-			return nil, idTaken(id)
-		}
+	defer s.ranker.forget(id)
+	first := db.Sandbox{ID: id, Epoch: firstEpoch}
+	refusal := s.insertSandbox(ctx, request)
+	if refusal == nil {
+		return done(s.finish(ctx, first))
 	}
-	return done(s.finish(ctx, db.Sandbox{ID: id, Epoch: firstEpoch}))
+	// A repeated request waits for the first, even if there would be no room or no snapshot for it now.
+	existing, err := s.queries.GetSandbox(ctx, id)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return nil, refusal
+	case err != nil:
+		return nil, err
+	case existing.Sandbox.TenantID != request.GetCaller().GetTenantId() || existing.Sandbox.ForkID != nil:
+		return nil, idTaken(id)
+	}
+	return done((&driver{Scheduler: s}).see(ctx, first))
 }
 
 func (s *Scheduler) insertSandbox(ctx context.Context, request *schedulerv1.CreateRequest) error {
@@ -60,14 +65,91 @@ func (s *Scheduler) insertSandbox(ctx context.Context, request *schedulerv1.Crea
 	if err != nil {
 		return err
 	}
-	err = s.place(ctx, row, snapshot.HostID, minimum)
-	if row.SnapshotID != nil && problem.Is(err, problem.NoCapacity) {
-		// The insert also finds no place if the snapshot has gone since it was read.
+	want := search{count: 1, template: row.TemplateDigest, snapshotID: snapshot.ID, newID: row.ID, demand: demand{
+		Runtime: row.Runtime, Requires: row.Requires, PausesOnTimeout: row.OnTimeout == onTimeoutPause, MinIsolation: minimum,
+		VCPUs: row.Vcpus, MemoryMiB: row.MemoryMiB, DiskMiB: row.DiskMiB, HostLabels: row.HostLabels,
+	}}
+	return s.patiently(ctx, row.TenantID, func(inTurn bool) (err error) {
+		if want.inTurn = inTurn; snapshot.ID == "" {
+			err = s.place(ctx, want, func(o offer) (bool, error) { return s.insertOn(ctx, row, o) })
+		} else {
+			err = s.placeFromSnapshot(ctx, row, want)
+		}
+		if lackOfRoom(err) != nil {
+			s.ranker.forget(row.ID)
+			return cmp.Or(requireNewID(ctx, s.queries, row.ID), err)
+		}
+		return err
+	})
+}
+
+// insertOn reports false if the host no longer takes the sandbox.
+func (s *Scheduler) insertOn(ctx context.Context, row db.PlaceSandboxParams, o offer) (bool, error) {
+	row.HostID, row.Runtime, row.Isolation, row.Capabilities = o.HostID, o.Runtime, o.Isolation, o.Capabilities
+	if placed, err := s.queries.PlaceSandbox(ctx, row); err != nil || placed > 0 {
+		return err == nil, quota.Explain(err)
+	}
+	if row.SnapshotID != nil {
 		if _, gone := readySnapshot(ctx, s.queries, row.TenantID, *row.SnapshotID); gone != nil {
-			return gone
+			return false, gone
 		}
 	}
-	return err
+	return false, requireNewID(ctx, s.queries, row.ID)
+}
+
+// requireNewID keeps a repeated request from looking or waiting for room that it does not need.
+func requireNewID(ctx context.Context, q *db.Queries, id string) error {
+	_, err := q.GetSandbox(ctx, id)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	}
+	return cmp.Or(err, idTaken(id))
+}
+
+// placeFromSnapshot inserts the row beside its snapshot, or on any host that can fetch that.
+func (s *Scheduler) placeFromSnapshot(ctx context.Context, row db.PlaceSandboxParams, anywhere search) error {
+	// It is read again, since it may have been uploaded while the request waited.
+	snapshot, err := readySnapshot(ctx, s.queries, row.TenantID, *row.SnapshotID)
+	if err != nil {
+		return err
+	}
+	anywhere.demand = anywhere.restoring(snapshot.MemoryBuild, row.DiskOnly)
+	want := homecoming{search: anywhere, subject: "snapshot " + snapshot.ID, stored: snapshot.StoredKey != ""}
+	return homeFirst(&want,
+		func() (string, error) { return snapshot.HostID, s.insertAtHome(ctx, row, snapshot.HostID, want) },
+		func(others search) error {
+			return s.place(ctx, others, func(o offer) (bool, error) { return s.insertOn(ctx, row, o) })
+		})
+}
+
+func (s *Scheduler) insertAtHome(ctx context.Context, row db.PlaceSandboxParams, hostID string, want homecoming) error {
+	for {
+		hosts, err := s.queries.ReadHosts(ctx, []string{hostID})
+		if err != nil || len(hosts) == 0 {
+			return cmp.Or(err, noHost(hostID))
+		}
+		home := hosts[0]
+		refusal := s.vetHome(home.Host, home.Silence, want, s.readBeats(ctx, hostID))
+		if refusal != nil && refusal.gone {
+			return refusal
+		}
+		fleet, err := s.catalogAt(ctx, home.Revision)
+		if err != nil {
+			return err
+		}
+		// The host that saved the memory knows best whether it can restore it.
+		offers, err := want.restoring("", true).among(fleet.byHost[hostID], s.config.Runtimes)
+		if err != nil {
+			return &unplaced{cause: err, gone: true}
+		}
+		if refusal != nil {
+			return refusal
+		}
+		row.DespiteCordon = !want.stored || want.lastResort
+		if placed, err := s.insertOn(ctx, row, offers[0]); err != nil || placed {
+			return err
+		}
+	}
 }
 
 // settingsOf checks a request and returns the part of its row that depends on neither template nor snapshot.
@@ -98,6 +180,9 @@ func (s *Scheduler) settingsOf(request *schedulerv1.CreateRequest) (row db.Place
 		}
 	}
 	if row.Env, err = storableStrings("env", request.GetEnv()); err != nil {
+		return row, err
+	}
+	if row.HostLabels, err = storableStrings("host_labels", request.GetHostLabels()); err != nil {
 		return row, err
 	}
 	row.Labels, err = storableStrings("labels", request.GetLabels())

@@ -58,14 +58,14 @@ func (s *Scheduler) deliverPolicy(ctx context.Context, id string) error {
 		ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 		defer cancel()
 		row, err := s.queries.GetSandbox(ctx, id)
-		if err == nil && row.Sandbox.State == db.Creating {
+		if err == nil && (row.Sandbox.State == db.Creating || row.Sandbox.PendingOrigin != nil) {
 			// Its host may be starting it under the policy before, and yet not know it.
 			if err = await(ctx, s.drive(ctx, row.Sandbox)); err == nil {
 				row, err = s.queries.GetSandbox(ctx, id)
 			}
 		}
 		box := row.Sandbox
-		if err != nil || box.State == db.Paused || box.State == db.Deleting || box.EndedAt.Valid {
+		if err != nil || box.State == db.Paused || box.State == db.Deleting || box.EndedAt.Valid || row.HostLost {
 			return err
 		}
 		rules, err := s.policyOfRow(ctx, row)
@@ -78,9 +78,9 @@ func (s *Scheduler) deliverPolicy(ctx context.Context, id string) error {
 	})
 }
 
-// policyToStart returns nil unless the row's change starts a machine.
+// policyToStart returns nil unless the row's change starts a machine, or brings a sandbox to a host.
 func (s *Scheduler) policyToStart(ctx context.Context, row db.GetSandboxRow) (*agentv1.Policy, error) {
-	if goals[row.Sandbox.State] != db.Running {
+	if goalOf(row.Sandbox) != db.Running && row.Sandbox.PendingStep != stepAdopt {
 		return nil, nil
 	}
 	return s.policyOfRow(ctx, row)
@@ -152,7 +152,7 @@ func (s *Scheduler) GetSecrets(ctx context.Context, request *schedulerv1.GetSecr
 func (s *Scheduler) sandboxOfCallingHost(ctx context.Context, id string) (db.GetSandboxRow, error) {
 	if ids.Valid(id) {
 		row, err := s.queries.GetSandbox(ctx, id)
-		if box := row.Sandbox; !errors.Is(err, pgx.ErrNoRows) && (err != nil || box.HostID == rpc.Caller(ctx).HostID && !box.EndedAt.Valid) {
+		if box := row.Sandbox; !errors.Is(err, pgx.ErrNoRows) && (err != nil || box.HostID == rpc.Caller(ctx).HostID && !box.EndedAt.Valid && !row.HostLost) {
 			return row, err
 		}
 	}

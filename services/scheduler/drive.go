@@ -2,13 +2,14 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
+	"net/http/httptrace"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -40,38 +41,53 @@ var (
 	}
 )
 
-// drive sets about settling the change that the row shows. The flight fails only if that could not be done; how the
-// change ended is for outcome to say.
-func (s *Scheduler) drive(ctx context.Context, box db.Sandbox) <-chan singleflight.Result {
-	if box.State == db.Creating && box.ForkID != nil {
-		return s.driveFork(ctx, *box.ForkID)
+// goalOf returns the state in which the host should answer the call that a transitional row stands for.
+func goalOf(box db.Sandbox) db.State {
+	if box.State != db.Moving {
+		return goals[box.State]
 	}
-	return s.flights.start(ctx, fmt.Sprintf("sandbox/%s/%d", box.ID, box.Epoch), func(ctx context.Context) error {
+	if box.PendingStep == stepResume {
+		return db.Running
+	}
+	return db.Paused
+}
+
+// driver takes one change to its end, through as many epochs as that needs.
+type driver struct {
+	*Scheduler
+	// unsentEpoch is an epoch that this driver began itself, and of which none of its calls can have reached the host.
+	unsentEpoch int64
+}
+
+// drive sets about settling the change that the row shows. The flight fails only if that could not be done; how the
+// change ended is for failureOf to say.
+func (s *Scheduler) drive(ctx context.Context, box db.Sandbox) <-chan singleflight.Result {
+	return (&driver{Scheduler: s}).start(ctx, box)
+}
+
+// finish waits for the end of a change that the caller has just begun, and returns its problem if it had one.
+func (s *Scheduler) finish(ctx context.Context, begun db.Sandbox) error {
+	return (&driver{Scheduler: s, unsentEpoch: begun.Epoch}).see(ctx, begun)
+}
+
+// see waits for the end of the row's change, and returns its problem if it had one.
+func (d *driver) see(ctx context.Context, box db.Sandbox) error {
+	if err := await(ctx, d.start(ctx, box)); err != nil {
+		return err
+	}
+	return d.failureOf(ctx, box.ID, box.FirstEpoch())
+}
+
+func (d *driver) start(ctx context.Context, box db.Sandbox) <-chan singleflight.Result {
+	if box.State == db.Creating && box.ForkID != nil {
+		return d.driveFork(ctx, *box.ForkID)
+	}
+	return d.flights.start(ctx, fmt.Sprintf("sandbox/%s/%d", box.ID, box.FirstEpoch()), func(ctx context.Context) error {
 		ctx, end := telemetry.Span(ctx, "settle sandbox", telemetry.SandboxID(box.ID))
-		err := s.persist(ctx, "sandbox "+box.ID, func() error { return s.settle(ctx, box.ID, box.Epoch) })
+		err := d.persist(ctx, "sandbox "+box.ID, func() error { return d.settle(ctx, box.ID, box.FirstEpoch()) })
 		end(err)
 		return err
 	})
-}
-
-// finish waits for the row's change to end, and returns its problem if it had one.
-func (s *Scheduler) finish(ctx context.Context, box db.Sandbox) error {
-	if err := await(ctx, s.drive(ctx, box)); err != nil {
-		return err
-	}
-	return s.outcome(ctx, box.ID, box.Epoch)
-}
-
-// outcome returns the problem of a change that is over, whoever settled it and whatever has happened since.
-func (s *Scheduler) outcome(ctx context.Context, objectID string, epoch int64) error {
-	failure, err := s.queries.GetFailure(ctx, objectID, epoch)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return &problem.Error{Code: problem.Code(failure.Code), Detail: failure.Detail, Quota: failure.Quota}
 }
 
 // persist repeats attempt until it succeeds, or has been failing for the configured patience: an agent, or Postgres,
@@ -104,102 +120,148 @@ func sleep(ctx context.Context, delay time.Duration) bool {
 	}
 }
 
-// settle asks the host for the change of one epoch and writes the answer, unless that change is already over.
-func (s *Scheduler) settle(ctx context.Context, id string, epoch int64) error {
-	row, err := s.queries.GetSandbox(ctx, id)
-	box := row.Sandbox
-	if err != nil || box.Epoch != epoch || !box.State.Transitional() {
-		return err
-	}
-	rules, err := s.policyToStart(ctx, row)
-	if err != nil {
-		return err
-	}
-	status, err := ask(ctx, s.agent(box.HostID, row.Address), box, rules)
-	if err != nil {
-		return err
-	}
-	state, known := hostStates[status.GetState()]
-	failure := problemOf(status.GetProblem())
-	if !known || failure.Code == problem.StaleEpoch || (box.State == db.Deleting && state != db.Deleted) {
-		return fmt.Errorf("the host's answer settles nothing: %v", status)
-	}
-	if failure.Code == "" && state != goals[box.State] {
-		failure = *problem.New(problem.WrongState, "sandbox %s is %s on its host", id, state)
-	}
-	if failure.Code == problem.QuotaExceeded {
-		storage, err := s.queries.GetStorageQuota(ctx, box.TenantID)
+// settle takes the change that began at an epoch from step to step, unless it is already over.
+func (d *driver) settle(ctx context.Context, id string, firstEpoch int64) error {
+	for over := false; !over; {
+		row, err := d.queries.GetSandbox(ctx, id)
+		switch box := row.Sandbox; {
+		case err != nil || box.FirstEpoch() != firstEpoch || !box.State.Transitional():
+			return err
+		case d.doesWithoutHost(row):
+			over, err = d.writeOff(ctx, row)
+		case box.PendingStep == stepUpload:
+			err = d.carry(ctx, row)
+		default:
+			over, err = d.askHost(ctx, row)
+		}
 		if err != nil {
 			return err
 		}
-		failure = *quota.Exceeded(problem.Quota{
+	}
+	return nil
+}
+
+// askHost makes the call that the row stands for, acts on the answer, and reports whether the change is over.
+//
+// A start goes to another host only once this one has refused it, or if no call can have reached this one, since the
+// sandbox would otherwise run twice. Only the driver that began an epoch can know that, so all others leave a mark.
+func (d *driver) askHost(ctx context.Context, row db.GetSandboxRow) (over bool, err error) {
+	box, agent := row.Sandbox, d.agent(row.Sandbox.HostID, row.Address)
+	rules, err := d.policyToStart(ctx, row)
+	if err != nil {
+		return false, err
+	}
+	if (box.State == db.Creating || portable(row)) && d.unsentEpoch != box.Epoch && !box.PendingAsked {
+		if err := ping(ctx, agent); err != nil {
+			return false, err
+		}
+		if marked, err := d.queries.NoteAsked(ctx, db.NoteAskedParams{ID: box.ID, Epoch: box.Epoch, State: box.State}); err != nil || marked == 0 {
+			return false, err
+		}
+	}
+	var connected atomic.Bool
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	status, silence := ask(traced, agent, row, rules)
+	if connected.Load() {
+		d.unsentEpoch = 0
+	}
+	if silence == nil {
+		return d.conclude(ctx, row, status)
+	}
+	if d.unsentEpoch == box.Epoch {
+		if sent, err := d.tryAnother(ctx, row, true, leg{failure: "the host that was to take it does not answer", unasked: true}); err != nil || sent {
+			// Its heartbeat may be fresh, and would then draw more starts.
+			d.startProbe(ctx, db.ListHostsToWatchRow{ID: box.HostID, Address: row.Address}, false)
+			return false, err
+		}
+	}
+	return false, silence
+}
+
+func (d *driver) conclude(ctx context.Context, row db.GetSandboxRow, status *agentv1.Status) (over bool, err error) {
+	box := row.Sandbox
+	state, known := hostStates[status.GetState()]
+	result := outcome{state: state, failure: problemOf(status.GetProblem()), saved: saved{
+		int64(status.GetStoredBytes()), storable(status.GetMemoryBuild()), status.GetStoredKey(),
+	}}
+	if !known || result.failure.Code == problem.StaleEpoch || (box.State == db.Deleting && state != db.Deleted) {
+		return false, fmt.Errorf("the host's answer settles nothing: %v", status)
+	}
+	if result.failure.Code == "" && state != goalOf(box) {
+		result.failure = *problem.New(problem.WrongState, "sandbox %s is %s on its host", box.ID, state)
+	}
+	if state == db.Failed && box.StoredKey != "" {
+		result.state, result.saved = db.Paused, saved{} // Nothing that it did since has been acknowledged.
+	}
+	switch failure := result.failure; {
+	case box.PendingStep == stepPause && state == db.Paused:
+		return false, d.queries.NoteMovePaused(ctx, db.NoteMovePausedParams{
+			ID: box.ID, Epoch: box.Epoch, Bytes: result.saved.bytes, MemoryBuild: result.saved.memoryBuild,
+		})
+	case failure.Code == problem.QuotaExceeded:
+		storage, err := d.queries.GetStorageQuota(ctx, box.TenantID)
+		if err != nil {
+			return false, err
+		}
+		result.failure = *quota.Exceeded(problem.Quota{
 			Name: quota.Storage, Limit: storage.LimitMib, Used: quota.MiB(storage.UsedStorageBytes),
 			Requested: quota.MiB(int64(status.GetProblem().GetNeededBytes())),
 		})
+	case failure.Code != "" && state != db.Running:
+		hostsFault := slices.Contains(hostsFaults, failure.Code) && !status.GetProblem().GetOwnFault()
+		if sent, err := d.tryAnother(ctx, row, hostsFault, leg{failure: failure.Detail}); err != nil || sent {
+			return false, err
+		}
 	}
-	_, err = s.queries.SettleSandbox(ctx, db.SettleSandboxParams{
-		ID: id, Epoch: epoch, FromState: box.State, StoredBytes: int64(status.GetStoredBytes()),
-		State: string(state), Reason: reasonAfter(box, state, failure.Detail),
-		ProblemCode: string(failure.Code), ProblemDetail: failure.Detail, ProblemQuota: failure.Quota,
-	})
-	return err
+	return d.record(ctx, box, result)
 }
 
 // ask makes the call that a transitional row stands for.
-func ask(ctx context.Context, agent agentv1.HostServiceClient, box db.Sandbox, rules *agentv1.Policy) (*agentv1.Status, error) {
+func ask(ctx context.Context, agent agentv1.HostServiceClient, row db.GetSandboxRow, rules *agentv1.Policy) (*agentv1.Status, error) {
+	box := row.Sandbox
 	id, epoch, diskOnly := box.ID, uint64(box.Epoch), box.PendingDiskOnly
 	var snapshotID string
 	if box.PendingSnapshotID != nil {
 		snapshotID = *box.PendingSnapshotID
 	}
-	switch box.State {
-	case db.Creating:
+	switch {
+	case box.State == db.Creating:
 		return agent.Start(ctx, &agentv1.StartRequest{
-			SandboxId: id, Epoch: epoch, SnapshotId: snapshotID, DiskOnly: diskOnly,
-			Spec: &agentv1.Spec{
-				Runtime:            box.Runtime,
-				TemplateDigest:     box.TemplateDigest,
-				Vcpus:              uint32(box.Vcpus),
-				MemoryMib:          uint32(box.MemoryMiB),
-				DiskMib:            uint32(box.DiskMiB),
-				Env:                box.Env,
-				IdleTimeoutSeconds: uint32(box.IdleTimeoutSeconds),
-				ForBuild:           box.Template == "",
-				Policy:             rules,
-			},
+			SandboxId: id, Epoch: epoch, SnapshotId: snapshotID, StoredKey: row.SnapshotKey, DiskOnly: diskOnly, Spec: specOf(box, rules),
 		})
-	case db.Pausing:
+	case box.State == db.Pausing || box.PendingStep == stepPause:
 		request := &agentv1.PauseRequest{SandboxId: id, Epoch: epoch, DiskOnly: diskOnly}
 		if box.PendingRoomBytes != nil {
 			request.RoomBytes = uint64(*box.PendingRoomBytes)
 		}
 		return agent.Pause(ctx, request)
-	case db.Resuming:
-		return agent.Resume(ctx, &agentv1.ResumeRequest{SandboxId: id, Epoch: epoch, DiskOnly: diskOnly, Policy: rules})
-	case db.RollingBack:
-		return agent.Rollback(ctx, &agentv1.RollbackRequest{
-			SandboxId: id, Epoch: epoch, SnapshotId: snapshotID, DiskOnly: diskOnly, Policy: rules,
+	case box.State == db.Resuming || box.State == db.Moving:
+		return agent.Resume(ctx, &agentv1.ResumeRequest{
+			SandboxId: id, Epoch: epoch, DiskOnly: diskOnly, Policy: rules,
+			StoredKey: box.StoredKey, Spec: specOf(box, nil), StayPaused: box.PendingStep == stepAdopt,
 		})
-	case db.Deleting:
+	case box.State == db.RollingBack:
+		return agent.Rollback(ctx, &agentv1.RollbackRequest{
+			SandboxId: id, Epoch: epoch, SnapshotId: snapshotID, StoredKey: row.SnapshotKey, DiskOnly: diskOnly, Policy: rules,
+		})
+	case box.State == db.Deleting:
 		return agent.Delete(ctx, &agentv1.DeleteRequest{SandboxId: id, Epoch: epoch})
 	default:
 		return nil, fmt.Errorf("no call goes with the state %s", box.State)
 	}
 }
 
-// reasonAfter explains the state in which a change ended. While it is under way, the row's reason says why it was
-// begun, or why the sandbox is paused.
-func reasonAfter(box db.Sandbox, state db.State, failure string) string {
-	wasRunning := box.ExpiresAt.Valid
-	switch {
-	case state == db.Running && box.State == db.Pausing && box.Reason != "":
-		return box.Reason + ", but it could not be paused: " + failure
-	case state == db.Running:
-		return ""
-	case failure == "", state == db.Paused && !wasRunning:
-		return box.Reason
-	default:
-		return failure
+func specOf(box db.Sandbox, rules *agentv1.Policy) *agentv1.Spec {
+	return &agentv1.Spec{
+		Runtime:            box.Runtime,
+		TemplateDigest:     box.TemplateDigest,
+		Vcpus:              uint32(box.Vcpus),
+		MemoryMib:          uint32(box.MemoryMiB),
+		DiskMib:            uint32(box.DiskMiB),
+		Env:                box.Env,
+		IdleTimeoutSeconds: uint32(box.IdleTimeoutSeconds),
+		ForBuild:           box.Template == "",
+		Policy:             rules,
 	}
 }
 

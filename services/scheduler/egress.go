@@ -50,7 +50,9 @@ func (s egressService) ReportDecisions(ctx context.Context, request *schedulerv1
 	}
 	var sandboxID, tenantID string
 	tenants := map[string]string{}
-	rows, _ := s.pool.Query(ctx, `SELECT id, tenant_id FROM sandboxes WHERE id = ANY($1) AND host_id = $2`, sandboxIDs, rpc.Caller(ctx).HostID)
+	// A host may report late what a sandbox did there before it moved.
+	rows, _ := s.pool.Query(ctx, `SELECT id, tenant_id FROM sandboxes s WHERE id = ANY($1)
+		AND (host_id = $2 OR EXISTS (SELECT FROM departures d WHERE d.host_id = $2 AND d.object_id = s.id))`, sandboxIDs, rpc.Caller(ctx).HostID)
 	if _, err := pgx.ForEachRow(rows, []any{&sandboxID, &tenantID}, func() error {
 		tenants[sandboxID] = tenantID
 		return nil

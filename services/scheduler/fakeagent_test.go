@@ -19,6 +19,7 @@ const pausedBytes, snapshotBytes = 3 << 20, 1 << 20
 // A fault is what goes wrong with one call.
 type fault struct {
 	refuse      problem.Code // The work fails, which is a settled outcome.
+	ownFault    bool         // And says that it would on any host.
 	dropRequest bool         // The connection breaks before the work.
 	dropAnswer  bool         // The connection breaks after it.
 	before      *gate
@@ -50,6 +51,9 @@ type fakeSandbox struct {
 	spec   *agentv1.Spec
 	starts int
 	pauses int
+	// data stands for all that the sandbox holds, and key for the stored state that it is paused on.
+	data int
+	key  string
 }
 
 // fakeAgent is a host that keeps its sandboxes in memory, under the rules of HostService.
@@ -60,6 +64,8 @@ type fakeAgent struct {
 	discarded map[string]bool // The snapshots that it has been told to delete.
 	script    map[string][]fault
 	otherwise func(method string) fault
+	store     *fakeStore
+	build     string // Of the memory that it saves.
 }
 
 type refusalKey struct{}
@@ -100,7 +106,7 @@ func (a *fakeAgent) inject(next connect.UnaryFunc) connect.UnaryFunc {
 			panic(http.ErrAbortHandler)
 		}
 		a.mutex.Lock()
-		response, err := next(context.WithValue(context.WithoutCancel(ctx), refusalKey{}, f.refuse), request)
+		response, err := next(context.WithValue(context.WithoutCancel(ctx), refusalKey{}, f), request)
 		a.mutex.Unlock()
 		f.after.pass(ctx)
 		if f.dropAnswer {
@@ -116,8 +122,10 @@ func wireProblem(code problem.Code) *agentv1.Problem {
 
 // refusal returns the problem that the call is to fail with, if any.
 func refusal(ctx context.Context) *agentv1.Problem {
-	if code, _ := ctx.Value(refusalKey{}).(problem.Code); code != "" {
-		return wireProblem(code)
+	if f, _ := ctx.Value(refusalKey{}).(fault); f.refuse != "" {
+		refused := wireProblem(f.refuse)
+		refused.OwnFault = f.ownFault
+		return refused
 	}
 	return nil
 }
@@ -171,7 +179,9 @@ func (a *fakeAgent) once(id string, epoch uint64, work func(*fakeSandbox) *agent
 		failure := work(box)
 		box.epoch, box.status = epoch, &agentv1.Status{State: box.state, Problem: failure}
 		if box.state == agentv1.State_STATE_PAUSED {
-			box.status.StoredBytes = pausedBytes
+			box.status.StoredBytes, box.status.MemoryBuild, box.status.StoredKey = pausedBytes, a.build, box.key
+		} else {
+			box.key = ""
 		}
 	}
 	return box.status, nil
@@ -206,6 +216,9 @@ func (a *fakeAgent) Start(ctx context.Context, r *agentv1.StartRequest) (*agentv
 	return a.once(r.GetSandboxId(), r.GetEpoch(), func(box *fakeSandbox) *agentv1.Problem {
 		box.spec = r.GetSpec()
 		box.starts++
+		if failure := a.fetchSnapshot(r.GetSnapshotId(), r.GetStoredKey()); failure != nil {
+			return failure
+		}
 		return a.moveTo(ctx, agentv1.State_STATE_RUNNING, r.GetSnapshotId())(box)
 	})
 }
@@ -221,11 +234,30 @@ func (a *fakeAgent) Pause(ctx context.Context, r *agentv1.PauseRequest) (*agentv
 }
 
 func (a *fakeAgent) Resume(ctx context.Context, r *agentv1.ResumeRequest) (*agentv1.Status, error) {
-	return a.once(r.GetSandboxId(), r.GetEpoch(), a.moveTo(ctx, agentv1.State_STATE_RUNNING, ""))
+	return a.once(r.GetSandboxId(), r.GetEpoch(), func(box *fakeSandbox) *agentv1.Problem {
+		if key := r.GetStoredKey(); key != "" && key != box.key {
+			box.state, box.spec, box.key, box.data = agentv1.State_STATE_PAUSED, r.GetSpec(), key, notFetched
+		}
+		if box.state != agentv1.State_STATE_PAUSED && box.epoch == 0 {
+			return wireProblem(problem.RuntimeFailed)
+		}
+		if r.GetStayPaused() {
+			return refusal(ctx)
+		}
+		if failure := a.fetch(box); failure != nil {
+			return failure
+		}
+		return a.moveTo(ctx, agentv1.State_STATE_RUNNING, "")(box)
+	})
 }
 
 func (a *fakeAgent) Rollback(ctx context.Context, r *agentv1.RollbackRequest) (*agentv1.Status, error) {
-	return a.once(r.GetSandboxId(), r.GetEpoch(), a.moveTo(ctx, agentv1.State_STATE_RUNNING, r.GetSnapshotId()))
+	return a.once(r.GetSandboxId(), r.GetEpoch(), func(box *fakeSandbox) *agentv1.Problem {
+		if failure := a.fetchSnapshot(r.GetSnapshotId(), r.GetStoredKey()); failure != nil {
+			return failure
+		}
+		return a.moveTo(ctx, agentv1.State_STATE_RUNNING, r.GetSnapshotId())(box)
+	})
 }
 
 func (a *fakeAgent) Delete(_ context.Context, r *agentv1.DeleteRequest) (*agentv1.Status, error) {
@@ -253,8 +285,11 @@ func (a *fakeAgent) Fork(ctx context.Context, r *agentv1.ForkRequest) (*agentv1.
 	if failure := a.obstacle(ctx, parent, ""); failure != nil {
 		return &agentv1.ForkResponse{Problem: failure}, nil
 	}
+	if failure := a.fetch(parent); failure != nil {
+		return &agentv1.ForkResponse{Problem: failure}, nil
+	}
 	for _, id := range r.GetChildIds() {
-		a.sandboxes[id] = &fakeSandbox{state: agentv1.State_STATE_RUNNING, epoch: 1, spec: parent.spec, starts: 1}
+		a.sandboxes[id] = &fakeSandbox{state: agentv1.State_STATE_RUNNING, epoch: 1, spec: parent.spec, starts: 1, data: parent.data}
 	}
 	return &agentv1.ForkResponse{}, nil
 }
@@ -266,11 +301,7 @@ func (a *fakeAgent) Snapshot(ctx context.Context, r *agentv1.SnapshotRequest) (*
 		}
 		a.snapshots[r.GetSnapshotId()] = !r.GetDiskOnly()
 	}
-	return &agentv1.SnapshotResponse{HasMemory: a.snapshots[r.GetSnapshotId()], SizeBytes: snapshotBytes, StoppedMicros: 70}, nil
-}
-
-func (a *fakeAgent) Upload(context.Context, *agentv1.UploadRequest) (*agentv1.UploadResponse, error) {
-	return &agentv1.UploadResponse{Problem: wireProblem(problem.Unavailable)}, nil
+	return &agentv1.SnapshotResponse{HasMemory: a.snapshots[r.GetSnapshotId()], SizeBytes: snapshotBytes, StoppedMicros: 70, MemoryBuild: a.build}, nil
 }
 
 func (a *fakeAgent) DeleteSnapshot(_ context.Context, r *agentv1.DeleteSnapshotRequest) (*agentv1.DeleteSnapshotResponse, error) {

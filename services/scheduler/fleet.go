@@ -24,6 +24,7 @@ func (s *Scheduler) Register(ctx context.Context, request *schedulerv1.RegisterR
 		ID: rpc.Caller(ctx).HostID, Address: request.GetAddress(),
 		Vcpus: int32(request.GetVcpus()), MemoryMiB: int64(request.GetMemoryMib()), DiskMiB: int64(request.GetDiskMib()),
 		VcpuCapacity: int32(request.GetVcpuCapacity()), MemoryCapacityMiB: int64(request.GetMemoryCapacityMib()),
+		Version: storable(request.GetVersion()),
 	}
 	if host.ID == "" {
 		return nil, problem.New(problem.Forbidden, "the agent's certificate names no host; issue it one that does")
@@ -34,12 +35,21 @@ func (s *Scheduler) Register(ctx context.Context, request *schedulerv1.RegisterR
 	if min(int64(host.Vcpus), int64(host.VcpuCapacity), host.MemoryMiB, host.MemoryCapacityMiB, host.DiskMiB) <= 0 {
 		return nil, problem.New(problem.InvalidRequest, "a host's CPUs, memory, disk and capacities must be positive")
 	}
+	var err error
+	if host.Labels, err = hostLabels(request.GetLabels()); err != nil {
+		return nil, err
+	}
+	if err := s.queries.RetryTransfers(ctx, host.ID); err != nil {
+		return nil, err
+	}
 	return done(s.transact(ctx, func(q *db.Queries) error {
 		if err := q.MarkReachable(ctx, host.ID); err != nil {
 			return err
 		}
-		if err := q.UpsertHost(ctx, host); err != nil {
+		if registered, err := q.UpsertHost(ctx, host); err != nil {
 			return err
+		} else if registered == 0 {
+			return problem.New(problem.Forbidden, "host %s has been removed from the fleet; join it again as a new host", host.ID)
 		}
 		if err := q.ClearHostRuntimes(ctx, host.ID); err != nil {
 			return err
@@ -48,6 +58,7 @@ func (s *Scheduler) Register(ctx context.Context, request *schedulerv1.RegisterR
 			if err := q.AddHostRuntime(ctx, db.AddHostRuntimeParams{
 				HostID: host.ID, Runtime: runtime.GetName(), Isolation: runtime.GetIsolation(),
 				Capabilities: runtime.GetCapabilities(), MinMemoryMiB: int32(runtime.GetMinMemoryMib()),
+				MemoryBuilds: runtime.GetMemoryBuilds(),
 			}); err != nil {
 				return err
 			}
@@ -65,7 +76,11 @@ func (s *Scheduler) isCurrent(ctx context.Context, id string, epoch uint64) (boo
 	if errors.Is(err, pgx.ErrNoRows) {
 		return false, nil
 	}
-	return err == nil && row.Sandbox.HostID == rpc.Caller(ctx).HostID && uint64(row.Sandbox.Epoch) == epoch, err
+	return err == nil && speaksFor(ctx, row.Sandbox, epoch), err
+}
+
+func speaksFor(ctx context.Context, box db.Sandbox, epoch uint64) bool {
+	return box.HostID == rpc.Caller(ctx).HostID && uint64(box.Epoch) == epoch
 }
 
 // Report records a state that a sandbox reached by itself. A report that overtakes the answer to its epoch's change
@@ -83,13 +98,17 @@ func (s *Scheduler) Report(ctx context.Context, request *schedulerv1.ReportReque
 		reason = cmp.Or(reason, fmt.Sprintf("its host found it %s", state))
 	}
 	return done(s.whenSettled(ctx, request.GetSandboxId(), func(q *db.Queries, box db.Sandbox) error {
-		if uint64(box.Epoch) != request.GetEpoch() || box.EndedAt.Valid || box.State == state {
+		if !speaksFor(ctx, box, request.GetEpoch()) || box.EndedAt.Valid || box.State == state {
 			return nil
 		}
-		_, err := q.SettleSandbox(ctx, db.SettleSandboxParams{
-			ID: box.ID, Epoch: box.Epoch, FromState: box.State, State: string(state), Reason: reason,
-			StoredBytes: int64(request.GetStoredBytes()),
-		})
+		if state == db.Failed && box.StoredKey != "" {
+			return nil // Its host's copy is not the only one.
+		}
+		params := settlement(box, outcome{state: state, saved: saved{
+			bytes: int64(request.GetStoredBytes()), memoryBuild: storable(request.GetMemoryBuild()),
+		}})
+		params.Reason = reason
+		_, err := q.SettleSandbox(ctx, params)
 		return err
 	}))
 }
@@ -100,7 +119,7 @@ func (s *Scheduler) ReportIdle(ctx context.Context, request *schedulerv1.ReportI
 		return done(err)
 	}
 	return done(s.change(ctx, request.GetSandboxId(), func(_ *db.Queries, box db.Sandbox) (*transition, error) {
-		if uint64(box.Epoch) != request.GetEpoch() || !box.Reserved {
+		if !speaksFor(ctx, box, request.GetEpoch()) || !box.Reserved {
 			return nil, nil
 		}
 		next := &transition{to: db.Deleting, reason: "its idle timeout passed"}
@@ -135,7 +154,7 @@ func (s *Scheduler) Shutdown(ctx context.Context, _ *schedulerv1.ShutdownRequest
 func (s *Scheduler) pauseForShutdown(ctx context.Context, id string, giveUp time.Time) error {
 	for {
 		err := s.change(ctx, id, func(_ *db.Queries, box db.Sandbox) (*transition, error) {
-			if !box.Reserved {
+			if !box.Reserved || box.HostID != rpc.Caller(ctx).HostID {
 				return nil, nil
 			}
 			return &transition{to: db.Pausing, reason: "its host was shut down"}, nil

@@ -52,7 +52,7 @@ func (s *Scheduler) Fork(ctx context.Context, request *schedulerv1.ForkRequest) 
 		return nil, err
 	}
 	// Every child of a failed fork has a failure, so any one of them tells.
-	return done(s.outcome(ctx, childIDs[0], firstEpoch))
+	return done(s.failureOf(ctx, childIDs[0], firstEpoch))
 }
 
 func checkChildIDs(childIDs []string) error {
@@ -77,23 +77,22 @@ func (s *Scheduler) insertChildren(
 	if err != nil {
 		return err
 	}
-	beats := s.readBeats(ctx, parent.HostID)
-	return s.whenSettled(ctx, parent.ID, func(q *db.Queries, parent db.Sandbox) error {
+	return s.changeWhereItFits(ctx, parent, func(q *db.Queries, parent db.Sandbox, admit func(use) error) (*transition, error) {
 		timeout := cmp.Or(request.GetTimeoutSeconds(), uint32(parent.TimeoutSeconds))
 		if err := cmp.Or(s.checkTimeout("timeout_seconds", timeout), requireLive(parent)); err != nil {
-			return err
+			return nil, err
 		}
 		document, err := s.policyOfFork(ctx, q, request, parent)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if err := s.admit(ctx, q, parent, len(request.GetChildIds()), beats); err != nil {
-			return err
+		if err := admit(use{count: len(request.GetChildIds()), memoryBuild: parent.MemoryBuild}); err != nil {
+			return nil, cmp.Or(requireNewID(ctx, q, request.GetChildIds()[0]), err)
 		}
 		if request.GetLabels() == nil {
 			labels = parent.Labels
 		}
-		return q.InsertChildren(ctx, db.InsertChildrenParams{
+		return nil, q.InsertChildren(ctx, db.InsertChildrenParams{
 			ParentID: parent.ID, ForkID: forkID, ChildIds: request.GetChildIds(),
 			TimeoutSeconds: int32(timeout), TimeoutChosen: request.GetTimeoutSeconds() != 0,
 			Labels: labels, CreatedBy: request.GetCaller().GetActor(), Policy: document,
@@ -125,7 +124,9 @@ func (s *Scheduler) settleFork(ctx context.Context, forkID string) error {
 		return nil
 	}
 	failure := *problem.New(problem.Interrupted, "one of the children was deleted before they all ran")
-	if len(waiting) == len(children) {
+	if children[0].HostLost {
+		failure = *problem.New(problem.WrongState, lostReason)
+	} else if len(waiting) == len(children) {
 		first := children[0]
 		effective, err := s.effectivePolicy(ctx, first.Sandbox)
 		if err != nil {

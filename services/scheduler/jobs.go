@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -51,7 +52,7 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 		return s.deleteTenants(ctx)
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneJob]) error {
-		return s.queries.ForgetOldFailures(ctx)
+		return errors.Join(s.queries.ForgetOldFailures(ctx), s.queries.ForgetOldDepartures(ctx))
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneEventsJob]) error {
 		return s.pruneEvents(ctx)

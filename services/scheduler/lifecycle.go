@@ -73,7 +73,7 @@ func (s *Scheduler) Delete(ctx context.Context, request *schedulerv1.DeleteReque
 		}
 		if box.State.Transitional() {
 			if err := q.RecordFailure(ctx, db.RecordFailureParams{
-				ObjectID: box.ID, Epoch: box.Epoch,
+				ObjectID: box.ID, Epoch: box.FirstEpoch(),
 				Code: string(problem.Interrupted), Detail: "sandbox " + box.ID + " was deleted meanwhile",
 			}); err != nil {
 				return err
@@ -107,8 +107,7 @@ func (s *Scheduler) Resume(ctx context.Context, request *schedulerv1.ResumeReque
 	if err != nil {
 		return nil, err
 	}
-	beats := s.readBeats(ctx, box.HostID)
-	return done(s.change(ctx, box.ID, func(q *db.Queries, box db.Sandbox) (*transition, error) {
+	return done(s.changeWhereItFits(ctx, box, func(q *db.Queries, box db.Sandbox, admit func(use) error) (*transition, error) {
 		if box.State != db.Paused {
 			return nil, requireLive(box)
 		}
@@ -116,7 +115,7 @@ func (s *Scheduler) Resume(ctx context.Context, request *schedulerv1.ResumeReque
 			return nil, err
 		}
 		next := &transition{to: db.Resuming, reason: box.Reason, diskOnly: request.GetDiskOnly()}
-		return next, s.admit(ctx, q, box, 1, beats)
+		return next, admit(use{count: 1, memoryBuild: box.MemoryBuild, diskOnly: next.diskOnly})
 	}))
 }
 
@@ -126,8 +125,7 @@ func (s *Scheduler) Rollback(ctx context.Context, request *schedulerv1.RollbackR
 	if err != nil {
 		return nil, err
 	}
-	beats := s.readBeats(ctx, box.HostID)
-	return done(s.change(ctx, box.ID, func(q *db.Queries, box db.Sandbox) (*transition, error) {
+	return done(s.changeWhereItFits(ctx, box, func(q *db.Queries, box db.Sandbox, admit func(use) error) (*transition, error) {
 		if err := requireLive(box); err != nil {
 			return nil, err
 		}
@@ -143,13 +141,32 @@ func (s *Scheduler) Rollback(ctx context.Context, request *schedulerv1.RollbackR
 		if err := s.checkRollback(ctx, q, request.GetCaller(), box, snapshot); err != nil {
 			return nil, err
 		}
+		if snapshot.HostID != box.HostID && snapshot.StoredKey == "" {
+			return nil, s.outOfReach(ctx, q, snapshot, box)
+		}
 		next := &transition{to: db.RollingBack, snapshotID: &snapshot.ID, diskOnly: request.GetDiskOnly()}
 		if box.State == db.Running {
 			return next, nil
 		}
 		next.reason = box.Reason
-		return next, s.admit(ctx, q, box, 1, beats)
+		return next, admit(use{count: 1, memoryBuild: snapshot.MemoryBuild, diskOnly: next.diskOnly, pinned: snapshot.StoredKey == ""})
 	}))
+}
+
+// outOfReach explains why a sandbox cannot have a snapshot that only another host holds.
+func (s *Scheduler) outOfReach(ctx context.Context, q *db.Queries, snapshot db.Snapshot, box db.Sandbox) error {
+	switch home, err := q.GetHost(ctx, snapshot.HostID); {
+	case err != nil:
+		return err
+	case s.isGone(home.Host, home.Silence):
+		return onlyCopyLost("snapshot " + snapshot.ID)
+	case s.config.Upload == UploadAlways || home.Host.Draining:
+		return problem.New(problem.Unavailable,
+			"snapshot %s is on another host than sandbox %s; try again once its storage is shared", snapshot.ID, box.ID)
+	default:
+		return problem.New(problem.SnapshotIncompatible,
+			"snapshot %s and sandbox %s differ in host; create a new sandbox from the snapshot instead", snapshot.ID, box.ID)
+	}
 }
 
 func differenceBetween(snapshot db.Snapshot, box db.Sandbox) string {
@@ -164,8 +181,6 @@ func differenceBetween(snapshot db.Snapshot, box db.Sandbox) string {
 		return "memory_mib"
 	case snapshot.DiskMiB != box.DiskMiB:
 		return "disk_mib"
-	case snapshot.HostID != box.HostID:
-		return "host"
 	default:
 		return ""
 	}

@@ -42,8 +42,8 @@ type model struct {
 	wrongAnswers     []error
 }
 
-// Run it for longer with -rapid.checks, and on other cases with -rapid.seed.
-func TestRowsMatchTheHostWhateverHappens(t *testing.T) {
+// Run the models for longer with -rapid.checks, and on other cases with -rapid.seed.
+func seedRapid(t *testing.T) {
 	given := map[string]bool{}
 	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "25", "rapid.nofailfile": "true"} {
@@ -51,6 +51,10 @@ func TestRowsMatchTheHostWhateverHappens(t *testing.T) {
 			require.NoError(t, flag.Set(name, value))
 		}
 	}
+}
+
+func TestRowsMatchTheHostWhateverHappens(t *testing.T) {
+	seedRapid(t)
 	w := newWorld(t, quickRepair)
 	// Reports go to the first scheduler, which never dies.
 	m := &model{world: w, host: w.addHost(modelRoom, gvisor), replicas: [2]*replica{w.replica, w.addReplica()}}
@@ -234,8 +238,12 @@ func (m *model) check(t *rapid.T) {
 
 // clear empties the host for the next case.
 func (m *model) clear() {
-	m.sql(`UPDATE quotas SET sandboxes = NULL, storage_mib = NULL`)
 	m.host.recover()
+	m.clearSandboxes()
+}
+
+func (m *model) clearSandboxes() {
+	m.sql(`UPDATE quotas SET sandboxes = NULL, storage_mib = NULL`)
 	for _, id := range m.sandboxes {
 		if err := m.remove(id); !problem.Is(err, problem.NotFound) {
 			require.NoError(m.t, err)

@@ -3,124 +3,185 @@ package scheduler
 import (
 	"cmp"
 	"context"
-	"log/slog"
+	"math/rand/v2"
 	"slices"
 
-	"github.com/glovebox/glovebox/services/internal/heartbeat"
-	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/glovebox/glovebox/services/internal/problem"
-	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
-// beats are the hosts' fresh heartbeats.
-type beats map[string]heartbeat.Beat
+const (
+	// sampleSize is how many hosts are ranked at a time, however large the fleet.
+	sampleSize = 8
+	// maxSamples bounds a search among hosts that all look better than they turn out.
+	maxSamples = 8
+)
 
-// readBeats returns no beats if Redis is down, since nothing may depend on it.
-func (s *Scheduler) readBeats(ctx context.Context, hostIDs ...string) beats {
-	ctx, cancel := context.WithTimeout(ctx, redisTimeout)
-	defer cancel()
-	found, err := heartbeat.Read(ctx, s.redis, hostIDs)
-	if err != nil {
-		slog.DebugContext(ctx, "heartbeats cannot be read", "error", err)
-	}
-	return found
+// search is one look for a host.
+type search struct {
+	demand
+	// count is how many sandboxes of that size need room. With none, the host only has to be in service.
+	count int64
+	// What the sandbox starts from, which some hosts may hold already.
+	template, snapshotID string
+	avoid                []string
+	// inTurn lets the search go ahead of those that wait for room.
+	inTurn bool
+	// newID, if set, is counted as starting on the chosen host until ranker.forget.
+	newID string
 }
 
-// shortage names what a host is really short of, whatever its reservations say.
-func (s *Scheduler) shortage(hostID string, beats beats) string {
-	beat, fresh := beats[hostID]
-	switch {
-	case fresh && beat.AvailableMemoryMiB < s.config.MinFreeMemoryMiB:
-		return "memory"
-	case fresh && beat.FreeDiskMiB < s.config.MinFreeDiskMiB:
-		return "disk"
-	default:
-		return ""
-	}
+func (w search) size() size {
+	return size{vcpus: w.count * int64(w.VCPUs), memoryMiB: w.count * int64(w.MemoryMiB)}
 }
 
-func hasRoom(host db.Host, vcpus, memoryMiB int64) bool {
-	return int64(host.ReservedVcpus)+vcpus <= int64(host.VcpuCapacity) &&
-		host.ReservedMemoryMiB+memoryMiB <= host.MemoryCapacityMiB
+// size is an amount of a host's capacity.
+type size struct{ vcpus, memoryMiB int64 }
+
+func (s size) within(other size) bool {
+	return s.vcpus <= other.vcpus && s.memoryMiB <= other.memoryMiB
 }
 
-// place inserts the row on the best host that has room for it. The insert has the last word on room, so a host that
-// has filled up since it was ranked is passed over.
-func (s *Scheduler) place(ctx context.Context, row db.PlaceSandboxParams, pinnedHost string, minimum policy.Isolation) error {
-	offers, err := s.queries.ListOffers(ctx, s.config.HostGrace)
+func capacityOf(host db.Host) size { return size{int64(host.VcpuCapacity), host.MemoryCapacityMiB} }
+
+func roomOn(host db.Host) size {
+	return size{int64(host.VcpuCapacity - host.ReservedVcpus), host.MemoryCapacityMiB - host.ReservedMemoryMiB}
+}
+
+func inService(host db.Host) bool { return host.Accepting && !host.LostAt.Valid }
+
+// takes reports whether a host is open to the search, and has room for it.
+func (w search) takes(host db.Host) bool {
+	return inService(host) && !host.Cordoned && w.size().within(roomOn(host))
+}
+
+// unplaced is the problem of a request that no host took.
+type unplaced struct {
+	cause error
+	// line is where the request may wait for room, if that could help. Of two in a line that have the same size and
+	// home, neither can succeed where the other has just failed.
+	line string
+	size size
+	home string
+	// gone means that no later request will fare better with this home.
+	gone bool
+}
+
+func (u *unplaced) Error() string { return u.cause.Error() }
+func (u *unplaced) Unwrap() error { return u.cause }
+
+// place offers hosts to commit, best first, until it takes one. commit has the last word on room, so a host that has
+// filled up since it was ranked is passed over. It must not be called in a transaction.
+func (s *Scheduler) place(ctx context.Context, want search, commit func(offer) (bool, error)) error {
+	list, hosts, err := s.firstSample(ctx, want)
 	if err != nil {
 		return err
 	}
-	if len(offers) == 0 {
-		return problem.New(problem.NoCapacity, "no host offers a runtime yet; start an agent, or try again shortly")
+	if list.refusal != nil {
+		return &unplaced{cause: list.refusal}
 	}
-	if pinnedHost != "" {
-		offers = keep(offers, func(o offer) bool { return o.Host.ID == pinnedHost })
+	if len(list.offers) <= len(want.avoid) && !slices.ContainsFunc(list.offers, want.allows) {
+		return &unplaced{cause: problem.New(problem.Unsatisfiable,
+			"no other host can run this %s sandbox; ask the operator for one", list.offers[0].Runtime)}
 	}
-	if offers, err = isolatedAndSuitable(offers, row, s.config.Runtimes, minimum); err != nil {
-		return err
-	}
-	for _, o := range s.rank(ctx, offers, row) {
-		row.HostID, row.Runtime, row.Isolation, row.Capabilities = o.Host.ID, o.Runtime, o.Isolation, o.Capabilities
-		if placed, err := s.queries.PlaceSandbox(ctx, row); err != nil || placed > 0 {
-			return quota.Explain(err)
+	if want.inTurn || !s.lines.ahead(list.line, want.size()) {
+		placed, err := s.tryHosts(ctx, want, list, hosts, commit)
+		if err == nil && !placed && len(list.offers) > sampleSize {
+			placed, err = s.tryHostsWithRoom(ctx, want, list, commit)
+		}
+		if err != nil || placed {
+			return err
 		}
 	}
-	return problem.New(problem.NoCapacity,
+	return &unplaced{line: list.line, size: want.size(), cause: problem.New(problem.NoCapacity,
 		"no host has room now for a %s sandbox with vcpus %d and memory_mib %d; "+
-			"delete or pause sandboxes, or try again later", offers[0].Runtime, row.Vcpus, row.MemoryMiB)
+			"delete or pause sandboxes, or try again later", list.offers[0].Runtime, want.VCPUs, want.MemoryMiB)}
 }
 
-// rank returns the offers of hosts that seem to have room: first those known to be alive, then the least loaded.
-func (s *Scheduler) rank(ctx context.Context, offers []offer, row db.PlaceSandboxParams) []offer {
-	offers = keep(offers, func(o offer) bool {
-		return o.Host.Accepting && !o.Lost && hasRoom(o.Host, int64(row.Vcpus), int64(row.MemoryMiB))
-	})
-	hostIDs := make([]string, len(offers))
-	for i, o := range offers {
-		hostIDs[i] = o.Host.ID
+func (w search) allows(o offer) bool { return !slices.Contains(w.avoid, o.HostID) }
+
+// firstSample reads the load of a few hosts that meet the demand. The same query tells whether the catalog is current.
+func (s *Scheduler) firstSample(ctx context.Context, want search) (*shortlist, []db.ReadHostsRow, error) {
+	kept := s.catalog.Load()
+	list := kept.shortlist(want.demand, s.config.Runtimes)
+	hosts, err := s.queries.ReadHosts(ctx, s.sample(want, list))
+	if err != nil || len(hosts) > 0 && hosts[0].Revision == kept.revision {
+		return list, hosts, err
+	}
+	current, err := s.currentCatalog(ctx)
+	if err != nil || current == kept {
+		return list, hosts, err
+	}
+	list = current.shortlist(want.demand, s.config.Runtimes)
+	hosts, err = s.queries.ReadHosts(ctx, s.sample(want, list))
+	return list, hosts, err
+}
+
+// sample returns every host of a short list. Of a long one, it returns those that lately started the same, and others
+// at random.
+func (s *Scheduler) sample(want search, list *shortlist) []string {
+	hostIDs := make([]string, 0, sampleSize)
+	if len(list.offers) <= sampleSize {
+		for _, o := range list.offers {
+			hostIDs = append(hostIDs, o.HostID)
+		}
+		return hostIDs
+	}
+	for _, hostID := range s.ranker.holders(want) {
+		if list.byHost[hostID] != nil {
+			hostIDs = append(hostIDs, hostID)
+		}
+	}
+	for len(hostIDs) < sampleSize {
+		if hostID := list.offers[rand.IntN(len(list.offers))].HostID; !slices.Contains(hostIDs, hostID) {
+			hostIDs = append(hostIDs, hostID)
+		}
+	}
+	return hostIDs
+}
+
+// tryHostsWithRoom is for a fleet so full that a sample found nothing. It alone looks at every host's row.
+func (s *Scheduler) tryHostsWithRoom(ctx context.Context, want search, list *shortlist, commit func(offer) (bool, error)) (bool, error) {
+	hostIDs, err := s.queries.ListHostsWithRoom(ctx, want.size().vcpus, want.size().memoryMiB)
+	if err != nil {
+		return false, err
+	}
+	hostIDs = slices.DeleteFunc(hostIDs, func(hostID string) bool { return list.byHost[hostID] == nil })
+	rand.Shuffle(len(hostIDs), func(i, j int) { hostIDs[i], hostIDs[j] = hostIDs[j], hostIDs[i] })
+	for sample := range slices.Chunk(hostIDs[:min(len(hostIDs), maxSamples*sampleSize)], sampleSize) {
+		hosts, err := s.queries.ReadHosts(ctx, sample)
+		if err != nil {
+			return false, err
+		}
+		if placed, err := s.tryHosts(ctx, want, list, hosts, commit); err != nil || placed {
+			return placed, err
+		}
+	}
+	return false, nil
+}
+
+func (s *Scheduler) tryHosts(
+	ctx context.Context, want search, list *shortlist, hosts []db.ReadHostsRow, commit func(offer) (bool, error),
+) (bool, error) {
+	var candidates []candidate
+	var hostIDs []string
+	for _, row := range hosts {
+		if o := list.byHost[row.Host.ID]; want.allows(o) && want.takes(row.Host) && row.Silence <= s.config.HostGrace {
+			candidates, hostIDs = append(candidates, candidate{offer: o, host: row.Host, starts: row.Starts}), append(hostIDs, o.HostID)
+		}
 	}
 	beats := s.readBeats(ctx, hostIDs...)
-	offers = keep(offers, func(o offer) bool { return s.shortage(o.Host.ID, beats) == "" })
-
-	doubt := func(o offer) int {
-		if o.Host.SilentSince.Valid {
-			return 2
+	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return s.shortage(c.host.ID, beats) != "" })
+	for len(candidates) > 0 {
+		best := s.ranker.choose(want, candidates, beats)
+		chosen := candidates[best].offer
+		if placed, err := commit(chosen); err != nil || placed {
+			if placed {
+				s.ranker.noteHolder(cmp.Or(want.snapshotID, want.template), chosen.HostID)
+			}
+			return placed, err
 		}
-		if _, fresh := beats[o.Host.ID]; !fresh {
-			return 1
-		}
-		return 0
+		candidates = slices.Delete(candidates, best, best+1)
 	}
-	load := func(o offer) float64 { return float64(o.Host.ReservedMemoryMiB) / float64(o.Host.MemoryCapacityMiB) }
-	slices.SortFunc(offers, func(a, b offer) int {
-		return cmp.Or(cmp.Compare(doubt(a), doubt(b)), cmp.Compare(load(a), load(b)))
-	})
-	return offers
-}
-
-// admit checks that a sandbox's host has room for count more of its size, and holds the host's row so that it still
-// has when the transaction commits.
-func (s *Scheduler) admit(ctx context.Context, q *db.Queries, box db.Sandbox, count int, beats beats) error {
-	row, err := q.LockHost(ctx, s.config.HostGrace, box.HostID)
-	if err != nil {
-		return err
-	}
-	vcpus, memory := int64(count)*int64(box.Vcpus), int64(count)*int64(box.MemoryMiB)
-	switch shortage := s.shortage(box.HostID, beats); {
-	case row.Lost:
-		return hostSilent(box)
-	case !row.Host.Accepting:
-		return problem.New(problem.Unavailable, "the host of sandbox %s is shut down; try again when it is back", box.ID)
-	case shortage != "":
-		return problem.New(problem.NoCapacity,
-			"the host of sandbox %s is short of %s; delete sandboxes, or try again later", box.ID, shortage)
-	case !hasRoom(row.Host, vcpus, memory):
-		return problem.New(problem.NoCapacity,
-			"the host of sandbox %s has no room now for %d more vcpus and %d more memory_mib; "+
-				"delete or pause sandboxes, or try again later", box.ID, vcpus, memory)
-	default:
-		return nil
-	}
+	return false, nil
 }

@@ -126,6 +126,16 @@ func TestCapacityIsExactUnderConcurrency(t *testing.T) {
 	assert.Equal(t, []int{5, 2, 3}, []int{admitted, w.reserved(small), w.reserved(large)})
 }
 
+// ranking returns the hosts in the order in which a search for a sandbox of the default size would try them.
+func (w *world) ranking(want search) (hostIDs []string) {
+	want.count, want.VCPUs, want.MemoryMiB, want.DiskMiB = 1, 1, 512, 4096
+	requireProblem(w.t, w.service.place(w.ctx, want, func(o offer) (bool, error) {
+		hostIDs = append(hostIDs, o.HostID)
+		return false, nil
+	}), problem.NoCapacity)
+	return hostIDs
+}
+
 func TestPlacementHeedsHeartbeats(t *testing.T) {
 	w := newWorld(t)
 	quiet, beating := w.addHost(100, gvisor), w.addHost(4, gvisor)
@@ -133,10 +143,8 @@ func TestPlacementHeedsHeartbeats(t *testing.T) {
 	ranksAs := func(beat heartbeat.Beat, want ...*host) {
 		w.until("the hosts are ranked by the beat", func() bool {
 			require.NoError(t, heartbeat.Send(w.ctx, w.redis, beating.id, beat))
-			offers, err := w.service.queries.ListOffers(w.ctx, time.Hour)
-			require.NoError(t, err)
-			ranked := w.service.rank(w.ctx, offers, db.PlaceSandboxParams{Vcpus: 1, MemoryMiB: 512})
-			return len(ranked) == len(want) && ranked[0].Host.ID == want[0].id
+			ranked := w.ranking(search{})
+			return len(ranked) == len(want) && ranked[0] == want[0].id
 		})
 	}
 	w.sql(`UPDATE hosts SET reserved_memory_mib = 1024 WHERE id = $1`, beating.id)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -25,12 +24,15 @@ func (s *Scheduler) SyncPools(ctx context.Context, request *schedulerv1.SyncPool
 	if err != nil || len(pools) == 0 {
 		return answer, err
 	}
-	offers, err := s.queries.ListOffers(ctx, s.config.HostGrace)
-	at := slices.IndexFunc(offers, func(o offer) bool { return o.Host.ID == hostID })
-	if err != nil || at < 0 {
+	hosts, err := s.queries.ReadHosts(ctx, []string{hostID})
+	if err != nil || len(hosts) == 0 {
 		return answer, err // It has yet to register.
 	}
-	host := offers[at].Host
+	fleet, err := s.catalogAt(ctx, hosts[0].Revision)
+	if err != nil {
+		return nil, err
+	}
+	host := hosts[0].Host
 	answer.VcpuCapacity, answer.MemoryCapacityMib = uint32(host.VcpuCapacity), uint64(host.MemoryCapacityMiB)
 
 	statuses := map[string]*schedulerv1.PoolStatus{}
@@ -38,7 +40,7 @@ func (s *Scheduler) SyncPools(ctx context.Context, request *schedulerv1.SyncPool
 		statuses[status.GetId()] = status
 	}
 	for _, pool := range pools {
-		wanted, obstacle := s.poolOn(host, offers, pool)
+		wanted, obstacle := s.poolOn(host, fleet, pool)
 		if wanted != nil {
 			answer.Pools = append(answer.Pools, wanted)
 		}
@@ -58,26 +60,27 @@ func (s *Scheduler) SyncPools(ctx context.Context, request *schedulerv1.SyncPool
 }
 
 // poolOn returns the pool if a request for its sandbox could be placed on the host, and why if it could be on none.
-func (s *Scheduler) poolOn(host db.Host, offers []offer, pool db.ListPoolsRow) (_ *schedulerv1.Pool, obstacle string) {
+func (s *Scheduler) poolOn(host db.Host, fleet *catalog, pool db.ListPoolsRow) (_ *schedulerv1.Pool, obstacle string) {
 	switch {
 	case pool.TenantState != "active":
 		return nil, "its tenant is " + pool.TenantState
 	case pool.Digest == "":
 		return nil, fmt.Sprintf("there is no template %q", pool.Template)
 	}
-	row := db.PlaceSandboxParams{
-		Runtime: pool.Runtime, Requires: pool.Requires, Vcpus: cmp.Or(pool.Vcpus, int32(s.config.VCPUs)),
+	want := demand{
+		Runtime: pool.Runtime, Requires: pool.Requires, VCPUs: cmp.Or(pool.Vcpus, int32(s.config.VCPUs)),
 		MemoryMiB: cmp.Or(pool.MemoryMiB, int32(s.config.MemoryMiB)), DiskMiB: cmp.Or(pool.DiskMiB, int32(s.config.DiskMiB)),
 	}
-	offers, err := suitable(offers, row, s.config.Runtimes)
-	if err != nil {
-		return nil, err.Error()
+	list := fleet.shortlist(want, s.config.Runtimes)
+	if list.refusal != nil {
+		return nil, list.refusal.Error()
 	}
-	if !host.Accepting || !slices.ContainsFunc(offers, func(o offer) bool { return o.Host.ID == host.ID }) {
+	o := list.byHost[host.ID]
+	if o == nil || !inService(host) || host.Cordoned {
 		return nil, ""
 	}
 	return &schedulerv1.Pool{
-		Id: pool.ID, Runtime: offers[0].Runtime, TemplateDigest: pool.Digest, Minimum: uint32(pool.Minimum),
-		Vcpus: uint32(row.Vcpus), MemoryMib: uint32(row.MemoryMiB), DiskMib: uint32(row.DiskMiB),
+		Id: pool.ID, Runtime: o.Runtime, TemplateDigest: pool.Digest, Minimum: uint32(pool.Minimum),
+		Vcpus: uint32(want.VCPUs), MemoryMib: uint32(want.MemoryMiB), DiskMib: uint32(want.DiskMiB),
 	}, ""
 }

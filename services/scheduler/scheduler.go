@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect"
@@ -26,9 +27,6 @@ import (
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
-// redisTimeout bounds what a dead Redis can add to a request.
-const redisTimeout = 200 * time.Millisecond
-
 // Scheduler is one replica.
 type Scheduler struct {
 	config   Config
@@ -39,6 +37,13 @@ type Scheduler struct {
 	clients  *rpc.Clients
 	flights  *flights
 	policies *policy.Reader
+
+	// All of these are hints and caches, which a new replica does without.
+	catalog       atomic.Pointer[catalog]
+	ranker        *ranker
+	lines         *lines
+	watchedUpTo   atomic.Pointer[string]
+	redisFailedAt atomic.Pointer[time.Time]
 }
 
 var (
@@ -54,7 +59,7 @@ func New(config Config, identity *rpc.Identity, pool *pgxpool.Pool, heartbeats *
 	if identity.Role != rpc.Scheduler {
 		return nil, fmt.Errorf("the certificate is for the role %q; give the scheduler its own", identity.Role)
 	}
-	return &Scheduler{
+	s := &Scheduler{
 		config:   config,
 		identity: identity,
 		pool:     pool,
@@ -63,7 +68,11 @@ func New(config Config, identity *rpc.Identity, pool *pgxpool.Pool, heartbeats *
 		clients:  rpc.NewClients(identity),
 		flights:  newFlights(),
 		policies: policy.NewReader(),
-	}, nil
+		ranker:   newRanker(),
+		lines:    newLines(),
+	}
+	s.catalog.Store(newCatalog(0, nil))
+	return s, nil
 }
 
 // Serve answers gateways and agents and does the background work, until ctx ends. It may be called once. Changes
@@ -94,6 +103,8 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 	path, handler := schedulerv1.NewLifecycleServiceHandler(s, rpc.Options(),
 		connect.WithInterceptors(connect.UnaryInterceptorFunc(explainInactive)))
 	mux.Handle(path, rpc.Only(rpc.Gateway, handler))
+	path, handler = schedulerv1.NewHostAdminServiceHandler(s, rpc.Options())
+	mux.Handle(path, rpc.Only(rpc.Gateway, handler))
 	path, handler = schedulerv1.NewFleetServiceHandler(s, rpc.Options())
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
 	path, handler = schedulerv1.NewPoolServiceHandler(s, rpc.Options())
@@ -113,7 +124,7 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 
 func (s *Scheduler) agent(hostID, address string) agentv1.HostServiceClient {
 	client := s.clients.For(rpc.Peer{Role: rpc.Agent, HostID: hostID})
-	return agentv1.NewHostServiceClient(client, "https://"+address, rpc.Options())
+	return agentv1.NewHostServiceClient(client, "https://"+address, rpc.Options(), connect.WithInterceptors(s.whileHostIsThere(hostID)))
 }
 
 func (s *Scheduler) transact(ctx context.Context, step func(*db.Queries) error) error {

@@ -34,11 +34,16 @@ func (s *Scheduler) Snapshot(ctx context.Context, request *schedulerv1.SnapshotR
 	if err := cmp.Or(checkNewID(id), checkText("name", request.GetName())); err != nil {
 		return nil, err
 	}
-	refusal := s.whenSettled(ctx, box.ID, func(q *db.Queries, box db.Sandbox) error {
+	refusal := s.changeWhereItFits(ctx, box, func(q *db.Queries, box db.Sandbox, admit func(use) error) (*transition, error) {
 		if err := requireLive(box); err != nil {
-			return err
+			return nil, err
 		}
-		return q.InsertSnapshot(ctx, db.InsertSnapshotParams{
+		if box.State == db.Paused {
+			if err := admit(use{}); err != nil {
+				return nil, err
+			}
+		}
+		return nil, q.InsertSnapshot(ctx, db.InsertSnapshotParams{
 			ID: id, SandboxID: box.ID, Name: request.GetName(), CreatedBy: request.GetCaller().GetActor(),
 			Kind:        kindOf(!request.GetDiskOnly() && slices.Contains(box.Capabilities, memorySnapshot)),
 			RepairAfter: s.config.RepairAfter,
@@ -59,7 +64,7 @@ func (s *Scheduler) Snapshot(ctx context.Context, request *schedulerv1.SnapshotR
 	if err := await(ctx, s.driveSnapshot(ctx, id, db.Creating)); err != nil {
 		return nil, err
 	}
-	return done(s.outcome(ctx, id, snapshotEpoch))
+	return done(s.failureOf(ctx, id, snapshotEpoch))
 }
 
 // DeleteSnapshot removes a snapshot. Sandboxes that have begun to start from it start first.
@@ -84,10 +89,14 @@ func (s *Scheduler) DeleteSnapshot(
 			return nil, err
 		}
 	}
+	return done(s.deleteReadySnapshot(ctx, id))
+}
+
+func (s *Scheduler) deleteReadySnapshot(ctx context.Context, id string) error {
 	if err := s.queries.BeginSnapshotDeletion(ctx, s.config.RepairAfter, id); err != nil {
-		return nil, err
+		return err
 	}
-	return done(await(ctx, s.driveSnapshot(ctx, id, db.Deleting)))
+	return await(ctx, s.driveSnapshot(ctx, id, db.Deleting))
 }
 
 func kindOf(hasMemory bool) string {
@@ -119,11 +128,14 @@ func (s *Scheduler) driveSnapshot(ctx context.Context, id string, state db.State
 			if err != nil || row.Snapshot.State != state {
 				return err
 			}
-			agent := s.agent(row.Snapshot.HostID, row.Address)
-			if state == db.Creating {
-				return s.takeSnapshot(ctx, agent, row.Snapshot)
+			switch {
+			case state != db.Creating:
+				return s.removeSnapshot(ctx, row)
+			case row.HostLost:
+				return s.abandonSnapshot(ctx, id, *problem.New(problem.WrongState, "the host of sandbox %s was lost", row.Snapshot.SandboxID))
+			default:
+				return s.takeSnapshot(ctx, s.agent(row.Snapshot.HostID, row.Address), row.Snapshot)
 			}
-			return s.removeSnapshot(ctx, agent, id)
 		})
 	})
 }
@@ -137,7 +149,7 @@ func (s *Scheduler) takeSnapshot(ctx context.Context, agent agentv1.HostServiceC
 	}
 	if answer.GetProblem() == nil {
 		settled, err := s.queries.SettleSnapshot(ctx, db.SettleSnapshotParams{
-			ID: snapshot.ID, Kind: kindOf(answer.GetHasMemory()),
+			ID: snapshot.ID, Kind: kindOf(answer.GetHasMemory()), MemoryBuild: storable(answer.GetMemoryBuild()),
 			SizeBytes: int64(answer.GetSizeBytes()), StoppedMicros: int64(answer.GetStoppedMicros()),
 		})
 		if excess, refused := problem.As(quota.Explain(err)); refused && !errors.Is(excess, quota.ErrRoomHeld) {
@@ -151,7 +163,7 @@ func (s *Scheduler) takeSnapshot(ctx context.Context, agent agentv1.HostServiceC
 		if err != nil || row.Snapshot.State == db.Ready {
 			return err
 		}
-		return s.removeSnapshot(ctx, agent, snapshot.ID)
+		return s.removeSnapshot(ctx, row)
 	}
 	return s.abandonSnapshot(ctx, snapshot.ID, problemOf(answer.GetProblem()))
 }
@@ -168,7 +180,8 @@ func (s *Scheduler) abandonSnapshot(ctx context.Context, id string, failure prob
 	return nil
 }
 
-func (s *Scheduler) removeSnapshot(ctx context.Context, agent agentv1.HostServiceClient, id string) error {
+func (s *Scheduler) removeSnapshot(ctx context.Context, row db.GetSnapshotRow) error {
+	id, hostID := row.Snapshot.ID, row.Snapshot.HostID
 	// No more users can appear, since the snapshot is no longer ready.
 	users, err := s.queries.ListSnapshotUsers(ctx, id)
 	if err != nil {
@@ -179,7 +192,13 @@ func (s *Scheduler) removeSnapshot(ctx context.Context, agent agentv1.HostServic
 			return err
 		}
 	}
-	if _, err := agent.DeleteSnapshot(ctx, &agentv1.DeleteSnapshotRequest{SnapshotId: id}); err != nil {
+	if row.HostLost || row.HostSilence > s.config.HostGrace {
+		// The host removes it by itself when it is back.
+		err = s.queries.NoteDeparture(ctx, db.NoteDepartureParams{HostID: hostID, ObjectID: id, Kind: "snapshot"})
+	} else {
+		_, err = s.agent(hostID, row.Address).DeleteSnapshot(ctx, &agentv1.DeleteSnapshotRequest{SnapshotId: id})
+	}
+	if err != nil {
 		return err
 	}
 	return s.queries.SettleSnapshotDeletion(ctx, id)

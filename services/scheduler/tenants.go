@@ -3,7 +3,6 @@ package scheduler
 import (
 	"context"
 	"errors"
-	"log/slog"
 
 	"connectrpc.com/connect"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -22,12 +21,7 @@ func (s *Scheduler) deleteTenants(ctx context.Context) error {
 	tenantIDs, err := s.queries.ListTenantsToDelete(ctx)
 	for _, id := range tenantIDs {
 		// A flight, since a long audit log may take longer to erase than a job may run.
-		s.flights.start(ctx, "tenant/"+id, func(ctx context.Context) error {
-			if err := s.deleteTenant(ctx, id); err != nil && ctx.Err() == nil {
-				slog.WarnContext(ctx, "a tenant's deletion will be tried again", "tenant", id, "error", err)
-			}
-			return nil
-		})
+		s.inBackground(ctx, "delete tenant "+id, func(ctx context.Context) error { return s.deleteTenant(ctx, id) })
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"maps"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -33,6 +34,21 @@ func checkText(field, text string) error {
 		return problem.New(problem.InvalidRequest, "%s contains a NUL character; remove it", field)
 	}
 	return nil
+}
+
+// hostLabels checks a host's labels by the rules for those that a sandbox asks for.
+func hostLabels(labels map[string]string) (db.Strings, error) {
+	const maxLabels, maxName, maxValue = 64, 128, 1024
+	if len(labels) > maxLabels {
+		return nil, problem.New(problem.InvalidRequest, "the host has %d labels; give it at most %d", len(labels), maxLabels)
+	}
+	for name, value := range labels {
+		if name == "" || strings.Contains(name, "=") || utf8.RuneCountInString(name) > maxName || utf8.RuneCountInString(value) > maxValue {
+			return nil, problem.New(problem.InvalidRequest,
+				"the host's label %.200q needs a name of 1 to %d characters with no =, and a value of at most %d", name, maxName, maxValue)
+		}
+	}
+	return storableStrings("a label of the host", labels)
 }
 
 // storableStrings returns a checked copy of values that is never nil.

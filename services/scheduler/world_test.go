@@ -48,10 +48,12 @@ type world struct {
 	redis     *redis.Client
 	authority *rpc.Authority
 	gateway   *rpc.Clients
+	store     *fakeStore
 }
 
 type replica struct {
 	pb.LifecycleServiceClient
+	pb.HostAdminServiceClient
 	service *Scheduler
 	url     string
 	// kill stops the replica without settling anything, and waits.
@@ -64,11 +66,15 @@ type host struct {
 	fleet        pb.FleetServiceClient
 	registration *pb.RegisterRequest
 	policies     map[string]*agentv1.Policy
+	// stop closes its port, so that no call reaches it.
+	stop func()
 }
 
 // Options of newWorld. Without them, nothing happens because of a slow machine.
 func impatient(w *world)   { w.config.Patience = time.Millisecond }
 func quickRepair(w *world) { w.config.RepairAfter = time.Millisecond }
+
+func uploading(w *world) { w.config.Upload = UploadAlways }
 
 func newWorld(t *testing.T, options ...func(*world)) *world {
 	t.Parallel()
@@ -76,6 +82,7 @@ func newWorld(t *testing.T, options ...func(*world)) *world {
 	require.NoError(t, err)
 	w := &world{t: t, ctx: t.Context(), config: DefaultConfig(), pool: testenv.Postgres(t), redis: testenv.Redis(t), authority: authority}
 	w.config.HostGrace, w.config.RepairAfter, w.config.Patience = time.Hour, time.Hour, time.Minute
+	w.config.HostLostAfter, w.config.CapacityWait, w.store = 0, 0, &fakeStore{}
 	w.config.Keys = keyring.Random()
 	for _, option := range options {
 		option(w)
@@ -120,20 +127,25 @@ func (w *world) addReplica() *replica {
 	w.t.Cleanup(w.gateway.Close)
 	url := "https://" + address
 	client := pb.NewLifecycleServiceClient(w.gateway.For(rpc.Peer{Role: rpc.Scheduler}), url, rpc.Options())
-	return &replica{LifecycleServiceClient: client, service: service, url: url, kill: kill}
+	admin := pb.NewHostAdminServiceClient(w.gateway.For(rpc.Peer{Role: rpc.Scheduler}), url, rpc.Options())
+	return &replica{LifecycleServiceClient: client, HostAdminServiceClient: admin, service: service, url: url, kill: kill}
 }
 
 // addHost registers a host with room for so many sandboxes of the default size.
 func (w *world) addHost(room int, runtimes ...*pb.RuntimeOffer) *host {
 	h := &host{id: ids.New(), fakeAgent: &fakeAgent{
 		sandboxes: map[string]*fakeSandbox{}, snapshots: map[string]bool{}, discarded: map[string]bool{},
-		script: map[string][]fault{},
+		script: map[string][]fault{}, store: w.store,
 	}}
 	identity := w.identity(rpc.Peer{Role: rpc.Agent, HostID: h.id})
 	handler := h.handler()
-	address, _ := w.serve(func(ctx context.Context, listener net.Listener) error {
+	if len(runtimes) > 0 && len(runtimes[0].GetMemoryBuilds()) > 0 {
+		h.build = runtimes[0].GetMemoryBuilds()[0]
+	}
+	address, stop := w.serve(func(ctx context.Context, listener net.Listener) error {
 		return rpc.Serve(ctx, listener, identity, rpc.Only(rpc.Scheduler, handler))
 	})
+	h.stop = stop
 	w.t.Cleanup(w.service.clients.Close)
 	h.fleet = pb.NewFleetServiceClient(w.clientsOf(identity).For(rpc.Peer{Role: rpc.Scheduler}), w.url, rpc.Options())
 	h.registration = &pb.RegisterRequest{

@@ -72,6 +72,12 @@ func schedulerCommand() *cobra.Command {
 		"a host with less disk free takes no more sandboxes")
 	flags.DurationVar(&config.HostGrace, "host-grace", config.HostGrace,
 		"how long probes of a host must fail before its sandboxes are unreachable")
+	flags.DurationVar(&config.HostLostAfter, "host-lost-after", config.HostLostAfter,
+		"how long probes of a host must fail before it is lost; 0 leaves that to an admin")
+	flags.DurationVar(&config.Patience, "host-patience", config.Patience,
+		"how long a request waits for a host that does not answer")
+	flags.DurationVar(&config.CapacityWait, "capacity-wait", config.CapacityWait, "how long a request waits for room")
+	flags.StringVar(&config.Upload, "upload", config.Upload, "when paused sandboxes and snapshots go to the object store: always, or for a drain")
 	flags.IntVar(&config.AuditRetentionDays, "audit-retention-days", config.AuditRetentionDays,
 		"how long audit events are kept, unless an admin sets otherwise for a tenant")
 	source.addTo(command)

@@ -16,20 +16,27 @@ const (
 	cachedRoutes = 100_000
 	// maxResumes ends the chase of a sandbox that is paused again as soon as it is resumed.
 	maxResumes = 3
+	// routeLifetime bounds for how long requests may go to a host that is lost, and has yet to learn of it.
+	routeLifetime = 10 * time.Second
 )
 
 type routeKey struct{ tenantID, sandboxID string }
 
-// route says where a sandbox ran when its row was last read. A cached one needs no expiry: the agent refuses an old
-// epoch, and only the named host's certificate is accepted at the address.
+// route says where a sandbox ran when its row was last read. A cached one needs no invalidation: the agent refuses an
+// old epoch, and only the named host's certificate is accepted at the address.
 type route struct {
 	hostID  string
 	address string
 	epoch   int64
+	readAt  time.Time
 }
 
 func routeOf(row db.GetSandboxesRow) route {
-	return route{hostID: row.Sandbox.HostID, address: row.HostAddress, epoch: row.Sandbox.Epoch}
+	return route{hostID: row.Sandbox.HostID, address: row.HostAddress, epoch: row.Sandbox.Epoch, readAt: time.Now()}
+}
+
+func (r route) same(other route) bool {
+	return r.hostID == other.hostID && r.address == other.address && r.epoch == other.epoch
 }
 
 // delivery is the way of one request to a sandbox's guest.
@@ -56,7 +63,7 @@ func (s *Service) deliver(ctx context.Context, d delivery, send func(*link) erro
 		return err
 	}
 	current, cached := s.routes.Get(routeKey{d.who.TenantID, d.sandboxID})
-	if !cached {
+	if !cached || time.Since(current.readAt) > routeLifetime {
 		var err error
 		if current, err = s.findRoute(ctx, &d); err != nil {
 			return err
@@ -76,7 +83,7 @@ func (s *Service) deliver(ctx context.Context, d delivery, send func(*link) erro
 		switch {
 		case err != nil:
 			return err
-		case fresh != current:
+		case !fresh.same(current):
 			current, giveUp = fresh, time.Time{}
 		case problem.Is(failure, problem.WrongState):
 			return failure // The route is right, so the refusal stands.

@@ -24,7 +24,8 @@ WITH counted AS (
     INSERT INTO egress_counters AS c (sandbox_id, tenant_id, run, sent_bytes, added_bytes)
     SELECT DISTINCT ON (s.id) s.id, s.tenant_id, r.run, r.bytes, r.bytes
     FROM unnest($2::text[], $3::bigint[], $4::bigint[]) r (id, run, bytes) JOIN sandboxes s ON s.id = r.id
-    WHERE s.host_id = $1 AND r.bytes > 0 ORDER BY s.id, r.run, r.bytes DESC
+    WHERE (s.host_id = $1 OR EXISTS (SELECT FROM departures d WHERE d.host_id = $1 AND d.object_id = s.id))
+      AND r.bytes > 0 ORDER BY s.id, r.run, r.bytes DESC
     ON CONFLICT (sandbox_id) DO UPDATE SET
         run = excluded.run, sent_bytes = excluded.sent_bytes,
         added_bytes = excluded.sent_bytes - CASE WHEN excluded.run = c.run THEN c.sent_bytes ELSE 0 END
@@ -36,7 +37,7 @@ SELECT tenant_id, (now() AT TIME ZONE 'UTC')::date, hash_labels(labels), labels,
 FROM counted JOIN sandboxes ON id = sandbox_id GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3
 ON CONFLICT (tenant_id, day, labels_hash) DO UPDATE SET egress_bytes = d.egress_bytes + excluded.egress_bytes`
 
-// AddEgress counts what is new in a host's counters, one for each of its sandboxes. A repeated or late one adds nothing.
+// AddEgress counts what is new in a host's counters, one for each sandbox that it has or had. A repeated or late one adds nothing.
 func AddEgress(ctx context.Context, pool *pgxpool.Pool, hostID string, counters []Egress) error {
 	var ids []string
 	var runs, bytes []int64

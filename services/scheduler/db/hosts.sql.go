@@ -12,8 +12,9 @@ import (
 )
 
 const addHostRuntime = `-- name: AddHostRuntime :exec
-INSERT INTO host_runtimes (host_id, runtime, isolation, capabilities, min_memory_mib)
-VALUES ($1, $2, $3, coalesce($4::text[], '{}'), $5)
+INSERT INTO host_runtimes (host_id, runtime, isolation, capabilities, min_memory_mib, memory_builds)
+VALUES ($1, $2, $3, coalesce($4::text[], '{}'), $5,
+        coalesce($6::text[], '{}'))
 `
 
 type AddHostRuntimeParams struct {
@@ -22,6 +23,7 @@ type AddHostRuntimeParams struct {
 	Isolation    string
 	Capabilities []string
 	MinMemoryMiB int32
+	MemoryBuilds []string
 }
 
 func (q *Queries) AddHostRuntime(ctx context.Context, arg AddHostRuntimeParams) error {
@@ -31,6 +33,7 @@ func (q *Queries) AddHostRuntime(ctx context.Context, arg AddHostRuntimeParams) 
 		arg.Isolation,
 		arg.Capabilities,
 		arg.MinMemoryMiB,
+		arg.MemoryBuilds,
 	)
 	return err
 }
@@ -44,8 +47,95 @@ func (q *Queries) ClearHostRuntimes(ctx context.Context, hostID string) error {
 	return err
 }
 
+const cordonHost = `-- name: CordonHost :execrows
+UPDATE hosts SET cordoned = true, draining = draining OR $1::boolean WHERE id = $2 AND removed_at IS NULL
+`
+
+func (q *Queries) CordonHost(ctx context.Context, drain bool, iD string) (int64, error) {
+	result, err := q.db.Exec(ctx, cordonHost, drain, iD)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const countHeldOnlyBy = `-- name: CountHeldOnlyBy :one
+SELECT held_only_by($1::text)::bigint
+`
+
+func (q *Queries) CountHeldOnlyBy(ctx context.Context, hostID string) (int64, error) {
+	row := q.db.QueryRow(ctx, countHeldOnlyBy, hostID)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const declareHostLost = `-- name: DeclareHostLost :execrows
+UPDATE hosts SET cordoned = true, lost_at = coalesce(lost_at, now()) WHERE id = $1 AND removed_at IS NULL
+`
+
+func (q *Queries) DeclareHostLost(ctx context.Context, id string) (int64, error) {
+	result, err := q.db.Exec(ctx, declareHostLost, id)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const getFleetRevision = `-- name: GetFleetRevision :one
+SELECT revision FROM fleet_revision
+`
+
+func (q *Queries) GetFleetRevision(ctx context.Context) (int64, error) {
+	row := q.db.QueryRow(ctx, getFleetRevision)
+	var revision int64
+	err := row.Scan(&revision)
+	return revision, err
+}
+
+const getHost = `-- name: GetHost :one
+SELECT hosts.id, hosts.address, hosts.vcpus, hosts.memory_mib, hosts.disk_mib, hosts.vcpu_capacity, hosts.memory_capacity_mib, hosts.reserved_vcpus, hosts.reserved_memory_mib, hosts.labels, hosts.version, hosts.accepting, hosts.cordoned, hosts.draining, hosts.silent_since, hosts.probed_at, hosts.silent_seconds, hosts.lost_at, hosts.removed_at, hosts.registered_at, coalesce(now() - silent_since, '0')::interval AS silence FROM hosts WHERE id = $1
+`
+
+type GetHostRow struct {
+	Host    Host
+	Silence time.Duration
+}
+
+func (q *Queries) GetHost(ctx context.Context, id string) (GetHostRow, error) {
+	row := q.db.QueryRow(ctx, getHost, id)
+	var i GetHostRow
+	err := row.Scan(
+		&i.Host.ID,
+		&i.Host.Address,
+		&i.Host.Vcpus,
+		&i.Host.MemoryMiB,
+		&i.Host.DiskMiB,
+		&i.Host.VcpuCapacity,
+		&i.Host.MemoryCapacityMiB,
+		&i.Host.ReservedVcpus,
+		&i.Host.ReservedMemoryMiB,
+		&i.Host.Labels,
+		&i.Host.Version,
+		&i.Host.Accepting,
+		&i.Host.Cordoned,
+		&i.Host.Draining,
+		&i.Host.SilentSince,
+		&i.Host.ProbedAt,
+		&i.Host.SilentSeconds,
+		&i.Host.LostAt,
+		&i.Host.RemovedAt,
+		&i.Host.RegisteredAt,
+		&i.Silence,
+	)
+	return i, err
+}
+
 const listAwakeSandboxes = `-- name: ListAwakeSandboxes :many
-SELECT id FROM sandboxes WHERE host_id = $1 AND ended_at IS NULL AND state <> 'paused' ORDER BY id
+SELECT id FROM sandboxes
+WHERE host_id = $1
+  AND state IN ('running', 'unreachable', 'creating', 'pausing', 'resuming', 'rolling_back', 'moving', 'deleting')
+ORDER BY id
 `
 
 func (q *Queries) ListAwakeSandboxes(ctx context.Context, hostID string) ([]string, error) {
@@ -69,7 +159,7 @@ func (q *Queries) ListAwakeSandboxes(ctx context.Context, hostID string) ([]stri
 }
 
 const listHostAddresses = `-- name: ListHostAddresses :many
-SELECT address FROM hosts
+SELECT address FROM hosts WHERE removed_at IS NULL
 `
 
 func (q *Queries) ListHostAddresses(ctx context.Context) ([]string, error) {
@@ -92,32 +182,26 @@ func (q *Queries) ListHostAddresses(ctx context.Context) ([]string, error) {
 	return items, nil
 }
 
-const listHostsToWatch = `-- name: ListHostsToWatch :many
-SELECT id, address,
-       (silent_since IS NOT NULL
-        OR EXISTS (SELECT FROM sandboxes WHERE host_id = hosts.id AND state = 'unreachable'))::boolean AS suspect
-FROM hosts
+const listHostsWithRoom = `-- name: ListHostsWithRoom :many
+SELECT id FROM hosts
+WHERE accepting AND NOT cordoned AND lost_at IS NULL AND silent_since IS NULL
+  AND reserved_vcpus + $1::bigint <= vcpu_capacity
+  AND reserved_memory_mib + $2::bigint <= memory_capacity_mib
 `
 
-type ListHostsToWatchRow struct {
-	ID      string
-	Address string
-	Suspect bool
-}
-
-func (q *Queries) ListHostsToWatch(ctx context.Context) ([]ListHostsToWatchRow, error) {
-	rows, err := q.db.Query(ctx, listHostsToWatch)
+func (q *Queries) ListHostsWithRoom(ctx context.Context, vcpus int64, memoryMiB int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, listHostsWithRoom, vcpus, memoryMiB)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListHostsToWatchRow
+	var items []string
 	for rows.Next() {
-		var i ListHostsToWatchRow
-		if err := rows.Scan(&i.ID, &i.Address, &i.Suspect); err != nil {
+		var id string
+		if err := rows.Scan(&id); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -126,22 +210,29 @@ func (q *Queries) ListHostsToWatch(ctx context.Context) ([]ListHostsToWatchRow, 
 }
 
 const listOffers = `-- name: ListOffers :many
-SELECT hosts.id, hosts.address, hosts.vcpus, hosts.memory_mib, hosts.disk_mib, hosts.vcpu_capacity, hosts.memory_capacity_mib, hosts.reserved_vcpus, hosts.reserved_memory_mib, hosts.labels, hosts.version, hosts.accepting, hosts.cordoned, hosts.draining, hosts.silent_since, hosts.probed_at, hosts.silent_seconds, hosts.lost_at, hosts.removed_at, hosts.registered_at, runtime, isolation, capabilities, min_memory_mib,
-       coalesce(silent_since < now() - $1::interval, false)::boolean AS lost
-FROM hosts JOIN host_runtimes ON host_id = id
+SELECT host_id, labels, (lost_at IS NOT NULL)::boolean AS lost, runtime, isolation, capabilities, memory_builds,
+       least(vcpus, vcpu_capacity)::bigint AS max_vcpus, min_memory_mib,
+       least(memory_mib, memory_capacity_mib)::bigint AS max_memory_mib, disk_mib AS max_disk_mib
+FROM hosts JOIN host_runtimes ON host_id = id WHERE removed_at IS NULL ORDER BY host_id, runtime
 `
 
 type ListOffersRow struct {
-	Host         Host
+	HostID       string
+	Labels       Strings
+	Lost         bool
 	Runtime      string
 	Isolation    string
 	Capabilities []string
+	MemoryBuilds []string
+	MaxVcpus     int64
 	MinMemoryMiB int32
-	Lost         bool
+	MaxMemoryMiB int64
+	MaxDiskMiB   int64
 }
 
-func (q *Queries) ListOffers(ctx context.Context, grace time.Duration) ([]ListOffersRow, error) {
-	rows, err := q.db.Query(ctx, listOffers, grace)
+// Only what changes with the fleet's revision.
+func (q *Queries) ListOffers(ctx context.Context) ([]ListOffersRow, error) {
+	rows, err := q.db.Query(ctx, listOffers)
 	if err != nil {
 		return nil, err
 	}
@@ -150,31 +241,17 @@ func (q *Queries) ListOffers(ctx context.Context, grace time.Duration) ([]ListOf
 	for rows.Next() {
 		var i ListOffersRow
 		if err := rows.Scan(
-			&i.Host.ID,
-			&i.Host.Address,
-			&i.Host.Vcpus,
-			&i.Host.MemoryMiB,
-			&i.Host.DiskMiB,
-			&i.Host.VcpuCapacity,
-			&i.Host.MemoryCapacityMiB,
-			&i.Host.ReservedVcpus,
-			&i.Host.ReservedMemoryMiB,
-			&i.Host.Labels,
-			&i.Host.Version,
-			&i.Host.Accepting,
-			&i.Host.Cordoned,
-			&i.Host.Draining,
-			&i.Host.SilentSince,
-			&i.Host.ProbedAt,
-			&i.Host.SilentSeconds,
-			&i.Host.LostAt,
-			&i.Host.RemovedAt,
-			&i.Host.RegisteredAt,
+			&i.HostID,
+			&i.Labels,
+			&i.Lost,
 			&i.Runtime,
 			&i.Isolation,
 			&i.Capabilities,
+			&i.MemoryBuilds,
+			&i.MaxVcpus,
 			&i.MinMemoryMiB,
-			&i.Lost,
+			&i.MaxMemoryMiB,
+			&i.MaxDiskMiB,
 		); err != nil {
 			return nil, err
 		}
@@ -187,17 +264,17 @@ func (q *Queries) ListOffers(ctx context.Context, grace time.Duration) ([]ListOf
 }
 
 const lockHost = `-- name: LockHost :one
-SELECT hosts.id, hosts.address, hosts.vcpus, hosts.memory_mib, hosts.disk_mib, hosts.vcpu_capacity, hosts.memory_capacity_mib, hosts.reserved_vcpus, hosts.reserved_memory_mib, hosts.labels, hosts.version, hosts.accepting, hosts.cordoned, hosts.draining, hosts.silent_since, hosts.probed_at, hosts.silent_seconds, hosts.lost_at, hosts.removed_at, hosts.registered_at, coalesce(silent_since < now() - $1::interval, false)::boolean AS lost
-FROM hosts WHERE id = $2 FOR NO KEY UPDATE
+SELECT hosts.id, hosts.address, hosts.vcpus, hosts.memory_mib, hosts.disk_mib, hosts.vcpu_capacity, hosts.memory_capacity_mib, hosts.reserved_vcpus, hosts.reserved_memory_mib, hosts.labels, hosts.version, hosts.accepting, hosts.cordoned, hosts.draining, hosts.silent_since, hosts.probed_at, hosts.silent_seconds, hosts.lost_at, hosts.removed_at, hosts.registered_at, coalesce(now() - silent_since, '0')::interval AS silence
+FROM hosts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 type LockHostRow struct {
-	Host Host
-	Lost bool
+	Host    Host
+	Silence time.Duration
 }
 
-func (q *Queries) LockHost(ctx context.Context, grace time.Duration, iD string) (LockHostRow, error) {
-	row := q.db.QueryRow(ctx, lockHost, grace, iD)
+func (q *Queries) LockHost(ctx context.Context, id string) (LockHostRow, error) {
+	row := q.db.QueryRow(ctx, lockHost, id)
 	var i LockHostRow
 	err := row.Scan(
 		&i.Host.ID,
@@ -220,53 +297,85 @@ func (q *Queries) LockHost(ctx context.Context, grace time.Duration, iD string) 
 		&i.Host.LostAt,
 		&i.Host.RemovedAt,
 		&i.Host.RegisteredAt,
-		&i.Lost,
+		&i.Silence,
 	)
 	return i, err
 }
 
-const markReachable = `-- name: MarkReachable :exec
-UPDATE sandboxes SET state = 'running', reason = ''
-WHERE id IN (SELECT s.id FROM sandboxes s WHERE s.host_id = $1 AND s.state = 'unreachable'
-             ORDER BY s.id FOR UPDATE)
+const lockHosts = `-- name: LockHosts :exec
+SELECT FROM hosts WHERE id = ANY($1::text[]) ORDER BY id FOR NO KEY UPDATE
 `
 
-func (q *Queries) MarkReachable(ctx context.Context, hostID string) error {
-	_, err := q.db.Exec(ctx, markReachable, hostID)
+func (q *Queries) LockHosts(ctx context.Context, ids []string) error {
+	_, err := q.db.Exec(ctx, lockHosts, ids)
 	return err
 }
 
-const markUnreachable = `-- name: MarkUnreachable :execrows
-UPDATE sandboxes SET state = 'unreachable', reason = 'its host does not answer'
-WHERE id IN (SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
-             WHERE h.id = $1 AND h.silent_since < now() - $2::interval
-               AND s.state = 'running' AND s.ended_at IS NULL
-             ORDER BY s.id FOR UPDATE OF s)
+const readHosts = `-- name: ReadHosts :many
+SELECT hosts.id, hosts.address, hosts.vcpus, hosts.memory_mib, hosts.disk_mib, hosts.vcpu_capacity, hosts.memory_capacity_mib, hosts.reserved_vcpus, hosts.reserved_memory_mib, hosts.labels, hosts.version, hosts.accepting, hosts.cordoned, hosts.draining, hosts.silent_since, hosts.probed_at, hosts.silent_seconds, hosts.lost_at, hosts.removed_at, hosts.registered_at, coalesce(now() - silent_since, '0')::interval AS silence,
+       (SELECT count(*) FROM sandboxes s WHERE s.host_id = hosts.id AND s.state IN ('creating', 'resuming', 'moving')) AS starts,
+       (SELECT revision FROM fleet_revision)::bigint AS revision
+FROM hosts WHERE hosts.id = ANY($1::text[])
 `
 
-func (q *Queries) MarkUnreachable(ctx context.Context, hostID string, grace time.Duration) (int64, error) {
-	result, err := q.db.Exec(ctx, markUnreachable, hostID, grace)
+type ReadHostsRow struct {
+	Host     Host
+	Silence  time.Duration
+	Starts   int64
+	Revision int64
+}
+
+func (q *Queries) ReadHosts(ctx context.Context, ids []string) ([]ReadHostsRow, error) {
+	rows, err := q.db.Query(ctx, readHosts, ids)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return result.RowsAffected(), nil
+	defer rows.Close()
+	var items []ReadHostsRow
+	for rows.Next() {
+		var i ReadHostsRow
+		if err := rows.Scan(
+			&i.Host.ID,
+			&i.Host.Address,
+			&i.Host.Vcpus,
+			&i.Host.MemoryMiB,
+			&i.Host.DiskMiB,
+			&i.Host.VcpuCapacity,
+			&i.Host.MemoryCapacityMiB,
+			&i.Host.ReservedVcpus,
+			&i.Host.ReservedMemoryMiB,
+			&i.Host.Labels,
+			&i.Host.Version,
+			&i.Host.Accepting,
+			&i.Host.Cordoned,
+			&i.Host.Draining,
+			&i.Host.SilentSince,
+			&i.Host.ProbedAt,
+			&i.Host.SilentSeconds,
+			&i.Host.LostAt,
+			&i.Host.RemovedAt,
+			&i.Host.RegisteredAt,
+			&i.Silence,
+			&i.Starts,
+			&i.Revision,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
-const noteHostAnswered = `-- name: NoteHostAnswered :exec
-UPDATE hosts SET silent_since = NULL WHERE id = $1 AND silent_since IS NOT NULL
+const removeHost = `-- name: RemoveHost :exec
+UPDATE hosts SET removed_at = coalesce(removed_at, now()), lost_at = coalesce(lost_at, now()), draining = false
+WHERE id = $1
 `
 
-func (q *Queries) NoteHostAnswered(ctx context.Context, id string) error {
-	_, err := q.db.Exec(ctx, noteHostAnswered, id)
-	return err
-}
-
-const noteHostSilent = `-- name: NoteHostSilent :exec
-UPDATE hosts SET silent_since = now() WHERE id = $1 AND silent_since IS NULL
-`
-
-func (q *Queries) NoteHostSilent(ctx context.Context, id string) error {
-	_, err := q.db.Exec(ctx, noteHostSilent, id)
+func (q *Queries) RemoveHost(ctx context.Context, id string) error {
+	_, err := q.db.Exec(ctx, removeHost, id)
 	return err
 }
 
@@ -279,13 +388,28 @@ func (q *Queries) StopAccepting(ctx context.Context, id string) error {
 	return err
 }
 
-const upsertHost = `-- name: UpsertHost :exec
-INSERT INTO hosts (id, address, vcpus, memory_mib, disk_mib, vcpu_capacity, memory_capacity_mib)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
+const uncordonHost = `-- name: UncordonHost :execrows
+UPDATE hosts SET cordoned = false, draining = false, lost_at = CASE WHEN silent_since IS NOT NULL THEN lost_at END
+WHERE id = $1 AND removed_at IS NULL
+`
+
+func (q *Queries) UncordonHost(ctx context.Context, id string) (int64, error) {
+	result, err := q.db.Exec(ctx, uncordonHost, id)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const upsertHost = `-- name: UpsertHost :execrows
+INSERT INTO hosts (id, address, vcpus, memory_mib, disk_mib, vcpu_capacity, memory_capacity_mib, labels, version)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 ON CONFLICT (id) DO UPDATE SET
     address = excluded.address, vcpus = excluded.vcpus, memory_mib = excluded.memory_mib, disk_mib = excluded.disk_mib,
     vcpu_capacity = excluded.vcpu_capacity, memory_capacity_mib = excluded.memory_capacity_mib,
-    accepting = true, silent_since = NULL, registered_at = now()
+    labels = excluded.labels, version = excluded.version,
+    accepting = true, silent_since = NULL, silent_seconds = 0, lost_at = NULL, registered_at = now()
+WHERE hosts.removed_at IS NULL
 `
 
 type UpsertHostParams struct {
@@ -296,10 +420,13 @@ type UpsertHostParams struct {
 	DiskMiB           int64
 	VcpuCapacity      int32
 	MemoryCapacityMiB int64
+	Labels            Strings
+	Version           string
 }
 
-func (q *Queries) UpsertHost(ctx context.Context, arg UpsertHostParams) error {
-	_, err := q.db.Exec(ctx, upsertHost,
+// A cordon outlasts a restart, and a loss does not.
+func (q *Queries) UpsertHost(ctx context.Context, arg UpsertHostParams) (int64, error) {
+	result, err := q.db.Exec(ctx, upsertHost,
 		arg.ID,
 		arg.Address,
 		arg.Vcpus,
@@ -307,6 +434,11 @@ func (q *Queries) UpsertHost(ctx context.Context, arg UpsertHostParams) error {
 		arg.DiskMiB,
 		arg.VcpuCapacity,
 		arg.MemoryCapacityMiB,
+		arg.Labels,
+		arg.Version,
 	)
-	return err
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }

@@ -40,7 +40,7 @@ func (q *Queries) CountSandboxes(ctx context.Context) ([]CountSandboxesRow, erro
 }
 
 const listHostReservations = `-- name: ListHostReservations :many
-SELECT id, reserved_vcpus, vcpu_capacity, reserved_memory_mib, memory_capacity_mib FROM hosts
+SELECT id, reserved_vcpus, vcpu_capacity, reserved_memory_mib, memory_capacity_mib FROM hosts WHERE removed_at IS NULL
 `
 
 type ListHostReservationsRow struct {

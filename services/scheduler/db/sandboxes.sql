@@ -3,7 +3,7 @@
 -- again once it has the lock, so capacity is exact.
 WITH host AS (
     SELECT h.id FROM hosts h
-    WHERE h.id = @host_id AND h.accepting
+    WHERE h.id = @host_id AND h.accepting AND h.lost_at IS NULL AND (NOT h.cordoned OR sqlc.arg(despite_cordon)::boolean)
       AND h.reserved_vcpus + sqlc.arg(vcpus)::integer <= h.vcpu_capacity
       AND h.reserved_memory_mib + sqlc.arg(memory_mib)::integer <= h.memory_capacity_mib
       AND (sqlc.narg(snapshot_id)::text IS NULL
@@ -13,19 +13,24 @@ WITH host AS (
 INSERT INTO sandboxes (
     id, tenant_id, host_id, state, reserved, pending_snapshot_id, pending_disk_only, repair_at,
     template, template_digest, snapshot_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib,
-    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, policy)
+    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, policy)
 SELECT @id, @tenant_id, host.id, 'creating', true, sqlc.narg(snapshot_id), @disk_only,
        now() + sqlc.arg(repair_after)::interval,
        @template, @template_digest, sqlc.narg(snapshot_id), @runtime, @isolation, @capabilities,
        coalesce(sqlc.arg(requires)::text[], '{}'), @vcpus, @memory_mib, @disk_mib,
        allowed_timeout(@tenant_id, sqlc.arg(timeout_seconds)::integer, sqlc.arg(timeout_chosen)::boolean, 0),
-       @idle_timeout_seconds, @on_timeout, @auto_resume, @env, @labels, @created_by, @policy
+       @idle_timeout_seconds, @on_timeout, @auto_resume, @env, @labels, @host_labels, @created_by, @policy
 FROM host
 ON CONFLICT (id) DO NOTHING;
 
 -- name: GetSandbox :one
-SELECT sqlc.embed(sandboxes), hosts.address, library_revisions.revision AS library_revision
-FROM sandboxes JOIN hosts ON hosts.id = host_id JOIN library_revisions USING (tenant_id) WHERE sandboxes.id = @id;
+SELECT sqlc.embed(sandboxes), hosts.address, library_revisions.revision AS library_revision,
+       (hosts.lost_at IS NOT NULL)::boolean AS host_lost, coalesce(now() - hosts.silent_since, '0')::interval AS host_silence,
+       coalesce(n.stored_key, '')::text AS snapshot_key, coalesce(n.memory_build, '')::text AS snapshot_build
+FROM sandboxes JOIN hosts ON hosts.id = sandboxes.host_id
+JOIN library_revisions ON library_revisions.tenant_id = sandboxes.tenant_id
+LEFT JOIN snapshots n ON n.id = sandboxes.pending_snapshot_id
+WHERE sandboxes.id = @id;
 
 -- name: LockSandbox :one
 SELECT * FROM sandboxes WHERE id = @id FOR UPDATE;
@@ -33,7 +38,9 @@ SELECT * FROM sandboxes WHERE id = @id FOR UPDATE;
 -- name: BeginChange :one
 UPDATE sandboxes SET
     state = @state, reason = @reason, epoch = epoch + 1, reserved = @reserved,
-    pending_snapshot_id = @snapshot_id, pending_disk_only = @disk_only,
+    pending_snapshot_id = @snapshot_id, pending_disk_only = @disk_only, pending_step = @step,
+    host_id = @host_id, pending_origin = nullif(host_id, @host_id),
+    pending_epochs = 0, pending_failed_hosts = '{}', pending_asked = false,
     pending_room_bytes = CASE WHEN sqlc.arg(wants_bytes)::bigint > 0 THEN claim_storage_room(tenant_id, @wants_bytes) END,
     timeout_seconds = CASE WHEN reserved THEN timeout_seconds ELSE allowed_timeout(tenant_id, timeout_seconds, false, 0) END,
     repair_at = now() + sqlc.arg(repair_after)::interval
@@ -47,6 +54,11 @@ WITH settled AS (
     UPDATE sandboxes s SET
         state = sqlc.arg(state)::text, reason = @reason, reserved = (@state = 'running'),
         pending_snapshot_id = NULL, pending_disk_only = false, pending_room_bytes = NULL,
+        pending_epochs = 0, pending_origin = NULL, pending_failed_hosts = '{}', pending_asked = false,
+        pending_step = '', pending_bytes = 0,
+        host_id = @host_id, stored_key = @stored_key, memory_build = @memory_build,
+        transfer_problem = @transfer_problem, transfer_at = now() + sqlc.arg(transfer_delay)::interval,
+        transfer_failures = CASE WHEN @transfer_problem = '' THEN 0 ELSE s.transfer_failures + 1 END,
         stored_bytes = CASE WHEN @state = 'paused' THEN sqlc.arg(stored_bytes)::bigint ELSE 0 END,
         started_at = CASE WHEN @state = 'running' AND s.expires_at IS NULL THEN now() ELSE s.started_at END,
         expires_at = CASE WHEN @state = 'running'
@@ -54,11 +66,12 @@ WITH settled AS (
         ended_at = CASE WHEN @state IN ('failed', 'deleted') THEN coalesce(s.ended_at, now()) END,
         repair_at = CASE WHEN @state = 'running' AND sqlc.arg(problem_code)::text <> '' AND s.expires_at <= now()
                          THEN now() + least(greatest(now() - s.expires_at, '1 second'), '1 minute') END
-    WHERE s.id = @id AND s.epoch = @epoch AND s.state = @from_state
-    RETURNING s.id, s.epoch
+    WHERE s.id = @id AND s.epoch = @epoch AND s.state = @from_state AND s.pending_step = @from_step
+    RETURNING s.id
 ), failure AS (
     INSERT INTO failed_changes (object_id, epoch, code, detail, quota)
-    SELECT settled.id, settled.epoch, @problem_code, @problem_detail, @problem_quota FROM settled WHERE @problem_code <> ''
+    SELECT settled.id, @first_epoch, @problem_code, @problem_detail, @problem_quota
+    FROM settled WHERE @problem_code <> ''
 )
 SELECT FROM settled;
 
@@ -97,8 +110,9 @@ UPDATE sandboxes SET policy = @policy, policy_revision = policy_revision + 1 WHE
 -- name: ListPolicyRecipients :many
 -- A row for each host. A paused sandbox gets its policy as it resumes.
 SELECT array_agg(s.id)::text[] FROM sandboxes s JOIN hosts h ON h.id = s.host_id
-WHERE s.ended_at IS NULL AND s.state NOT IN ('paused', 'deleting') AND sqlc.arg(tenant_id)::text IN ('', s.tenant_id)
-  AND NOT coalesce(h.silent_since < now() - sqlc.arg(grace)::interval, false)
+WHERE s.ended_at IS NULL AND s.state <> 'deleted' AND s.state NOT IN ('paused', 'deleting')
+  AND (sqlc.arg(tenant_id)::text = '' OR s.tenant_id = sqlc.arg(tenant_id))
+  AND h.lost_at IS NULL AND NOT coalesce(h.silent_since < now() - sqlc.arg(grace)::interval, false)
 GROUP BY h.id;
 
 -- name: BeginExpiries :many
@@ -122,9 +136,11 @@ FROM due WHERE id = due_id
 RETURNING sandboxes.*;
 
 -- name: ClaimSandboxRepairs :many
--- Rows on a silent host wait until it answers a probe.
+-- Rows on a silent host wait until it answers a probe or is lost, but for deletions that can do without it.
 UPDATE sandboxes SET repair_at = now() + sqlc.arg(repair_after)::interval
 WHERE id IN (SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
-             WHERE s.repair_at <= now() AND s.state NOT IN ('running', 'unreachable') AND h.silent_since IS NULL
+             WHERE s.repair_at <= now() AND s.state NOT IN ('running', 'unreachable')
+               AND (h.silent_since IS NULL OR h.lost_at IS NOT NULL
+                    OR s.state = 'deleting' AND NOT s.reserved AND h.silent_since < now() - sqlc.arg(grace)::interval)
              ORDER BY s.repair_at LIMIT @batch FOR UPDATE OF s SKIP LOCKED)
 RETURNING *;

@@ -16,11 +16,13 @@ import (
 const beginChange = `-- name: BeginChange :one
 UPDATE sandboxes SET
     state = $1, reason = $2, epoch = epoch + 1, reserved = $3,
-    pending_snapshot_id = $4, pending_disk_only = $5,
-    pending_room_bytes = CASE WHEN $6::bigint > 0 THEN claim_storage_room(tenant_id, $6) END,
+    pending_snapshot_id = $4, pending_disk_only = $5, pending_step = $6,
+    host_id = $7, pending_origin = nullif(host_id, $7),
+    pending_epochs = 0, pending_failed_hosts = '{}', pending_asked = false,
+    pending_room_bytes = CASE WHEN $8::bigint > 0 THEN claim_storage_room(tenant_id, $8) END,
     timeout_seconds = CASE WHEN reserved THEN timeout_seconds ELSE allowed_timeout(tenant_id, timeout_seconds, false, 0) END,
-    repair_at = now() + $7::interval
-WHERE id = $8
+    repair_at = now() + $9::interval
+WHERE id = $10
 RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision
 `
 
@@ -30,6 +32,8 @@ type BeginChangeParams struct {
 	Reserved    bool
 	SnapshotID  *string
 	DiskOnly    bool
+	Step        string
+	HostID      string
 	WantsBytes  int64
 	RepairAfter time.Duration
 	ID          string
@@ -42,6 +46,8 @@ func (q *Queries) BeginChange(ctx context.Context, arg BeginChangeParams) (Sandb
 		arg.Reserved,
 		arg.SnapshotID,
 		arg.DiskOnly,
+		arg.Step,
+		arg.HostID,
 		arg.WantsBytes,
 		arg.RepairAfter,
 		arg.ID,
@@ -203,14 +209,22 @@ func (q *Queries) BeginExpiries(ctx context.Context, arg BeginExpiriesParams) ([
 const claimSandboxRepairs = `-- name: ClaimSandboxRepairs :many
 UPDATE sandboxes SET repair_at = now() + $1::interval
 WHERE id IN (SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
-             WHERE s.repair_at <= now() AND s.state NOT IN ('running', 'unreachable') AND h.silent_since IS NULL
-             ORDER BY s.repair_at LIMIT $2 FOR UPDATE OF s SKIP LOCKED)
+             WHERE s.repair_at <= now() AND s.state NOT IN ('running', 'unreachable')
+               AND (h.silent_since IS NULL OR h.lost_at IS NOT NULL
+                    OR s.state = 'deleting' AND NOT s.reserved AND h.silent_since < now() - $2::interval)
+             ORDER BY s.repair_at LIMIT $3 FOR UPDATE OF s SKIP LOCKED)
 RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision
 `
 
-// Rows on a silent host wait until it answers a probe.
-func (q *Queries) ClaimSandboxRepairs(ctx context.Context, repairAfter time.Duration, batch int32) ([]Sandbox, error) {
-	rows, err := q.db.Query(ctx, claimSandboxRepairs, repairAfter, batch)
+type ClaimSandboxRepairsParams struct {
+	RepairAfter time.Duration
+	Grace       time.Duration
+	Batch       int32
+}
+
+// Rows on a silent host wait until it answers a probe or is lost, but for deletions that can do without it.
+func (q *Queries) ClaimSandboxRepairs(ctx context.Context, arg ClaimSandboxRepairsParams) ([]Sandbox, error) {
+	rows, err := q.db.Query(ctx, claimSandboxRepairs, arg.RepairAfter, arg.Grace, arg.Batch)
 	if err != nil {
 		return nil, err
 	}
@@ -308,14 +322,23 @@ func (q *Queries) GetFailure(ctx context.Context, objectID string, epoch int64) 
 }
 
 const getSandbox = `-- name: GetSandbox :one
-SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.pending_epochs, sandboxes.pending_origin, sandboxes.pending_failed_hosts, sandboxes.pending_asked, sandboxes.pending_step, sandboxes.pending_bytes, sandboxes.stored_key, sandboxes.memory_build, sandboxes.transfer_problem, sandboxes.transfer_failures, sandboxes.transfer_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.host_labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, hosts.address, library_revisions.revision AS library_revision
-FROM sandboxes JOIN hosts ON hosts.id = host_id JOIN library_revisions USING (tenant_id) WHERE sandboxes.id = $1
+SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.pending_epochs, sandboxes.pending_origin, sandboxes.pending_failed_hosts, sandboxes.pending_asked, sandboxes.pending_step, sandboxes.pending_bytes, sandboxes.stored_key, sandboxes.memory_build, sandboxes.transfer_problem, sandboxes.transfer_failures, sandboxes.transfer_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.host_labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, hosts.address, library_revisions.revision AS library_revision,
+       (hosts.lost_at IS NOT NULL)::boolean AS host_lost, coalesce(now() - hosts.silent_since, '0')::interval AS host_silence,
+       coalesce(n.stored_key, '')::text AS snapshot_key, coalesce(n.memory_build, '')::text AS snapshot_build
+FROM sandboxes JOIN hosts ON hosts.id = sandboxes.host_id
+JOIN library_revisions ON library_revisions.tenant_id = sandboxes.tenant_id
+LEFT JOIN snapshots n ON n.id = sandboxes.pending_snapshot_id
+WHERE sandboxes.id = $1
 `
 
 type GetSandboxRow struct {
 	Sandbox         Sandbox
 	Address         string
 	LibraryRevision int64
+	HostLost        bool
+	HostSilence     time.Duration
+	SnapshotKey     string
+	SnapshotBuild   string
 }
 
 func (q *Queries) GetSandbox(ctx context.Context, id string) (GetSandboxRow, error) {
@@ -374,6 +397,10 @@ func (q *Queries) GetSandbox(ctx context.Context, id string) (GetSandboxRow, err
 		&i.Sandbox.PolicyRevision,
 		&i.Address,
 		&i.LibraryRevision,
+		&i.HostLost,
+		&i.HostSilence,
+		&i.SnapshotKey,
+		&i.SnapshotBuild,
 	)
 	return i, err
 }
@@ -396,8 +423,9 @@ func (q *Queries) GetStorageQuota(ctx context.Context, tenantID string) (GetStor
 
 const listPolicyRecipients = `-- name: ListPolicyRecipients :many
 SELECT array_agg(s.id)::text[] FROM sandboxes s JOIN hosts h ON h.id = s.host_id
-WHERE s.ended_at IS NULL AND s.state NOT IN ('paused', 'deleting') AND $1::text IN ('', s.tenant_id)
-  AND NOT coalesce(h.silent_since < now() - $2::interval, false)
+WHERE s.ended_at IS NULL AND s.state <> 'deleted' AND s.state NOT IN ('paused', 'deleting')
+  AND ($1::text = '' OR s.tenant_id = $1)
+  AND h.lost_at IS NULL AND NOT coalesce(h.silent_since < now() - $2::interval, false)
 GROUP BY h.id
 `
 
@@ -487,7 +515,7 @@ func (q *Queries) LockSandbox(ctx context.Context, id string) (Sandbox, error) {
 const placeSandbox = `-- name: PlaceSandbox :execrows
 WITH host AS (
     SELECT h.id FROM hosts h
-    WHERE h.id = $24 AND h.accepting
+    WHERE h.id = $25 AND h.accepting AND h.lost_at IS NULL AND (NOT h.cordoned OR $26::boolean)
       AND h.reserved_vcpus + $12::integer <= h.vcpu_capacity
       AND h.reserved_memory_mib + $13::integer <= h.memory_capacity_mib
       AND ($3::text IS NULL
@@ -497,13 +525,13 @@ WITH host AS (
 INSERT INTO sandboxes (
     id, tenant_id, host_id, state, reserved, pending_snapshot_id, pending_disk_only, repair_at,
     template, template_digest, snapshot_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib,
-    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, created_by, policy)
+    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, policy)
 SELECT $1, $2, host.id, 'creating', true, $3, $4,
        now() + $5::interval,
        $6, $7, $3, $8, $9, $10,
        coalesce($11::text[], '{}'), $12, $13, $14,
        allowed_timeout($2, $15::integer, $16::boolean, 0),
-       $17, $18, $19, $20, $21, $22, $23
+       $17, $18, $19, $20, $21, $22, $23, $24
 FROM host
 ON CONFLICT (id) DO NOTHING
 `
@@ -530,9 +558,11 @@ type PlaceSandboxParams struct {
 	AutoResume         bool
 	Env                Strings
 	Labels             Strings
+	HostLabels         Strings
 	CreatedBy          string
 	Policy             policy.Document
 	HostID             string
+	DespiteCordon      bool
 }
 
 // Inserts nothing if the id exists, the host has no room or the snapshot is going. Postgres checks the host's row
@@ -560,9 +590,11 @@ func (q *Queries) PlaceSandbox(ctx context.Context, arg PlaceSandboxParams) (int
 		arg.AutoResume,
 		arg.Env,
 		arg.Labels,
+		arg.HostLabels,
 		arg.CreatedBy,
 		arg.Policy,
 		arg.HostID,
+		arg.DespiteCordon,
 	)
 	if err != nil {
 		return 0, err
@@ -647,32 +679,45 @@ WITH settled AS (
     UPDATE sandboxes s SET
         state = $1::text, reason = $2, reserved = ($1 = 'running'),
         pending_snapshot_id = NULL, pending_disk_only = false, pending_room_bytes = NULL,
-        stored_bytes = CASE WHEN $1 = 'paused' THEN $3::bigint ELSE 0 END,
+        pending_epochs = 0, pending_origin = NULL, pending_failed_hosts = '{}', pending_asked = false,
+        pending_step = '', pending_bytes = 0,
+        host_id = $3, stored_key = $4, memory_build = $5,
+        transfer_problem = $6, transfer_at = now() + $7::interval,
+        transfer_failures = CASE WHEN $6 = '' THEN 0 ELSE s.transfer_failures + 1 END,
+        stored_bytes = CASE WHEN $1 = 'paused' THEN $8::bigint ELSE 0 END,
         started_at = CASE WHEN $1 = 'running' AND s.expires_at IS NULL THEN now() ELSE s.started_at END,
         expires_at = CASE WHEN $1 = 'running'
                           THEN coalesce(s.expires_at, now() + make_interval(secs => s.timeout_seconds)) END,
         ended_at = CASE WHEN $1 IN ('failed', 'deleted') THEN coalesce(s.ended_at, now()) END,
-        repair_at = CASE WHEN $1 = 'running' AND $4::text <> '' AND s.expires_at <= now()
+        repair_at = CASE WHEN $1 = 'running' AND $9::text <> '' AND s.expires_at <= now()
                          THEN now() + least(greatest(now() - s.expires_at, '1 second'), '1 minute') END
-    WHERE s.id = $5 AND s.epoch = $6 AND s.state = $7
-    RETURNING s.id, s.epoch
+    WHERE s.id = $10 AND s.epoch = $11 AND s.state = $12 AND s.pending_step = $13
+    RETURNING s.id
 ), failure AS (
     INSERT INTO failed_changes (object_id, epoch, code, detail, quota)
-    SELECT settled.id, settled.epoch, $4, $8, $9 FROM settled WHERE $4 <> ''
+    SELECT settled.id, $14, $9, $15, $16
+    FROM settled WHERE $9 <> ''
 )
 SELECT FROM settled
 `
 
 type SettleSandboxParams struct {
-	State         string
-	Reason        string
-	StoredBytes   int64
-	ProblemCode   string
-	ID            string
-	Epoch         int64
-	FromState     State
-	ProblemDetail string
-	ProblemQuota  *problem.Quota
+	State           string
+	Reason          string
+	HostID          string
+	StoredKey       string
+	MemoryBuild     string
+	TransferProblem string
+	TransferDelay   time.Duration
+	StoredBytes     int64
+	ProblemCode     string
+	ID              string
+	Epoch           int64
+	FromState       State
+	FromStep        string
+	FirstEpoch      int64
+	ProblemDetail   string
+	ProblemQuota    *problem.Quota
 }
 
 // Writes the state that the host reached. A sandbox that was running all along keeps its expiry. If that has passed
@@ -681,11 +726,18 @@ func (q *Queries) SettleSandbox(ctx context.Context, arg SettleSandboxParams) (i
 	result, err := q.db.Exec(ctx, settleSandbox,
 		arg.State,
 		arg.Reason,
+		arg.HostID,
+		arg.StoredKey,
+		arg.MemoryBuild,
+		arg.TransferProblem,
+		arg.TransferDelay,
 		arg.StoredBytes,
 		arg.ProblemCode,
 		arg.ID,
 		arg.Epoch,
 		arg.FromState,
+		arg.FromStep,
+		arg.FirstEpoch,
 		arg.ProblemDetail,
 		arg.ProblemQuota,
 	)

@@ -7,7 +7,9 @@ SELECT @id, s.tenant_id, s.host_id, s.id, @name, 'creating', @kind, now() + sqlc
 FROM sandboxes s WHERE s.id = @sandbox_id;
 
 -- name: GetSnapshot :one
-SELECT sqlc.embed(snapshots), hosts.address FROM snapshots JOIN hosts ON hosts.id = host_id WHERE snapshots.id = @id;
+SELECT sqlc.embed(snapshots), hosts.address,
+       (hosts.lost_at IS NOT NULL)::boolean AS host_lost, coalesce(now() - hosts.silent_since, '0')::interval AS host_silence
+FROM snapshots JOIN hosts ON hosts.id = host_id WHERE snapshots.id = @id;
 
 -- name: HoldReadySnapshot :one
 -- The lock makes a deletion wait until this transaction's use of the snapshot is visible to it.
@@ -15,7 +17,8 @@ SELECT * FROM snapshots WHERE id = @id AND tenant_id = @tenant_id AND state = 'r
 
 -- name: SettleSnapshot :execrows
 UPDATE snapshots SET
-    state = 'ready', kind = @kind, size_bytes = @size_bytes, stopped_micros = @stopped_micros, repair_at = NULL
+    state = 'ready', kind = @kind, size_bytes = @size_bytes, stopped_micros = @stopped_micros,
+    memory_build = @memory_build, repair_at = NULL
 WHERE id = @id AND state = 'creating';
 
 -- name: AbandonSnapshot :execrows
@@ -35,11 +38,13 @@ WHERE id = @id AND state = 'ready';
 SELECT * FROM sandboxes WHERE repair_at IS NOT NULL AND pending_snapshot_id = sqlc.arg(snapshot_id)::text;
 
 -- name: SettleSnapshotDeletion :exec
-UPDATE snapshots SET state = 'deleted', repair_at = NULL WHERE id = @id AND state = 'deleting';
+UPDATE snapshots SET state = 'deleted', stored_key = '', repair_at = NULL WHERE id = @id AND state = 'deleting';
 
 -- name: ClaimSnapshotRepairs :many
 UPDATE snapshots SET repair_at = now() + sqlc.arg(repair_after)::interval
 WHERE id IN (SELECT n.id FROM snapshots n JOIN hosts h ON h.id = n.host_id
-             WHERE n.repair_at <= now() AND h.silent_since IS NULL
+             WHERE n.repair_at <= now()
+               AND (h.silent_since IS NULL OR h.lost_at IS NOT NULL
+                    OR n.state = 'deleting' AND h.silent_since < now() - sqlc.arg(grace)::interval)
              ORDER BY n.repair_at LIMIT @batch FOR UPDATE OF n SKIP LOCKED)
 RETURNING *;

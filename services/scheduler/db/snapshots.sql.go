@@ -57,13 +57,21 @@ func (q *Queries) BeginSnapshotDeletion(ctx context.Context, repairAfter time.Du
 const claimSnapshotRepairs = `-- name: ClaimSnapshotRepairs :many
 UPDATE snapshots SET repair_at = now() + $1::interval
 WHERE id IN (SELECT n.id FROM snapshots n JOIN hosts h ON h.id = n.host_id
-             WHERE n.repair_at <= now() AND h.silent_since IS NULL
-             ORDER BY n.repair_at LIMIT $2 FOR UPDATE OF n SKIP LOCKED)
+             WHERE n.repair_at <= now()
+               AND (h.silent_since IS NULL OR h.lost_at IS NOT NULL
+                    OR n.state = 'deleting' AND h.silent_since < now() - $2::interval)
+             ORDER BY n.repair_at LIMIT $3 FOR UPDATE OF n SKIP LOCKED)
 RETURNING id, tenant_id, host_id, sandbox_id, name, state, kind, size_bytes, stopped_micros, repair_at, template, template_digest, runtime, vcpus, memory_mib, disk_mib, env, created_by, created_at, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, policy
 `
 
-func (q *Queries) ClaimSnapshotRepairs(ctx context.Context, repairAfter time.Duration, batch int32) ([]Snapshot, error) {
-	rows, err := q.db.Query(ctx, claimSnapshotRepairs, repairAfter, batch)
+type ClaimSnapshotRepairsParams struct {
+	RepairAfter time.Duration
+	Grace       time.Duration
+	Batch       int32
+}
+
+func (q *Queries) ClaimSnapshotRepairs(ctx context.Context, arg ClaimSnapshotRepairsParams) ([]Snapshot, error) {
+	rows, err := q.db.Query(ctx, claimSnapshotRepairs, arg.RepairAfter, arg.Grace, arg.Batch)
 	if err != nil {
 		return nil, err
 	}
@@ -109,12 +117,16 @@ func (q *Queries) ClaimSnapshotRepairs(ctx context.Context, repairAfter time.Dur
 }
 
 const getSnapshot = `-- name: GetSnapshot :one
-SELECT snapshots.id, snapshots.tenant_id, snapshots.host_id, snapshots.sandbox_id, snapshots.name, snapshots.state, snapshots.kind, snapshots.size_bytes, snapshots.stopped_micros, snapshots.repair_at, snapshots.template, snapshots.template_digest, snapshots.runtime, snapshots.vcpus, snapshots.memory_mib, snapshots.disk_mib, snapshots.env, snapshots.created_by, snapshots.created_at, snapshots.stored_key, snapshots.memory_build, snapshots.transfer_problem, snapshots.transfer_failures, snapshots.transfer_at, snapshots.policy, hosts.address FROM snapshots JOIN hosts ON hosts.id = host_id WHERE snapshots.id = $1
+SELECT snapshots.id, snapshots.tenant_id, snapshots.host_id, snapshots.sandbox_id, snapshots.name, snapshots.state, snapshots.kind, snapshots.size_bytes, snapshots.stopped_micros, snapshots.repair_at, snapshots.template, snapshots.template_digest, snapshots.runtime, snapshots.vcpus, snapshots.memory_mib, snapshots.disk_mib, snapshots.env, snapshots.created_by, snapshots.created_at, snapshots.stored_key, snapshots.memory_build, snapshots.transfer_problem, snapshots.transfer_failures, snapshots.transfer_at, snapshots.policy, hosts.address,
+       (hosts.lost_at IS NOT NULL)::boolean AS host_lost, coalesce(now() - hosts.silent_since, '0')::interval AS host_silence
+FROM snapshots JOIN hosts ON hosts.id = host_id WHERE snapshots.id = $1
 `
 
 type GetSnapshotRow struct {
-	Snapshot Snapshot
-	Address  string
+	Snapshot    Snapshot
+	Address     string
+	HostLost    bool
+	HostSilence time.Duration
 }
 
 func (q *Queries) GetSnapshot(ctx context.Context, id string) (GetSnapshotRow, error) {
@@ -147,6 +159,8 @@ func (q *Queries) GetSnapshot(ctx context.Context, id string) (GetSnapshotRow, e
 		&i.Snapshot.TransferAt,
 		&i.Snapshot.Policy,
 		&i.Address,
+		&i.HostLost,
+		&i.HostSilence,
 	)
 	return i, err
 }
@@ -296,14 +310,16 @@ func (q *Queries) ListSnapshotUsers(ctx context.Context, snapshotID string) ([]S
 
 const settleSnapshot = `-- name: SettleSnapshot :execrows
 UPDATE snapshots SET
-    state = 'ready', kind = $1, size_bytes = $2, stopped_micros = $3, repair_at = NULL
-WHERE id = $4 AND state = 'creating'
+    state = 'ready', kind = $1, size_bytes = $2, stopped_micros = $3,
+    memory_build = $4, repair_at = NULL
+WHERE id = $5 AND state = 'creating'
 `
 
 type SettleSnapshotParams struct {
 	Kind          string
 	SizeBytes     int64
 	StoppedMicros int64
+	MemoryBuild   string
 	ID            string
 }
 
@@ -312,6 +328,7 @@ func (q *Queries) SettleSnapshot(ctx context.Context, arg SettleSnapshotParams) 
 		arg.Kind,
 		arg.SizeBytes,
 		arg.StoppedMicros,
+		arg.MemoryBuild,
 		arg.ID,
 	)
 	if err != nil {
@@ -321,7 +338,7 @@ func (q *Queries) SettleSnapshot(ctx context.Context, arg SettleSnapshotParams) 
 }
 
 const settleSnapshotDeletion = `-- name: SettleSnapshotDeletion :exec
-UPDATE snapshots SET state = 'deleted', repair_at = NULL WHERE id = $1 AND state = 'deleting'
+UPDATE snapshots SET state = 'deleted', stored_key = '', repair_at = NULL WHERE id = $1 AND state = 'deleting'
 `
 
 func (q *Queries) SettleSnapshotDeletion(ctx context.Context, id string) error {

@@ -2,7 +2,7 @@ version: "2"
 sql:
   - engine: postgresql
     schema: ../../../migrations
-    queries: [templates.sql, hosts.sql, sandboxes.sql, forks.sql, snapshots.sql, metrics.sql, pools.sql, tenants.sql]
+    queries: [templates.sql, hosts.sql, watch.sql, transfers.sql, sandboxes.sql, forks.sql, snapshots.sql, metrics.sql, pools.sql, tenants.sql]
     gen:
       go:
         package: db
@@ -15,6 +15,8 @@ sql:
           memory_mib: MemoryMiB
           disk_mib: DiskMiB
           min_memory_mib: MinMemoryMiB
+          max_memory_mib: MaxMemoryMiB
+          max_disk_mib: MaxDiskMiB
           memory_capacity_mib: MemoryCapacityMiB
           reserved_memory_mib: ReservedMemoryMiB
         overrides:
