@@ -1444,7 +1444,7 @@ paths:
       operationId: acknowledgeOutput
       tags: [commands]
       x-scope: commands:read
-      x-audit: {action: process.acknowledge, read: true}
+      x-audit: {action: process.acknowledge}
       summary: Say how much of a process's output has arrived
       description: |
         The answer to an `acknowledge` event, which lets a process with `wait_for_reader` go on. It never resumes a
