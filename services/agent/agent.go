@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"connectrpc.com/connect"
@@ -20,6 +21,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/agent/egress"
 	"github.com/glovebox/glovebox/services/agent/sandbox"
+	"github.com/glovebox/glovebox/services/internal/chunks"
 	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -47,8 +49,11 @@ type Config struct {
 	// These default to the schedulers' own addresses.
 	DatabaseURL, RedisURL string
 
-	DataDir     string
+	DataDir string
+	// ObjectStore is set only if the store is a folder.
 	ObjectStore string
+	CacheMiB    int64
+	Labels      map[string]string
 	RuntimeDir  string
 	// CgroupParent defaults to a name made from the host's id, below the agent's own cgroup.
 	CgroupParent   string
@@ -95,7 +100,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer outlet.journal.Close()
-	manager, err := openManager(ctx, config, "glovebox-"+identity.HostID, proxy)
+	manager, err := openManager(ctx, config, "glovebox-"+identity.HostID, proxy, schedulerv1.NewObjectServiceClient(scheduler, schedulerURL, rpc.Options()))
 	if err != nil {
 		return err
 	}
@@ -144,19 +149,33 @@ func Run(ctx context.Context, config Config) (err error) {
 	return group.Wait()
 }
 
-func openManager(ctx context.Context, config Config, defaultCgroup string, proxy egress.Config) (*sandbox.Manager, error) {
+func openManager(ctx context.Context, config Config, defaultCgroup string, proxy egress.Config, objects schedulerv1.ObjectServiceClient) (*sandbox.Manager, error) {
 	runtimes, err := Runtimes(config.Runtimes, config.AllowEmulation, config.Kata)
 	if err != nil {
 		return nil, err
 	}
-	for _, dir := range []*string{&config.DataDir, &config.RuntimeDir, &config.ObjectStore} {
+	if strings.Contains(config.ObjectStore, "://") {
+		// The same variable may be set for every service. A host gets its access to S3 from a scheduler.
+		config.ObjectStore = ""
+	}
+	dirs := []*string{&config.DataDir, &config.RuntimeDir}
+	if config.ObjectStore != "" {
+		dirs = append(dirs, &config.ObjectStore)
+	}
+	for _, dir := range dirs {
 		if *dir, err = filepath.Abs(*dir); err != nil {
 			return nil, err
 		}
 	}
+	var store *chunks.Client
+	if objects != nil {
+		store = chunks.NewClient(objects, config.ObjectStore)
+	}
 	return sandbox.Open(ctx, sandbox.Config{
 		DataDir:        config.DataDir,
 		ObjectStore:    config.ObjectStore,
+		Store:          store,
+		CacheMiB:       config.CacheMiB,
 		RuntimeDir:     config.RuntimeDir,
 		CgroupParent:   cmp.Or(config.CgroupParent, defaultCgroup),
 		Runtimes:       runtimes,

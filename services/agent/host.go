@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -31,6 +32,10 @@ func describeHost(config Config, address string, manager *sandbox.Manager) (*sch
 		DiskMib:           uint64(diskMiB),
 		VcpuCapacity:      uint32(float64(runtime.NumCPU()) * config.CPUOvercommit),
 		MemoryCapacityMib: uint64(float64(memoryMiB) * config.MemoryOvercommit),
+		Labels:            config.Labels,
+	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		host.Version = build.Main.Version
 	}
 	var failures error
 	for _, proof := range manager.Proofs() {
@@ -43,6 +48,7 @@ func describeHost(config Config, address string, manager *sandbox.Manager) (*sch
 			Isolation:    proof.Isolation,
 			Capabilities: proof.Info.Capabilities,
 			MinMemoryMib: uint32(proof.Info.MinMemoryMiB),
+			MemoryBuilds: manager.MemoryBuilds(proof.Info),
 		})
 	}
 	if len(host.GetRuntimes()) == 0 {
@@ -74,7 +80,9 @@ func beat(ctx context.Context, client *redis.Client, hostID string, manager *san
 		_, freeMiB, diskErr := manager.DiskMiB()
 		err := errors.Join(memoryErr, diskErr)
 		if err == nil {
-			err = heartbeat.Send(ctx, client, hostID, heartbeat.Beat{AvailableMemoryMiB: availableMiB, FreeDiskMiB: freeMiB})
+			next := heartbeat.Beat{AvailableMemoryMiB: availableMiB, FreeDiskMiB: freeMiB, Warm: warmMachines(manager.Pools())}
+			next.Templates, next.Snapshots = manager.AtHand()
+			err = heartbeat.Send(ctx, client, hostID, next)
 		}
 		failures.observe(ctx, err)
 		select {
@@ -83,6 +91,18 @@ func beat(ctx context.Context, client *redis.Client, hostID string, manager *san
 		case <-time.After(heartbeat.Interval):
 		}
 	}
+}
+
+func warmMachines(pools []sandbox.PoolStatus) (warm []heartbeat.Warm) {
+	for _, pool := range pools {
+		if shape := pool.Shape; pool.Ready > 0 {
+			warm = append(warm, heartbeat.Warm{
+				Runtime: shape.Runtime, Template: shape.Template, VCPUs: shape.VCPUs, MemoryMiB: shape.MemoryMiB, DiskMiB: shape.DiskMiB,
+				Ready: pool.Ready,
+			})
+		}
+	}
+	return warm
 }
 
 // outage logs when a repeated task begins to fail and when it recovers, and not every try between.

@@ -33,6 +33,8 @@ type reconciler struct {
 type assignment struct {
 	Kind, ID, State      string
 	Epoch, PolicyVersion uint64
+	// Stored means that the object store has the paused sandbox, so that its host need not.
+	Stored bool
 }
 
 func (r reconciler) run(ctx context.Context) error {
@@ -68,9 +70,9 @@ func (r reconciler) reconcile(ctx context.Context) error {
 	}
 	local = slices.AppendSeq(local, maps.Keys(r.manager.Sandboxes()))
 	rows, _ := r.pool.Query(ctx, `
-		SELECT kind, id, state, epoch, policy_version FROM assignments WHERE id = ANY($1)
+		SELECT kind, id, state, epoch, policy_version, stored FROM assignments WHERE id = ANY($1)
 		UNION
-		SELECT kind, id, state, epoch, policy_version FROM assignments
+		SELECT kind, id, state, epoch, policy_version, stored FROM assignments
 		WHERE kind = 'sandbox' AND state IN ('running', 'paused', 'unreachable')`, local)
 	assignments, err := pgx.CollectRows(rows, pgx.RowToStructByPos[assignment])
 	if err != nil {
@@ -84,13 +86,15 @@ func (r reconciler) reconcile(ctx context.Context) error {
 	return err
 }
 
-// settle deletes only what a row says has ended. What has no row is kept, since the database may be an old backup.
+// settle deletes only what a row says has ended or moved. What has no row is kept, since the database may be an old backup.
 func (r reconciler) settle(ctx context.Context, row assignment, sandboxes map[string]sandbox.Summary) (err error) {
 	switch ended := row.State == "deleted" || row.State == "failed"; {
 	case ended && row.Kind == "snapshot":
 		_, err = r.manager.DeleteSnapshot(ctx, &agentv1.DeleteSnapshotRequest{SnapshotId: row.ID})
 	case ended:
 		_, err = r.manager.Delete(ctx, &agentv1.DeleteRequest{SandboxId: row.ID, Epoch: row.Epoch})
+	case row.Kind == "sandbox" && row.State == "moved":
+		err = r.manager.Drop(row.ID, row.Epoch)
 	case row.Kind == "sandbox":
 		if report := disagreement(row, sandboxes); report != nil {
 			if _, err = r.fleet.Report(ctx, report); err == nil {
@@ -131,10 +135,12 @@ func disagreement(row assignment, sandboxes map[string]sandbox.Summary) *schedul
 	report := &schedulerv1.ReportRequest{SandboxId: row.ID, Epoch: row.Epoch, State: agentv1.State_STATE_FAILED, Reason: sandbox.LostReason}
 	if local, found := sandboxes[row.ID]; found {
 		report.State, report.Reason = local.Status.GetState(), local.Status.GetProblem().GetDetail()
-		report.StoredBytes = local.Status.GetStoredBytes()
+		report.StoredBytes, report.MemoryBuild = local.Status.GetStoredBytes(), local.Status.GetMemoryBuild()
 		if local.Epoch > row.Epoch || report.GetState() == believed || report.GetState() == agentv1.State_STATE_UNSPECIFIED {
 			return nil
 		}
+	} else if row.Stored {
+		return nil
 	}
 	return report
 }

@@ -69,7 +69,7 @@ func Diagnose(ctx context.Context, config Config) (_ []sandbox.Proof, err error)
 		return nil, fmt.Errorf("make a filesystem with reflinks, which needs the package xfsprogs and loop devices: %w", err)
 	}
 	config.DataDir, config.Runtimes, config.AllowEmulation, config.MaxProcesses = dataDir, RuntimeNames, true, 64
-	manager, err := openManager(ctx, config, "glovebox-doctor-"+ids.New(), egress.Config{})
+	manager, err := openManager(ctx, config, "glovebox-doctor-"+ids.New(), egress.Config{}, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -66,7 +66,8 @@ func (s *stack) startServices(ctx context.Context) error {
 	}
 	database := "GLOVEBOX_DATABASE_URL=" + s.postgres.URL(servicesRole, s.secrets.ServicesPassword, databaseName)
 
-	scheduler := s.service(rpc.Scheduler, schedulerAddress, []string{database, "GLOVEBOX_REDIS_URL=" + s.redis.SuperuserURL()})
+	scheduler := s.service(rpc.Scheduler, schedulerAddress, []string{database, "GLOVEBOX_REDIS_URL=" + s.redis.SuperuserURL()},
+		"--object-store", s.folder.path(objectsDir))
 	if err := s.keep(ctx, scheduler); err != nil {
 		return err
 	}

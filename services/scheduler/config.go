@@ -10,6 +10,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/keyring"
 	"github.com/glovebox/glovebox/services/internal/membership"
+	"github.com/glovebox/glovebox/services/internal/objectstore"
 	"github.com/glovebox/glovebox/services/internal/webhooks"
 )
 
@@ -27,6 +28,8 @@ type Config struct {
 	Keys *keyring.Keyring
 	// Registrar lets hosts join. Without one, only those that already have a certificate are served.
 	Registrar *membership.Registrar
+	// Objects is the object store, if there is one.
+	Objects objectstore.Store
 
 	// The defaults of a new sandbox.
 	Template  string

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -21,16 +22,16 @@ const maxDecisionsPerReport = 1024
 // egressService implements schedulerv1.EgressServiceHandler.
 type egressService struct {
 	*Scheduler
-	addresses *addressRules
+	addresses *addresses.Installation
 	recorder  *audit.Recorder
 }
 
 func (s *Scheduler) egressService() egressService {
-	return egressService{s, &addressRules{scheduler: s}, audit.NewRecorder(s.pool)}
+	return egressService{s, s.installation(), audit.NewRecorder(s.pool)}
 }
 
 func (s egressService) ListOwnRanges(ctx context.Context, _ *schedulerv1.ListOwnRangesRequest) (*schedulerv1.ListOwnRangesResponse, error) {
-	rules, err := s.addresses.current(ctx)
+	rules, err := s.addresses.Rules(ctx)
 	response := &schedulerv1.ListOwnRangesResponse{}
 	for _, own := range rules.Own {
 		response.Ranges = append(response.Ranges, own.String())

@@ -192,7 +192,7 @@ func TestSlowReceiverDelaysNothingElse(t *testing.T) {
 func TestSchedulerKnowsTheInstallationsAddresses(t *testing.T) {
 	w := newWorld(t)
 	w.addHost(1, gvisor)
-	rules, err := (&addressRules{scheduler: w.service}).current(w.ctx)
+	rules, err := w.service.installation().Rules(w.ctx)
 	require.NoError(t, err)
 	assert.Contains(t, rules.Own, netip.MustParsePrefix("127.0.0.1/32"))
 	assert.Empty(t, rules.Open)

@@ -14,6 +14,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/templates"
 	"github.com/glovebox/glovebox/services/internal/usage"
 	"github.com/glovebox/glovebox/services/internal/webhooks"
+	"github.com/glovebox/glovebox/services/scheduler/objects"
 )
 
 const (
@@ -60,8 +61,9 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[rollUpJob]) error {
 		return usage.RollUp(ctx, s.pool)
 	}))
-	deliverer := webhooks.NewWorker(s.config.Webhooks, s.pool, s.config.Keys, addresses.Dialer{Rules: (&addressRules{scheduler: s}).current})
+	deliverer := webhooks.NewWorker(s.config.Webhooks, s.pool, s.config.Keys, addresses.Dialer{Rules: s.installation().Rules})
 	river.AddWorker(workers, deliverer)
+	river.AddWorker(workers, s.objects.Collector())
 	river.AddWorker(workers, &templates.Elsewhere{})
 	client, err := river.NewClient(riverpgxv5.New(s.pool), &river.Config{
 		Logger:  telemetry.WarningsOnly(),
@@ -72,7 +74,7 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 		PeriodicJobs: []*river.PeriodicJob{
 			every(2*sweepInterval, deleteTenantsJob{}),
 			every(sweepInterval, sweepJob{}), every(time.Hour, pruneJob{}), every(10*time.Minute, pruneEventsJob{}),
-			every(time.Hour, rollUpJob{}),
+			every(time.Hour, rollUpJob{}), every(objects.CollectInterval, objects.CollectJob{}),
 		},
 		JobTimeout: jobTimeout,
 		// With a job every second, the table stays small only if they leave it soon.

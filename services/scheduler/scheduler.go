@@ -25,6 +25,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 	"github.com/glovebox/glovebox/services/scheduler/db"
+	"github.com/glovebox/glovebox/services/scheduler/objects"
 )
 
 // Scheduler is one replica.
@@ -37,6 +38,7 @@ type Scheduler struct {
 	clients  *rpc.Clients
 	flights  *flights
 	policies *policy.Reader
+	objects  objects.Service
 
 	// All of these are hints and caches, which a new replica does without.
 	catalog       atomic.Pointer[catalog]
@@ -68,6 +70,7 @@ func New(config Config, identity *rpc.Identity, pool *pgxpool.Pool, heartbeats *
 		clients:  rpc.NewClients(identity),
 		flights:  newFlights(),
 		policies: policy.NewReader(),
+		objects:  objects.Service{Pool: pool, Store: config.Objects},
 		ranker:   newRanker(),
 		lines:    newLines(),
 	}
@@ -113,6 +116,10 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
 	path, handler = schedulerv1.NewEgressServiceHandler(s.egressService(), rpc.Options())
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
+	if s.objects.Store != nil {
+		path, handler = schedulerv1.NewObjectServiceHandler(s.objects, rpc.Options())
+		mux.Handle(path, rpc.Only(rpc.Agent, handler))
+	}
 	var routes http.Handler = mux
 	if s.config.Registrar != nil {
 		var stop func()

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -52,8 +51,12 @@ func (t *Templates) path(digest, name string) string {
 
 // Stored reports whether a template may still be asked for. In doubt it may.
 func (t *Templates) Stored(digest string) bool {
-	_, err := t.Store.Image(digest)
-	return !errors.Is(err, fs.ErrNotExist)
+	hash, err := v1.NewHash(digest)
+	if err != nil {
+		return true
+	}
+	has, err := t.Store.Has(hash)
+	return has || err != nil
 }
 
 // Keep removes what was made from the templates that are neither in used nor, any longer, in the store.
@@ -81,7 +84,7 @@ func (t *Templates) image(digest string) (imagestore.Image, error) {
 	if known, found := t.images.Load(digest); found {
 		return known.(imagestore.Image), nil //nolint:forcetypeassert // The map holds nothing else.
 	}
-	image, err := t.Store.Image(digest)
+	image, err := t.describe(digest)
 	if err != nil {
 		return image, fmt.Errorf("read the template %s: %w", digest, err)
 	}

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	confined "github.com/containerd/continuity/fs"
 	"github.com/moby/go-archive"
@@ -23,6 +24,12 @@ import (
 )
 
 const attributePrefix = "SCHILY.xattr."
+
+// TemplateFault is a problem that a start of the template would meet on any host.
+type TemplateFault struct{ Problem *problem.Error }
+
+func (f TemplateFault) Error() string { return f.Problem.Error() }
+func (f TemplateFault) Unwrap() error { return f.Problem }
 
 // mountPoints are covered in every sandbox, so whatever else an image has there is of no use.
 var mountPoints = []string{"proc", "sys", "dev", "run"}
@@ -72,7 +79,10 @@ func (t *Templates) apply(ctx context.Context, layer imagestore.Blob, tree strin
 	if err == nil {
 		return nil
 	}
-	return problem.New(problem.RuntimeFailed, "the image's layer %s cannot be unpacked: %.500s", layer.Digest, strings.ReplaceAll(err.Error(), tree, ""))
+	if strings.Contains(err.Error(), syscall.ENOSPC.Error()) { // The library's errors come from another process, as text.
+		return errors.Join(err, syscall.ENOSPC)
+	}
+	return TemplateFault{problem.New(problem.RuntimeFailed, "the image's layer %s cannot be unpacked: %.500s", layer.Digest, strings.ReplaceAll(err.Error(), tree, ""))}
 }
 
 // rewrite writes a layer as it is safe to unpack. Whiteouts go first, wherever they stood, since they hide only what

@@ -122,6 +122,7 @@ func TestStartupsThatFailOrAreNotWanted(t *testing.T) {
 		b.requireNothingRuns(t)
 		require.Len(t, host.Sandboxes(), 1)
 		require.Equal(t, before, bootImages(t))
+		require.True(t, status.GetProblem().GetOwnFault())
 		return status.GetProblem().GetDetail()
 	}
 

@@ -23,9 +23,16 @@ const FormatVersion = 1
 
 const (
 	manifestFile = "manifest.json"
-	// MemoryPrefix begins the name of every file that a start from the disk alone does not need.
+	// MemoryPrefix begins the names of the files that hold the memory.
 	MemoryPrefix = "memory"
+	// RootFile is a link to the read-only root filesystem that saved memory refers to, of which no two hosts make the
+	// same bytes. It is the template's data, so the manifest does not list it.
+	RootFile = "root.erofs"
 )
+
+func onlyForMemory(name string) bool {
+	return strings.HasPrefix(name, MemoryPrefix) || name == RootFile
+}
 
 // Shape is what a machine is made of, and cannot change once it has booted.
 type Shape struct {
@@ -84,15 +91,22 @@ func Open(dir string) (*Image, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var header struct{ Version int }
-	if json.Unmarshal(encoded, &header) == nil && header.Version > FormatVersion {
-		return nil, problem.New(problem.SnapshotIncompatible,
-			"the saved state has format %d, and this host reads up to %d; upgrade the host", header.Version, FormatVersion)
+	if err := checkVersion(encoded); err != nil {
+		return nil, err
 	}
 	if json.Unmarshal(encoded, &image.Manifest) != nil || image.Version < 1 {
 		return nil, problem.New(problem.SnapshotDamaged, "the saved state's manifest is missing or cannot be read")
 	}
 	return image, nil
+}
+
+func checkVersion(manifest []byte) error {
+	var header struct{ Version int }
+	if json.Unmarshal(manifest, &header) == nil && header.Version > FormatVersion {
+		return problem.New(problem.SnapshotIncompatible,
+			"the saved state has format %d, and this host reads up to %d; upgrade the host", header.Version, FormatVersion)
+	}
+	return nil
 }
 
 // Describe writes the manifest, after which Open can read the image.
@@ -107,6 +121,9 @@ func (i *Image) writeManifest(write func(string, []byte) error) error {
 	return write(i.Path(manifestFile), encoded)
 }
 
+var errDiskInMemory = problem.New(problem.SnapshotIncompatible,
+	`the state was saved for a transaction, and has its disk only inside its memory; leave out "memory": false`)
+
 // Link makes another holder of the image in dir, which must not exist. With diskOnly it leaves the memory out.
 // The copy is not durable until it is sealed.
 func (i *Image) Link(dir string, diskOnly bool) (*Image, error) {
@@ -114,10 +131,9 @@ func (i *Image) Link(dir string, diskOnly bool) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	needed := func(name string) bool { return !diskOnly || !strings.HasPrefix(name, MemoryPrefix) }
+	needed := func(name string) bool { return !diskOnly || !onlyForMemory(name) }
 	if diskOnly && !slices.ContainsFunc(slices.AppendSeq(names, maps.Keys(i.Files)), needed) {
-		return nil, problem.New(problem.SnapshotIncompatible,
-			`the state was saved for a transaction, and has its disk only inside its memory; leave out "memory": false`)
+		return nil, errDiskInMemory
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err

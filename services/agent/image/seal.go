@@ -18,12 +18,13 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox/glovebox/services/internal/chunks"
 	"github.com/glovebox/glovebox/services/internal/durable"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 const (
-	chunkBytes    = 1 << 20
+	chunkBytes    = chunks.MaxBytes
 	maxRemembered = 4096
 )
 
@@ -46,7 +47,7 @@ func (i *Image) Seal(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for at, name := range names {
 		group.Go(func() error { return durable.Sync(i.Path(name)) })
-		if !i.Sealed() {
+		if !i.Sealed() && name != RootFile {
 			group.Go(func() (err error) {
 				files[at], err = checksum(ctx, i.Path(name))
 				return err
@@ -61,6 +62,7 @@ func (i *Image) Seal(ctx context.Context) error {
 		for at, name := range names {
 			i.Files[name] = files[at]
 		}
+		delete(i.Files, RootFile)
 	}
 	if err := i.writeManifest(durable.WriteFile); err != nil {
 		return err
@@ -114,24 +116,34 @@ func checksum(ctx context.Context, path string) (File, error) {
 		return File{}, err
 	}
 	defer file.Close()
-	var stat syscall.Stat_t
-	if err := syscall.Fstat(int(file.Fd()), &stat); err != nil {
+	key, err := versionOf(file)
+	if err != nil {
 		return File{}, err
 	}
-	key := version{device: stat.Dev, inode: stat.Ino, size: stat.Size, modified: stat.Mtim}
 	remembered.Lock()
 	sums, found := remembered.files[key]
 	remembered.Unlock()
 	if found {
 		return sums, nil
 	}
-	if sums, err = readChunks(ctx, file, stat.Size); err != nil {
+	if sums, err = readChunks(ctx, file, key.size); err != nil {
 		return File{}, err
 	}
-	if !strings.HasPrefix(filepath.Base(path), MemoryPrefix) {
+	if !onlyForMemory(filepath.Base(path)) {
 		// A disk is cloned before use, and a clone shares no cached pages.
 		_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED)
 	}
+	remember(key, sums)
+	return sums, nil
+}
+
+func versionOf(file *os.File) (version, error) {
+	var stat syscall.Stat_t
+	err := syscall.Fstat(int(file.Fd()), &stat)
+	return version{device: stat.Dev, inode: stat.Ino, size: stat.Size, modified: stat.Mtim}, err
+}
+
+func remember(key version, sums File) {
 	remembered.Lock()
 	defer remembered.Unlock()
 	for old := range remembered.files {
@@ -141,7 +153,6 @@ func checksum(ctx context.Context, path string) (File, error) {
 		delete(remembered.files, old)
 	}
 	remembered.files[key] = sums
-	return sums, nil
 }
 
 var zeros [chunkBytes]byte

@@ -16,7 +16,6 @@ import (
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/internal/ids"
-	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
@@ -59,9 +58,8 @@ func (s *sandbox) borrowBootImage(ctx context.Context) (*image.Image, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		_ = os.Chtimes(dir, time.Time{}, time.Now()) // For evictBootImages.
 		borrowed, err := s.borrow(ctx, dir, false)
-		if try > 0 || !errors.Is(err, os.ErrNotExist) && !problem.Is(err, problem.SnapshotDamaged) {
+		if try > 0 || !unusable(err) {
 			return borrowed, err
 		}
 		if err := os.RemoveAll(dir); err != nil {
@@ -131,7 +129,7 @@ func (s *sandbox) warmUp(ctx context.Context) {
 
 // withScratch lends a sandbox that belongs to no tenant and never leaves the state starting.
 func (m *Manager) withScratch(ctx context.Context, shape image.Shape, use func(context.Context, *sandbox) error) error {
-	s, err := m.findOrAdd(ids.New(), record{Shape: shape, State: starting, tenantless: true})
+	s, err := m.findOrAdd(ids.New(), 0, record{Shape: shape, State: starting, tenantless: true})
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/glovebox/glovebox/services/agent/driver"
-	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
@@ -51,7 +50,7 @@ func (m *Manager) fork(ctx context.Context, parentID string, childIDs []string, 
 	if err != nil {
 		return err
 	}
-	saved, err := parent.export(ctx, m.snapshotDir(ids.New())+partialSuffix, driver.SaveOptions{Memory: true})
+	saved, err := parent.export(ctx, m.newStagingDir(), driver.SaveOptions{Memory: true})
 	if err != nil {
 		return parent.explain(ctx, "fork the sandbox", err)
 	}
@@ -64,7 +63,7 @@ func (m *Manager) fork(ctx context.Context, parentID string, childIDs []string, 
 	}
 	var children []*sandbox
 	for _, id := range childIDs {
-		child, addErr := m.findOrAdd(id, fresh)
+		child, addErr := m.findOrAdd(id, 1, fresh)
 		if addErr != nil {
 			err = errChildDeleted
 			break

@@ -3,9 +3,11 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
+	"github.com/glovebox/glovebox/services/agent/cache"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
@@ -42,6 +44,12 @@ func (m *Manager) DiskMiB() (total, free int64, err error) {
 	var disk syscall.Statfs_t
 	err = syscall.Statfs(m.config.DataDir, &disk)
 	return int64(disk.Blocks) * disk.Bsize >> 20, int64(disk.Bavail) * disk.Bsize >> 20, err
+}
+
+// AtHand returns the templates and the snapshots that the host can start with no download, the last used first.
+func (m *Manager) AtHand() (templates, snapshotIDs []string) {
+	names := cache.NewestFirst(filepath.Join(m.config.DataDir, snapshotsDir))
+	return m.host.Templates.Unpacked(), slices.DeleteFunc(names, func(name string) bool { return !ids.Valid(name) })
 }
 
 // Snapshots returns the ids of the snapshots on the host.

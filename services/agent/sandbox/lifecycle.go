@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/glovebox/glovebox/services/agent/cache"
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -62,7 +63,7 @@ func (m *Manager) changeExisting(ctx context.Context, id string, epoch uint64, a
 
 // Start implements agentv1.HostServiceHandler.
 func (m *Manager) Start(ctx context.Context, request *agentv1.StartRequest) (*agentv1.Status, error) {
-	s, err := m.findOrAdd(request.GetSandboxId(), recordFromSpec(request.GetSpec()))
+	s, err := m.findOrAdd(request.GetSandboxId(), request.GetEpoch(), recordFromSpec(request.GetSpec()))
 	if err != nil {
 		return nil, err
 	}
@@ -72,12 +73,13 @@ func (m *Manager) Start(ctx context.Context, request *agentv1.StartRequest) (*ag
 			return nil
 		}
 		defer s.tidy()
-		source, err := s.start(ctx, request.GetSnapshotId(), request.GetDiskOnly())
+		source, err := s.start(ctx, request.GetSnapshotId(), request.GetStoredKey(), request.GetDiskOnly())
 		if err == nil {
 			countStart(ctx, s.current().Shape.Runtime, source)
 			err = s.run()
 		}
 		if err != nil && s.ended() == nil {
+			s.remember(func(r *record) { _, r.OwnFault = errors.AsType[cache.TemplateFault](err) })
 			s.fail(s.explain(ctx, action, err))
 		}
 		return nil
@@ -85,7 +87,7 @@ func (m *Manager) Start(ctx context.Context, request *agentv1.StartRequest) (*ag
 }
 
 // start gives a new sandbox its machine in the quickest way that there is, and tells which that was.
-func (s *sandbox) start(ctx context.Context, snapshotID string, diskOnly bool) (source string, err error) {
+func (s *sandbox) start(ctx context.Context, snapshotID, storedKey string, diskOnly bool) (source string, err error) {
 	if snapshotID == "" {
 		if taken, err := s.startFromPool(ctx); taken || err != nil {
 			return "pool", err
@@ -96,7 +98,7 @@ func (s *sandbox) start(ctx context.Context, snapshotID string, diskOnly bool) (
 	}
 	var from *image.Image
 	if source = "snapshot"; snapshotID != "" {
-		from, err = s.borrowSnapshot(ctx, snapshotID, diskOnly)
+		from, err = s.borrowSnapshot(ctx, snapshotID, storedKey, diskOnly)
 	} else if from, err = s.borrowBootImage(ctx); from != nil {
 		source = "boot_snapshot"
 	} else {
@@ -113,7 +115,7 @@ func (s *sandbox) makeDir() error { return os.MkdirAll(s.dir, 0o700) }
 // run records that the booted machine is the sandbox, and lets requests in. It leaves the images to the caller,
 // which may still need the one that the machine came from.
 func (s *sandbox) run() error {
-	if err := s.update(func(r *record) { r.State, r.Image, r.Run = running, "", s.usageRun }); err != nil {
+	if err := s.update(func(r *record) { r.State, r.Image, r.StoredKey, r.Run = running, "", "", s.usageRun }); err != nil {
 		return err
 	}
 	s.manager.spool.Started(s.id)
@@ -158,18 +160,36 @@ func (s *sandbox) pauseOn(ctx context.Context, saved *image.Image, roomBytes int
 	if roomBytes > 0 && size > roomBytes {
 		return quota.Exceeded(problem.Quota{Name: quota.Storage, Limit: roomBytes >> 20, Requested: quota.MiB(size)})
 	}
-	return s.update(func(r *record) { r.State, r.Image, r.StoredBytes = paused, imageName(saved), size })
+	return s.update(func(r *record) { r.pauseOn(saved) })
 }
 
 // Resume implements agentv1.HostServiceHandler.
 func (m *Manager) Resume(ctx context.Context, request *agentv1.ResumeRequest) (*agentv1.Status, error) {
+	if request.GetStoredKey() != "" {
+		if err := m.receive(request); err != nil {
+			return nil, err
+		}
+	}
 	m.adoptPolicy(request.GetSandboxId(), request.GetPolicy())
 	return m.changeExisting(ctx, request.GetSandboxId(), request.GetEpoch(), "resume the sandbox", func(ctx context.Context, s *sandbox) error {
 		if s.current().State != paused {
 			return nil
 		}
 		defer s.tidy()
-		from, err := s.borrow(ctx, s.imageDir(s.current().Image), request.GetDiskOnly())
+		if err := s.makeDir(); err != nil {
+			return err
+		}
+		if spec := request.GetSpec(); spec != nil {
+			// A record that was salvaged lacks these.
+			s.remember(func(r *record) {
+				r.Env, r.IdleTimeoutSeconds, r.ForBuild = spec.GetEnv(), spec.GetIdleTimeoutSeconds(), spec.GetForBuild()
+			})
+		}
+		if request.GetStayPaused() {
+			return s.update(func(*record) {})
+		}
+		inStore := request.GetStoredKey() != "" && request.GetStoredKey() == s.current().StoredKey
+		from, err := s.borrowPaused(ctx, request.GetDiskOnly(), inStore)
 		if err != nil {
 			return err
 		}
@@ -185,7 +205,12 @@ func (m *Manager) Rollback(ctx context.Context, request *agentv1.RollbackRequest
 	m.adoptPolicy(request.GetSandboxId(), request.GetPolicy())
 	return m.changeExisting(ctx, request.GetSandboxId(), request.GetEpoch(), "roll the sandbox back", func(ctx context.Context, s *sandbox) error {
 		defer s.tidy()
-		target, err := s.borrowSnapshot(ctx, request.GetSnapshotId(), request.GetDiskOnly())
+		if current := s.current(); current.Arriving {
+			if _, _, err := s.readIndex(ctx, s.id, current.StoredKey, false); err != nil {
+				return err
+			}
+		}
+		target, err := s.borrowSnapshot(ctx, request.GetSnapshotId(), request.GetStoredKey(), request.GetDiskOnly())
 		if err != nil {
 			return err
 		}
@@ -195,7 +220,12 @@ func (m *Manager) Rollback(ctx context.Context, request *agentv1.RollbackRequest
 				return err
 			}
 		}
-		if err := s.update(func(r *record) { r.Image = imageName(target) }); err != nil {
+		err = s.update(func(r *record) {
+			if r.Image = imageName(target); r.State == paused {
+				r.pauseOn(target)
+			}
+		})
+		if err != nil {
 			return err
 		}
 		return s.goBack(ctx, target)
@@ -229,7 +259,7 @@ func (s *sandbox) strand(ctx context.Context, saved *image.Image, cause error) {
 	}
 	if err := s.pauseOn(ctx, saved, 0); err != nil {
 		// The image is whole, if not yet safe from a crash of the host, so a resume can still use it.
-		s.note(func(r *record) { r.State, r.Image, r.StoredBytes = paused, imageName(saved), saved.DataBytes() })
+		s.note(func(r *record) { r.pauseOn(saved) })
 	}
 	s.note(func(r *record) { r.Problem = s.explain(ctx, "start the sandbox again", cause) })
 	s.gate.shut(errPaused)
@@ -262,6 +292,9 @@ func (s *sandbox) destroy() error {
 	s.endLife(errDeleted)
 	s.acquireRegardless()
 	defer s.release()
+	if s.destroyed {
+		return nil
+	}
 	s.gate.shut(errDeleted)
 	s.gate.interrupt("deleted")
 	if err := s.stop(); err != nil {
@@ -272,6 +305,7 @@ func (s *sandbox) destroy() error {
 	if err := os.RemoveAll(s.dir); err != nil {
 		return err
 	}
+	s.destroyed = true
 	s.manager.mutex.Lock()
 	defer s.manager.mutex.Unlock()
 	if s.manager.sandboxes[s.id] == s {

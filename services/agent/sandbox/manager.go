@@ -7,7 +7,8 @@
 //
 //	sandboxes/ID/  record.json, the pinned network, the running machine, and the images that it may go back to
 //	machines/NAME/ the running machine, in place of the one above, of a sandbox that is or was in a pool
-//	snapshots/ID/  an image
+//	snapshots/ID/  an image, made here or fetched from the object store
+//	layers/        copies of the templates' blobs, when the object store is S3
 //	boot/KEY/      an image of a template just booted, from which new sandboxes start
 //	usage/         what the scheduler has yet to be told; see package meter
 //	decisions/     the same of what left sandboxes or was blocked; see package journal
@@ -35,11 +36,13 @@ import (
 	"github.com/glovebox/glovebox/services/agent/egress"
 	"github.com/glovebox/glovebox/services/agent/meter"
 	"github.com/glovebox/glovebox/services/agent/network"
+	"github.com/glovebox/glovebox/services/internal/chunks"
 	"github.com/glovebox/glovebox/services/internal/durable"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/reflinkfs"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
 
 const (
@@ -59,8 +62,13 @@ const (
 // Config says where a Manager keeps things.
 type Config struct {
 	// DataDir must be on a filesystem with reflinks.
-	DataDir      string
-	ObjectStore  string
+	DataDir string
+	// ObjectStore is the store's folder, or empty if the templates come through Store.
+	ObjectStore string
+	// Store, if set, takes and gives saved states.
+	Store *chunks.Client
+	// CacheMiB bounds the copies of what is safe in the store. Zero is a quarter of the disk.
+	CacheMiB     int64
 	RuntimeDir   string
 	CgroupParent string
 	// Runtimes lists ways to run sandboxes. Of those with one name, the first that boots is offered.
@@ -103,10 +111,22 @@ type Manager struct {
 
 	forks     calls[struct{}]
 	snapshots calls[struct{}]
+	uploads   calls[*agentv1.UploadResponse]
+	// fetches are of snapshots, and tell which sandbox did the work.
+	fetches calls[*sandbox]
+	// arrivingBytes is what the fetches under way will take on the disk.
+	arrivingBytes atomic.Int64
 
 	mutex     sync.Mutex
 	sandboxes map[string]*sandbox
-	deleted   map[string]time.Time
+	deleted   map[string]burial
+}
+
+// burial is what the manager remembers of a sandbox or a snapshot that it has removed.
+type burial struct {
+	at time.Time
+	// movedAt is set for a sandbox that lives on elsewhere, and may come back at a later epoch.
+	movedAt uint64
 }
 
 // Open takes over the sandboxes that an earlier agent left, and proves the runtimes.
@@ -126,11 +146,16 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 		launches:  make(turnstile, runtime.NumCPU()+1),
 		pools:     pools{filled: make(chan struct{}, 1)},
 		sandboxes: map[string]*sandbox{},
-		deleted:   map[string]time.Time{},
+		deleted:   map[string]burial{},
 	}
-	m.host.Templates.MakeRoom = m.makeRoomForTemplate
+	m.host.Templates.MakeRoom = func(bytes int64) error { return m.makeRoomFor("unpacking a template", bytes) }
 	if err := m.openDataDir(); err != nil {
 		return nil, err
+	}
+	if config.ObjectStore == "" && config.Store != nil {
+		m.host.Templates.Store = imagestore.Store{
+			Dir: filepath.Join(config.DataDir, "layers"), Source: config.Store, CacheMiB: m.cacheMiB() / layersShare, ReserveMiB: config.DiskReserveMiB,
+		}
 	}
 	m.life, m.endLife = context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
@@ -156,6 +181,7 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 	m.background.Go(m.checkMachines)
 	m.background.Go(m.keepWatch)
 	m.background.Go(m.sweep)
+	m.background.Go(m.tendCache)
 	m.background.Go(m.watchRoom)
 	m.background.Go(m.checkStandbys)
 	return m, ctx.Err()
@@ -223,30 +249,33 @@ func (m *Manager) find(id string) (*sandbox, error) {
 	return nil, problem.New(problem.WrongState, "sandbox %s is no longer on its host", id)
 }
 
-// findOrAdd returns the sandbox with the id, first adding one with the record if there is none.
-func (m *Manager) findOrAdd(id string, fresh record) (*sandbox, error) {
+// findOrAdd returns the sandbox with the id for a call at an epoch, first adding one with the record if there is none.
+func (m *Manager) findOrAdd(id string, epoch uint64, fresh record) (*sandbox, error) {
 	if !ids.Valid(id) {
 		return nil, problem.New(problem.InvalidRequest, "%q is not an id", id)
 	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	if _, gone := m.deleted[id]; gone {
-		return nil, problem.New(problem.StaleEpoch, "sandbox %s has been deleted", id)
+	if buried, gone := m.deleted[id]; gone && (buried.movedAt == 0 || epoch <= buried.movedAt) {
+		return nil, problem.New(problem.StaleEpoch, "sandbox %s has been deleted, or has moved", id)
 	}
+	delete(m.deleted, id)
 	if m.life.Err() != nil {
 		return nil, errClosed
 	}
 	if m.sandboxes[id] == nil {
 		m.sandboxes[id] = m.newSandbox(id, fresh)
 	}
-	return m.sandboxes[id], nil
+	s := m.sandboxes[id]
+	s.asked = max(s.asked, epoch)
+	return s, nil
 }
 
 // bury makes later calls that would create the sandbox or snapshot fail.
 func (m *Manager) bury(id string) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.deleted[id] = time.Now()
+	m.deleted[id] = burial{at: time.Now()}
 }
 
 func (m *Manager) buried(id string) bool {
@@ -259,7 +288,7 @@ func (m *Manager) buried(id string) bool {
 func (m *Manager) forgetOldDeletions() {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	maps.DeleteFunc(m.deleted, func(_ string, at time.Time) bool { return time.Since(at) > lateCallWindow })
+	maps.DeleteFunc(m.deleted, func(_ string, buried burial) bool { return time.Since(buried.at) > lateCallWindow })
 }
 
 var errClosed = problem.New(problem.Unavailable, "the sandbox's host is restarting; try again")

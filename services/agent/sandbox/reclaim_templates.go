@@ -37,32 +37,45 @@ func (m *Manager) reclaimTemplates() {
 			err = errors.Join(err, os.RemoveAll(dir))
 		}
 	}
-	err = errors.Join(err, m.host.Templates.Keep(used), m.evictTemplates(templateIdleTime, func() bool {
-		totalMiB, freeMiB, err := m.DiskMiB()
-		return err != nil || freeMiB >= totalMiB/templateFreeShare
-	}))
+	err = errors.Join(err, m.host.Templates.Keep(used), m.evictTemplates(templateIdleTime, m.diskIsRoomy))
 	if err != nil {
 		slog.Warn("cannot remove what was made from unused templates", "error", err)
 	}
 }
 
-// makeRoomForTemplate keeps an unpacking out of the reserve for running sandboxes.
-func (m *Manager) makeRoomForTemplate(bytes int64) error {
-	neededMiB := m.config.DiskReserveMiB + bytes>>20
-	enough := func() bool {
-		_, freeMiB, err := m.DiskMiB()
-		return err != nil || freeMiB >= neededMiB
+// keepTemplatesAtStart leaves the templates of a remote store to reclaimTemplates, so that a start waits for no scheduler.
+func (m *Manager) keepTemplatesAtStart(used map[string]bool) error {
+	if templates := m.host.Templates; templates.Store.Source != nil {
+		return templates.Store.RemoveUnfinished(0)
 	}
+	return m.host.Templates.Keep(used)
+}
+
+func (m *Manager) diskIsRoomy() bool {
+	totalMiB, freeMiB, err := m.DiskMiB()
+	return err != nil || freeMiB >= totalMiB/templateFreeShare
+}
+
+func (m *Manager) hasFree(neededMiB int64) bool {
+	_, freeMiB, err := m.DiskMiB()
+	return err != nil || freeMiB >= neededMiB
+}
+
+// makeRoomFor keeps work that will write so many bytes out of the reserve for running sandboxes.
+func (m *Manager) makeRoomFor(work string, bytes int64) error {
 	if m.config.DiskReserveMiB == 0 {
 		return nil
 	}
-	if err := m.evictTemplates(0, enough); !enough() {
-		return errors.Join(fmt.Errorf("unpacking a template needs %d MiB free: %w", neededMiB, syscall.ENOSPC), err)
+	neededMiB := m.config.DiskReserveMiB + bytes>>20
+	err := errors.Join(m.freeCache(neededMiB), m.evictTemplates(0, func() bool { return m.hasFree(neededMiB) }))
+	if !m.hasFree(neededMiB) {
+		slog.Warn("the disk is too full", "for", work, "needed_mib", neededMiB, "eviction_error", err)
+		return fmt.Errorf("%s needs %d MiB free: %w", work, neededMiB, syscall.ENOSPC)
 	}
 	return nil
 }
 
-// evictTemplates removes root filesystems on which nothing runs or was saved: saved memory fits no other copy of one.
+// evictTemplates removes root filesystems on which nothing runs or was saved, whose links would keep the space.
 func (m *Manager) evictTemplates(idle time.Duration, enough func() bool) error {
 	if enough() {
 		return nil

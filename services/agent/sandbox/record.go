@@ -50,6 +50,8 @@ type record struct {
 	Epoch      uint64         `json:"epoch"`
 	Problem    *problem.Error `json:"problem,omitempty"`
 	Generation uint64         `json:"generation"`
+	// OwnFault means that the start failed through the template's fault.
+	OwnFault bool `json:"own_fault,omitempty"`
 	// Run names the latest count of bytes in reports of usage.
 	Run int64 `json:"run,omitempty"`
 
@@ -58,6 +60,12 @@ type record struct {
 	Image string `json:"image,omitempty"`
 	// StoredBytes is the data in the image, while the sandbox is paused.
 	StoredBytes int64 `json:"stored_bytes,omitempty"`
+	// MemoryBuild is what the image's memory fits.
+	MemoryBuild string `json:"memory_build,omitempty"`
+	// StoredKey names the same image in the object store. A paused sandbox that has it may have no image here.
+	StoredKey string `json:"stored_key,omitempty"`
+	// Arriving means that the sandbox comes from another host, and its belongings are still in the store.
+	Arriving bool `json:"arriving,omitempty"`
 
 	// Machine names the folder and the cgroup of a sandbox that came from a pool.
 	Machine string          `json:"machine,omitempty"`
@@ -82,6 +90,12 @@ func recordFromSpec(spec *agentv1.Spec) record {
 	}
 }
 
+// pauseOn makes the record that of a sandbox paused on an image in its folder.
+func (r *record) pauseOn(saved *image.Image) {
+	r.State, r.Image, r.StoredBytes, r.StoredKey = paused, imageName(saved), saved.DataBytes(), ""
+	r.MemoryBuild = memoryBuild(saved.Build, saved.Platform)
+}
+
 var wireStates = map[state]agentv1.State{
 	running: agentv1.State_STATE_RUNNING,
 	paused:  agentv1.State_STATE_PAUSED,
@@ -90,8 +104,11 @@ var wireStates = map[state]agentv1.State{
 
 func (r record) status() *agentv1.Status {
 	status := &agentv1.Status{State: wireStates[r.State], Problem: wireProblem(r.Problem)}
+	if r.OwnFault && r.Problem != nil {
+		status.Problem.OwnFault = true
+	}
 	if r.State == paused {
-		status.StoredBytes = uint64(r.StoredBytes)
+		status.StoredBytes, status.MemoryBuild, status.StoredKey = uint64(r.StoredBytes), r.MemoryBuild, r.StoredKey
 	}
 	return status
 }

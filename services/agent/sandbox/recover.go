@@ -113,7 +113,7 @@ func (m *Manager) reclaim() error {
 		}
 		builds[saved.Build], templates[saved.Shape.Template] = true, true
 	}
-	return errors.Join(err, m.host.Builds.Keep(builds), m.host.Templates.Keep(templates))
+	return errors.Join(err, m.keepBuilds(builds), m.keepTemplatesAtStart(templates))
 }
 
 // sweep frees what runtimes keep for machines that ended while they could not be told.

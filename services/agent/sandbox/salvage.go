@@ -14,7 +14,9 @@ func salvage(dir string) record {
 	images := glob(os.DirFS(dir), imagePrefix+"*")
 	if len(images) == 1 && len(glob(os.DirFS(dir), networkFile)) == 0 {
 		if saved, err := image.Open(filepath.Join(dir, images[0])); err == nil && saved.Sealed() {
-			return record{State: paused, Shape: saved.Shape, Generation: saved.Generation, Image: images[0], StoredBytes: saved.DataBytes()}
+			found := record{Shape: saved.Shape, Generation: saved.Generation}
+			found.pauseOn(saved)
+			return found
 		}
 	}
 	return record{State: failed, Problem: problem.New(problem.RuntimeFailed, "its record on its host's disk was damaged")}

@@ -40,8 +40,14 @@ type sandbox struct {
 	unseen  bool
 	samples meter.Ring
 
+	// asked is the highest epoch of a call that may have added the sandbox. The manager's mutex guards it.
+	asked uint64
+
 	// writing orders updates of the record.
 	writing sync.Mutex
+	// destroyed means that the folder and the cgroup may be another's with the same id. It changes under both writing
+	// and a hold on the sandbox.
+	destroyed bool
 
 	mutex    sync.Mutex
 	released sync.Cond
@@ -162,6 +168,9 @@ func (s *sandbox) remember(change func(*record)) {
 func (s *sandbox) apply(change func(*record), regardless bool) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	if s.destroyed {
+		return errDeleted
+	}
 	next := s.current()
 	change(&next)
 	err := next.write(s.dir)
@@ -191,13 +200,17 @@ func (s *sandbox) explain(ctx context.Context, action string, err error) *proble
 	if err == nil {
 		return nil
 	}
+	if _, shown := problem.As(err); !shown && s.ended() != nil {
+		err = s.ended()
+	}
+	return explain(ctx, action, err, "sandbox", s.id)
+}
+
+func explain(ctx context.Context, action string, err error, kind, id string) *problem.Error {
 	if shown, ok := problem.As(err); ok {
 		return shown
 	}
-	if shown, ok := problem.As(s.ended()); ok {
-		return shown
-	}
-	slog.ErrorContext(ctx, "cannot "+action, "sandbox", s.id, "error", err)
+	slog.ErrorContext(ctx, "cannot "+action, kind, id, "error", err)
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return problem.New(problem.NoCapacity, "the host's disk is too full to %s; delete sandboxes or snapshots, and try again", action)
 	}

@@ -97,6 +97,7 @@ func (s *sandbox) checkRoom(options driver.SaveOptions, shape image.Shape) error
 	if !s.current().tenantless {
 		m.giveWay(need{diskMiB: neededMiB - m.config.DiskReserveMiB})
 	}
+	_ = m.freeCache(neededMiB) // What matters is how much is then free.
 	_, freeMiB, err := m.DiskMiB()
 	if err == nil && freeMiB < neededMiB {
 		err = fmt.Errorf("%d MiB are free and %d are needed: %w", freeMiB, neededMiB, syscall.ENOSPC)
@@ -173,6 +174,7 @@ func (s *sandbox) replace(ctx context.Context, saved *image.Image) error {
 
 // borrow links an image into the sandbox's folder, where nothing else can delete it, and checks that it can start.
 func (s *sandbox) borrow(ctx context.Context, dir string, diskOnly bool) (*image.Image, error) {
+	touch(dir)
 	source, err := image.Open(dir)
 	if err != nil {
 		return nil, err
@@ -187,14 +189,18 @@ func (s *sandbox) borrow(ctx context.Context, dir string, diskOnly bool) (*image
 	return borrowed, borrowed.Verify(ctx)
 }
 
-func (s *sandbox) borrowSnapshot(ctx context.Context, id string, diskOnly bool) (*image.Image, error) {
+func (s *sandbox) borrowSnapshot(ctx context.Context, id, storedKey string, diskOnly bool) (*image.Image, error) {
 	if !ids.Valid(id) {
 		return nil, problem.New(problem.InvalidRequest, "%q is not an id", id)
 	}
 	borrowed, err := s.borrow(ctx, s.manager.snapshotDir(id), diskOnly)
+	if err == nil && !borrowed.Sealed() {
+		err = problem.New(problem.SnapshotDamaged, "the manifest of snapshot %s has lost its checksums", id)
+	}
+	if storedKey != "" && unusable(err) && !s.manager.buried(id) {
+		borrowed, err = s.borrowStoredSnapshot(ctx, id, storedKey, diskOnly)
+	}
 	switch {
-	case err == nil && !borrowed.Sealed():
-		return nil, problem.New(problem.SnapshotDamaged, "the manifest of snapshot %s has lost its checksums", id)
 	case err != nil && s.manager.buried(id):
 		return nil, problem.New(problem.NotFound, "snapshot %s has been deleted", id)
 	case errors.Is(err, fs.ErrNotExist):

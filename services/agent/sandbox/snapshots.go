@@ -23,6 +23,8 @@ func (m *Manager) snapshotDir(id string) string {
 	return filepath.Join(m.config.DataDir, snapshotsDir, id)
 }
 
+func (m *Manager) newStagingDir() string { return m.snapshotDir(ids.New()) + partialSuffix }
+
 // Snapshot implements agentv1.HostServiceHandler.
 func (m *Manager) Snapshot(ctx context.Context, request *agentv1.SnapshotRequest) (*agentv1.SnapshotResponse, error) {
 	id := request.GetSnapshotId()
@@ -57,6 +59,7 @@ func (m *Manager) Snapshot(ctx context.Context, request *agentv1.SnapshotRequest
 		HasMemory:     stored.HasMemory(),
 		SizeBytes:     uint64(stored.DataBytes()),
 		StoppedMicros: uint64(stored.StoppedMicros),
+		MemoryBuild:   memoryBuild(stored.Build, stored.Platform),
 	}, nil
 }
 
@@ -69,8 +72,7 @@ func outcome(err error) (*problem.Error, bool) {
 }
 
 func (s *sandbox) snapshot(ctx context.Context, id string, diskOnly bool) error {
-	final := s.manager.snapshotDir(id)
-	staged, err := s.export(ctx, final+partialSuffix, driver.SaveOptions{Memory: !diskOnly, Disk: true})
+	staged, err := s.export(ctx, s.manager.snapshotDir(id)+partialSuffix, driver.SaveOptions{Memory: !diskOnly, Disk: true})
 	if err != nil {
 		return err
 	}
@@ -81,13 +83,19 @@ func (s *sandbox) snapshot(ctx context.Context, id string, diskOnly bool) error 
 	if err := staged.Seal(ctx); err != nil {
 		return err
 	}
-	s.manager.mutex.Lock()
-	if _, gone := s.manager.deleted[id]; gone {
+	return s.manager.publishSnapshot(id, staged.Dir)
+}
+
+// publishSnapshot makes a sealed image the snapshot, unless that has been deleted.
+func (m *Manager) publishSnapshot(id, dir string) (err error) {
+	final := m.snapshotDir(id)
+	m.mutex.Lock()
+	if _, gone := m.deleted[id]; gone {
 		err = errSnapshotDeleted
 	} else {
-		err = os.Rename(staged.Dir, final)
+		err = os.Rename(dir, final)
 	}
-	s.manager.mutex.Unlock()
+	m.mutex.Unlock()
 	if err != nil {
 		return err
 	}
@@ -111,7 +119,7 @@ func (s *sandbox) export(ctx context.Context, dir string, options driver.SaveOpt
 	case running:
 		saved, err = s.capture(ctx, options)
 	case paused:
-		if saved, err = image.Open(s.imageDir(current.Image)); err == nil {
+		if saved, err = s.pausedImage(ctx, !options.Memory); err == nil {
 			saved.StoppedMicros = 0
 		}
 	default:
@@ -137,5 +145,14 @@ func (m *Manager) DeleteSnapshot(_ context.Context, request *agentv1.DeleteSnaps
 		return nil, problem.New(problem.InvalidRequest, "%q is not an id", id)
 	}
 	m.bury(id)
-	return &agentv1.DeleteSnapshotResponse{}, os.RemoveAll(m.snapshotDir(id))
+	return &agentv1.DeleteSnapshotResponse{}, m.removeSnapshot(id)
+}
+
+// removeSnapshot takes a snapshot's folder away at once, so that nobody finds a part of it.
+func (m *Manager) removeSnapshot(id string) error {
+	dir, aside := m.snapshotDir(id), m.newStagingDir()
+	if os.Rename(dir, aside) == nil { // It fails on a full disk, too.
+		dir = aside
+	}
+	return os.RemoveAll(dir)
 }

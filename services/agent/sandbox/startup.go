@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/glovebox/glovebox/services/agent/cache"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -76,7 +77,8 @@ func (s *sandbox) runStartup(ctx context.Context, hasOwnFiles bool) (err error) 
 	fault := plan.run(ctx, guest)
 	switch {
 	case s.machine.exited():
-		return problem.New(problem.RuntimeFailed, "the machine stopped during the template's start command: it was shut down, or far out of memory")
+		return cache.TemplateFault{Problem: problem.New(problem.RuntimeFailed,
+			"the machine stopped during the template's start command: it was shut down, or far out of memory")}
 	case fault == "" || ctx.Err() != nil:
 		return context.Cause(ctx)
 	case hasOwnFiles:
@@ -86,7 +88,7 @@ func (s *sandbox) runStartup(ctx context.Context, hasOwnFiles bool) (err error) 
 	if output := startOutput(ctx, guest); output != "" {
 		fault += "\nThe start command's output ends:\n" + output
 	}
-	return problem.New(problem.RuntimeFailed, "the template's %s", fault)
+	return cache.TemplateFault{Problem: problem.New(problem.RuntimeFailed, "the template's %s", fault)}
 }
 
 // run returns what went wrong, or "".

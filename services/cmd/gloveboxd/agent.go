@@ -38,7 +38,9 @@ func agentCommand() *cobra.Command {
 	flags.StringVar(&config.DatabaseURL, "database-url", "", "Postgres URL with no user, if it is not at the schedulers' address for it")
 	flags.StringVar(&config.RedisURL, "redis-url", "", "the same for Redis; a user in it stands in for the host's own")
 	flags.StringVar(&config.DataDir, "data-dir", "", "folder for sandboxes and snapshots, on a filesystem with reflinks")
-	flags.StringVar(&config.ObjectStore, "object-store", "", "folder that holds the templates")
+	flags.StringVar(&config.ObjectStore, "object-store", "", "the object store, only if it is a folder")
+	flags.Int64Var(&config.CacheMiB, "cache-mib", 0, "the most that copies of what is safe in the object store may take (default: a quarter of the disk)")
+	flags.StringToStringVar(&config.Labels, "labels", nil, "marks of this host that a sandbox may ask for, as name=value,name=value")
 	addRuntimeFlags(flags, &config)
 	addEgressFlags(flags, &config.Egress)
 	flags.StringVar(&config.CgroupParent, "cgroup-parent", "", "cgroup that holds the sandboxes; a relative path is below the agent's own")
@@ -49,7 +51,7 @@ func agentCommand() *cobra.Command {
 	flags.IntVar(&config.MaxProcesses, "max-processes", 4096, "most processes and threads in a sandbox, which also gets at most one for each MiB")
 	flags.Int64Var(&config.DiskReserveMiB, "disk-reserve-mib", 1024, "free space that snapshots may not use, kept for the writes of running sandboxes")
 	flags.BoolVar(&config.PauseOnExit, "pause-on-exit", false, "pause the sandboxes when asked to stop, instead of leaving them running")
-	for _, name := range []string{"scheduler", "data-dir", "object-store"} {
+	for _, name := range []string{"scheduler", "data-dir"} {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}
 	return command

@@ -56,7 +56,7 @@ func gatewayCommand() *cobra.Command {
 		"how much of each output stream a command's answer holds")
 	flags.Var((*rangesFlag)(&config.REST.TrustedProxies), "trusted-proxies", "reverse proxies whose X-Forwarded-For names the client")
 	source.addTo(command)
-	addTemplateFlags(flags, &config)
+	addTemplateFlags(command, &config)
 	addAddressFlags(flags, &config.Ops.Addresses)
 	flags.StringVar(&config.REST.PublicURL, "public-url", "", "where browsers reach the API, such as https://example.com")
 	flags.Var(&config.REST.Services, "service-url", "where browsers reach sandboxes' ports, such as https://*.example.net")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -13,12 +14,13 @@ import (
 	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/keyring"
+	"github.com/glovebox/glovebox/services/internal/objectstore"
 	"github.com/glovebox/glovebox/services/internal/setup"
 )
 
 type initFlags struct {
 	installationFlags
-	store         imagestore.Store
+	objects       objectstore.Config
 	templateDir   string
 	templates     []string
 	admin         setup.AdminKey
@@ -51,7 +53,11 @@ func initCommand() *cobra.Command {
 	}
 	f.addTo(command)
 	flags := command.Flags()
-	flags.StringVar(&f.store.Dir, "object-store", "", "folder that holds the templates")
+	addObjectStoreFlags(command, func(objects objectstore.Config) error {
+		f.objects = objects
+		_, err := objects.Open()
+		return err
+	})
 	flags.StringVar(&f.templateDir, "runtime-dir", programDir(), "folder with the shipped templates")
 	flags.StringSliceVar(&f.templates, "templates", setup.ShippedTemplates(), "shipped templates to import")
 	flags.StringVar(&f.admin.File, "admin-key-file", "", "file with the first admin key (default: make one and print it)")
@@ -60,7 +66,6 @@ func initCommand() *cobra.Command {
 	flags.StringVar(&f.tokenFile, "join-token-file", "", "file to make with a join token for the first hosts")
 	flags.IntVar(&f.tokenUses, "join-token-uses", 1, "how many hosts may join with that token")
 	flags.DurationVar(&f.tokenLifetime, "join-token-lifetime", time.Hour, "how long that token lasts")
-	cobra.CheckErr(command.MarkFlagRequired("object-store"))
 	return command
 }
 
@@ -74,7 +79,7 @@ func (f *initFlags) run(ctx context.Context, pool *pgxpool.Pool, out io.Writer) 
 	if err != nil {
 		return err
 	}
-	if err := setup.Templates(ctx, pool, f.store, f.templateDir, f.templates); err != nil {
+	if err := f.importTemplates(ctx, pool); err != nil {
 		return err
 	}
 	if err := f.admin.Ensure(ctx, pool, out); err != nil {
@@ -87,4 +92,19 @@ func (f *initFlags) run(ctx context.Context, pool *pgxpool.Pool, out io.Writer) 
 	}
 	_, err = fmt.Fprintln(out, "The installation is ready. Keep a copy of its encryption key: no backup can be used without it.")
 	return err
+}
+
+func (f *initFlags) importTemplates(ctx context.Context, pool *pgxpool.Pool) (err error) {
+	var scratch string
+	if f.objects.S3() {
+		if scratch, err = os.MkdirTemp("", "glovebox-init-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(scratch)
+	}
+	store, err := imagestore.Store{}.At(f.objects, scratch)
+	if err != nil {
+		return err
+	}
+	return setup.Templates(ctx, pool, store, f.templateDir, f.templates)
 }

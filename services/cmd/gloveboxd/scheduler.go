@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/glovebox/glovebox/services/internal/membership"
+	"github.com/glovebox/glovebox/services/internal/objectstore"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 	"github.com/glovebox/glovebox/services/scheduler"
@@ -82,6 +83,10 @@ func schedulerCommand() *cobra.Command {
 		"how long audit events are kept, unless an admin sets otherwise for a tenant")
 	source.addTo(command)
 	addAddressFlags(flags, &config.Addresses)
+	addObjectStoreFlags(command, func(store objectstore.Config) (err error) {
+		config.Objects, err = store.Open()
+		return err
+	})
 	cobra.CheckErr(command.MarkFlagRequired("redis-url"))
 	return command
 }

@@ -6,15 +6,21 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
 	"github.com/glovebox/glovebox/services/gateway"
+	"github.com/glovebox/glovebox/services/internal/objectstore"
 )
 
-func addTemplateFlags(flags *pflag.FlagSet, config *gateway.Config) {
-	images, builds := &config.Ops.Images, &config.Builds
-	flags.StringVar(&images.Store.Dir, "object-store", "", "folder that holds the templates, which every gateway and agent must see")
-	flags.Int64Var(&images.Store.ReserveMiB, "object-store-reserve-mib", 512, "free space in the object store that uploads and builds may not use")
+func addTemplateFlags(command *cobra.Command, config *gateway.Config) {
+	flags, images, builds := command.Flags(), &config.Ops.Images, &config.Builds
+	cacheDir := flags.String("cache-dir", "", "this gateway's own folder for copies of templates and uploads, when the object store is S3")
+	flags.Int64Var(&images.Store.CacheMiB, "cache-mib", 16<<10, "the most that those copies may take")
+	addObjectStoreFlags(command, func(store objectstore.Config) (err error) {
+		images.Store, err = images.Store.At(store, *cacheDir)
+		return err
+	})
+	flags.Int64Var(&images.Store.ReserveMiB, "object-store-reserve-mib", 512, "free space in the object store's folder, or in the cache's, that uploads and builds may not use")
 	flags.IntVar(&builds.Workers, "build-workers", builds.Workers, "how many template builds this gateway runs at once")
 	flags.DurationVar(&builds.Timeout, "build-timeout", builds.Timeout, "timeout of a build that names none")
 	flags.DurationVar(&builds.Grace, "reclaim-after", builds.Grace, "how long the object store keeps what nothing uses")

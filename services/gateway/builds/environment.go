@@ -3,11 +3,8 @@ package builds
 import (
 	"context"
 	"maps"
-	"net"
 	"slices"
 	"strings"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
@@ -74,36 +71,15 @@ func (b *build) AdoptLayer(ctx context.Context, layer imagestore.Blob) (bool, er
 }
 
 func (b *build) pull(ctx context.Context, reference string) (imagestore.Image, error) {
-	rules, err := b.addressRules(ctx)
-	if err != nil {
-		return imagestore.Image{}, err
-	}
 	registries := b.OpsConfig.Images.Registries
-	registries.Dialer.Rules = func(context.Context) (addresses.Rules, error) { return rules, nil }
+	registries.Dialer.Rules = b.installation.Rules
 	return b.importer.Pull(ctx, registries, reference, b.spec.Credentials)
 }
 
-// addressRules adds to the operator's rules this machine, every host, the scheduler, Postgres and Redis.
-func (b *build) addressRules(ctx context.Context) (addresses.Rules, error) {
-	own, err := addresses.Local()
-	if err != nil {
-		return addresses.Rules{}, err
+func (w *Worker) newInstallation() *addresses.Installation {
+	others := slices.Clone(w.OpsConfig.Schedulers)
+	if redis := w.OpsConfig.Redis; redis != nil {
+		others = append(others, redis.Options().Addr)
 	}
-	rows, _ := b.Pool.Query(ctx, `SELECT address FROM hosts`) // The rows hold the error.
-	targets, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return addresses.Rules{}, err
-	}
-	targets = append(slices.Concat(targets, b.OpsConfig.Schedulers), net.JoinHostPort(b.Pool.Config().ConnConfig.Host, "0"))
-	if redis := b.OpsConfig.Redis; redis != nil {
-		targets = append(targets, redis.Options().Addr)
-	}
-	for _, target := range targets {
-		host, _, _ := net.SplitHostPort(target) // A Unix socket has none, and resolves to nothing.
-		resolved, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
-		for _, address := range resolved {
-			own = append(own, addresses.Single(address))
-		}
-	}
-	return addresses.Rules{Open: b.OpsConfig.Addresses.Open, Own: slices.Concat(b.OpsConfig.Addresses.Own, own)}, nil
+	return &addresses.Installation{Operator: w.OpsConfig.Addresses, Pool: w.Pool, Others: others}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/dockerfile"
 	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
@@ -32,7 +33,7 @@ const (
 
 // Config is what an operator can set.
 type Config struct {
-	// Workers is how many builds the gateway runs at once. With none, it leaves all this package's work to others.
+	// Workers is how many builds the gateway runs at once. With none, it leaves builds and their upkeep to others.
 	Workers int
 	// Timeout applies to a build that names none.
 	Timeout time.Duration
@@ -51,7 +52,7 @@ func DefaultConfig() Config {
 func (c Config) Check(images ops.ImagesConfig) error {
 	switch {
 	case images.Store.Dir == "":
-		return errors.New("the gateway needs the folder of the object store")
+		return errors.New("the gateway needs an object store")
 	case c.Workers < 0 || images.Limits.Bytes < 1 || images.Limits.Files < 1:
 		return errors.New("the limits of images must be at least 1, and the number of build workers at least 0")
 	case c.Timeout < time.Second || c.Timeout > templates.LongestBuild || c.Grace < time.Second:
@@ -67,15 +68,25 @@ type Worker struct {
 	OpsConfig ops.Config
 	Ops       *ops.Service
 	Pool      *pgxpool.Pool
+
+	installation *addresses.Installation
 }
 
 // Run works until ctx ends.
 func (w *Worker) Run(ctx context.Context) {
+	var group sync.WaitGroup
+	defer group.Wait()
+	if store := w.OpsConfig.Images.Store; store.Source != nil {
+		group.Go(func() {
+			repeat(ctx, time.Minute, "trim the cache of templates", func() error {
+				return errors.Join(store.Trim(), store.RemoveUnfinished(w.Config.Timeout+time.Hour))
+			})
+		})
+	}
 	if w.Config.Workers == 0 {
 		return
 	}
-	var group sync.WaitGroup
-	defer group.Wait()
+	w.installation = w.newInstallation()
 	group.Go(func() {
 		repeat(ctx, repairInterval, "repair builds", func() error { return templates.Repair(ctx, w.Pool, w.Config.Lease) })
 	})

@@ -16,10 +16,9 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/glovebox/glovebox/services/internal/durable"
+	"github.com/glovebox/glovebox/services/internal/objectstore"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
-
-// This file alone knows that the store is a folder.
 
 // Blob is a stored file.
 type Blob struct {
@@ -43,11 +42,7 @@ func (s Store) Put(ctx context.Context, contents io.Reader) (Blob, error) {
 
 // write stores what fill writes, unless it fails.
 func (s Store) write(ctx context.Context, fill func(io.Writer) error) (Blob, error) {
-	blobs := filepath.Join(s.Dir, "blobs", "sha256")
-	if err := errors.Join(os.MkdirAll(blobs, 0o700), os.MkdirAll(s.partialDir(), 0o700)); err != nil {
-		return Blob{}, err
-	}
-	file, err := os.CreateTemp(s.partialDir(), "")
+	file, err := s.newPartial()
 	if err != nil {
 		return Blob{}, err
 	}
@@ -65,10 +60,22 @@ func (s Store) write(ctx context.Context, fill func(io.Writer) error) (Blob, err
 	if err := s.hold(ctx, "", blob); err != nil {
 		return Blob{}, err
 	}
+	if s.sink != nil {
+		if err := s.send(ctx, blob, file); err != nil {
+			return Blob{}, err
+		}
+	}
 	if err := os.Rename(file.Name(), s.path(blob.Digest)); err != nil {
 		return Blob{}, err
 	}
-	return blob, durable.Sync(blobs)
+	return blob, errors.Join(durable.Sync(s.blobsDir()), s.Trim())
+}
+
+func (s Store) newPartial() (*os.File, error) {
+	if err := errors.Join(os.MkdirAll(s.blobsDir(), 0o700), os.MkdirAll(s.partialDir(), 0o700)); err != nil {
+		return nil, err
+	}
+	return os.CreateTemp(s.partialDir(), "")
 }
 
 // checkEachBytes is how much of a blob is written between two looks at the room for it.
@@ -87,6 +94,9 @@ func (g *growth) Write(data []byte) (int, error) {
 	g.nextCheck = g.bytes + checkEachBytes
 	var disk syscall.Statfs_t
 	if err := syscall.Statfs(g.store.Dir, &disk); err == nil && int64(disk.Bavail)*disk.Bsize>>20 < g.store.ReserveMiB {
+		if g.store.Source != nil {
+			return 0, problem.New(problem.NoCapacity, "the disk that holds copies of templates is full; try again, or tell the operator")
+		}
 		return 0, problem.New(problem.NoCapacity, "the store of images is full; delete uploads and versions, or tell the operator")
 	}
 	if g.store.Allow != nil && g.bytes >= checkEachBytes {
@@ -98,12 +108,31 @@ func (g *growth) Write(data []byte) (int, error) {
 }
 
 // Open opens a blob without checking it. The error for a missing one is fs.ErrNotExist.
-func (s Store) Open(digest v1.Hash) (Reader, error) {
-	file, err := os.Open(s.path(digest))
+func (s Store) Open(digest v1.Hash) (_ Reader, err error) {
+	var file *os.File
+	if s.Source != nil {
+		file, err = s.openCopy(digest)
+	} else {
+		file, err = os.Open(s.path(digest))
+	}
 	if err != nil {
 		return nil, err
 	}
 	return file, nil
+}
+
+// Has reports whether a blob is stored. A copy in the cache does not count.
+func (s Store) Has(digest v1.Hash) (bool, error) {
+	if s.Source != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
+		defer cancel()
+		return s.Source.HasBlob(ctx, digest.String())
+	}
+	_, err := os.Stat(s.path(digest))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // Read gives a blob to consume, and then fails if the blob does not match its digest.
@@ -121,6 +150,9 @@ func (s Store) Read(digest v1.Hash, consume func(io.Reader) error) error {
 		return err
 	}
 	if hex.EncodeToString(sum.Sum(nil)) != digest.Hex {
+		if s.Source != nil {
+			_ = os.Remove(s.path(digest)) // The next read fetches it again.
+		}
 		return fmt.Errorf("the blob %s is damaged", s.path(digest))
 	}
 	return nil
@@ -128,6 +160,13 @@ func (s Store) Read(digest v1.Hash, consume func(io.Reader) error) error {
 
 // Remove removes a blob if it is there.
 func (s Store) Remove(digest v1.Hash) error {
+	if s.sink != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
+		defer cancel()
+		if err := s.sink.Delete(ctx, ObjectName(digest.String())); err != nil {
+			return err
+		}
+	}
 	if err := os.Remove(s.path(digest)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -148,7 +187,8 @@ func (s Store) RemoveUnfinished(idle time.Duration) error {
 	return err
 }
 
-func (s Store) partialDir() string { return filepath.Join(s.Dir, "partial") }
+func (s Store) partialDir() string { return filepath.Join(s.Dir, objectstore.PartialDir) }
+func (s Store) blobsDir() string   { return filepath.Join(s.Dir, "blobs", "sha256") }
 
 func (s Store) path(digest v1.Hash) string {
 	return filepath.Join(s.Dir, "blobs", digest.Algorithm, digest.Hex)

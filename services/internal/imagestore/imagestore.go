@@ -1,4 +1,5 @@
-// Package imagestore keeps templates as OCI images, each blob under its digest as in an OCI layout.
+// Package imagestore keeps templates as OCI images, each blob under its digest as in an OCI layout. The folder
+// is either the store itself, or a cache in front of S3.
 //
 // The store knows no tenant, so a digest that a tenant gives must never be looked up in it.
 package imagestore
@@ -13,6 +14,8 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/glovebox/glovebox/services/internal/objectstore"
 )
 
 // MaxDocumentBytes bounds a manifest, an index or a configuration.
@@ -27,7 +30,11 @@ const (
 
 // Store is a set of blobs.
 type Store struct {
-	Dir string
+	// Dir holds the blobs, or with a Source copies of them.
+	Dir    string
+	Source Source
+	// CacheMiB bounds the copies.
+	CacheMiB int64
 	// Hold, if set, is told of each blob before it is stored, with no image, and of each image's blobs once it is. It
 	// keeps them from being reclaimed, and may refuse them.
 	Hold func(ctx context.Context, image string, blobs ...Blob) error
@@ -35,6 +42,9 @@ type Store struct {
 	Allow func(bytes int64) error
 	// ReserveMiB is the free space that no write may use.
 	ReserveMiB int64
+
+	// sink takes the writes of a store that has a Source. Without it such a store must only be read.
+	sink objectstore.Store
 }
 
 // Image is a stored image.

@@ -45,7 +45,7 @@ func (c Config) Open() (Store, error) {
 	case c.S3():
 		return openS3(c)
 	case c.Location == "" || strings.Contains(c.Location, "://"):
-		return nil, errors.New("the object store must be a folder, or s3://bucket/prefix")
+		return nil, errors.New("--object-store must be a folder, or s3://bucket/prefix")
 	case c.Endpoint != "":
 		return nil, errors.New("an S3 endpoint is set, but the object store is a folder; name it as s3://bucket/prefix")
 	}

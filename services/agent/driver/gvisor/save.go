@@ -56,7 +56,7 @@ func (d *Driver) checkpoint(ctx context.Context, machine driver.Machine, dir str
 			err = errors.Join(err, os.Rename(filepath.Join(dir, name), filepath.Join(dir, checkpointPrefix+name)))
 		}
 	}
-	return err
+	return errors.Join(err, os.Link(filepath.Join(machine.Dir, image.RootFile), filepath.Join(dir, image.RootFile)))
 }
 
 // linkCheckpoint lays out an image's checkpoint in dir under runsc's own names.

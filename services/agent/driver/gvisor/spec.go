@@ -2,6 +2,7 @@ package gvisor
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 const guestMount = "/.glovebox"
@@ -23,9 +25,25 @@ var rootCapabilities = []string{
 	"CAP_SYS_RESOURCE",
 }
 
-func (d *Driver) spec(ctx context.Context, machine driver.Machine, from *image.Image) (*specs.Spec, error) {
+// linkRoot gives a machine its root filesystem. A checkpoint refers to places in the very file that it was made on.
+func (d *Driver) linkRoot(ctx context.Context, machine driver.Machine, from *image.Image, target string) error {
+	if from != nil && from.HasMemory() {
+		err := os.Link(from.Path(image.RootFile), target)
+		if errors.Is(err, os.ErrNotExist) {
+			return problem.New(problem.SnapshotDamaged, `the saved state is damaged: its file %q is missing; "memory": false starts from the disk alone`, image.RootFile)
+		}
+		return err
+	}
 	root, err := d.host.Templates.EROFS(ctx, machine.Template)
 	if err != nil {
+		return err
+	}
+	return os.Link(root, target)
+}
+
+func (d *Driver) spec(ctx context.Context, machine driver.Machine, from *image.Image) (*specs.Spec, error) {
+	root := filepath.Join(machine.Dir, image.RootFile)
+	if err := d.linkRoot(ctx, machine, from, root); err != nil {
 		return nil, err
 	}
 	annotations := map[string]string{
