@@ -341,4 +341,3 @@ func (w *world) state(ownerID string, contents ...[]byte) chunks.State {
 	}
 	return state
 }
-
