@@ -158,7 +158,7 @@ func (f *fleet) thereAndBack(t *testing.T, runtime driver.Info) {
 
 	f.on("b")
 	require.NoError(t, host.Drop(b.id, b.epoch))
-	b.requireGone(t)
+	require.NoDirExists(t, b.dir())
 	_, err = host.Resume(ctx, &agentv1.ResumeRequest{SandboxId: b.id, Epoch: leftAt - 1, Spec: b.spec, StoredKey: first})
 	requireProblem(t, problem.StaleEpoch, err)
 
@@ -171,7 +171,10 @@ func (f *fleet) thereAndBack(t *testing.T, runtime driver.Info) {
 	require.Error(t, collector.input(ctx, "gone\n", false))
 	f.on("a")
 	require.NoError(t, host.Drop(b.id, b.epoch))
-	b.requireGone(t)
+	require.NoDirExists(t, b.dir())
+	f.on("b")
+	b.delete(t)
+	b.requireGone(t) // This looks at the cgroups of both agents.
 }
 
 func (b *box) record(t *testing.T) (record struct{ Generation, Run int64 }) {
