@@ -101,11 +101,12 @@ func (s *Scheduler) upload(
 
 // checkStore returns a problem if the object store is known to be down.
 func (s *Scheduler) checkStore(ctx context.Context) error {
-	if err := s.probeStore(ctx); err != nil {
+	if s.objects.Store == nil {
+		return nil
+	}
+	if err := s.objects.Check(ctx); err != nil {
 		slog.DebugContext(ctx, "the object store does not answer", "error", err)
 		return problem.New(problem.Unavailable, "the object store does not answer")
 	}
 	return nil
 }
-
-func (s *Scheduler) probeStore(context.Context) error { return nil }

@@ -78,12 +78,15 @@ func schedulerCommand() *cobra.Command {
 	flags.DurationVar(&config.Patience, "host-patience", config.Patience,
 		"how long a request waits for a host that does not answer")
 	flags.DurationVar(&config.CapacityWait, "capacity-wait", config.CapacityWait, "how long a request waits for room")
-	flags.StringVar(&config.Upload, "upload", config.Upload, "when paused sandboxes and snapshots go to the object store: always, or for a drain")
+	flags.StringVar(&config.Upload, "upload", config.Upload, "when paused sandboxes and snapshots go to the object store: always, which is the default with S3, or for a drain")
 	flags.IntVar(&config.AuditRetentionDays, "audit-retention-days", config.AuditRetentionDays,
 		"how long audit events are kept, unless an admin sets otherwise for a tenant")
 	source.addTo(command)
 	addAddressFlags(flags, &config.Addresses)
 	addObjectStoreFlags(command, func(store objectstore.Config) (err error) {
+		if store.S3() && !flags.Changed("upload") {
+			config.Upload = scheduler.UploadAlways
+		}
 		config.Objects, err = store.Open()
 		return err
 	})
