@@ -22,6 +22,7 @@ func (c ErrorCode) Error() string { return string(c) }
 const (
 	ErrAlreadyExists         ErrorCode = "already_exists"
 	ErrApprovalRequired      ErrorCode = "approval_required"
+	ErrContextNotFound       ErrorCode = "context_not_found"
 	ErrDiskFull              ErrorCode = "disk_full"
 	ErrFileNotFound          ErrorCode = "file_not_found"
 	ErrForbidden             ErrorCode = "forbidden"
@@ -32,7 +33,7 @@ const (
 	ErrInvalidRequest        ErrorCode = "invalid_request"
 	ErrMethodNotAllowed      ErrorCode = "method_not_allowed"
 	ErrNoCapacity            ErrorCode = "no_capacity"
-	ErrNotFound              ErrorCode = "not_found" // Also matches a missing file or process.
+	ErrNotFound              ErrorCode = "not_found" // Also matches a missing file, process or context.
 	ErrPermissionDenied      ErrorCode = "permission_denied"
 	ErrPolicyDenied          ErrorCode = "policy_denied"
 	ErrPortClosed            ErrorCode = "port_closed"

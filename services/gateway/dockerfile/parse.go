@@ -18,6 +18,7 @@ import (
 	"github.com/moby/buildkit/frontend/dockerfile/parser"
 
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/textfile"
 )
 
 const (
@@ -62,7 +63,7 @@ func Check(saved []byte, args map[string]string, target string) error {
 }
 
 func parse(saved []byte, args map[string]string, target string) (*file, error) {
-	text := decodeText(saved)
+	text := textfile.Decode(saved)
 	if err := checkText(text); err != nil {
 		return nil, err
 	}

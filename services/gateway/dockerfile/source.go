@@ -18,6 +18,7 @@ import (
 	"github.com/glovebox/glovebox/services/gateway/filetree"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/textfile"
 )
 
 // source is the files that a step takes from the context, a stage or an image.
@@ -155,7 +156,7 @@ func withoutIgnored(ctx context.Context, root *filetree.Node, dockerfilePath str
 		if err != nil {
 			return nil, err
 		}
-		patterns, err := ignorefile.ReadAll(strings.NewReader(decodeText(saved)))
+		patterns, err := ignorefile.ReadAll(strings.NewReader(textfile.Decode(saved)))
 		if err == nil {
 			root, err = root.Without(ctx, patterns)
 		}

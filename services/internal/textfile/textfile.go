@@ -1,4 +1,5 @@
-package dockerfile
+// Package textfile reads text as people save it.
+package textfile
 
 import (
 	"bytes"
@@ -7,8 +8,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// decodeText returns a file as UTF-8 with line feeds, however an editor saved it. Other bytes stay as they are.
-func decodeText(saved []byte) string {
+// Decode returns a file as UTF-8 with line feeds, however an editor saved it. Other bytes stay as they are.
+func Decode(saved []byte) string {
 	// Without a byte-order mark, UTF-16 shows by the zero beside its first character.
 	switch start := saved[:min(len(saved), 2)]; {
 	case bytes.Equal(start, []byte{0xFF, 0xFE}), bytes.IndexByte(start, 0) == 1:

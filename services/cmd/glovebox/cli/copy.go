@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	glovebox "github.com/glovebox/glovebox/sdk/go"
+	"github.com/glovebox/glovebox/services/cmd/glovebox/display"
+)
+
+// inSandbox matches SANDBOX:PATH. A single letter is a drive of Windows.
+var inSandbox = regexp.MustCompile(`(?s)^([a-z0-9]{2,40}):(.*)$`)
+
+type transfer struct {
+	*session
+	files        glovebox.Files
+	showProgress bool
+	progress     *display.Progress
+}
+
+func copyCommand() *cobra.Command {
+	var user string
+	var t transfer
+	cp := command("cp SOURCE DESTINATION", "Copy a file or folder to or from SANDBOX:PATH", func(s *session, args []string) (err error) {
+		t.session = s
+		switch from, to := inSandbox.FindStringSubmatch(args[0]), inSandbox.FindStringSubmatch(args[1]); {
+		case from == nil && to != nil:
+			t.files = s.client.Sandbox(to[1]).Files.As(user)
+			err = t.upload(args[0], cmp.Or(to[2], "."))
+		case from != nil && to == nil:
+			t.files = s.client.Sandbox(from[1]).Files.As(user)
+			err = t.download(cmp.Or(from[2], "."), args[1])
+		default:
+			return errors.New("exactly one side must be SANDBOX:PATH; begin a local name that has a colon with ./")
+		}
+		var copied int64
+		if t.progress != nil {
+			copied = t.progress.Close()
+		}
+		if err != nil || args[1] == "-" {
+			return err
+		}
+		return s.print(map[string]int64{"bytes": copied})
+	})
+	cp.Long = cp.Short + ".\n\nAs with cp -r, a destination that is a folder, or ends in /, gets the source under its own name.\n" +
+		"FOLDER/. is a folder's contents, and - is standard input or output."
+	cp.Flags().VarP(word(&user), "user", "u", "the account in the sandbox, such as root")
+	cp.Flags().BoolVar(&t.showProgress, "progress", false, "show progress even without a terminal")
+	cp.ValidArgsFunction = completePlace
+	return cp
+}
+
+// completePlace offers sandboxes once the start of an id is typed, and local files otherwise.
+func completePlace(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if !inSandbox.MatchString(typed+":") || strings.Contains(typed, ":") {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	ids, _ := complete("SANDBOX")(command, args, typed)
+	if len(ids) == 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	for i := range ids {
+		ids[i] += ":"
+	}
+	return ids, cobra.ShellCompDirectiveNoSpace
+}
+
+func (t *transfer) begin(total int64) *display.Progress {
+	t.progress = t.session.progress(total, t.showProgress)
+	return t.progress
+}
+
+// ownName is the name that a source gets in a folder. It is "." for one that stands for its contents.
+func ownName(source string) string {
+	if name := path.Base(source); name != ".." && name != "/" && source != "~" && source != "~/" {
+		return name
+	}
+	return "."
+}
+
+// isDir follows links, which Stat does not.
+func (t *transfer) isDir(remote string, info *glovebox.FileInfo) bool {
+	if info.Type != glovebox.FileInfoTypeSymlink {
+		return info.Type == glovebox.FileInfoTypeDirectory
+	}
+	_, err := glovebox.Collect(first(1, t.files.List(t.ctx, remote)))
+	return err == nil
+}
+
+func (t *transfer) upload(local, remote string) error {
+	if local == "-" {
+		return t.files.Upload(t.ctx, remote, t.begin(0).Reader(os.Stdin), 0)
+	}
+	source, err := os.Open(local)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	// If the destination cannot be looked at, the upload itself says what is wrong.
+	if there, err := t.files.Stat(t.ctx, remote); strings.HasSuffix(remote, "/") || err == nil && t.isDir(remote, there) {
+		remote += "/" + ownName(filepath.ToSlash(local))
+	}
+	switch mode := info.Mode(); {
+	case mode.IsDir():
+		archive := glovebox.Archive(local, nil)
+		defer archive.Close()
+		return t.files.UploadArchive(t.ctx, remote, t.begin(0).Reader(archive))
+	case !mode.IsRegular():
+		return t.files.Upload(t.ctx, remote, t.begin(0).Reader(source), 0)
+	default:
+		if runtime.GOOS == "windows" {
+			mode = 0 // Its modes say nothing.
+		}
+		// To its real end, which for a file of the kernel's is not its size.
+		return t.files.Upload(t.ctx, remote, t.begin(info.Size()).File(source, math.MaxInt64), mode)
+	}
+}
+
+// download names what it writes by the arguments alone, and never by what the sandbox says.
+func (t *transfer) download(remote, local string) error {
+	info, err := t.files.Stat(t.ctx, remote)
+	if err != nil {
+		return err
+	}
+	isDir, open, size := t.isDir(remote, info), t.files.Open, info.SizeBytes
+	if isDir {
+		open = t.files.OpenArchive
+	}
+	if info.Type != glovebox.FileInfoTypeFile {
+		size = 0
+	}
+	if there, err := os.Stat(local); local != "-" && (os.IsPathSeparator(local[len(local)-1]) || err == nil && there.IsDir()) {
+		name := ownName(remote)
+		if !filepath.IsLocal(name) {
+			return errors.New("this system allows no such name; give the copy another")
+		}
+		local = filepath.Join(local, name)
+	}
+	body, err := open(t.ctx, remote)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	source := t.begin(size).Reader(body)
+	switch {
+	case local == "-":
+		_, err = io.Copy(os.Stdout, source)
+		return err
+	case isDir:
+		return glovebox.Extract(source, local)
+	}
+	mode, err := strconv.ParseUint(info.Mode, 8, 32)
+	if err != nil || info.Type != glovebox.FileInfoTypeFile {
+		mode = 0o666
+	}
+	return saveFile(local, source, fs.FileMode(mode).Perm())
+}
+
+// saveFile leaves a file either whole or as it was.
+func saveFile(name string, source io.Reader, mode fs.FileMode) error {
+	there, err := os.Stat(name)
+	if err == nil && !there.Mode().IsRegular() {
+		return writeTo(name, 0, 0, source) // A device or a pipe must stay one.
+	}
+	if err == nil {
+		mode = there.Mode().Perm()
+		if name, err = filepath.EvalSymlinks(name); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return err
+	}
+	draft := filepath.Join(filepath.Dir(name), ".glovebox-"+rand.Text())
+	defer os.Remove(draft)
+	if err := writeTo(draft, os.O_CREATE|os.O_EXCL, mode, source); err != nil {
+		return err
+	}
+	return os.Rename(draft, name)
+}
+
+func writeTo(name string, flags int, mode fs.FileMode, source io.Reader) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|flags, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, source)
+	return errors.Join(err, file.Close())
+}
