@@ -5,16 +5,23 @@ export CGO_ENABLED ?= 0
 
 DATA_DIR ?= .glovebox
 LISTEN ?= 127.0.0.1:8080
-PACKAGES ?= ./... ./e2e/...
+PACKAGES ?= ./... ./e2e/... ./sdk/go/...
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev lz4 mmdebstrap xz-utils zstd
 HOST_PACKAGES := curl e2fsprogs erofs-utils git mount postgresql qemu-system-x86 redis-server xfsprogs
 TEST_PACKAGES := busybox-static docker-registry
 
-.PHONY: build run generate lint test test-kvm bench programs packages go
+.PHONY: build cli run generate lint test test-kvm bench programs packages go
 .NOTPARALLEL:
 
 build: packages go programs bin/runsc bin/base/rootfs.tar bin/vm/vmlinux
+
+cli: go
+	@for platform in $(PLATFORMS); do \
+	  echo "==> Building glovebox for $$platform"; \
+	  GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -o bin/cli/$${platform/\//-}/ ./services/cmd/glovebox || exit; \
+	done
 
 run: build
 	@scripts/as-root.sh "run sandboxes" bin/gloveboxd dev --data-dir "$(DATA_DIR)" --listen "$(LISTEN)"
@@ -54,8 +61,9 @@ go:
 
 # Go itself knows what is up to date.
 programs: go
-	@echo "==> Building gloveboxd and glovebox-guest (a few minutes the first time)"
+	@echo "==> Building gloveboxd, glovebox and glovebox-guest (a few minutes the first time)"
 	@go build -o bin/gloveboxd ./services/cmd/gloveboxd
+	@go build -o bin/glovebox ./services/cmd/glovebox
 	@CGO_ENABLED=0 go build -buildvcs=false -ldflags '-s -w' -o bin/glovebox-guest ./services/cmd/glovebox-guest
 
 bin/runsc: scripts/build-gvisor.sh $(wildcard deploy/gvisor/*) | packages go

@@ -209,6 +209,7 @@ const (
 	SandboxStateDeleted     SandboxState = "deleted"
 	SandboxStateDeleting    SandboxState = "deleting"
 	SandboxStateFailed      SandboxState = "failed"
+	SandboxStateMoving      SandboxState = "moving"
 	SandboxStatePaused      SandboxState = "paused"
 	SandboxStatePausing     SandboxState = "pausing"
 	SandboxStateResuming    SandboxState = "resuming"
@@ -275,6 +276,12 @@ const (
 	SnapshotKindFull SnapshotKind = "full"
 )
 
+// Defines values for Storage.
+const (
+	StorageHost   Storage = "host"
+	StorageShared Storage = "shared"
+)
+
 // Defines values for TenantState.
 const (
 	TenantStateActive    TenantState = "active"
@@ -326,6 +333,7 @@ const (
 	WebhookEventTypeSandboxCreated      WebhookEventType = "sandbox.created"
 	WebhookEventTypeSandboxDeleted      WebhookEventType = "sandbox.deleted"
 	WebhookEventTypeSandboxFailed       WebhookEventType = "sandbox.failed"
+	WebhookEventTypeSandboxMoved        WebhookEventType = "sandbox.moved"
 	WebhookEventTypeSandboxPaused       WebhookEventType = "sandbox.paused"
 	WebhookEventTypeSandboxReachable    WebhookEventType = "sandbox.reachable"
 	WebhookEventTypeSandboxResumed      WebhookEventType = "sandbox.resumed"
@@ -1052,6 +1060,9 @@ type CreateSandboxRequest struct {
 	// Filesystem Fixed when the sandbox boots. A sandbox shows the whole of it, with what its profiles and ceiling added.
 	Filesystem *FilesystemPolicy `json:"filesystem,omitzero"`
 
+	// HostLabels The labels that the sandbox's host must have, as the operator set them. Forks and moves keep to them.
+	HostLabels HostLabels `json:"host_labels,omitzero"`
+
 	// IdleTimeoutSeconds Apply `on_timeout` once no request has used the sandbox for this long. 0 means never.
 	IdleTimeoutSeconds int `json:"idle_timeout_seconds,omitzero"`
 
@@ -1440,6 +1451,9 @@ type Health struct {
 	// Status Example: ok
 	Status string `json:"status"`
 }
+
+// HostLabels The labels that the sandbox's host must have, as the operator set them. Forks and moves keep to them.
+type HostLabels map[string]string
 
 // ID defines model for ID.
 type ID = string
@@ -2056,9 +2070,12 @@ type SandboxInfo struct {
 	ExpiresAt *time.Time `json:"expires_at"`
 
 	// Filesystem Fixed when the sandbox boots. A sandbox shows the whole of it, with what its profiles and ceiling added.
-	Filesystem         FilesystemPolicy `json:"filesystem"`
-	ID                 ID               `json:"id"`
-	IdleTimeoutSeconds int              `json:"idle_timeout_seconds"`
+	Filesystem FilesystemPolicy `json:"filesystem"`
+
+	// HostLabels The labels that the sandbox's host must have, as the operator set them. Forks and moves keep to them.
+	HostLabels         HostLabels `json:"host_labels"`
+	ID                 ID         `json:"id"`
+	IdleTimeoutSeconds int        `json:"idle_timeout_seconds"`
 
 	// Isolation `emulated` is for development, and is no security boundary.
 	Isolation SandboxIsolation `json:"isolation"`
@@ -2100,8 +2117,15 @@ type SandboxInfo struct {
 	Snapshot *string `json:"snapshot"`
 
 	// State The first five are settled. The rest pass by themselves.
-	State    SandboxState `json:"state"`
-	Template string       `json:"template"`
+	State SandboxState `json:"state"`
+
+	// Storage Where a snapshot or a paused sandbox is kept: `host` is on one host's disk alone, and `shared` is in the object
+	// store too, so it outlasts that host and starts on any other. A sandbox that is not paused has none.
+	Storage Storage `json:"storage,omitzero"`
+
+	// StorageProblem Why `storage` is not yet `shared`, if an upload has failed.
+	StorageProblem StorageProblem `json:"storage_problem,omitzero"`
+	Template       string         `json:"template"`
 
 	// TemplateVersion The version of the template that it runs.
 	TemplateVersion int `json:"template_version,omitzero"`
@@ -2257,10 +2281,17 @@ type Snapshot struct {
 	SizeBytes int64 `json:"size_bytes"`
 
 	// StoppedMS How long the sandbox was stopped to take it.
-	StoppedMS       float64 `json:"stopped_ms"`
-	Template        string  `json:"template"`
-	TemplateVersion int     `json:"template_version,omitzero"`
-	VCPUs           int     `json:"vcpus"`
+	StoppedMS float64 `json:"stopped_ms"`
+
+	// Storage Where a snapshot or a paused sandbox is kept: `host` is on one host's disk alone, and `shared` is in the object
+	// store too, so it outlasts that host and starts on any other. A sandbox that is not paused has none.
+	Storage Storage `json:"storage"`
+
+	// StorageProblem Why `storage` is not yet `shared`, if an upload has failed.
+	StorageProblem  StorageProblem `json:"storage_problem,omitzero"`
+	Template        string         `json:"template"`
+	TemplateVersion int            `json:"template_version,omitzero"`
+	VCPUs           int            `json:"vcpus"`
 }
 
 // SnapshotKind `full` holds memory and processes as well as the disk. From `disk`, the only kind on `kata`, processes start afresh.
@@ -2314,6 +2345,13 @@ type StdinRequest struct {
 	// that are not UTF-8 become U+FFFD. `base64` keeps every byte.
 	Encoding Encoding `json:"encoding,omitzero"`
 }
+
+// Storage Where a snapshot or a paused sandbox is kept: `host` is on one host's disk alone, and `shared` is in the object
+// store too, so it outlasts that host and starts on any other. A sandbox that is not paused has none.
+type Storage string
+
+// StorageProblem Why `storage` is not yet `shared`, if an upload has failed.
+type StorageProblem = string
 
 // TagName Example: stable
 type TagName = string
