@@ -70,7 +70,7 @@ func TestCLIPolicies(t *testing.T) {
 	assert.Len(t, strings.Fields(user.ok(t, "admin", "audit", "ls", "-q", "--tenant", tenant, "--limit", "2")), 2)
 	_, followed = user.start(t, "audit", "follow", "--after", "0", "--action", "token.*")
 	readThrough(t, followed, "token.revoke")
-	assert.Contains(t, user.ok(t, "audit", "export", "--format", "csv"), ",secret.create,")
+	assert.Contains(t, user.ok(t, "audit", "export", "--format", "csv"), `,"secret.create",`)
 	assert.Contains(t, user.ok(t, "audit", "verify"), "intact")
 	user.ok(t, "rm", id)
 	user.ok(t, "policies", "rm", "careful")
@@ -85,7 +85,8 @@ func TestCLITemplates(t *testing.T) {
 	user.shell(t, "truncate -s 1T app/huge") // The build ends only if this is never sent.
 	assert.Equal(t, "app@1", user.ok(t, "templates", "build", "app", "app", "--runtime", "gvisor", "--build-arg", "WORD=built"))
 	user.ok(t, "templates", "tag", "app", "1", "stable")
-	assert.Equal(t, "built", user.ok(t, "run", "--runtime", "gvisor", "-t", "app:stable", "sh", "-c", "echo $WORD"))
+	id := user.ok(t, "create", "--runtime", "gvisor", "-t", "app:stable")
+	user.fails(t, 0, "created /built", "exec", "--dry-run", "-u", "root", id, "sh", "-c", ": > /$WORD") // A small root is quick to compare.
 	assert.Regexp(t, `\napp .*latest=1,stable=1`, user.ok(t, "templates", "ls"))
 	user.ok(t, "templates", "rm", "app:stable")
 	assert.Regexp(t, `\n1 .* latest$`, user.ok(t, "templates", "versions", "app"))

@@ -197,7 +197,7 @@ func TestCLISandboxes(t *testing.T) {
 		user.json(t, &result, "exec", id, "echo", "hello")
 		assert.Equal(t, "hello\n", result.Stdout)
 		user.fails(t, 124, "timed out", "exec", "--timeout", "1", id, "sleep", "999")
-		user.fails(t, 0, "created /home/user/new", "exec", "--dry-run", id, "touch", "new")
+		user.fails(t, 3, "undone", "exec", "--transactional", id, "sh", "-c", "touch new; exit 3")
 		user.fails(t, 1, "", "exec", id, "test", "-e", "new")
 
 		command, output := user.start(t, "exec", id, "sh", "-c", "trap 'echo ignored' INT; echo $$ > pid; echo ready; while :; do sleep 0.05; done")
