@@ -26,7 +26,7 @@ SPEC = HERE.parents[2] / "openapi" / "openapi.yaml"
 
 # The one module that is written by hand in both halves.
 HAND_WRITTEN = "runtime.py"
-BLOCKING_NAMES = {"aclose": "close", "aclosing": "closing", "aiter": "iter", "anext": "next"}
+BLOCKING_NAMES = {"aclose": "close", "anext": "next"}
 BLOCKING_NAMES |= {"aiter_bytes": "iter_bytes", "aread": "read", "enter_async_context": "enter_context"}
 
 

@@ -1,6 +1,7 @@
 """The other tests use the blocking half, which is derived from this one. These are for where the two differ."""
 
 import asyncio
+import gc
 import inspect
 import io
 
@@ -100,3 +101,18 @@ def test_a_cancelled_task_deletes_its_sandbox(client):
         return started.result()
 
     assert glovebox.Sandbox.get(asyncio.run(cancel()), client=client).info.state == "deleted"
+
+
+@pytest.mark.parametrize("kept", [False, True])
+def test_a_loop_ends_quietly_with_a_stream_half_read(shared, caplog, kept):
+    process = shared.start("echo up; sleep 600")
+
+    async def read_one():
+        steps = (await (await AsyncSandbox.get(shared.id)).process(process.id)).output()
+        assert (await anext(steps)).data == "up\n"
+        return steps if kept else None
+
+    asyncio.run(read_one())
+    gc.collect()
+    process.kill()
+    assert caplog.text == ""

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from typing import TYPE_CHECKING
 
 from .. import api, models
 from .._routes import given
+from . import runtime
 
 if TYPE_CHECKING:
     from .client import AsyncClient
@@ -36,7 +36,7 @@ class AsyncApprovals:
 
     async def follow(self, *, sandbox: str | None = None) -> AsyncGenerator[models.Approval, None]:
         """Yields the pending approvals, and then each approval whenever its state changes."""
-        async with aclosing(self._client.events(api.follow_approvals(sandbox=sandbox))) as events:
+        async with runtime.owned(self._client.events(api.follow_approvals(sandbox=sandbox))) as events:
             async for event in events:
                 if event.approval:
                     yield event.approval

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
@@ -85,7 +84,7 @@ class AsyncClient:
     async def chunks(self, route: Download) -> AsyncGenerator[bytes, None]:
         """Yields a download's bytes as they come."""
         response = await self._transport.send(route, self._timeout_seconds, stream=True)
-        async with aclosing(self._transport.chunks(response)) as chunks:
+        async with runtime.owned(self._transport.chunks(response)) as chunks:
             async for chunk in chunks:
                 yield chunk
 

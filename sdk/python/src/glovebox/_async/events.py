@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -31,7 +30,7 @@ async def follow(transport: AsyncTransport, route: Events[T]) -> AsyncGenerator[
     failures = 0
     while True:
         try:
-            async with aclosing(_parse(transport.chunks(response))) as events:
+            async with runtime.owned(_parse(transport.chunks(response))) as events:
                 async for event in events:
                     if event["type"] == "error":
                         raise APIError.of(models.Problem(event["error"]))
@@ -89,8 +88,8 @@ async def _await_resume(transport: AsyncTransport, sandbox: str) -> None:
 async def _parse(chunks: AsyncGenerator[bytes, None]) -> AsyncGenerator[dict[str, Any], None]:
     # httpx's own lines also end at characters that JSON leaves unescaped, such as U+0085.
     unfinished = bytearray()
-    async with aclosing(chunks):
-        async for chunk in chunks:
+    async with runtime.owned(chunks) as pieces:
+        async for chunk in pieces:
             *lines, rest = chunk.split(b"\n")
             for line in lines:
                 unfinished += line

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING
 
@@ -54,7 +54,7 @@ class AsyncFiles:
             rest = f"bytes={start}-" if start else None
             route = api.download_file(self._sandbox, path=_text(path), user=self._user, range=rest)
             try:
-                async with aclosing(self._client.chunks(route)) as chunks:
+                async with runtime.owned(self._client.chunks(route)) as chunks:
                     async for chunk in chunks:
                         # Only once the file is open again can its description vouch for what is being read.
                         if start and offset == start and await self.stat(path) != before:
@@ -139,7 +139,7 @@ class AsyncFiles:
         Changes are not kept, so after an `overflow` event or an error, list the directory again.
         """
         route = api.watch_files(self._sandbox, path=_text(path), user=self._user, recursive=recursive)
-        async with aclosing(self._client.events(route)) as events:
+        async with runtime.owned(self._client.events(route)) as events:
             await anext(events)  # It says that the watch is ready.
             yield events
 
@@ -157,8 +157,8 @@ async def packed(folder: LocalPath) -> AsyncIterator[IO[bytes]]:
 
 
 async def _save(chunks: AsyncGenerator[bytes, None], file: IO[bytes]) -> None:
-    async with aclosing(chunks):
-        async for chunk in chunks:
+    async with runtime.owned(chunks) as pieces:
+        async for chunk in pieces:
             await runtime.blocking(file.write, chunk)
 
 

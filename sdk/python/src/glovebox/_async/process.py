@@ -6,12 +6,12 @@ import base64
 import math
 import time
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
 from typing import TYPE_CHECKING, AnyStr
 
 from .. import api, models
 from .._results import Output
 from ..errors import WaitTimedOut
+from . import runtime
 
 if TYPE_CHECKING:
     from .client import AsyncClient
@@ -50,7 +50,7 @@ class AsyncProcess:
         self, encoding: models.Encoding, decode: Callable[[str], AnyStr], cursor: str | None, follow: bool
     ) -> AsyncGenerator[Output[AnyStr], None]:
         route = api.stream_output(self._sandbox, self.id, cursor=cursor, follow=follow, encoding=encoding)
-        async with aclosing(self._client.events(route)) as events:
+        async with runtime.owned(self._client.events(route)) as events:
             async for event in events:
                 data = decode(event.data or "") if event.type in ("stdout", "stderr") else decode("")
                 yield Output(event.type, data, event.cursor, event.lost_bytes or 0, event.exit)

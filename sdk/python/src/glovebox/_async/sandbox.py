@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import base64
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, TypedDict
 
 from .. import api, models, params
 from .._results import CommandResult
 from .._routes import Call, given
 from ..errors import CommandFailed, GloveboxError
+from . import runtime
 from .client import AsyncClient, default_client
 from .contexts import AsyncContexts
 from .files import AsyncFiles
@@ -73,7 +74,7 @@ class AsyncSandbox:
         """Yields sandboxes, newest first, without deleted ones."""
         client = client or await default_client()
         label = [f"{key}={value}" for key, value in (labels or {}).items()]
-        async with aclosing(client.items(api.list_sandboxes(state=state, label=label))) as found:
+        async with runtime.owned(client.items(api.list_sandboxes(state=state, label=label))) as found:
             async for info in found:
                 yield cls(client, info.id, info)
 
@@ -179,7 +180,7 @@ class AsyncSandbox:
 
     async def processes(self) -> AsyncGenerator[AsyncProcess, None]:
         """Yields the background processes and terminals, oldest first, with those that ended recently."""
-        async with aclosing(self.client.items(api.list_processes(self.id))) as found:
+        async with runtime.owned(self.client.items(api.list_processes(self.id))) as found:
             async for info in found:
                 yield AsyncProcess(self.client, self.id, info)
 

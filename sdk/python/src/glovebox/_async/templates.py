@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from .. import api, models, params
 from ..errors import BuildFailed, GloveboxError
+from . import runtime
 from .files import packed
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class AsyncTemplates:
                 with suppress(GloveboxError):
                     await self._client.call(api.delete_upload(upload.id))
 
-        async with aclosing(self._client.events(api.stream_build_log(build.id))) as events:
+        async with runtime.owned(self._client.events(api.stream_build_log(build.id))) as events:
             async for event in events:
                 if event.data and on_log:
                     on_log(event.data)

@@ -4,11 +4,11 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from contextlib import closing
 from typing import TYPE_CHECKING
 
 from .. import api, models
 from .._routes import given
+from . import runtime
 
 if TYPE_CHECKING:
     from .client import Client
@@ -37,7 +37,7 @@ class Approvals:
 
     def follow(self, *, sandbox: str | None = None) -> Generator[models.Approval, None]:
         """Yields the pending approvals, and then each approval whenever its state changes."""
-        with closing(self._client.events(api.follow_approvals(sandbox=sandbox))) as events:
+        with runtime.owned(self._client.events(api.follow_approvals(sandbox=sandbox))) as events:
             for event in events:
                 if event.approval:
                     yield event.approval

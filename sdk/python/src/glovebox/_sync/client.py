@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Generator
-from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
@@ -86,7 +85,7 @@ class Client:
     def chunks(self, route: Download) -> Generator[bytes, None]:
         """Yields a download's bytes as they come."""
         response = self._transport.send(route, self._timeout_seconds, stream=True)
-        with closing(self._transport.chunks(response)) as chunks:
+        with runtime.owned(self._transport.chunks(response)) as chunks:
             for chunk in chunks:
                 yield chunk
 

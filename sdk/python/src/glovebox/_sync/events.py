@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Generator
-from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -32,7 +31,7 @@ def follow(transport: Transport, route: Events[T]) -> Generator[T, None]:
     failures = 0
     while True:
         try:
-            with closing(_parse(transport.chunks(response))) as events:
+            with runtime.owned(_parse(transport.chunks(response))) as events:
                 for event in events:
                     if event["type"] == "error":
                         raise APIError.of(models.Problem(event["error"]))
@@ -90,8 +89,8 @@ def _await_resume(transport: Transport, sandbox: str) -> None:
 def _parse(chunks: Generator[bytes, None]) -> Generator[dict[str, Any], None]:
     # httpx's own lines also end at characters that JSON leaves unescaped, such as U+0085.
     unfinished = bytearray()
-    with closing(chunks):
-        for chunk in chunks:
+    with runtime.owned(chunks) as pieces:
+        for chunk in pieces:
             *lines, rest = chunk.split(b"\n")
             for line in lines:
                 unfinished += line

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING
 
@@ -55,7 +55,7 @@ class Files:
             rest = f"bytes={start}-" if start else None
             route = api.download_file(self._sandbox, path=_text(path), user=self._user, range=rest)
             try:
-                with closing(self._client.chunks(route)) as chunks:
+                with runtime.owned(self._client.chunks(route)) as chunks:
                     for chunk in chunks:
                         # Only once the file is open again can its description vouch for what is being read.
                         if start and offset == start and self.stat(path) != before:
@@ -138,7 +138,7 @@ class Files:
         Changes are not kept, so after an `overflow` event or an error, list the directory again.
         """
         route = api.watch_files(self._sandbox, path=_text(path), user=self._user, recursive=recursive)
-        with closing(self._client.events(route)) as events:
+        with runtime.owned(self._client.events(route)) as events:
             next(events)  # It says that the watch is ready.
             yield events
 
@@ -156,8 +156,8 @@ def packed(folder: LocalPath) -> Iterator[IO[bytes]]:
 
 
 def _save(chunks: Generator[bytes, None], file: IO[bytes]) -> None:
-    with closing(chunks):
-        for chunk in chunks:
+    with runtime.owned(chunks) as pieces:
+        for chunk in pieces:
             runtime.blocking(file.write, chunk)
 
 

@@ -7,12 +7,12 @@ import base64
 import math
 import time
 from collections.abc import Callable, Generator
-from contextlib import closing
 from typing import TYPE_CHECKING, AnyStr
 
 from .. import api, models
 from .._results import Output
 from ..errors import WaitTimedOut
+from . import runtime
 
 if TYPE_CHECKING:
     from .client import Client
@@ -51,7 +51,7 @@ class Process:
         self, encoding: models.Encoding, decode: Callable[[str], AnyStr], cursor: str | None, follow: bool
     ) -> Generator[Output[AnyStr], None]:
         route = api.stream_output(self._sandbox, self.id, cursor=cursor, follow=follow, encoding=encoding)
-        with closing(self._client.events(route)) as events:
+        with runtime.owned(self._client.events(route)) as events:
             for event in events:
                 data = decode(event.data or "") if event.type in ("stdout", "stderr") else decode("")
                 yield Output(event.type, data, event.cursor, event.lost_bytes or 0, event.exit)

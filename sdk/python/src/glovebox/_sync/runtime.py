@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -20,3 +21,8 @@ def blocking(function: Callable[..., T], *arguments: object) -> T:
 def connection_scope() -> object:
     """Returns what connections cannot be used outside of."""
     return os.getpid()
+
+
+def owned(generator: Generator[T, None, None]) -> AbstractContextManager[Iterator[T], None]:
+    """Gives the items of a generator, which the end of the block closes."""
+    return closing(generator)

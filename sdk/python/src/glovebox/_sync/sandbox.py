@@ -5,13 +5,14 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, TypedDict
 
 from .. import api, models, params
 from .._results import CommandResult
 from .._routes import Call, given
 from ..errors import CommandFailed, GloveboxError
+from . import runtime
 from .client import Client, default_client
 from .contexts import Contexts
 from .files import Files
@@ -72,7 +73,7 @@ class Sandbox:
         """Yields sandboxes, newest first, without deleted ones."""
         client = client or default_client()
         label = [f"{key}={value}" for key, value in (labels or {}).items()]
-        with closing(client.items(api.list_sandboxes(state=state, label=label))) as found:
+        with runtime.owned(client.items(api.list_sandboxes(state=state, label=label))) as found:
             for info in found:
                 yield cls(client, info.id, info)
 
@@ -178,7 +179,7 @@ class Sandbox:
 
     def processes(self) -> Generator[Process, None]:
         """Yields the background processes and terminals, oldest first, with those that ended recently."""
-        with closing(self.client.items(api.list_processes(self.id))) as found:
+        with runtime.owned(self.client.items(api.list_processes(self.id))) as found:
             for info in found:
                 yield Process(self.client, self.id, info)
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from .. import api, models, params
 from ..errors import BuildFailed, GloveboxError
+from . import runtime
 from .files import packed
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class Templates:
                 with suppress(GloveboxError):
                     self._client.call(api.delete_upload(upload.id))
 
-        with closing(self._client.events(api.stream_build_log(build.id))) as events:
+        with runtime.owned(self._client.events(api.stream_build_log(build.id))) as events:
             for event in events:
                 if event.data and on_log:
                     on_log(event.data)
