@@ -1,0 +1,1 @@
+"""The Python kernel: ipykernel, with its messages carried by the guest daemon's pipes in place of ZeroMQ."""
