@@ -2,7 +2,7 @@
 # Runs inside the base template's root, with the wheels in /wheels.
 umask 022
 
-pip install --quiet --no-index --no-deps --no-compile --no-cache-dir /wheels/*.whl
+pip install --quiet --no-index --no-deps --no-compile --no-cache-dir --ignore-installed --no-warn-script-location /wheels/*.whl
 pip check
 packages=$(python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 find "$packages/matplotlib" "$packages/mpl_toolkits" "$packages/numpy" "$packages/pandas" -name tests -type d -prune -exec rm -r {} +

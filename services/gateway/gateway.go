@@ -1,7 +1,7 @@
 // Package gateway is the service that clients talk to. It keeps no state of its own, so any number may run.
 //
-// Package rest speaks HTTP, package portproxy serves service URLs, package ops carries out what is asked, and
-// api and db are generated.
+// Package rest speaks HTTP, package portproxy serves service URLs, package mcpserver offers tools to models, package
+// ops carries out what is asked, and api and db are generated.
 package gateway
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/glovebox/glovebox/services/gateway/builds"
+	"github.com/glovebox/glovebox/services/gateway/mcpserver"
 	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/gateway/portproxy"
 	"github.com/glovebox/glovebox/services/gateway/rest"
@@ -118,15 +119,19 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 	ports := portproxy.New(config.REST.Services, operations)
 	group.Go(func() { ports.Maintain(work) })
 	toPorts := rest.Mount(config.REST, "service URL", ports.Serve)
+	toMCP := rest.Mount(config.REST, mcpserver.Path, mcpserver.New(router, operations).Serve)
 
 	var requests sync.WaitGroup
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			requests.Add(1)
 			defer requests.Done()
-			if ports.Claims(r) {
+			switch {
+			case ports.Claims(r):
 				toPorts.ServeHTTP(w, r)
-			} else {
+			case strings.TrimSuffix(r.URL.Path, "/") == mcpserver.Path:
+				toMCP.ServeHTTP(w, r)
+			default:
 				router.ServeHTTP(w, r)
 			}
 		}),

@@ -16,6 +16,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/guest/boot"
 	"github.com/glovebox/glovebox/services/guest/cgroup"
+	"github.com/glovebox/glovebox/services/guest/code"
 	"github.com/glovebox/glovebox/services/guest/files"
 	"github.com/glovebox/glovebox/services/guest/layer"
 	"github.com/glovebox/glovebox/services/guest/ports"
@@ -50,6 +51,7 @@ func Run(mode string) error {
 	mux := http.NewServeMux()
 	mux.Handle(guestv1.NewControlServiceHandler(&control{machine: machine, settings: current, processes: processes}, options))
 	mux.Handle(guestv1.NewProcessServiceHandler(processes, options))
+	mux.Handle(guestv1.NewCodeServiceHandler(code.NewService(current, processes), options))
 	fileService := files.NewService(current)
 	mux.Handle(guestv1.NewFileServiceHandler(fileService, options))
 	fileService.Route(mux)

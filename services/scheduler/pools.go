@@ -69,7 +69,7 @@ func (s *Scheduler) poolOn(host db.Host, fleet *catalog, pool db.ListPoolsRow) (
 	}
 	want := demand{
 		Runtime: pool.Runtime, Requires: pool.Requires, VCPUs: cmp.Or(pool.Vcpus, int32(s.config.VCPUs)),
-		MemoryMiB: cmp.Or(pool.MemoryMiB, int32(s.config.MemoryMiB)), DiskMiB: cmp.Or(pool.DiskMiB, int32(s.config.DiskMiB)),
+		MemoryMiB: cmp.Or(pool.MemoryMiB, pool.TemplateMemoryMiB, int32(s.config.MemoryMiB)), DiskMiB: cmp.Or(pool.DiskMiB, int32(s.config.DiskMiB)),
 	}
 	list := fleet.shortlist(want, s.config.Runtimes)
 	if list.refusal != nil {

@@ -49,6 +49,12 @@ func (s *Scheduler) fromTemplate(
 	}
 	named, _, _ := strings.Cut(reference, "@")
 	row.Template, row.TemplateDigest = fmt.Sprintf("%s@%d", named, version.Number), version.Digest
+	if request.GetMemoryMib() == 0 {
+		row.MemoryMiB = cmp.Or(version.MemoryMiB, row.MemoryMiB)
+	}
+	if row.Runtime == "" {
+		version.Requires = append(version.Requires, version.Implies...)
+	}
 	for _, capability := range version.Requires {
 		if !slices.Contains(row.Requires, capability) {
 			row.Requires = append(row.Requires, capability)

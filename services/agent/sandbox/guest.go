@@ -38,6 +38,7 @@ type guestClient struct {
 	transport telemetry.Transport
 	control   guestv1.ControlServiceClient
 	processes guestv1.ProcessServiceClient
+	code      guestv1.CodeServiceClient
 	// measures is control for a call that is made unasked, and so may cost the host very little.
 	measures guestv1.ControlServiceClient
 }
@@ -60,6 +61,7 @@ func newGuestClient(link *network.Link, patience time.Duration) *guestClient {
 		transport: transport,
 		control:   guestv1.NewControlServiceClient(client, guestURL, rpc.Options()),
 		measures:  guestv1.NewControlServiceClient(client, guestURL, rpc.Options(), connect.WithReadMaxBytes(1<<10)),
+		code:      guestv1.NewCodeServiceClient(client, guestURL, rpc.Options(), connect.WithReadMaxBytes(64<<10)),
 		processes: guestv1.NewProcessServiceClient(client, guestURL, rpc.Options()),
 	}
 }

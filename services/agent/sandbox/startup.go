@@ -31,17 +31,19 @@ const (
 	maxStartOutput, maxCheckOutput = 8 << 20, 64 << 10
 )
 
-// startup is what a template runs at every boot: a start command, and a check that is repeated until it succeeds.
+// startup is what a template runs at every boot: a start command, a check that is repeated until it succeeds, and the
+// kernel of a language.
 type startup struct {
-	start, ready string
-	timeout      time.Duration
+	start, ready, kernel string
+	timeout              time.Duration
 }
 
-func (p startup) empty() bool { return p.start == "" && p.ready == "" }
+func (p startup) empty() bool { return p.start == "" && p.ready == "" && p.kernel == "" }
 
 func (m *Manager) startupOf(template string) (startup, error) {
 	config, err := m.host.Templates.Config(template)
 	plan := startup{start: config.Labels[imagestore.StartLabel], ready: config.Labels[imagestore.ReadyLabel], timeout: defaultReadyTimeout}
+	plan.kernel = config.Labels[imagestore.KernelLabel]
 	if seconds, err := strconv.Atoi(config.Labels[imagestore.ReadyTimeoutLabel]); err == nil && seconds > 0 {
 		plan.timeout = time.Duration(min(seconds, maxReadySeconds)) * time.Second
 	}
@@ -75,6 +77,9 @@ func (s *sandbox) runStartup(ctx context.Context, hasOwnFiles bool) (err error) 
 	}
 	guest := s.machine.guest.processes
 	fault := plan.run(ctx, guest)
+	if fault == "" && plan.kernel != "" {
+		fault = s.machine.guest.startKernel(ctx, plan.kernel)
+	}
 	switch {
 	case s.machine.exited():
 		return cache.TemplateFault{Problem: problem.New(problem.RuntimeFailed,

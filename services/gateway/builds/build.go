@@ -171,7 +171,7 @@ func configure(config v1.Config, spec ops.BuildSpec, tenantID string) v1.Config 
 	if spec.ReadyTimeoutSeconds != 0 {
 		labels[imagestore.ReadyTimeoutLabel] = strconv.Itoa(spec.ReadyTimeoutSeconds)
 	}
-	if labels[imagestore.StartLabel] != "" || labels[imagestore.ReadyLabel] != "" {
+	if labels[imagestore.StartLabel] != "" || labels[imagestore.ReadyLabel] != "" || labels[imagestore.KernelLabel] != "" {
 		labels[ownerLabel] = tenantID
 	}
 	config.Labels = labels

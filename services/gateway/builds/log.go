@@ -3,7 +3,7 @@ package builds
 import (
 	"sync"
 
-	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/runes"
 	"github.com/glovebox/glovebox/services/internal/templates"
 )
 
@@ -35,7 +35,7 @@ func (l *log) drain(whole bool, write func(templates.LogChunk) error) error {
 	chunk := l.pending
 	l.pending = templates.LogChunk{}
 	if !whole {
-		chunk.Data, l.pending.Data = ops.SplitUnfinished(chunk.Data)
+		chunk.Data, l.pending.Data = runes.SplitUnfinished(chunk.Data)
 	}
 	l.mutex.Unlock()
 	err := write(chunk)

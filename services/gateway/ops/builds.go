@@ -220,9 +220,6 @@ func (s *Service) ReadBuildLog(
 	}
 }
 
-// SplitUnfinished keeps a build's log, like any output, from being cut inside a character.
-func SplitUnfinished(data []byte) (whole, unfinished []byte) { return splitUnfinished(data) }
-
 // Upload stores an archive for builds.
 func (s *Service) Upload(ctx context.Context, who auth.Principal, seed Seed, archive io.Reader) (templates.Upload, error) {
 	if err := who.Require(auth.TemplatesWrite); err != nil {

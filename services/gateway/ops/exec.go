@@ -3,12 +3,12 @@ package ops
 import (
 	"context"
 	"time"
-	"unicode/utf8"
 
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+	"github.com/glovebox/glovebox/services/internal/runes"
 )
 
 // ExecRequest is a command to run to its end.
@@ -74,7 +74,7 @@ func (s *Service) Exec(ctx context.Context, who auth.Principal, seed Seed, sandb
 			*stream, result.Truncated = (*stream)[:limit], true
 		}
 		if request.Text && result.Truncated && len(*stream) == s.config.ExecOutputBytes {
-			*stream, _ = splitUnfinished(*stream)
+			*stream, _ = runes.SplitUnfinished(*stream)
 		}
 	}
 	return result, nil
@@ -90,17 +90,4 @@ func checkCommand(command *guestv1.Command, optional bool) error {
 		return problem.New(problem.InvalidRequest, "argv[0] is empty; it must name a program")
 	}
 	return nil
-}
-
-// splitUnfinished splits off the bytes at the end that begin a UTF-8 character without finishing it.
-func splitUnfinished(data []byte) (whole, unfinished []byte) {
-	for start := len(data) - 1; start >= 0 && start > len(data)-utf8.UTFMax; start-- {
-		if utf8.RuneStart(data[start]) {
-			if !utf8.FullRune(data[start:]) {
-				return data[:start], data[start:]
-			}
-			break
-		}
-	}
-	return data, nil
 }

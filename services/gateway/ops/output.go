@@ -13,6 +13,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+	"github.com/glovebox/glovebox/services/internal/runes"
 )
 
 const (
@@ -211,7 +212,7 @@ func (o *Output) takeData(stream int, data []byte) {
 			data = data[1:]
 		}
 		o.afterGap[stream] = false
-		data, o.cursor.held[stream] = splitUnfinished(data)
+		data, o.cursor.held[stream] = runes.SplitUnfinished(data)
 	}
 	o.addData(stream, data)
 }

@@ -127,6 +127,9 @@ func (a Attempt) Publish(ctx context.Context, image imagestore.Image, requires [
 		if err != nil {
 			return err
 		}
+		if err := notePlacement(ctx, tx, image); err != nil {
+			return err
+		}
 		if err := hold(ctx, tx, "version/"+versionID, a.TenantID, image.Digest, image.Blobs()...); err != nil {
 			return err
 		}

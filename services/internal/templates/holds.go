@@ -46,6 +46,9 @@ func Install(ctx context.Context, pool *pgxpool.Pool, store imagestore.Store, na
 		if _, err := tx.Exec(ctx, `SELECT install_template(NULL, $1, $2, $3)`, name, digest, image.Size()); err != nil {
 			return err
 		}
+		if err := notePlacement(ctx, tx, image); err != nil {
+			return err
+		}
 		_, err := tx.Exec(ctx, `DELETE FROM blob_holds WHERE holder = 'install'`)
 		return err
 	})

@@ -2,7 +2,8 @@
 -- With what the host last said of each. The digest is empty if the reference leads nowhere.
 SELECT p.id, p.template, p.runtime, p.vcpus, p.memory_mib, p.disk_mib, p.minimum,
        coalesce(template_digest(coalesce(p.tenant_id, ''), p.template), '')::text AS digest,
-       coalesce((SELECT requires FROM resolve_template(coalesce(p.tenant_id, ''), p.template)), '{}')::text[] AS requires,
+       coalesce((SELECT requires || CASE p.runtime WHEN '' THEN implies END FROM resolve_template(coalesce(p.tenant_id, ''), p.template)), '{}')::text[] AS requires,
+       coalesce((SELECT memory_mib FROM resolve_template(coalesce(p.tenant_id, ''), p.template)), 0)::integer AS template_memory_mib,
        coalesce(t.state, 'active')::text AS tenant_state,
        coalesce(r.template_digest, '')::text AS ready_digest, coalesce(r.ready, 0)::integer AS ready,
        coalesce(r.taken, 0)::bigint AS taken, coalesce(r.problem, '')::text AS problem

@@ -14,6 +14,7 @@ sql:
         rename:
           memory_mib: MemoryMiB
           disk_mib: DiskMiB
+          template_memory_mib: TemplateMemoryMiB
           min_memory_mib: MinMemoryMiB
           max_memory_mib: MaxMemoryMiB
           max_disk_mib: MaxDiskMiB
