@@ -9,7 +9,7 @@ const path = require('node:path');
 const util = require('node:util');
 const { Worker } = require('node:worker_threads');
 
-const { withoutImports } = require('./javascript-imports.js');
+const { provideImport, withoutImports } = require('./javascript-imports.js');
 
 const STDOUT = 4;
 const STDERR = 5;
@@ -96,7 +96,9 @@ function errorOf(thrown) {
   return { ename: String(thrown.name), evalue: String(thrown.message), traceback: own < 0 ? lines : lines.slice(0, own) };
 }
 
-globalThis.require = createRequire(path.join(process.cwd(), 'cell.js'));
+const cellFile = path.join(process.cwd(), 'cell.js');
+provideImport(cellFile);
+globalThis.require = createRequire(cellFile);
 globalThis.display = (forms) => {
   const encoded = Object.entries(forms).map(([type, form]) => [type, form instanceof Uint8Array ? Buffer.from(form).toString('base64') : form]);
   send('display_data', { data: Object.fromEntries(encoded) });
@@ -106,32 +108,26 @@ const session = new inspector.Session();
 session.connect();
 const post = util.promisify(session.post.bind(session));
 
-// valueOf turns the inspector's handle into the value itself.
-let caught;
-globalThis[Symbol.for('glovebox.catch')] = (value) => void (caught = value);
-function valueOf({ objectId, value, unserializableValue }) {
-  const own = objectId ?? globalHandle;
-  session.post('Runtime.callFunctionOn', {
-    objectId: own,
-    functionDeclaration: 'function (value) { globalThis[Symbol.for("glovebox.catch")](value); }',
-    arguments: [{ objectId, value, unserializableValue }],
-  });
-  const found = caught;
-  caught = undefined;
-  return found;
-}
 let globalHandle;
 session.post('Runtime.evaluate', { expression: 'globalThis' }, (_, { result }) => (globalHandle = result.objectId));
 
+// valueOf turns the inspector's handle into the value itself. A session on this thread answers at once.
+function valueOf({ objectId, value, unserializableValue }) {
+  session.post('Runtime.callFunctionOn', {
+    objectId: globalHandle,
+    functionDeclaration: 'function (value) { this.__value = value; }',
+    arguments: [{ objectId, value, unserializableValue }],
+  });
+  const found = globalThis.__value;
+  delete globalThis.__value;
+  return found;
+}
+
 async function evaluate(code, number) {
-  const request = { replMode: true, awaitPromise: true, objectGroup: 'cell' };
-  const { result, exceptionDetails } = await post('Runtime.evaluate', { ...request, expression: `${code}\n//# sourceURL=cell-${number}` });
-  if (!exceptionDetails) return { value: valueOf(result) };
-  const thrown = valueOf(exceptionDetails.exception ?? result);
-  if (thrown instanceof SyntaxError && thrown.message.includes('import statement') && withoutImports(code) !== code) {
-    return evaluate(withoutImports(code), number);
-  }
-  throw thrown;
+  const expression = `${withoutImports(code)}\n//# sourceURL=cell-${number}`;
+  const { result, exceptionDetails } = await post('Runtime.evaluate', { expression, replMode: true, awaitPromise: true, objectGroup: 'cell' });
+  if (exceptionDetails) throw valueOf(exceptionDetails.exception ?? result);
+  return { value: valueOf(result) };
 }
 
 // The listener reads in `state` the number of the running cell, and sees by the count whether this thread still answers.

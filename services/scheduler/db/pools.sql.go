@@ -12,7 +12,8 @@ import (
 const listPools = `-- name: ListPools :many
 SELECT p.id, p.template, p.runtime, p.vcpus, p.memory_mib, p.disk_mib, p.minimum,
        coalesce(template_digest(coalesce(p.tenant_id, ''), p.template), '')::text AS digest,
-       coalesce((SELECT requires FROM resolve_template(coalesce(p.tenant_id, ''), p.template)), '{}')::text[] AS requires,
+       coalesce((SELECT requires || CASE p.runtime WHEN '' THEN implies END FROM resolve_template(coalesce(p.tenant_id, ''), p.template)), '{}')::text[] AS requires,
+       coalesce((SELECT memory_mib FROM resolve_template(coalesce(p.tenant_id, ''), p.template)), 0)::integer AS template_memory_mib,
        coalesce(t.state, 'active')::text AS tenant_state,
        coalesce(r.template_digest, '')::text AS ready_digest, coalesce(r.ready, 0)::integer AS ready,
        coalesce(r.taken, 0)::bigint AS taken, coalesce(r.problem, '')::text AS problem
@@ -23,20 +24,21 @@ ORDER BY p.created_at, p.id
 `
 
 type ListPoolsRow struct {
-	ID          string
-	Template    string
-	Runtime     string
-	Vcpus       int32
-	MemoryMiB   int32
-	DiskMiB     int32
-	Minimum     int32
-	Digest      string
-	Requires    []string
-	TenantState string
-	ReadyDigest string
-	Ready       int32
-	Taken       int64
-	Problem     string
+	ID                string
+	Template          string
+	Runtime           string
+	Vcpus             int32
+	MemoryMiB         int32
+	DiskMiB           int32
+	Minimum           int32
+	Digest            string
+	Requires          []string
+	TemplateMemoryMiB int32
+	TenantState       string
+	ReadyDigest       string
+	Ready             int32
+	Taken             int64
+	Problem           string
 }
 
 // With what the host last said of each. The digest is empty if the reference leads nowhere.
@@ -59,6 +61,7 @@ func (q *Queries) ListPools(ctx context.Context, hostID string) ([]ListPoolsRow,
 			&i.Minimum,
 			&i.Digest,
 			&i.Requires,
+			&i.TemplateMemoryMiB,
 			&i.TenantState,
 			&i.ReadyDigest,
 			&i.Ready,

@@ -10,19 +10,28 @@ import (
 )
 
 const resolveTemplate = `-- name: ResolveTemplate :one
-SELECT v.digest::text AS digest, v.number::integer AS number, v.requires::text[] AS requires
+SELECT v.digest::text AS digest, v.number::integer AS number, v.requires::text[] AS requires,
+       v.implies::text[] AS implies, v.memory_mib::integer AS memory_mib
 FROM resolve_template($1::text, $2::text) v
 `
 
 type ResolveTemplateRow struct {
-	Digest   string
-	Number   int32
-	Requires []string
+	Digest    string
+	Number    int32
+	Requires  []string
+	Implies   []string
+	MemoryMiB int32
 }
 
 func (q *Queries) ResolveTemplate(ctx context.Context, tenantID string, reference string) (ResolveTemplateRow, error) {
 	row := q.db.QueryRow(ctx, resolveTemplate, tenantID, reference)
 	var i ResolveTemplateRow
-	err := row.Scan(&i.Digest, &i.Number, &i.Requires)
+	err := row.Scan(
+		&i.Digest,
+		&i.Number,
+		&i.Requires,
+		&i.Implies,
+		&i.MemoryMiB,
+	)
 	return i, err
 }
