@@ -15,7 +15,7 @@ TEST_PACKAGES := busybox-static docker-registry
 .PHONY: build cli run generate lint test test-kvm bench programs packages go
 .NOTPARALLEL:
 
-build: packages go programs bin/runsc bin/base/rootfs.tar bin/vm/vmlinux
+build: packages go programs bin/runsc bin/base/rootfs.tar bin/code/packages.tar bin/code/kernels.tar bin/vm/vmlinux
 
 cli: go
 	@for platform in $(PLATFORMS); do \
@@ -42,7 +42,7 @@ lint: go
 # No more than two packages at a time, since several of them boot machines. Only the test binaries run as root.
 test: build
 	@scripts/install-packages.sh $(TEST_PACKAGES)
-	@scripts/install-python.sh sdk
+	@scripts/install-python.sh sdk mcp
 	go test -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
 
 test-kvm: build
@@ -71,6 +71,12 @@ bin/runsc: scripts/build-gvisor.sh $(wildcard deploy/gvisor/*) | packages go
 
 bin/base/rootfs.tar: scripts/build-base.sh scripts/add-npm.sh $(wildcard deploy/base/*) | packages
 	@scripts/build-base.sh
+
+bin/code/packages.tar: scripts/build-code.sh deploy/code/requirements.txt deploy/code/customize.sh bin/base/rootfs.tar
+	@scripts/build-code.sh
+
+bin/code/kernels.tar: scripts/pack-kernels.sh $(shell find deploy/code/kernels -type f)
+	@scripts/pack-kernels.sh
 
 bin/vm/vmlinux: scripts/build-kernel.sh | packages
 	@scripts/build-kernel.sh

@@ -32,6 +32,7 @@ var measures = []measure{
 	{"exec", 200, (*bench).exec},
 	{"exec-direct", 500, (*bench).execDirect},
 	{"transfer", 3, (*bench).transfer},
+	{"code", 10, (*bench).firstCell},
 	{"burst", 2, (*bench).burst},
 	{"idle", 1, (*bench).idle},
 	{"node", 1, (*bench).node},

@@ -23,8 +23,8 @@ func (b *bench) starting(name string, request harness.Object) contender {
 }
 
 // newPool returns a full pool of gvisor sandboxes.
-func (b *bench) newPool(minimum int) (pool harness.Pool, err error) {
-	request := harness.Object{"template": "base", "runtime": "gvisor", "minimum": minimum}
+func (b *bench) newPool(template string, minimum int) (pool harness.Pool, err error) {
+	request := harness.Object{"template": template, "runtime": "gvisor", "minimum": minimum}
 	if err := b.stack.Admin.JSON(b.ctx, http.MethodPost, "/v1/admin/pools", request, &pool); err != nil {
 		return pool, err
 	}
@@ -49,7 +49,7 @@ func (b *bench) startFromPool(rounds int) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool, err := b.newPool(2)
+	pool, err := b.newPool("base", 2)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (b *bench) node(int) (results []result, err error) {
 		{"at once, pool of 100", true, b.startAtOnce},
 	} {
 		if way.pooled {
-			if _, err := b.newPool(crowd); err != nil {
+			if _, err := b.newPool("base", crowd); err != nil {
 				return nil, err
 			}
 		}

@@ -55,9 +55,10 @@ func Shared(t testing.TB) *Stack {
 	return shared.stack
 }
 
-// Private returns a stack of the test's own, not yet started. A start is slow, so prefer Shared.
+// Private returns a stack of the test's own, not yet started and with no template but base. A start is slow, so prefer Shared.
 func Private(t testing.TB, options Options) *Stack {
 	t.Helper()
+	options.Env = append([]string{"GLOVEBOX_TEMPLATES=base"}, options.Env...)
 	stack, err := Prepare(options)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, stack.Destroy()) })

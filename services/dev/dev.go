@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/glovebox/glovebox/services/internal/child"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
@@ -36,7 +37,9 @@ type Config struct {
 	DataDir string
 	// Listen is the API's address.
 	Listen string
-	Out    io.Writer
+	// MoreTemplates are the shipped ones to import beside base.
+	MoreTemplates []string
+	Out           io.Writer
 }
 
 type stack struct {
@@ -85,7 +88,7 @@ func Run(ctx context.Context, config Config) error {
 	s := &stack{executable: executable, listen: listen, console: &console{out: config.Out}, folder: folder}
 	s.supervisor = supervisor{folder: folder, console: s.console, crashing: abandon}
 
-	switch err = s.start(starting); {
+	switch err = s.start(starting, config.MoreTemplates); {
 	case err == nil:
 		<-ctx.Done()
 	case ctx.Err() != nil:
@@ -126,16 +129,25 @@ func (s *stack) api() apiClient {
 	return apiClient{url: "http://" + net.JoinHostPort(host, port), key: s.secrets.APIKey.Key}
 }
 
-func (s *stack) start(ctx context.Context) error {
+func (s *stack) start(ctx context.Context, moreTemplates []string) error {
 	var runtimes []offeredRuntime
+	load := func(names ...string) error {
+		return setup.Templates(ctx, s.pool, imagestore.Store{Dir: s.folder.path(objectsDir)}, filepath.Dir(s.executable), names)
+	}
+	var loading errgroup.Group
+	defer func() { _ = loading.Wait() }() // An earlier error is the one to show.
 	steps := []struct {
 		title string
 		run   func(context.Context) error
 	}{
 		{"Preparing " + s.folder.dir, s.prepareFolder},
 		{"Starting Postgres and Redis", s.startDatabases},
-		{"Loading the templates", func(ctx context.Context) error {
-			return setup.Templates(ctx, s.pool, imagestore.Store{Dir: s.folder.path(objectsDir)}, filepath.Dir(s.executable), setup.ShippedTemplates())
+		{"Loading the templates", func(context.Context) error {
+			err := load("base")
+			if err == nil {
+				loading.Go(func() error { return load(moreTemplates...) }) // No step needs these.
+			}
+			return err
 		}},
 		{"Starting the scheduler, the agent and the gateway", s.startServices},
 		{"Finding out which runtimes this host can run", func(ctx context.Context) (err error) {
@@ -153,7 +165,7 @@ func (s *stack) start(ctx context.Context) error {
 		return err
 	}
 
-	if err := seedPool(ctx, s.pool); err != nil {
+	if err := errors.Join(loading.Wait(), seedPool(ctx, s.pool)); err != nil {
 		return err
 	}
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/glovebox/glovebox/services/dev"
+	"github.com/glovebox/glovebox/services/internal/setup"
 )
 
 func devCommand() *cobra.Command {
@@ -34,5 +35,6 @@ func devCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&config.DataDir, "data-dir", ".glovebox", "folder for everything that is stored")
 	command.Flags().StringVar(&config.Listen, "listen", "127.0.0.1:8080", "address of the API")
+	command.Flags().StringSliceVar(&config.MoreTemplates, "templates", setup.ShippedTemplates(), "shipped templates to import; base always is")
 	return command
 }

@@ -8,7 +8,7 @@ import threading
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collections.abc import Buffer
+    from typing_extensions import Buffer
 
 # With its head a frame is at most 4,096 bytes, which a pipe never mixes with another process's.
 FRAME_BYTES = 4000
