@@ -48,6 +48,7 @@ func interpreterOf(t *testing.T, tenant *harness.Client, request harness.Object)
 	t.Helper()
 	whole := harness.Object{"template": "code", "runtime": "gvisor"}
 	maps.Copy(whole, request)
+	harness.Shared(t).UnpackCode(t, fmt.Sprint(whole["runtime"]))
 	return tenant.Create(t, whole)
 }
 
@@ -83,6 +84,7 @@ func failureOf(t *testing.T, sandbox *harness.Sandbox, context, code string) cel
 }
 
 func TestPythonCells(t *testing.T) {
+	harness.Shared(t).UnpackCode(t, "gvisor")
 	sandbox := harness.Shared(t).NewTenant(t).Create(t, harness.Object{"template": "code"})
 	python := func(t *testing.T, code string) cellAnswer { return postCell(t, sandbox, harness.Object{"code": code}) }
 
@@ -227,7 +229,7 @@ func TestCodeContexts(t *testing.T) {
 }
 
 func TestADeadKernelIsReportedAndRestarted(t *testing.T) {
-	sandbox := newInterpreter(t, harness.Object{"memory_mib": 384})
+	sandbox := newInterpreter(t, nil)
 	answer := postCell(t, sandbox, cellIn("python", "open('kept', 'w').close(); hog = []\nwhile True: hog.append(b'x' * 10_000_000)"))
 	require.NotNil(t, answer.Error)
 	assert.Equal(t, []any{"KernelDied", true}, []any{answer.Error.Name, answer.OOMKilled})

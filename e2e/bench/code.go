@@ -13,6 +13,9 @@ import (
 // sandbox that is running already.
 func (b *bench) firstCell(rounds int) (results []result, err error) {
 	request := harness.Object{"template": "code", "runtime": "gvisor"}
+	if err := b.stack.FirstCodeSandbox(b.ctx, "gvisor"); err != nil {
+		return nil, err
+	}
 	running, err := b.newSandbox(request)
 	if err != nil {
 		return nil, err

@@ -122,7 +122,10 @@ func (c *Cell) open(ctx context.Context) error {
 		func(ctx context.Context, link *link) (*connect.ServerStreamForClient[guestv1.RunCellResponse], error) {
 			return link.code().RunCell(ctx, c.request)
 		})
-	if err != nil {
+	if problem.Is(err, problem.ProcessNotFound) {
+		// If the guest said so itself, that would pass for a broken connection, and be tried again.
+		return problem.New(problem.Interrupted, "%s", err)
+	} else if err != nil {
 		return err
 	}
 	c.stream, c.openedAt = stream, time.Now()

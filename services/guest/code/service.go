@@ -71,7 +71,7 @@ func (s *Service) identity() identity {
 func (s *Service) RunCell(ctx context.Context, request *guestv1.RunCellRequest, stream *connect.ServerStream[guestv1.RunCellResponse]) error {
 	generation, offset := s.identity().generation, request.GetCursor().GetOffset()
 	if request.GetCursor() != nil && request.GetCursor().GetGeneration() != generation {
-		return problem.New(problem.Interrupted, "the sandbox was rolled back before the cell had ended; run it again if it is still wanted")
+		return problem.New(problem.ProcessNotFound, "the sandbox was rolled back before the cell had ended; run it again if it is still wanted")
 	}
 	followed, err := s.follow(request)
 	if err != nil {
@@ -108,7 +108,7 @@ func (s *Service) follow(request *guestv1.RunCellRequest) (*cell, error) {
 		return known, nil
 	}
 	if request.GetCursor() != nil {
-		return nil, problem.New(problem.Interrupted, "the sandbox no longer knows the cell, which may have taken effect; check before repeating it")
+		return nil, problem.New(problem.ProcessNotFound, "the sandbox no longer knows the cell, which may have taken effect; check before repeating it")
 	}
 	c, err := s.context(request.GetContextId(), true)
 	if err != nil {

@@ -122,5 +122,6 @@ class Kernel:
             self._report(type(error).__name__, str(error), "")
 
     def _report(self, name: str, value: str, traceback: str) -> None:
+        name, traceback = (text.replace("_IncompleteInputError", "SyntaxError") for text in (name, traceback))
         error = {"ename": name, "evalue": value[:MAX_ERROR_LENGTH], "traceback": [traceback[-MAX_ERROR_LENGTH:]]}
         self._wire.send("error", error)

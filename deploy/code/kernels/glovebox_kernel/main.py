@@ -7,6 +7,7 @@ import io
 import os
 import shutil
 import sys
+import tempfile
 import time
 import warnings
 
@@ -39,9 +40,13 @@ def main() -> None:
 
 
 def _make_scratch() -> str:
-    """Returns a folder that is writable under any filesystem policy, and sends matplotlib there if it must."""
+    """Returns a folder that is writable under any filesystem policy, and sends libraries there if it must."""
     scratch = f"/dev/shm/glovebox-kernel-{os.getuid()}"
     os.makedirs(scratch, mode=0o700, exist_ok=True)
+    try:
+        tempfile.gettempdir()
+    except FileNotFoundError:
+        tempfile.tempdir = scratch
     if "MPLCONFIGDIR" not in os.environ and not os.access(os.path.expanduser("~"), os.W_OK):
         os.environ["MPLCONFIGDIR"] = scratch
         with contextlib.suppress(OSError):
