@@ -80,6 +80,9 @@ func TestCommandRulesHoldForCells(t *testing.T) {
 }
 
 func TestATemplateBuiltOnCodeKeepsItsInterpreter(t *testing.T) {
+	if !harness.Thorough {
+		t.Skip("it unpacks a second large template; set GLOVEBOX_TEST_THOROUGH=1")
+	}
 	tenant := harness.Shared(t).NewTenant(t)
 	tenant.Build(t, harness.Object{
 		"template": "own", "runtime": "gvisor", "start_command": "touch /tmp/started",

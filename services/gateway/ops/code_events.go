@@ -15,6 +15,9 @@ const (
 	// maxTableBytes is lower, since a table is decoded into many small values.
 	maxTableBytes = 1 << 20
 
+	// maxBlanks allows for kinds of events that only a newer guest knows.
+	maxBlanks = 1000
+
 	maxErrorNameBytes = 256
 	maxErrorTextBytes = 64 << 10
 
@@ -56,12 +59,13 @@ type cellFilter struct {
 	// These count down.
 	outputBytes          [2]int
 	results, resultBytes int
+	blanks               int
 
 	started, truncated bool
 }
 
 func newCellFilter(outputBytes int) cellFilter {
-	return cellFilter{outputBytes: [2]int{outputBytes, outputBytes}, results: maxResults, resultBytes: maxResultBytes}
+	return cellFilter{outputBytes: [2]int{outputBytes, outputBytes}, results: maxResults, resultBytes: maxResultBytes, blanks: maxBlanks}
 }
 
 // take returns the zero event for a message that leaves nothing to show.
@@ -85,7 +89,7 @@ func (f *cellFilter) take(message *guestv1.RunCellResponse) (event CodeEvent, er
 	case *guestv1.RunCellResponse_Outcome:
 		event.Outcome = f.outcomeOf(sent.Outcome)
 	}
-	if !withinLimits {
+	if !withinLimits || event == (CodeEvent{}) && !spend(&f.blanks, 1) {
 		return CodeEvent{}, errMalformedAnswer
 	}
 	return event, nil
