@@ -202,6 +202,8 @@ func routes(manager *sandbox.Manager) http.Handler {
 	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
 	path, handler = agentv1.NewPolicyServiceHandler(manager, rpc.Options())
 	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
+	path, handler = agentv1.NewInventoryServiceHandler(manager, rpc.Options())
+	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
 	mux.Handle("/", rpc.Only(rpc.Gateway, GatewayRoutes(manager)))
 	return mux
 }

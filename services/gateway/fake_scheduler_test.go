@@ -52,7 +52,9 @@ type done = schedulerv1.Done
 
 func newFakeScheduler(f *fixture) *fakeScheduler {
 	s := &fakeScheduler{f: f}
-	_, handler := schedulerv1.NewLifecycleServiceHandler(s, rpc.Options())
+	handler := http.NewServeMux()
+	handler.Handle(schedulerv1.NewLifecycleServiceHandler(s, rpc.Options()))
+	handler.Handle(schedulerv1.NewHostAdminServiceHandler(s, rpc.Options()))
 	s.address, _ = f.serveRPC(rpc.Peer{Role: rpc.Scheduler}, s.wrap(handler))
 	return s
 }

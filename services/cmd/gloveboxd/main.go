@@ -41,6 +41,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		observed(agentCommand()),
 		auditCommand(),
+		checkCommand(),
 		devCommand(),
 		doctorCommand(),
 		encryptionCommand(),

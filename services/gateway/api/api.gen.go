@@ -345,6 +345,24 @@ func (e CodeLanguage) Valid() bool {
 	}
 }
 
+// Defines values for DrainBlockerKind.
+const (
+	DrainBlockerKindSandbox  DrainBlockerKind = "sandbox"
+	DrainBlockerKindSnapshot DrainBlockerKind = "snapshot"
+)
+
+// Valid indicates whether the value is a known member of the DrainBlockerKind enum.
+func (e DrainBlockerKind) Valid() bool {
+	switch e {
+	case DrainBlockerKindSandbox:
+		return true
+	case DrainBlockerKindSnapshot:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Encoding.
 const (
 	EncodingBase64 Encoding = "base64"
@@ -402,6 +420,66 @@ func (e FileInfoType) Valid() bool {
 	case FileInfoTypeOther:
 		return true
 	case FileInfoTypeSymlink:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for HostState.
+const (
+	HostStateCordoned    HostState = "cordoned"
+	HostStateDrained     HostState = "drained"
+	HostStateDraining    HostState = "draining"
+	HostStateJoining     HostState = "joining"
+	HostStateLost        HostState = "lost"
+	HostStateReady       HostState = "ready"
+	HostStateStopped     HostState = "stopped"
+	HostStateUnreachable HostState = "unreachable"
+)
+
+// Valid indicates whether the value is a known member of the HostState enum.
+func (e HostState) Valid() bool {
+	switch e {
+	case HostStateCordoned:
+		return true
+	case HostStateDrained:
+		return true
+	case HostStateDraining:
+		return true
+	case HostStateJoining:
+		return true
+	case HostStateLost:
+		return true
+	case HostStateReady:
+		return true
+	case HostStateStopped:
+		return true
+	case HostStateUnreachable:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for JoinTokenState.
+const (
+	JoinTokenStateActive  JoinTokenState = "active"
+	JoinTokenStateExpired JoinTokenState = "expired"
+	JoinTokenStateRevoked JoinTokenState = "revoked"
+	JoinTokenStateUsedUp  JoinTokenState = "used_up"
+)
+
+// Valid indicates whether the value is a known member of the JoinTokenState enum.
+func (e JoinTokenState) Valid() bool {
+	switch e {
+	case JoinTokenStateActive:
+		return true
+	case JoinTokenStateExpired:
+		return true
+	case JoinTokenStateRevoked:
+		return true
+	case JoinTokenStateUsedUp:
 		return true
 	default:
 		return false
@@ -1648,6 +1726,16 @@ type CreateInvitationRequest struct {
 	Role  Role  `json:"role"`
 }
 
+// CreateJoinTokenRequest Example: {"name":"rack 4","uses":10}
+type CreateJoinTokenRequest struct {
+	// LifetimeSeconds The default is an hour. It cannot outlive the caller's key.
+	LifetimeSeconds int  `json:"lifetime_seconds,omitempty,omitzero"`
+	Name            Name `json:"name,omitempty,omitzero"`
+
+	// Uses How many hosts may join with it. The default is 1.
+	Uses int `json:"uses,omitempty,omitzero"`
+}
+
 // CreateKeyRequest defines model for CreateKeyRequest.
 type CreateKeyRequest struct {
 	// ExpiresAt The default is that of the caller's key, or never.
@@ -1879,6 +1967,17 @@ type DecisionRequest struct {
 // Description defines model for Description.
 type Description = string
 
+// DrainBlocker defines model for DrainBlocker.
+type DrainBlocker struct {
+	ID     ID               `json:"id"`
+	Kind   DrainBlockerKind `json:"kind"`
+	Reason string           `json:"reason"`
+	Tenant ID               `json:"tenant"`
+}
+
+// DrainBlockerKind defines model for DrainBlocker.Kind.
+type DrainBlockerKind string
+
 // EffectivePolicy A sandbox's own policy joined with its profiles'. The ceiling's rules hold as well.
 type EffectivePolicy struct {
 	// Ceiling The most that a tenant's sandboxes may do. Without `network.allow` they may be allowed any particular hosts, but
@@ -2101,8 +2200,151 @@ type Health struct {
 	Status string `json:"status"`
 }
 
+// Host defines model for Host.
+type Host struct {
+	// Address Where gateways and schedulers reach its agent.
+	Address string `json:"address"`
+
+	// Capacity What sandboxes may reserve, overcommit included, or what they have.
+	Capacity             HostResources `json:"capacity"`
+	CertificateExpiresAt time.Time     `json:"certificate_expires_at,omitempty,omitzero"`
+	Cordoned             bool          `json:"cordoned"`
+	Counts               HostCounts    `json:"counts"`
+	DiskMib              int64         `json:"disk_mib"`
+
+	// Drain Present from a drain's start until the host is uncordoned.
+	Drain HostDrain `json:"drain,omitempty,omitzero"`
+	ID    ID        `json:"id"`
+
+	// JoinToken The id of the token with which it joined.
+	JoinToken string            `json:"join_token,omitempty,omitzero"`
+	JoinedAt  time.Time         `json:"joined_at"`
+	Labels    map[string]string `json:"labels"`
+
+	// Load From a heartbeat of the last five seconds. It is left out if there is none, or if the gateway has no Redis.
+	Load      HostLoad  `json:"load,omitempty,omitzero"`
+	LostAt    time.Time `json:"lost_at,omitempty,omitzero"`
+	MemoryMib int64     `json:"memory_mib"`
+
+	// Reserved What sandboxes may reserve, overcommit included, or what they have.
+	Reserved    HostResources `json:"reserved"`
+	Runtimes    []HostRuntime `json:"runtimes"`
+	SilentSince time.Time     `json:"silent_since,omitempty,omitzero"`
+
+	// State The first of these that holds:
+	//
+	// - `joining`: it has a certificate, but has not yet said what it can run.
+	// - `lost`: an admin said so, or it was silent for too long.
+	// - `stopped`: it was shut down cleanly.
+	// - `unreachable`: it does not answer.
+	// - `draining`, and `drained` once nothing is only there.
+	// - `cordoned`: it is closed to new sandboxes.
+	// - `ready`.
+	State HostState `json:"state"`
+
+	// Vcpus What the machine has.
+	Vcpus int `json:"vcpus"`
+
+	// Version Of its agent.
+	Version string `json:"version"`
+}
+
+// HostCounts defines model for HostCounts.
+type HostCounts struct {
+	// OnlyHere The sandboxes and snapshots that would be harmed if the host went now.
+	OnlyHere int64 `json:"only_here"`
+	Paused   int64 `json:"paused"`
+
+	// Running The sandboxes that have neither ended nor are paused.
+	Running   int64 `json:"running"`
+	Snapshots int64 `json:"snapshots"`
+}
+
+// HostDrain Present from a drain's start until the host is uncordoned.
+type HostDrain struct {
+	// Blockers The first 20 whose last try failed. They are tried again.
+	Blockers []DrainBlocker `json:"blockers"`
+
+	// Remaining The sandboxes and snapshots that have yet to leave.
+	Remaining int64 `json:"remaining"`
+}
+
 // HostLabels The labels that the sandbox's host must have, as the operator set them. Forks and moves keep to them.
 type HostLabels map[string]string
+
+// HostList defines model for HostList.
+type HostList struct {
+	Items []Host `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// HostLoad From a heartbeat of the last five seconds. It is left out if there is none, or if the gateway has no Redis.
+type HostLoad struct {
+	AvailableMemoryMib int64 `json:"available_memory_mib"`
+	FreeDiskMib        int64 `json:"free_disk_mib"`
+}
+
+// HostResources What sandboxes may reserve, overcommit included, or what they have.
+type HostResources struct {
+	MemoryMib int64 `json:"memory_mib"`
+	Vcpus     int   `json:"vcpus"`
+}
+
+// HostRuntime defines model for HostRuntime.
+type HostRuntime struct {
+	Capabilities []string `json:"capabilities"`
+
+	// Isolation Example: microvm
+	Isolation string `json:"isolation"`
+
+	// Name What isolates the sandbox.
+	Name Runtime `json:"name"`
+}
+
+// HostSandbox What an admin sees of a tenant's sandbox.
+type HostSandbox struct {
+	CreatedAt time.Time `json:"created_at"`
+	DiskMib   int       `json:"disk_mib"`
+	ID        ID        `json:"id"`
+	MemoryMib int       `json:"memory_mib"`
+
+	// OnlyHere False once it is paused and safe in the object store.
+	OnlyHere bool `json:"only_here"`
+
+	// Runtime What isolates the sandbox.
+	Runtime Runtime `json:"runtime"`
+
+	// State As the tenant sees it.
+	//
+	// Example: running
+	State  string `json:"state"`
+	Tenant ID     `json:"tenant"`
+
+	// TransferProblem Why the last try to move or upload it failed.
+	TransferProblem string `json:"transfer_problem,omitempty,omitzero"`
+	Vcpus           int    `json:"vcpus"`
+}
+
+// HostSandboxList defines model for HostSandboxList.
+type HostSandboxList struct {
+	Items []HostSandbox `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// HostState The first of these that holds:
+//
+// - `joining`: it has a certificate, but has not yet said what it can run.
+// - `lost`: an admin said so, or it was silent for too long.
+// - `stopped`: it was shut down cleanly.
+// - `unreachable`: it does not answer.
+// - `draining`, and `drained` once nothing is only there.
+// - `cordoned`: it is closed to new sandboxes.
+// - `ready`.
+type HostState string
 
 // ID defines model for ID.
 type ID = string
@@ -2135,6 +2377,32 @@ type InvitationList struct {
 
 // InvitationSecret The invitation's `secret`.
 type InvitationSecret = string
+
+// JoinToken defines model for JoinToken.
+type JoinToken struct {
+	CreatedAt time.Time      `json:"created_at"`
+	CreatedBy string         `json:"created_by"`
+	ExpiresAt time.Time      `json:"expires_at"`
+	ID        ID             `json:"id"`
+	Name      string         `json:"name"`
+	State     JoinTokenState `json:"state"`
+
+	// Token Shown only when it is made.
+	Token string `json:"token,omitempty,omitzero"`
+	Used  int    `json:"used"`
+	Uses  int    `json:"uses"`
+}
+
+// JoinTokenState defines model for JoinToken.State.
+type JoinTokenState string
+
+// JoinTokenList defines model for JoinTokenList.
+type JoinTokenList struct {
+	Items []JoinToken `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
 
 // Key defines model for Key.
 type Key struct {
@@ -3407,6 +3675,9 @@ type DeliveryID = ID
 // DeliveryState defines model for DeliveryState.
 type DeliveryState = WebhookDeliveryState
 
+// HostID defines model for HostID.
+type HostID = ID
+
 // IdempotencyKey defines model for IdempotencyKey.
 type IdempotencyKey = string
 
@@ -3600,6 +3871,40 @@ type VerifyAnyAuditEventsParams struct {
 
 	// Anchor The `sequence` and `hash` of an event as you saw it earlier, joined by a colon. The chain must still hold it.
 	Anchor AuditAnchor `form:"anchor,omitempty" json:"anchor,omitempty,omitzero"`
+}
+
+// ListHostsParams defines parameters for ListHosts.
+type ListHostsParams struct {
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// ListHostSandboxesParams defines parameters for ListHostSandboxes.
+type ListHostSandboxesParams struct {
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// ListJoinTokensParams defines parameters for ListJoinTokens.
+type ListJoinTokensParams struct {
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// CreateJoinTokenParams defines parameters for CreateJoinToken.
+type CreateJoinTokenParams struct {
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // ListAdminKeysParams defines parameters for ListAdminKeys.
@@ -4469,6 +4774,9 @@ type TestWebhookParams struct {
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// CreateJoinTokenJSONRequestBody defines body for CreateJoinToken for application/json ContentType.
+type CreateJoinTokenJSONRequestBody = CreateJoinTokenRequest
+
 // CreateAdminKeyJSONRequestBody defines body for CreateAdminKey for application/json ContentType.
 type CreateAdminKeyJSONRequestBody = CreateAdminKeyRequest
 
@@ -4666,6 +4974,39 @@ type ServerInterface interface {
 	// VerifyAnyAuditEvents Verify the platform's or a tenant's audit log
 	// (GET /v1/admin/audit-events/verify)
 	VerifyAnyAuditEvents(w http.ResponseWriter, r *http.Request, params VerifyAnyAuditEventsParams)
+	// ListHosts List hosts
+	// (GET /v1/admin/hosts)
+	ListHosts(w http.ResponseWriter, r *http.Request, params ListHostsParams)
+	// RemoveHost Remove a host for good
+	// (DELETE /v1/admin/hosts/{host})
+	RemoveHost(w http.ResponseWriter, r *http.Request, host HostID)
+	// GetHost Get a host
+	// (GET /v1/admin/hosts/{host})
+	GetHost(w http.ResponseWriter, r *http.Request, host HostID)
+	// CordonHost Close a host to new sandboxes
+	// (POST /v1/admin/hosts/{host}/cordon)
+	CordonHost(w http.ResponseWriter, r *http.Request, host HostID)
+	// DrainHost Move everything off a host
+	// (POST /v1/admin/hosts/{host}/drain)
+	DrainHost(w http.ResponseWriter, r *http.Request, host HostID)
+	// DeclareHostLost Declare a host lost
+	// (POST /v1/admin/hosts/{host}/lost)
+	DeclareHostLost(w http.ResponseWriter, r *http.Request, host HostID)
+	// ListHostSandboxes List a host's sandboxes
+	// (GET /v1/admin/hosts/{host}/sandboxes)
+	ListHostSandboxes(w http.ResponseWriter, r *http.Request, host HostID, params ListHostSandboxesParams)
+	// UncordonHost Open a host again
+	// (POST /v1/admin/hosts/{host}/uncordon)
+	UncordonHost(w http.ResponseWriter, r *http.Request, host HostID)
+	// ListJoinTokens List join tokens
+	// (GET /v1/admin/join-tokens)
+	ListJoinTokens(w http.ResponseWriter, r *http.Request, params ListJoinTokensParams)
+	// CreateJoinToken Create a join token
+	// (POST /v1/admin/join-tokens)
+	CreateJoinToken(w http.ResponseWriter, r *http.Request, params CreateJoinTokenParams)
+	// RevokeJoinToken Revoke a join token
+	// (DELETE /v1/admin/join-tokens/{join_token})
+	RevokeJoinToken(w http.ResponseWriter, r *http.Request, joinToken ID)
 	// ListAdminKeys List platform admins' keys
 	// (GET /v1/admin/keys)
 	ListAdminKeys(w http.ResponseWriter, r *http.Request, params ListAdminKeysParams)
@@ -5220,6 +5561,72 @@ func (_ Unimplemented) FollowAnyAuditEvents(w http.ResponseWriter, r *http.Reque
 // VerifyAnyAuditEvents Verify the platform's or a tenant's audit log
 // (GET /v1/admin/audit-events/verify)
 func (_ Unimplemented) VerifyAnyAuditEvents(w http.ResponseWriter, r *http.Request, params VerifyAnyAuditEventsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListHosts List hosts
+// (GET /v1/admin/hosts)
+func (_ Unimplemented) ListHosts(w http.ResponseWriter, r *http.Request, params ListHostsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RemoveHost Remove a host for good
+// (DELETE /v1/admin/hosts/{host})
+func (_ Unimplemented) RemoveHost(w http.ResponseWriter, r *http.Request, host HostID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetHost Get a host
+// (GET /v1/admin/hosts/{host})
+func (_ Unimplemented) GetHost(w http.ResponseWriter, r *http.Request, host HostID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CordonHost Close a host to new sandboxes
+// (POST /v1/admin/hosts/{host}/cordon)
+func (_ Unimplemented) CordonHost(w http.ResponseWriter, r *http.Request, host HostID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DrainHost Move everything off a host
+// (POST /v1/admin/hosts/{host}/drain)
+func (_ Unimplemented) DrainHost(w http.ResponseWriter, r *http.Request, host HostID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeclareHostLost Declare a host lost
+// (POST /v1/admin/hosts/{host}/lost)
+func (_ Unimplemented) DeclareHostLost(w http.ResponseWriter, r *http.Request, host HostID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListHostSandboxes List a host's sandboxes
+// (GET /v1/admin/hosts/{host}/sandboxes)
+func (_ Unimplemented) ListHostSandboxes(w http.ResponseWriter, r *http.Request, host HostID, params ListHostSandboxesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// UncordonHost Open a host again
+// (POST /v1/admin/hosts/{host}/uncordon)
+func (_ Unimplemented) UncordonHost(w http.ResponseWriter, r *http.Request, host HostID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListJoinTokens List join tokens
+// (GET /v1/admin/join-tokens)
+func (_ Unimplemented) ListJoinTokens(w http.ResponseWriter, r *http.Request, params ListJoinTokensParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateJoinToken Create a join token
+// (POST /v1/admin/join-tokens)
+func (_ Unimplemented) CreateJoinToken(w http.ResponseWriter, r *http.Request, params CreateJoinTokenParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RevokeJoinToken Revoke a join token
+// (DELETE /v1/admin/join-tokens/{join_token})
+func (_ Unimplemented) RevokeJoinToken(w http.ResponseWriter, r *http.Request, joinToken ID) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6794,6 +7201,376 @@ func (siw *ServerInterfaceWrapper) VerifyAnyAuditEvents(w http.ResponseWriter, r
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.VerifyAnyAuditEvents(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListHosts operation middleware
+func (siw *ServerInterfaceWrapper) ListHosts(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListHostsParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListHosts(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RemoveHost operation middleware
+func (siw *ServerInterfaceWrapper) RemoveHost(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "host" -------------
+	var host HostID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "host", chi.URLParam(r, "host"), &host, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "host", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RemoveHost(w, r, host)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetHost operation middleware
+func (siw *ServerInterfaceWrapper) GetHost(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "host" -------------
+	var host HostID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "host", chi.URLParam(r, "host"), &host, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "host", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetHost(w, r, host)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CordonHost operation middleware
+func (siw *ServerInterfaceWrapper) CordonHost(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "host" -------------
+	var host HostID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "host", chi.URLParam(r, "host"), &host, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "host", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CordonHost(w, r, host)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DrainHost operation middleware
+func (siw *ServerInterfaceWrapper) DrainHost(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "host" -------------
+	var host HostID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "host", chi.URLParam(r, "host"), &host, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "host", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DrainHost(w, r, host)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeclareHostLost operation middleware
+func (siw *ServerInterfaceWrapper) DeclareHostLost(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "host" -------------
+	var host HostID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "host", chi.URLParam(r, "host"), &host, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "host", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeclareHostLost(w, r, host)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListHostSandboxes operation middleware
+func (siw *ServerInterfaceWrapper) ListHostSandboxes(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "host" -------------
+	var host HostID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "host", chi.URLParam(r, "host"), &host, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "host", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListHostSandboxesParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListHostSandboxes(w, r, host, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// UncordonHost operation middleware
+func (siw *ServerInterfaceWrapper) UncordonHost(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "host" -------------
+	var host HostID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "host", chi.URLParam(r, "host"), &host, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "host", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.UncordonHost(w, r, host)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListJoinTokens operation middleware
+func (siw *ServerInterfaceWrapper) ListJoinTokens(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListJoinTokensParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListJoinTokens(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateJoinToken operation middleware
+func (siw *ServerInterfaceWrapper) CreateJoinToken(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CreateJoinTokenParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateJoinToken(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RevokeJoinToken operation middleware
+func (siw *ServerInterfaceWrapper) RevokeJoinToken(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "join_token" -------------
+	var joinToken ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "join_token", chi.URLParam(r, "join_token"), &joinToken, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "join_token", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RevokeJoinToken(w, r, joinToken)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -14082,6 +14859,39 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/admin/audit-events/verify", wrapper.VerifyAnyAuditEvents)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/admin/hosts", wrapper.ListHosts)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/admin/hosts/{host}", wrapper.RemoveHost)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/admin/hosts/{host}", wrapper.GetHost)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/admin/hosts/{host}/cordon", wrapper.CordonHost)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/admin/hosts/{host}/drain", wrapper.DrainHost)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/admin/hosts/{host}/lost", wrapper.DeclareHostLost)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/admin/hosts/{host}/sandboxes", wrapper.ListHostSandboxes)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/admin/hosts/{host}/uncordon", wrapper.UncordonHost)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/admin/join-tokens", wrapper.ListJoinTokens)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/admin/join-tokens", wrapper.CreateJoinToken)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/admin/join-tokens/{join_token}", wrapper.RevokeJoinToken)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/admin/keys", wrapper.ListAdminKeys)
 	})
 	r.Group(func(r chi.Router) {
@@ -14990,6 +15800,513 @@ type VerifyAnyAuditEventsdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response VerifyAnyAuditEventsdefaultApplicationProblemPlusJSONResponse) VisitVerifyAnyAuditEventsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListHostsRequestObject struct {
+	Params ListHostsParams
+}
+
+type ListHostsResponseObject interface {
+	VisitListHostsResponse(w http.ResponseWriter) error
+}
+
+type ListHosts200JSONResponse HostList
+
+func (response ListHosts200JSONResponse) VisitListHostsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListHostsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListHostsdefaultApplicationProblemPlusJSONResponse) VisitListHostsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RemoveHostRequestObject struct {
+	Host HostID `json:"host"`
+}
+
+type RemoveHostResponseObject interface {
+	VisitRemoveHostResponse(w http.ResponseWriter) error
+}
+
+type RemoveHost204Response struct {
+}
+
+func (response RemoveHost204Response) VisitRemoveHostResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type RemoveHostdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response RemoveHostdefaultApplicationProblemPlusJSONResponse) VisitRemoveHostResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetHostRequestObject struct {
+	Host HostID `json:"host"`
+}
+
+type GetHostResponseObject interface {
+	VisitGetHostResponse(w http.ResponseWriter) error
+}
+
+type GetHost200JSONResponse Host
+
+func (response GetHost200JSONResponse) VisitGetHostResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetHostdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetHostdefaultApplicationProblemPlusJSONResponse) VisitGetHostResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CordonHostRequestObject struct {
+	Host HostID `json:"host"`
+}
+
+type CordonHostResponseObject interface {
+	VisitCordonHostResponse(w http.ResponseWriter) error
+}
+
+type CordonHost200JSONResponse Host
+
+func (response CordonHost200JSONResponse) VisitCordonHostResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CordonHostdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response CordonHostdefaultApplicationProblemPlusJSONResponse) VisitCordonHostResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DrainHostRequestObject struct {
+	Host HostID `json:"host"`
+}
+
+type DrainHostResponseObject interface {
+	VisitDrainHostResponse(w http.ResponseWriter) error
+}
+
+type DrainHost200JSONResponse Host
+
+func (response DrainHost200JSONResponse) VisitDrainHostResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DrainHostdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response DrainHostdefaultApplicationProblemPlusJSONResponse) VisitDrainHostResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeclareHostLostRequestObject struct {
+	Host HostID `json:"host"`
+}
+
+type DeclareHostLostResponseObject interface {
+	VisitDeclareHostLostResponse(w http.ResponseWriter) error
+}
+
+type DeclareHostLost200JSONResponse Host
+
+func (response DeclareHostLost200JSONResponse) VisitDeclareHostLostResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeclareHostLostdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response DeclareHostLostdefaultApplicationProblemPlusJSONResponse) VisitDeclareHostLostResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListHostSandboxesRequestObject struct {
+	Host   HostID `json:"host"`
+	Params ListHostSandboxesParams
+}
+
+type ListHostSandboxesResponseObject interface {
+	VisitListHostSandboxesResponse(w http.ResponseWriter) error
+}
+
+type ListHostSandboxes200JSONResponse HostSandboxList
+
+func (response ListHostSandboxes200JSONResponse) VisitListHostSandboxesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListHostSandboxesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListHostSandboxesdefaultApplicationProblemPlusJSONResponse) VisitListHostSandboxesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UncordonHostRequestObject struct {
+	Host HostID `json:"host"`
+}
+
+type UncordonHostResponseObject interface {
+	VisitUncordonHostResponse(w http.ResponseWriter) error
+}
+
+type UncordonHost200JSONResponse Host
+
+func (response UncordonHost200JSONResponse) VisitUncordonHostResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UncordonHostdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response UncordonHostdefaultApplicationProblemPlusJSONResponse) VisitUncordonHostResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListJoinTokensRequestObject struct {
+	Params ListJoinTokensParams
+}
+
+type ListJoinTokensResponseObject interface {
+	VisitListJoinTokensResponse(w http.ResponseWriter) error
+}
+
+type ListJoinTokens200JSONResponse JoinTokenList
+
+func (response ListJoinTokens200JSONResponse) VisitListJoinTokensResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListJoinTokensdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListJoinTokensdefaultApplicationProblemPlusJSONResponse) VisitListJoinTokensResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateJoinTokenRequestObject struct {
+	Params CreateJoinTokenParams
+	Body   *CreateJoinTokenJSONRequestBody
+}
+
+type CreateJoinTokenResponseObject interface {
+	VisitCreateJoinTokenResponse(w http.ResponseWriter) error
+}
+
+type CreateJoinToken201JSONResponse JoinToken
+
+func (response CreateJoinToken201JSONResponse) VisitCreateJoinTokenResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateJoinTokendefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response CreateJoinTokendefaultApplicationProblemPlusJSONResponse) VisitCreateJoinTokenResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RevokeJoinTokenRequestObject struct {
+	JoinToken ID `json:"join_token"`
+}
+
+type RevokeJoinTokenResponseObject interface {
+	VisitRevokeJoinTokenResponse(w http.ResponseWriter) error
+}
+
+type RevokeJoinToken204Response struct {
+}
+
+func (response RevokeJoinToken204Response) VisitRevokeJoinTokenResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type RevokeJoinTokendefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response RevokeJoinTokendefaultApplicationProblemPlusJSONResponse) VisitRevokeJoinTokenResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -23210,6 +24527,39 @@ type StrictServerInterface interface {
 	// VerifyAnyAuditEvents Verify the platform's or a tenant's audit log
 	// (GET /v1/admin/audit-events/verify)
 	VerifyAnyAuditEvents(ctx context.Context, request VerifyAnyAuditEventsRequestObject) (VerifyAnyAuditEventsResponseObject, error)
+	// ListHosts List hosts
+	// (GET /v1/admin/hosts)
+	ListHosts(ctx context.Context, request ListHostsRequestObject) (ListHostsResponseObject, error)
+	// RemoveHost Remove a host for good
+	// (DELETE /v1/admin/hosts/{host})
+	RemoveHost(ctx context.Context, request RemoveHostRequestObject) (RemoveHostResponseObject, error)
+	// GetHost Get a host
+	// (GET /v1/admin/hosts/{host})
+	GetHost(ctx context.Context, request GetHostRequestObject) (GetHostResponseObject, error)
+	// CordonHost Close a host to new sandboxes
+	// (POST /v1/admin/hosts/{host}/cordon)
+	CordonHost(ctx context.Context, request CordonHostRequestObject) (CordonHostResponseObject, error)
+	// DrainHost Move everything off a host
+	// (POST /v1/admin/hosts/{host}/drain)
+	DrainHost(ctx context.Context, request DrainHostRequestObject) (DrainHostResponseObject, error)
+	// DeclareHostLost Declare a host lost
+	// (POST /v1/admin/hosts/{host}/lost)
+	DeclareHostLost(ctx context.Context, request DeclareHostLostRequestObject) (DeclareHostLostResponseObject, error)
+	// ListHostSandboxes List a host's sandboxes
+	// (GET /v1/admin/hosts/{host}/sandboxes)
+	ListHostSandboxes(ctx context.Context, request ListHostSandboxesRequestObject) (ListHostSandboxesResponseObject, error)
+	// UncordonHost Open a host again
+	// (POST /v1/admin/hosts/{host}/uncordon)
+	UncordonHost(ctx context.Context, request UncordonHostRequestObject) (UncordonHostResponseObject, error)
+	// ListJoinTokens List join tokens
+	// (GET /v1/admin/join-tokens)
+	ListJoinTokens(ctx context.Context, request ListJoinTokensRequestObject) (ListJoinTokensResponseObject, error)
+	// CreateJoinToken Create a join token
+	// (POST /v1/admin/join-tokens)
+	CreateJoinToken(ctx context.Context, request CreateJoinTokenRequestObject) (CreateJoinTokenResponseObject, error)
+	// RevokeJoinToken Revoke a join token
+	// (DELETE /v1/admin/join-tokens/{join_token})
+	RevokeJoinToken(ctx context.Context, request RevokeJoinTokenRequestObject) (RevokeJoinTokenResponseObject, error)
 	// ListAdminKeys List platform admins' keys
 	// (GET /v1/admin/keys)
 	ListAdminKeys(ctx context.Context, request ListAdminKeysRequestObject) (ListAdminKeysResponseObject, error)
@@ -23933,6 +25283,303 @@ func (sh *strictHandler) VerifyAnyAuditEvents(w http.ResponseWriter, r *http.Req
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(VerifyAnyAuditEventsResponseObject); ok {
 		if err := validResponse.VisitVerifyAnyAuditEventsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListHosts operation middleware
+func (sh *strictHandler) ListHosts(w http.ResponseWriter, r *http.Request, params ListHostsParams) {
+	var request ListHostsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListHosts(ctx, request.(ListHostsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListHosts")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListHostsResponseObject); ok {
+		if err := validResponse.VisitListHostsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RemoveHost operation middleware
+func (sh *strictHandler) RemoveHost(w http.ResponseWriter, r *http.Request, host HostID) {
+	var request RemoveHostRequestObject
+
+	request.Host = host
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RemoveHost(ctx, request.(RemoveHostRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RemoveHost")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RemoveHostResponseObject); ok {
+		if err := validResponse.VisitRemoveHostResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetHost operation middleware
+func (sh *strictHandler) GetHost(w http.ResponseWriter, r *http.Request, host HostID) {
+	var request GetHostRequestObject
+
+	request.Host = host
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetHost(ctx, request.(GetHostRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetHost")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetHostResponseObject); ok {
+		if err := validResponse.VisitGetHostResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CordonHost operation middleware
+func (sh *strictHandler) CordonHost(w http.ResponseWriter, r *http.Request, host HostID) {
+	var request CordonHostRequestObject
+
+	request.Host = host
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CordonHost(ctx, request.(CordonHostRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CordonHost")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CordonHostResponseObject); ok {
+		if err := validResponse.VisitCordonHostResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DrainHost operation middleware
+func (sh *strictHandler) DrainHost(w http.ResponseWriter, r *http.Request, host HostID) {
+	var request DrainHostRequestObject
+
+	request.Host = host
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DrainHost(ctx, request.(DrainHostRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DrainHost")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DrainHostResponseObject); ok {
+		if err := validResponse.VisitDrainHostResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeclareHostLost operation middleware
+func (sh *strictHandler) DeclareHostLost(w http.ResponseWriter, r *http.Request, host HostID) {
+	var request DeclareHostLostRequestObject
+
+	request.Host = host
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeclareHostLost(ctx, request.(DeclareHostLostRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeclareHostLost")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeclareHostLostResponseObject); ok {
+		if err := validResponse.VisitDeclareHostLostResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListHostSandboxes operation middleware
+func (sh *strictHandler) ListHostSandboxes(w http.ResponseWriter, r *http.Request, host HostID, params ListHostSandboxesParams) {
+	var request ListHostSandboxesRequestObject
+
+	request.Host = host
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListHostSandboxes(ctx, request.(ListHostSandboxesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListHostSandboxes")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListHostSandboxesResponseObject); ok {
+		if err := validResponse.VisitListHostSandboxesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UncordonHost operation middleware
+func (sh *strictHandler) UncordonHost(w http.ResponseWriter, r *http.Request, host HostID) {
+	var request UncordonHostRequestObject
+
+	request.Host = host
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.UncordonHost(ctx, request.(UncordonHostRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UncordonHost")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(UncordonHostResponseObject); ok {
+		if err := validResponse.VisitUncordonHostResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListJoinTokens operation middleware
+func (sh *strictHandler) ListJoinTokens(w http.ResponseWriter, r *http.Request, params ListJoinTokensParams) {
+	var request ListJoinTokensRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListJoinTokens(ctx, request.(ListJoinTokensRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListJoinTokens")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListJoinTokensResponseObject); ok {
+		if err := validResponse.VisitListJoinTokensResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateJoinToken operation middleware
+func (sh *strictHandler) CreateJoinToken(w http.ResponseWriter, r *http.Request, params CreateJoinTokenParams) {
+	var request CreateJoinTokenRequestObject
+
+	request.Params = params
+
+	var body CreateJoinTokenJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateJoinToken(ctx, request.(CreateJoinTokenRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateJoinToken")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateJoinTokenResponseObject); ok {
+		if err := validResponse.VisitCreateJoinTokenResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RevokeJoinToken operation middleware
+func (sh *strictHandler) RevokeJoinToken(w http.ResponseWriter, r *http.Request, joinToken ID) {
+	var request RevokeJoinTokenRequestObject
+
+	request.JoinToken = joinToken
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RevokeJoinToken(ctx, request.(RevokeJoinTokenRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RevokeJoinToken")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RevokeJoinTokenResponseObject); ok {
+		if err := validResponse.VisitRevokeJoinTokenResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -24,6 +24,32 @@ type ApiKey struct {
 	ReplacedBy *string
 }
 
+type FleetHost struct {
+	ID                   string
+	Registered           bool
+	Address              string
+	Version              string
+	Labels               map[string]string
+	Vcpus                int32
+	MemoryMib            int64
+	DiskMib              int64
+	VcpuCapacity         int32
+	MemoryCapacityMib    int64
+	ReservedVcpus        int32
+	ReservedMemoryMib    int64
+	Accepting            bool
+	Cordoned             bool
+	Draining             bool
+	SilentSince          *time.Time
+	LostAt               *time.Time
+	JoinTokenID          string
+	JoinedAt             time.Time
+	CertificateExpiresAt *time.Time
+	Running              int64
+	Paused               int64
+	Snapshots            int64
+}
+
 type Invitation struct {
 	ID        string
 	TenantID  string
@@ -36,6 +62,18 @@ type Invitation struct {
 	CreatedAt time.Time
 	ExpiresAt time.Time
 	ClosedAt  *time.Time
+}
+
+type JoinToken struct {
+	ID        string
+	Name      string
+	Hash      []byte
+	Uses      int32
+	Used      int32
+	CreatedBy string
+	CreatedAt time.Time
+	ExpiresAt time.Time
+	RevokedAt *time.Time
 }
 
 type Membership struct {
