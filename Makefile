@@ -12,7 +12,7 @@ BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev 
 HOST_PACKAGES := curl e2fsprogs erofs-utils git mount postgresql qemu-system-x86 redis-server xfsprogs
 TEST_PACKAGES := busybox-static docker-registry
 
-.PHONY: build cli run generate lint test test-kvm bench programs packages go
+.PHONY: build cli run generate lint test test-kvm bench bench-scale programs packages go
 .NOTPARALLEL:
 
 build: packages go programs bin/runsc bin/base/rootfs.tar bin/code/packages.tar bin/code/kernels.tar bin/vm/vmlinux
@@ -52,6 +52,9 @@ bench: build
 	@scripts/unpack-docker.sh
 	@go build -o bin/glovebox-bench ./e2e/bench
 	@scripts/as-root.sh "run sandboxes" bin/glovebox-bench $(BENCHFLAGS)
+
+bench-scale: packages go
+	go test -run '^$$' -bench . -benchtime 1x ./services/scale
 
 packages:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(HOST_PACKAGES)

@@ -51,7 +51,7 @@ func DefaultConfig() Config {
 		Ops: ops.Config{
 			ExecTimeout: time.Minute, ExecOutputBytes: 1 << 20,
 			RedisTimeout:    200 * time.Millisecond,
-			RestartPatience: 15 * time.Second, SettlePatience: 2 * time.Minute,
+			RestartPatience: 15 * time.Second, SettlePatience: 2 * time.Minute, RouteLifetime: 10 * time.Second,
 			CredentialLifetime: 30 * time.Second, KeyUseInterval: 10 * time.Second, SigningKeyLifetime: 30 * 24 * time.Hour,
 			SessionLifetime: 12 * time.Hour,
 			Images:          ops.ImagesConfig{Limits: imagestore.DefaultLimits},

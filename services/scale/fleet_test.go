@@ -52,6 +52,7 @@ func (*simulatedHost) Delete(context.Context, *agentv1.DeleteRequest) (*agentv1.
 // fleet is an installation with a database, a Redis and a scheduler of its own.
 type fleet struct {
 	pool      *pgxpool.Pool
+	hostID    string // Any one.
 	scheduler schedulerv1.LifecycleServiceClient
 }
 
@@ -80,6 +81,7 @@ func newFleet(b *testing.B, hostCount int) *fleet {
 		addresses[i] = serve(func(listener net.Listener) error { return rpc.Serve(ctx, listener, identity, mux) })
 	}
 	f.seed(b, hostIDs, addresses)
+	f.hostID = hostIDs[0]
 
 	config := scheduler.DefaultConfig()
 	config.Keys, config.Upload = keyring.Random(), scheduler.UploadAlways
@@ -129,5 +131,6 @@ func (f *fleet) seed(b *testing.B, hostIDs, addresses []string) {
 		       'gvisor', 'userspace-kernel', '{disk_snapshot,memory_snapshot}', '{}', 1, 512, 4096, 3600, 0,
 		       'delete', false, '{}', 'key:seed'
 		FROM hosts h, generate_series(1, $2::integer) n, LATERAL (SELECT n % 2 = 0 AS runs) r`, tenants, sandboxesPerHost)
+	run(fmt.Sprintf(`CREATE ROLE glovebox_host_%s; GRANT SELECT ON assignments TO glovebox_host_%[1]s`, hostIDs[0]))
 	run(`VACUUM ANALYZE`)
 }

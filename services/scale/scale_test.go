@@ -29,9 +29,10 @@ type measure struct {
 }
 
 var measures = []measure{
-	{"placement", 1500, true, create},
-	{"list", 3000, true, list("", nil, pageSize)},
-	{"list of one state", 3000, true, list("paused", nil, 40)},
+	{"placement", 1000, true, create},
+	{"list", 2000, true, list("", nil, pageSize)},
+	{"list of one state", 2000, true, list("paused", nil, 40)},
+	{"a host's assignments", 500, true, assignments},
 	{"list of a label that none has", 200, false, list("", map[string]string{"job": "none"}, 0)},
 }
 
@@ -61,6 +62,21 @@ func list(state string, labels map[string]string, rows int) func(*testing.B, *fl
 		require.Len(b, page, rows)
 		return took
 	}
+}
+
+// assignments times what every agent reads every few seconds, under a host's role.
+func assignments(b *testing.B, f *fleet, _ string) time.Duration {
+	tx, err := f.pool.Begin(b.Context())
+	require.NoError(b, err)
+	defer tx.Rollback(b.Context()) //nolint:errcheck // It has written nothing.
+	_, err = tx.Exec(b.Context(), "SET LOCAL ROLE glovebox_host_"+f.hostID)
+	require.NoError(b, err)
+	began := time.Now()
+	read, err := tx.Exec(b.Context(), `SELECT * FROM assignments WHERE kind = 'sandbox' AND state IN ('running', 'paused', 'unreachable')`)
+	took := time.Since(began)
+	require.NoError(b, err)
+	require.EqualValues(b, sandboxesPerHost, read.RowsAffected())
+	return took
 }
 
 func BenchmarkSimulatedFleet(b *testing.B) {

@@ -52,9 +52,10 @@ func (s *Scheduler) vetHome(host db.Host, silence time.Duration, want homecoming
 	return full
 }
 
-// isGone reports whether a host is lost, or would be if more of the fleet answered.
+// isGone reports whether a host is lost, or would be if more of the fleet answered. Silence from before this
+// replica began does not count, since the whole installation may have been off.
 func (s *Scheduler) isGone(host db.Host, silence time.Duration) bool {
-	return host.LostAt.Valid || s.config.HostLostAfter > 0 && silence > s.config.HostLostAfter
+	return host.LostAt.Valid || s.config.HostLostAfter > 0 && min(silence, time.Since(s.began)) > s.config.HostLostAfter
 }
 
 func onlyCopyLost(subject string) *problem.Error {

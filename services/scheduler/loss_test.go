@@ -148,6 +148,8 @@ func TestAHostIsLostByItselfOnlyOnGoodEvidence(t *testing.T) {
 	probed()
 	assert.False(t, w.hostRow(h).LostAt.Valid, "nobody saw the time before an outage")
 	assert.Equal(t, db.Unreachable, w.untilState(running, db.Unreachable).State)
+	requireProblem(t, w.resume(paused), problem.Unavailable)
+	w.service.began = time.Now().Add(-2 * time.Hour)
 	requireProblem(t, w.resume(paused), problem.Unsatisfiable, "only copy")
 
 	w.silence(others[0])

@@ -39,6 +39,7 @@ type Scheduler struct {
 	flights  *flights
 	policies *policy.Reader
 	objects  objects.Service
+	began    time.Time
 
 	// All of these are hints and caches, which a new replica does without.
 	catalog       atomic.Pointer[catalog]
@@ -73,6 +74,7 @@ func New(config Config, identity *rpc.Identity, pool *pgxpool.Pool, heartbeats *
 		objects:  objects.Service{Pool: pool, Store: config.Objects},
 		ranker:   newRanker(),
 		lines:    newLines(),
+		began:    time.Now(),
 	}
 	s.catalog.Store(newCatalog(0, nil))
 	return s, nil

@@ -16,8 +16,6 @@ const (
 	cachedRoutes = 100_000
 	// maxResumes ends the chase of a sandbox that is paused again as soon as it is resumed.
 	maxResumes = 3
-	// routeLifetime bounds for how long requests may go to a host that is lost, and has yet to learn of it.
-	routeLifetime = 10 * time.Second
 )
 
 type routeKey struct{ tenantID, sandboxID string }
@@ -63,7 +61,7 @@ func (s *Service) deliver(ctx context.Context, d delivery, send func(*link) erro
 		return err
 	}
 	current, cached := s.routes.Get(routeKey{d.who.TenantID, d.sandboxID})
-	if !cached || time.Since(current.readAt) > routeLifetime {
+	if !cached || time.Since(current.readAt) > s.config.RouteLifetime {
 		var err error
 		if current, err = s.findRoute(ctx, &d); err != nil {
 			return err

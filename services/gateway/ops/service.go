@@ -43,6 +43,8 @@ type Config struct {
 	RestartPatience time.Duration
 	// SettlePatience is how long a request waits for a sandbox that is changing state.
 	SettlePatience time.Duration
+	// RouteLifetime is how long a route is cached, and so how long requests may go to a lost host that does not know it.
+	RouteLifetime time.Duration
 	// Addresses say which addresses a webhook's URL may name.
 	Addresses addresses.Rules
 	// CredentialLifetime is how long a credential is cached, and so how late a gateway that Postgres cannot notify
