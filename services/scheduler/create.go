@@ -139,8 +139,9 @@ func (s *Scheduler) insertAtHome(ctx context.Context, row db.PlaceSandboxParams,
 		}
 		// The host that saved the memory knows best whether it can restore it.
 		offers, err := want.restoring("", true).among(fleet.byHost[hostID], s.config.Runtimes)
-		if err != nil {
-			return &unplaced{cause: err, gone: true}
+		if unfit, refused := problem.As(err); refused {
+			return &unplaced{gone: true, cause: problem.New(unfit.Code,
+				"%s can start only on its own host, so no other was considered: %s", want.subject, unfit.Detail)}
 		}
 		if refusal != nil {
 			return refusal

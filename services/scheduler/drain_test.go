@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -8,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/objectstore"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	pb "github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -73,7 +76,10 @@ func TestADrainMovesEverythingWithinNoQuota(t *testing.T) {
 }
 
 func TestASandboxThatCannotMoveRunsOnAndSaysWhy(t *testing.T) {
-	w := newWorld(t)
+	// The store is down while a file is in the place of its folder.
+	folder := filepath.Join(t.TempDir(), "objects")
+	require.NoError(t, os.WriteFile(folder, nil, 0o600))
+	w := newWorld(t, func(w *world) { w.config.Objects = objectstore.Folder(folder) })
 	h := w.addHost(1, withBuilds("one"))
 	id := w.create(nil)
 	expiry := w.row(id).ExpiresAt
@@ -86,7 +92,10 @@ func TestASandboxThatCannotMoveRunsOnAndSaysWhy(t *testing.T) {
 		})
 		row := w.row(id)
 		assert.Equal(t, []any{h.id, db.Running, pauses, expiry, 1}, []any{row.HostID, h.state(id), h.sandbox(id).pauses, row.ExpiresAt, w.reserved(h)})
+		w.sql(`UPDATE hosts SET draining = false`)
 	}
+	stays(0, "the object store does not answer")
+	require.NoError(t, os.Remove(folder))
 	stays(0, "no other host can run")
 	w.addHost(1, withBuilds("two"))
 	stays(0, "no other host can run")

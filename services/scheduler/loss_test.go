@@ -141,7 +141,10 @@ func TestAHostIsLostByItselfOnlyOnGoodEvidence(t *testing.T) {
 			w.sweepUntil("a probe fails", func() bool { row := w.hostRow(h); return row.ProbedAt.Time.After(last) || row.LostAt.Valid })
 		}
 	}
-	longSilent := func() { w.sql(`UPDATE hosts SET silent_seconds = 86400 WHERE id = $1`, h.id) }
+	countsAfresh := func(why string) {
+		w.sql(`UPDATE hosts SET silent_seconds = 60 WHERE id = $1`, h.id)
+		w.sweepUntil("the count begins again, since "+why, func() bool { return w.hostRow(h).SilentSeconds == 0 })
+	}
 
 	w.silence(h)
 	w.sql(`UPDATE hosts SET probed_at = now() - interval '1 day'`)
@@ -153,21 +156,18 @@ func TestAHostIsLostByItselfOnlyOnGoodEvidence(t *testing.T) {
 	requireProblem(t, w.resume(paused), problem.Unsatisfiable, "only copy")
 
 	w.silence(others[0])
-	probed()
-	longSilent()
-	probed()
-	assert.False(t, w.hostRow(h).LostAt.Valid, "most hosts are silent")
+	countsAfresh("most hosts are silent")
 
-	require.NoError(t, w.redis.Set(w.ctx, heartbeat.Key(h.id), "{}", 0).Err())
 	others[0].recover()
-	w.sweepUntil("the other answers", func() bool { return !w.hostRow(others[0]).SilentSince.Valid })
-	longSilent()
-	probed()
-	assert.False(t, w.hostRow(h).LostAt.Valid, "it has a heartbeat")
+	w.sweepUntil("the time counts", func() bool { return w.hostRow(h).SilentSeconds > 0 })
+	require.NoError(t, w.redis.Set(w.ctx, heartbeat.Key(h.id), "{}", 0).Err())
+	countsAfresh("it has a heartbeat")
 
 	require.NoError(t, w.redis.Del(w.ctx, heartbeat.Key(h.id)).Err())
-	w.sweepUntil("the time counts", func() bool { return w.hostRow(h).SilentSeconds > 0 })
-	longSilent()
+	w.sweepUntil("the host is lost", func() bool {
+		w.sql(`UPDATE hosts SET silent_seconds = 86400 WHERE id = $1`, h.id)
+		return w.hostRow(h).LostAt.Valid
+	})
 	w.sweepUntil("the sandbox has failed", func() bool { return w.row(running).State == db.Failed })
 	assert.Equal(t, []any{lostReason, db.Paused}, []any{w.row(running).Reason, w.row(paused).State})
 

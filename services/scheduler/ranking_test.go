@@ -72,6 +72,8 @@ func TestPlacementKeepsToLabelsAndCordons(t *testing.T) {
 
 	id, child := w.create(&pb.CreateRequest{HostLabels: ssd}), ids.New()
 	assert.Equal(t, labelled.id, w.row(id).HostID)
+	elsewhere := &pb.CreateRequest{SnapshotId: w.snapshot(id), HostLabels: map[string]string{"zone": "b"}}
+	requireProblem(t, w.tryCreate(elsewhere), problem.Unsatisfiable, "only on its own host", "host_labels")
 	w.administer(w.CordonHost, labelled)
 	requireProblem(t, w.tryCreate(&pb.CreateRequest{HostLabels: ssd}), problem.NoCapacity)
 	require.NoError(t, w.fork(id, child), "it can start nowhere else")

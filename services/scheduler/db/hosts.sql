@@ -52,9 +52,6 @@ FROM hosts WHERE id = @id FOR NO KEY UPDATE;
 -- name: LockHosts :exec
 SELECT FROM hosts WHERE id = ANY(sqlc.arg(ids)::text[]) ORDER BY id FOR NO KEY UPDATE;
 
--- name: ListHostAddresses :many
-SELECT address FROM hosts WHERE removed_at IS NULL;
-
 -- name: ListAwakeSandboxes :many
 SELECT id FROM sandboxes
 WHERE host_id = @host_id

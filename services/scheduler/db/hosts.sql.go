@@ -158,30 +158,6 @@ func (q *Queries) ListAwakeSandboxes(ctx context.Context, hostID string) ([]stri
 	return items, nil
 }
 
-const listHostAddresses = `-- name: ListHostAddresses :many
-SELECT address FROM hosts WHERE removed_at IS NULL
-`
-
-func (q *Queries) ListHostAddresses(ctx context.Context) ([]string, error) {
-	rows, err := q.db.Query(ctx, listHostAddresses)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var address string
-		if err := rows.Scan(&address); err != nil {
-			return nil, err
-		}
-		items = append(items, address)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const listHostsWithRoom = `-- name: ListHostsWithRoom :many
 SELECT id FROM hosts
 WHERE accepting AND NOT cordoned AND lost_at IS NULL AND silent_since IS NULL
