@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -168,7 +169,13 @@ func TestTelemetry(t *testing.T) {
 			require.NoError(t, err)
 			require.NoError(t, response.Body.Close())
 			assert.Contains(t, string(figures), wanted[group.Labels.Service])
-			assert.Equal(t, group.Labels.Service == "agent", strings.Contains(string(figures), `glovebox_egress_decisions_total{kind="secret_used"`))
+			for _, ofAgents := range []string{
+				`glovebox_egress_decisions_total\{kind="secret_used"`,
+				`glovebox_sandbox_starts_total\{runtime="gvisor",source="\w+"\} [1-9]`,
+				`glovebox_pool_machines\{pool="\w+",runtime="gvisor",state="ready"\} \d`,
+			} {
+				assert.Equal(t, group.Labels.Service == "agent", regexp.MustCompile(ofAgents).Match(figures), ofAgents)
+			}
 		}
 	})
 
