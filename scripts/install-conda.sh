@@ -4,6 +4,10 @@
 source "$(dirname "$0")/lib.sh"
 
 declare -A pinned=(
+  [etcd]=3.4.16
+  [kubernetes-client]=1.34.3
+  [kubernetes-helm]=4.2.0
+  [kubernetes-server]=1.34.3
   [seaweedfs]=4.18
 )
 

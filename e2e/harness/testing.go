@@ -82,19 +82,24 @@ func Eventually(t testing.TB, check func() error) {
 	}
 }
 
-// NewTenant returns a client for a new tenant, whose key has all scopes.
-func (s *Stack) NewTenant(t testing.TB) *Client {
+// AddTenant has an admin make a tenant, and returns a client whose key has all of its scopes.
+func (c *Client) AddTenant(t testing.TB) *Client {
 	t.Helper()
 	var tenant, key struct {
 		ID  string `json:"id"`
 		Key string `json:"key"`
 	}
-	s.Admin.Call(t, http.MethodPost, "/v1/admin/tenants", Object{"name": "test-" + rand.Text()}).
+	c.Call(t, http.MethodPost, "/v1/admin/tenants", Object{"name": "test-" + rand.Text()}).
 		Expect(t, http.StatusCreated).Decode(t, &tenant)
-	s.Admin.Call(t, http.MethodPost, "/v1/admin/tenants/"+tenant.ID+"/keys", Object{"name": "test"}).
+	c.Call(t, http.MethodPost, "/v1/admin/tenants/"+tenant.ID+"/keys", Object{"name": "test"}).
 		Expect(t, http.StatusCreated).Decode(t, &key)
+	return &Client{URL: c.URL, Key: key.Key, TenantID: tenant.ID}
+}
 
-	client := &Client{URL: s.URL, Key: key.Key, TenantID: tenant.ID}
+// NewTenant is AddTenant for a tenant whose sandboxes go when the stack does.
+func (s *Stack) NewTenant(t testing.TB) *Client {
+	t.Helper()
+	client := s.Admin.AddTenant(t)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.tenants = append(s.tenants, client)

@@ -69,6 +69,8 @@ type Config struct {
 	DiskReserveMiB   int64
 	// PauseOnExit pauses every sandbox when the agent is asked to stop. Otherwise they run on without it.
 	PauseOnExit bool
+	// PauseOnShutdown does so only if systemd is shutting the host down.
+	PauseOnShutdown bool
 }
 
 // Run serves until ctx ends.
@@ -141,7 +143,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		case <-serving.Done():
 		case <-ctx.Done():
 		}
-		if config.PauseOnExit && serving.Err() == nil {
+		if serving.Err() == nil && (config.PauseOnExit || config.PauseOnShutdown && hostIsStopping(serving)) {
 			return pauseAll(serving, fleet)
 		}
 		return nil
@@ -184,16 +186,6 @@ func openManager(ctx context.Context, config Config, defaultCgroup string, proxy
 		MaxProcesses:   config.MaxProcesses,
 		Egress:         proxy,
 	})
-}
-
-func pauseAll(ctx context.Context, fleet schedulerv1.FleetServiceClient) error {
-	ctx, cancel := context.WithTimeout(ctx, shutdownTimeout)
-	defer cancel()
-	slog.InfoContext(ctx, "pausing the sandboxes")
-	if _, err := fleet.Shutdown(ctx, &schedulerv1.ShutdownRequest{}); err != nil {
-		return fmt.Errorf("pause the sandboxes, which run on: %w", err)
-	}
-	return nil
 }
 
 func routes(manager *sandbox.Manager) http.Handler {

@@ -51,6 +51,7 @@ func agentCommand() *cobra.Command {
 	flags.IntVar(&config.MaxProcesses, "max-processes", 4096, "most processes and threads in a sandbox, which also gets at most one for each MiB")
 	flags.Int64Var(&config.DiskReserveMiB, "disk-reserve-mib", 1024, "free space that snapshots may not use, kept for the writes of running sandboxes")
 	flags.BoolVar(&config.PauseOnExit, "pause-on-exit", false, "pause the sandboxes when asked to stop, instead of leaving them running")
+	flags.BoolVar(&config.PauseOnShutdown, "pause-on-shutdown", false, "the same, but only if systemd is shutting the host down")
 	for _, name := range []string{"scheduler", "data-dir"} {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}
