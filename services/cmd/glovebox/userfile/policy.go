@@ -16,8 +16,8 @@ import (
 )
 
 var (
-	jsonComment = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/`)
-	syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	stringOrComment = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/`)
+	syntaxError     = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 	// unquoted is an entry that YAML takes for syntax of its own.
 	unquoted = regexp.MustCompile(`^[^#"']*(?:[-:][ \t]|[\[,])[ \t]*[*@]`)
 )
@@ -29,7 +29,7 @@ func ReadPolicy[Document any](path string) (document Document, _ *Source, _ erro
 	if err != nil {
 		return document, nil, err
 	}
-	text = withoutJSONComments(path, text)
+	text = asYAML(path, text)
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var root yaml.Node
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) || err == nil && isNull(root.Content[0]) {
@@ -51,13 +51,20 @@ func ReadPolicy[Document any](path string) (document Document, _ *Source, _ erro
 	}
 }
 
-// withoutJSONComments blanks // and /* */ if the file is JSON. In YAML they are parts of paths.
-func withoutJSONComments(path, text string) string {
-	blanked := jsonComment.ReplaceAllStringFunc(text, func(match string) string {
-		if match[0] == '"' {
+// asYAML rewrites, line for line, what YAML does not share with a JSON file: comments, which to it are parts of paths,
+// and escapes of surrogate pairs.
+func asYAML(path, text string) string {
+	blanked := stringOrComment.ReplaceAllStringFunc(text, func(match string) string {
+		var value string
+		switch {
+		case match[0] != '"':
+			return strings.Repeat("\n", strings.Count(match, "\n"))
+		case json.Unmarshal([]byte(match), &value) == nil:
+			rewritten, _ := json.Marshal(value) // A string always encodes.
+			return string(rewritten)
+		default:
 			return match
 		}
-		return strings.Repeat("\n", strings.Count(match, "\n"))
 	})
 	if strings.HasPrefix(strings.ToLower(filepath.Ext(path)), ".json") || json.Valid([]byte(blanked)) {
 		return strings.ReplaceAll(blanked, "\t", " ")
@@ -73,8 +80,14 @@ func (s *Source) explainSyntax(text string, err error) error {
 	}
 	// The parser gives no line for an unknown anchor, or for the first line.
 	for i, written := range strings.Split(text, "\n") {
-		if (line == 0 || line == i+1) && unquoted.MatchString(written) {
+		switch {
+		case line != 0 && line != i+1:
+		case unquoted.MatchString(written):
 			return s.errorf(i+1, "%s; put quotes around an entry that begins with * or @", message)
+		case strings.HasPrefix(strings.TrimLeft(written, " "), "\t"), strings.Contains(written, "\u00a0"):
+			return s.errorf(i+1, "YAML needs plain spaces here, and not a tab or a no-break space")
+		case strings.HasPrefix(written, "```"):
+			return s.errorf(i+1, "this is a fence of Markdown; remove it")
 		}
 	}
 	return s.errorf(max(line, 1), "this is not YAML or JSON: %s", message)

@@ -76,7 +76,7 @@ network:
     # - old.example.com
   max_connections: "10"
 secrets: [A, {name: B, env: C}]
-filesystem: {no_root: yes}
+filesystem: {no_root: yes, writable: [/𝛑]}
 `
 
 const policyJSON = `// What the tests need.
@@ -85,7 +85,7 @@ const policyJSON = `// What the tests need.
 	operator's */
 	"network": {"allow": ["*.example.com", {"host": "git.example.com", "paths": ["/repos/*/issues/*/x"]}], "deny": [], "max_connections": 10},
 	"secrets": ["A", {"name": "B", "env": "C"},],
-	"filesystem": {"no_root": true}
+	"filesystem": {"no_root": true, "writable": ["\/\ud835\uded1"]}
 }
 `
 
@@ -101,7 +101,7 @@ func TestPolicyFilesReadAlike(t *testing.T) {
 					Deny:  []glovebox.NetworkRule{}, MaxConnections: 10,
 				},
 				Secrets:    []glovebox.SecretUse{{Name: "A"}, {Name: "B", Env: "C"}},
-				Filesystem: &glovebox.FilesystemPolicy{NoRoot: true},
+				Filesystem: &glovebox.FilesystemPolicy{NoRoot: true, Writable: []string{"/𝛑"}},
 			}, policy)
 		}
 	}
@@ -120,7 +120,9 @@ func TestAFaultInAPolicyFileNamesItsLine(t *testing.T) {
 		"network:\n  max_connections: 0":             ":2: network.max_connections is \"0\"",
 		"\nfilesystem: {no_root: ture}":              ":2: filesystem.no_root is \"ture\"",
 		"network: {}\n---\ncommands: {}":             ":2: a second document",
-		"network:\n\tallow: [a]":                     ":2: this is not YAML or JSON",
+		"network:\n\tallow: [a]":                     ":2: YAML needs plain spaces",
+		"```yaml\nnetwork: {}\n```":                  ":1: this is a fence",
+		"network:\n  allow: a: b":                    ":2: this is not YAML or JSON",
 	} {
 		_, _, err := ReadPolicy[glovebox.Policy](saved(t, "policy.yaml", text))
 		assert.ErrorContains(t, err, "policy.yaml"+want)
