@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -137,8 +138,32 @@ func TestCLIAdmin(t *testing.T) {
 	user.json(t, &key, "admin", "keys", "create", "--platform")
 	user.ok(t, "admin", "keys", "revoke", "--platform", key.ID)
 
+	assert.NotEmpty(t, user.ok(t, "admin", "join-tokens", "create", "--name", tenant, "--uses", "3", "--lifetime", "5m"))
+	row := regexp.MustCompile(`(?m)^(\w+) +active +0/3 .*` + tenant + `$`).FindStringSubmatch(user.ok(t, "admin", "join-tokens", "ls"))
+	require.NotNil(t, row)
+	user.ok(t, "admin", "join-tokens", "revoke", row[1])
+	assert.Regexp(t, row[1]+" +revoked", user.ok(t, "admin", "join-tokens", "ls"))
+
 	user.write(t, "policy.yaml", "network: {allow: [mirror.example.com]}")
 	user.ok(t, "admin", "policies", "set", tenant, "policy.yaml")
 	assert.Contains(t, user.ok(t, "policies", "show", tenant), "mirror.example.com")
 	user.ok(t, "admin", "policies", "rm", tenant)
+}
+
+// It closes the shared stack's one host for a moment, so it is not parallel.
+func TestCLIHosts(t *testing.T) {
+	user := newCLIUser(t)
+	host := user.ok(t, "admin", "hosts", "ls", "-q")
+	assert.Equal(t, host+"\n:4", user.ok(t, "__complete", "admin", "hosts", "cordon", ""))
+	assert.Contains(t, user.ok(t, "admin", "hosts", "inspect", host), `"gvisor"`)
+	id := user.ok(t, "create", "--runtime", "gvisor")
+	assert.Regexp(t, id+" +"+user.tenant.TenantID+" +running", user.ok(t, "admin", "hosts", "sandboxes", host))
+	user.fails(t, 1, "--yes", "admin", "hosts", "lost", host)
+	user.fails(t, 1, "(not_found)", "admin", "hosts", "lost", "nosuch", "--yes")
+	user.fails(t, 1, "(wrong_state)", "admin", "hosts", "rm", host)
+	user.ok(t, "rm", id)
+
+	defer func() { assert.Regexp(t, host+" +ready", user.ok(t, "admin", "hosts", "uncordon", host)) }()
+	assert.Regexp(t, host+" +cordoned", user.ok(t, "admin", "hosts", "cordon", host))
+	user.fails(t, 1, "(not_found)", "admin", "hosts", "drain", "nosuch") // A real one would move other tests' sandboxes.
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -143,6 +144,24 @@ func TestCLIRun(t *testing.T) {
 			readThrough(t, output, "y\n")
 			require.NoError(t, output.Close())
 			assert.Equal(t, 128+int(syscall.SIGPIPE), exitCodeOf(t, command))
+		},
+		"a signal while the sandbox is made": func(t *testing.T) {
+			proxy, made, signalled := newLossyProxy(t, user.tenant), make(chan struct{}), make(chan struct{})
+			proxy.plan(t, "/sandboxes", func(*http.Response) error {
+				close(made)
+				<-signalled
+				return nil
+			})
+			command := user.command(t, append([]string{"--url", proxy.client.URL()}, run("sleep", "999")...)...)
+			stderr, err := command.StderrPipe()
+			require.NoError(t, errors.Join(err, command.Start()))
+			func() {
+				defer close(signalled)
+				<-made
+				require.NoError(t, command.Process.Signal(syscall.SIGTERM))
+				readThrough(t, stderr, "waiting for the sandbox")
+			}()
+			assert.Equal(t, 128+int(syscall.SIGTERM), exitCodeOf(t, command))
 		},
 		"no such program": func(t *testing.T) { user.fails(t, 125, `no program "nosuch"`, run("nosuch")...) },
 	} {

@@ -29,5 +29,6 @@ actions:
   - description: These POSTs take no key, since a repeat does nothing new.
     target: >-
       $.paths.*[?(@.operationId == 'pauseSandbox' || @.operationId == 'resumeSandbox' || @.operationId == 'waitForProcess'
-      || @.operationId == 'decideApproval' || @.operationId == 'suspendTenant' || @.operationId == 'reinstateTenant')]
+      || @.operationId == 'decideApproval' || @.operationId == 'suspendTenant' || @.operationId == 'reinstateTenant'
+      || @.operationId == 'cordonHost' || @.operationId == 'uncordonHost' || @.operationId == 'drainHost')]
     update: {x-repeatable: true}

@@ -18,7 +18,7 @@ var (
 
 func adminCommand() *cobra.Command {
 	return group("admin", "Manage the installation, with GLOVEBOX_ADMIN_KEY",
-		tenantsCommand(), keysCommand(), poolsCommand(), sharedPoliciesCommand(), auditCommand(anyLog))
+		tenantsCommand(), keysCommand(), hostsCommand(), joinTokensCommand(), poolsCommand(), sharedPoliciesCommand(), auditCommand(anyLog))
 }
 
 func tenantsCommand() *cobra.Command {

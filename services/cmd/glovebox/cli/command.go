@@ -33,6 +33,7 @@ func command(usage, short string, run func(s *session, args []string) error) *co
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
+			context.AfterFunc(ctx, stop) // A second Ctrl-C ends even a command that is stuck in a read or a write.
 			s, err := newSession(ctx, command)
 			if err == nil {
 				err = run(s, args)

@@ -35,6 +35,8 @@ func candidates(s *session, kind string) []string {
 		return approvals.names(s.api.ListApprovals(s.ctx, glovebox.ListApprovalsParams{State: glovebox.ApprovalStatePending}))
 	case "TENANT":
 		return tenants.names(s.api.ListTenants(s.ctx, glovebox.ListTenantsParams{}))
+	case "HOST":
+		return hosts.names(s.api.ListHosts(s.ctx, glovebox.ListHostsParams{}))
 	default:
 		return nil
 	}

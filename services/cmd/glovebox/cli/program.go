@@ -1,13 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
-	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,14 +14,8 @@ import (
 	"github.com/glovebox/glovebox/services/cmd/glovebox/display"
 )
 
-const (
-	// maxCapturedBytes bounds each stream that is gathered for --json.
-	maxCapturedBytes = 16 << 20
-	// maxInterrupts is the Ctrl-C at which a program that ignores them is killed.
-	maxInterrupts = 3
-	// signalPatience bounds the delivery of a signal, and the wait for the output of a program that one has ended.
-	signalPatience = 5 * time.Second
-)
+// maxCapturedBytes bounds each stream that is gathered for --json.
+const maxCapturedBytes = 16 << 20
 
 // programFlags say how a program runs in a sandbox.
 type programFlags struct {
@@ -49,32 +42,22 @@ func (p *programFlags) input() io.Reader {
 	return os.Stdin
 }
 
-// catchSignals takes over, for good, the signals that would end this program before it has cleaned up.
-func catchSignals() <-chan os.Signal {
-	signal.Ignore(syscall.SIGPIPE) // A write to a closed pipe then fails, instead of ending the program.
-	signals := make(chan os.Signal, maxInterrupts)
-	for caught := range signalNames {
-		if !signal.Ignored(caught) {
-			signal.Notify(signals, caught)
-		}
-	}
-	return signals
-}
-
-func exitBy(caught os.Signal) error {
-	number, _ := caught.(syscall.Signal)
-	return exitCode(128 + number)
-}
-
 // stream runs a program as if it were local: with its input, output, signals and exit code.
 func (p *programFlags) stream(s *session, sandbox *glovebox.Sandbox, argv []string, signals <-chan os.Signal) error {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(s.ctx))
 	defer cancel()
 	request, stdin := p.request, p.input()
 	request.Argv, request.OpenStdin, request.WaitForReader = argv, stdin != nil, true
-	process, err := sandbox.Start(ctx, request)
+	var process *glovebox.Process
+	interruption, err := despiteSignal(s, signals, "process", func(ctx context.Context) (err error) {
+		process, err = sandbox.Start(ctx, request)
+		return err
+	})
 	if err != nil {
 		return err
+	}
+	if interruption != nil {
+		return cmp.Or(deliver(ctx, process, "SIGKILL"), exitBy(interruption))
 	}
 	var stdout, stderr io.Writer = os.Stdout, os.Stderr
 	var captured [2]capture
@@ -107,45 +90,6 @@ func (p *programFlags) stream(s *session, sandbox *glovebox.Sandbox, argv []stri
 		}
 	}
 	return exitOf(*exit)
-}
-
-// relaySignals returns what ended gives, unless a signal ends the wait first.
-func relaySignals(ctx context.Context, process *glovebox.Process, signals <-chan os.Signal, ended <-chan error) error {
-	interrupts, stuck := 0, make(chan os.Signal, 1)
-	for watching := false; ; {
-		select {
-		case err := <-ended:
-			return err
-		case caught := <-stuck:
-			return exitBy(caught)
-		case caught := <-signals:
-			if caught == os.Interrupt {
-				interrupts++
-			}
-			if interrupts == maxInterrupts {
-				return exitBy(caught)
-			}
-			if err := deliver(ctx, process, signalNames[caught]); err != nil && !errors.Is(err, glovebox.ErrWrongState) {
-				warn("could not pass %s on: %v", signalNames[caught], err)
-				return exitBy(caught)
-			}
-			if !watching {
-				watching = true
-				// Whoever reads our output may have stopped, and must not keep a signal from ending us.
-				go func() {
-					if exit, err := process.Wait(ctx); err == nil && exit.Signal != "" {
-						time.AfterFunc(signalPatience, func() { stuck <- caught })
-					}
-				}()
-			}
-		}
-	}
-}
-
-func deliver(ctx context.Context, process *glovebox.Process, name glovebox.SignalRequestSignal) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), signalPatience)
-	defer cancel()
-	return process.Signal(ctx, name)
 }
 
 func exitOf(exit glovebox.Exit) error {

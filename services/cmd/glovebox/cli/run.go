@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"time"
 
@@ -31,7 +29,11 @@ func runCommand() *cobra.Command {
 // withThrowaway makes a sandbox for work, keeps it alive meanwhile, and deletes it whatever happens.
 func withThrowaway(s *session, settings *sandboxFlags, work func(*glovebox.Sandbox, <-chan os.Signal) error) (outcome error) {
 	signals := catchSignals()
-	sandbox, interruption, err := createDespite(s, settings, signals)
+	var sandbox *glovebox.Sandbox
+	interruption, err := despiteSignal(s, signals, "sandbox", func(ctx context.Context) (err error) {
+		sandbox, err = settings.create(ctx, s.client)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -50,34 +52,6 @@ func withThrowaway(s *session, settings *sandboxFlags, work func(*glovebox.Sandb
 		return exitBy(interruption)
 	}
 	return work(sandbox, signals)
-}
-
-// createDespite sees a create through a first signal, since only its answer says what there is to delete.
-func createDespite(s *session, settings *sandboxFlags, signals <-chan os.Signal) (sandbox *glovebox.Sandbox, interruption os.Signal, err error) {
-	lasting, created := *s, make(chan struct{})
-	ctx, cancel := context.WithCancel(context.WithoutCancel(s.ctx))
-	defer cancel()
-	lasting.ctx = ctx
-	go func() {
-		defer close(created)
-		sandbox, err = settings.create(&lasting)
-	}()
-	for {
-		select {
-		case <-created:
-			if errors.Is(err, context.Canceled) {
-				warn("the sandbox may be left until its lifetime ends")
-			}
-			return sandbox, interruption, err
-		case signal := <-signals:
-			if interruption != nil {
-				cancel()
-			} else {
-				fmt.Fprintln(os.Stderr, "glovebox: waiting for the sandbox, to delete it; interrupt again to leave it")
-			}
-			interruption = signal
-		}
-	}
 }
 
 func renew(ctx context.Context, sandbox *glovebox.Sandbox) {

@@ -15,7 +15,7 @@ func createCommand() *cobra.Command {
 	var diskOnly bool
 	create := command("create", "Create a sandbox, and print its id", func(s *session, _ []string) error {
 		settings.request.Memory = withMemory(diskOnly)
-		sandbox, err := settings.create(s)
+		sandbox, err := settings.create(s.ctx, s.client)
 		if err != nil {
 			return err
 		}

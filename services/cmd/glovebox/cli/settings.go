@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -128,7 +129,7 @@ func (f *sandboxFlags) register(command *cobra.Command, lifetimeUsage string) {
 	f.policy.register(command)
 }
 
-func (f *sandboxFlags) create(s *session) (*glovebox.Sandbox, error) {
+func (f *sandboxFlags) create(ctx context.Context, client *glovebox.Client) (*glovebox.Sandbox, error) {
 	request := f.request
 	err := f.policy.applyTo(&request)
 	if err != nil {
@@ -137,7 +138,7 @@ func (f *sandboxFlags) create(s *session) (*glovebox.Sandbox, error) {
 	if request.Env, err = f.env.read(); err != nil {
 		return nil, err
 	}
-	sandbox, err := s.client.Create(s.ctx, request)
+	sandbox, err := client.Create(ctx, request)
 	return sandbox, f.env.blame(f.policy.source.Blame(err))
 }
 
