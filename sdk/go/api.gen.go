@@ -128,6 +128,12 @@ const (
 	CommandRulesDefaultDeny  CommandRulesDefault = "deny"
 )
 
+// Defines values for DrainBlockerKind.
+const (
+	DrainBlockerKindSandbox  DrainBlockerKind = "sandbox"
+	DrainBlockerKindSnapshot DrainBlockerKind = "snapshot"
+)
+
 // Defines values for Encoding.
 const (
 	EncodingBase64 Encoding = "base64"
@@ -147,6 +153,26 @@ const (
 	FileInfoTypeFile      FileInfoType = "file"
 	FileInfoTypeOther     FileInfoType = "other"
 	FileInfoTypeSymlink   FileInfoType = "symlink"
+)
+
+// Defines values for HostState.
+const (
+	HostStateCordoned    HostState = "cordoned"
+	HostStateDrained     HostState = "drained"
+	HostStateDraining    HostState = "draining"
+	HostStateJoining     HostState = "joining"
+	HostStateLost        HostState = "lost"
+	HostStateReady       HostState = "ready"
+	HostStateStopped     HostState = "stopped"
+	HostStateUnreachable HostState = "unreachable"
+)
+
+// Defines values for JoinTokenState.
+const (
+	JoinTokenStateActive  JoinTokenState = "active"
+	JoinTokenStateExpired JoinTokenState = "expired"
+	JoinTokenStateRevoked JoinTokenState = "revoked"
+	JoinTokenStateUsedUp  JoinTokenState = "used_up"
 )
 
 // Defines values for MinIsolation.
@@ -992,6 +1018,16 @@ type CreateInvitationRequest struct {
 	Role  Role  `json:"role"`
 }
 
+// CreateJoinTokenRequest Example: {"name":"rack 4","uses":10}
+type CreateJoinTokenRequest struct {
+	// LifetimeSeconds The default is an hour. It cannot outlive the caller's key.
+	LifetimeSeconds int  `json:"lifetime_seconds,omitzero"`
+	Name            Name `json:"name,omitzero"`
+
+	// Uses How many hosts may join with it. The default is 1.
+	Uses int `json:"uses,omitzero"`
+}
+
 // CreateKeyRequest defines model for CreateKeyRequest.
 type CreateKeyRequest struct {
 	// ExpiresAt The default is that of the caller's key, or never.
@@ -1223,6 +1259,17 @@ type DecisionRequest struct {
 // Description defines model for Description.
 type Description = string
 
+// DrainBlocker defines model for DrainBlocker.
+type DrainBlocker struct {
+	ID     ID               `json:"id"`
+	Kind   DrainBlockerKind `json:"kind"`
+	Reason string           `json:"reason"`
+	Tenant ID               `json:"tenant"`
+}
+
+// DrainBlockerKind defines model for DrainBlocker.Kind.
+type DrainBlockerKind string
+
 // EffectivePolicy A sandbox's own policy joined with its profiles'. The ceiling's rules hold as well.
 type EffectivePolicy struct {
 	// Ceiling The most that a tenant's sandboxes may do. Without `network.allow` they may be allowed any particular hosts, but
@@ -1452,8 +1499,151 @@ type Health struct {
 	Status string `json:"status"`
 }
 
+// Host defines model for Host.
+type Host struct {
+	// Address Where gateways and schedulers reach its agent.
+	Address string `json:"address"`
+
+	// Capacity What sandboxes may reserve, overcommit included, or what they have.
+	Capacity             HostResources `json:"capacity"`
+	CertificateExpiresAt time.Time     `json:"certificate_expires_at,omitzero"`
+	Cordoned             bool          `json:"cordoned"`
+	Counts               HostCounts    `json:"counts"`
+	DiskMiB              int64         `json:"disk_mib"`
+
+	// Drain Present from a drain's start until the host is uncordoned.
+	Drain HostDrain `json:"drain,omitzero"`
+	ID    ID        `json:"id"`
+
+	// JoinToken The id of the token with which it joined.
+	JoinToken string            `json:"join_token,omitzero"`
+	JoinedAt  time.Time         `json:"joined_at"`
+	Labels    map[string]string `json:"labels"`
+
+	// Load From a heartbeat of the last five seconds. It is left out if there is none, or if the gateway has no Redis.
+	Load      HostLoad  `json:"load,omitzero"`
+	LostAt    time.Time `json:"lost_at,omitzero"`
+	MemoryMiB int64     `json:"memory_mib"`
+
+	// Reserved What sandboxes may reserve, overcommit included, or what they have.
+	Reserved    HostResources `json:"reserved"`
+	Runtimes    []HostRuntime `json:"runtimes"`
+	SilentSince time.Time     `json:"silent_since,omitzero"`
+
+	// State The first of these that holds:
+	//
+	// - `joining`: it has a certificate, but has not yet said what it can run.
+	// - `lost`: an admin said so, or it was silent for too long.
+	// - `stopped`: it was shut down cleanly.
+	// - `unreachable`: it does not answer.
+	// - `draining`, and `drained` once nothing is only there.
+	// - `cordoned`: it is closed to new sandboxes.
+	// - `ready`.
+	State HostState `json:"state"`
+
+	// VCPUs What the machine has.
+	VCPUs int `json:"vcpus"`
+
+	// Version Of its agent.
+	Version string `json:"version"`
+}
+
+// HostCounts defines model for HostCounts.
+type HostCounts struct {
+	// OnlyHere The sandboxes and snapshots that would be harmed if the host went now.
+	OnlyHere int64 `json:"only_here"`
+	Paused   int64 `json:"paused"`
+
+	// Running The sandboxes that have neither ended nor are paused.
+	Running   int64 `json:"running"`
+	Snapshots int64 `json:"snapshots"`
+}
+
+// HostDrain Present from a drain's start until the host is uncordoned.
+type HostDrain struct {
+	// Blockers The first 20 whose last try failed. They are tried again.
+	Blockers []DrainBlocker `json:"blockers"`
+
+	// Remaining The sandboxes and snapshots that have yet to leave.
+	Remaining int64 `json:"remaining"`
+}
+
 // HostLabels The labels that the sandbox's host must have, as the operator set them. Forks and moves keep to them.
 type HostLabels map[string]string
+
+// HostList defines model for HostList.
+type HostList struct {
+	Items []Host `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// HostLoad From a heartbeat of the last five seconds. It is left out if there is none, or if the gateway has no Redis.
+type HostLoad struct {
+	AvailableMemoryMiB int64 `json:"available_memory_mib"`
+	FreeDiskMiB        int64 `json:"free_disk_mib"`
+}
+
+// HostResources What sandboxes may reserve, overcommit included, or what they have.
+type HostResources struct {
+	MemoryMiB int64 `json:"memory_mib"`
+	VCPUs     int   `json:"vcpus"`
+}
+
+// HostRuntime defines model for HostRuntime.
+type HostRuntime struct {
+	Capabilities []string `json:"capabilities"`
+
+	// Isolation Example: microvm
+	Isolation string `json:"isolation"`
+
+	// Name What isolates the sandbox.
+	Name Runtime `json:"name"`
+}
+
+// HostSandbox What an admin sees of a tenant's sandbox.
+type HostSandbox struct {
+	CreatedAt time.Time `json:"created_at"`
+	DiskMiB   int       `json:"disk_mib"`
+	ID        ID        `json:"id"`
+	MemoryMiB int       `json:"memory_mib"`
+
+	// OnlyHere False once it is paused and safe in the object store.
+	OnlyHere bool `json:"only_here"`
+
+	// Runtime What isolates the sandbox.
+	Runtime Runtime `json:"runtime"`
+
+	// State As the tenant sees it.
+	//
+	// Example: running
+	State  string `json:"state"`
+	Tenant ID     `json:"tenant"`
+
+	// TransferProblem Why the last try to move or upload it failed.
+	TransferProblem string `json:"transfer_problem,omitzero"`
+	VCPUs           int    `json:"vcpus"`
+}
+
+// HostSandboxList defines model for HostSandboxList.
+type HostSandboxList struct {
+	Items []HostSandbox `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// HostState The first of these that holds:
+//
+// - `joining`: it has a certificate, but has not yet said what it can run.
+// - `lost`: an admin said so, or it was silent for too long.
+// - `stopped`: it was shut down cleanly.
+// - `unreachable`: it does not answer.
+// - `draining`, and `drained` once nothing is only there.
+// - `cordoned`: it is closed to new sandboxes.
+// - `ready`.
+type HostState string
 
 // ID defines model for ID.
 type ID = string
@@ -1486,6 +1676,32 @@ type InvitationList struct {
 
 // InvitationSecret The invitation's `secret`.
 type InvitationSecret = string
+
+// JoinToken defines model for JoinToken.
+type JoinToken struct {
+	CreatedAt time.Time      `json:"created_at"`
+	CreatedBy string         `json:"created_by"`
+	ExpiresAt time.Time      `json:"expires_at"`
+	ID        ID             `json:"id"`
+	Name      string         `json:"name"`
+	State     JoinTokenState `json:"state"`
+
+	// Token Shown only when it is made.
+	Token string `json:"token,omitzero"`
+	Used  int    `json:"used"`
+	Uses  int    `json:"uses"`
+}
+
+// JoinTokenState defines model for JoinToken.State.
+type JoinTokenState string
+
+// JoinTokenList defines model for JoinTokenList.
+type JoinTokenList struct {
+	Items []JoinToken `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
 
 // Key defines model for Key.
 type Key struct {
@@ -2808,6 +3024,9 @@ type DeliveryID = ID
 // DeliveryState defines model for DeliveryState.
 type DeliveryState = WebhookDeliveryState
 
+// HostID defines model for HostID.
+type HostID = ID
+
 // InvitationID defines model for InvitationID.
 type InvitationID = ID
 
@@ -2998,6 +3217,33 @@ type VerifyAnyAuditEventsParams struct {
 
 	// Anchor The `sequence` and `hash` of an event as you saw it earlier, joined by a colon. The chain must still hold it.
 	Anchor AuditAnchor `json:"anchor,omitzero"`
+}
+
+// ListHostsParams defines parameters for ListHosts.
+type ListHostsParams struct {
+	// Limit The most items in a page.
+	Limit Limit `json:"limit,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `json:"cursor,omitzero"`
+}
+
+// ListHostSandboxesParams defines parameters for ListHostSandboxes.
+type ListHostSandboxesParams struct {
+	// Limit The most items in a page.
+	Limit Limit `json:"limit,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `json:"cursor,omitzero"`
+}
+
+// ListJoinTokensParams defines parameters for ListJoinTokens.
+type ListJoinTokensParams struct {
+	// Limit The most items in a page.
+	Limit Limit `json:"limit,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `json:"cursor,omitzero"`
 }
 
 // ListAdminKeysParams defines parameters for ListAdminKeys.
@@ -3682,6 +3928,121 @@ func (a *API) VerifyAnyAuditEvents(ctx context.Context, params VerifyAnyAuditEve
 	return fetch[AuditVerification](ctx, a, call{
 		method: "GET", route: "/v1/admin/audit-events/verify", options: options,
 		query: parameters{"tenant": params.Tenant, "anchor": params.Anchor},
+	})
+}
+
+// ListHosts calls GET /v1/admin/hosts: list hosts.
+//
+// Newest first, without those that were removed.
+func (a *API) ListHosts(ctx context.Context, params ListHostsParams, options ...CallOption) iter.Seq2[Host, error] {
+	return pages[Host](ctx, a, call{
+		method: "GET", route: "/v1/admin/hosts", options: options,
+		query: parameters{"limit": params.Limit, "cursor": params.Cursor},
+	})
+}
+
+// RemoveHost calls DELETE /v1/admin/hosts/{host}: remove a host for good.
+//
+// It must be `drained`, `lost` or `joining`, or cordoned with nothing that is only there. Its certificate is refused
+// at once, and its Postgres role and Redis user are dropped.
+func (a *API) RemoveHost(ctx context.Context, host HostID, options ...CallOption) error {
+	return perform(ctx, a, call{
+		method: "DELETE", route: "/v1/admin/hosts/{host}", options: options,
+		ids: []any{host},
+	})
+}
+
+// GetHost calls GET /v1/admin/hosts/{host}: get a host.
+func (a *API) GetHost(ctx context.Context, host HostID, options ...CallOption) (*Host, error) {
+	return fetch[Host](ctx, a, call{
+		method: "GET", route: "/v1/admin/hosts/{host}", options: options,
+		ids: []any{host},
+	})
+}
+
+// CordonHost calls POST /v1/admin/hosts/{host}/cordon: close a host to new sandboxes.
+//
+// What is there stays.
+func (a *API) CordonHost(ctx context.Context, host HostID, options ...CallOption) (*Host, error) {
+	return fetch[Host](ctx, a, call{
+		method: "POST", route: "/v1/admin/hosts/{host}/cordon", options: options,
+		ids:        []any{host},
+		repeatable: true,
+	})
+}
+
+// DrainHost calls POST /v1/admin/hosts/{host}/drain: move everything off a host.
+//
+// Cordons the host and answers at once. Running sandboxes move to other hosts, and paused ones and snapshots go to the
+// object store. Read the host until its state is `drained`.
+func (a *API) DrainHost(ctx context.Context, host HostID, options ...CallOption) (*Host, error) {
+	return fetch[Host](ctx, a, call{
+		method: "POST", route: "/v1/admin/hosts/{host}/drain", options: options,
+		ids:        []any{host},
+		repeatable: true,
+	})
+}
+
+// DeclareHostLost calls POST /v1/admin/hosts/{host}/lost: declare a host lost.
+//
+// Its running sandboxes end `failed`, which cannot be undone. What is in the object store resumes elsewhere.
+func (a *API) DeclareHostLost(ctx context.Context, host HostID, options ...CallOption) (*Host, error) {
+	return fetch[Host](ctx, a, call{
+		method: "POST", route: "/v1/admin/hosts/{host}/lost", options: options,
+		ids: []any{host},
+	})
+}
+
+// ListHostSandboxes calls GET /v1/admin/hosts/{host}/sandboxes: list a host's sandboxes.
+//
+// Those of every tenant that have not ended, newest first.
+func (a *API) ListHostSandboxes(ctx context.Context, host HostID, params ListHostSandboxesParams, options ...CallOption) iter.Seq2[HostSandbox, error] {
+	return pages[HostSandbox](ctx, a, call{
+		method: "GET", route: "/v1/admin/hosts/{host}/sandboxes", options: options,
+		ids:   []any{host},
+		query: parameters{"limit": params.Limit, "cursor": params.Cursor},
+	})
+}
+
+// UncordonHost calls POST /v1/admin/hosts/{host}/uncordon: open a host again.
+//
+// This ends a drain, and takes back the loss of a host that answers.
+func (a *API) UncordonHost(ctx context.Context, host HostID, options ...CallOption) (*Host, error) {
+	return fetch[Host](ctx, a, call{
+		method: "POST", route: "/v1/admin/hosts/{host}/uncordon", options: options,
+		ids:        []any{host},
+		repeatable: true,
+	})
+}
+
+// ListJoinTokens calls GET /v1/admin/join-tokens: list join tokens.
+//
+// Newest first, with those that can no longer be used.
+func (a *API) ListJoinTokens(ctx context.Context, params ListJoinTokensParams, options ...CallOption) iter.Seq2[JoinToken, error] {
+	return pages[JoinToken](ctx, a, call{
+		method: "GET", route: "/v1/admin/join-tokens", options: options,
+		query: parameters{"limit": params.Limit, "cursor": params.Cursor},
+	})
+}
+
+// CreateJoinToken calls POST /v1/admin/join-tokens: create a join token.
+//
+// Give it to `gloveboxd agent --join-token`. A host that joins is trusted with the sandboxes that it is given.
+func (a *API) CreateJoinToken(ctx context.Context, body CreateJoinTokenRequest, options ...CallOption) (*JoinToken, error) {
+	return fetch[JoinToken](ctx, a, call{
+		method: "POST", route: "/v1/admin/join-tokens", options: options,
+		json:  body,
+		keyed: true,
+	})
+}
+
+// RevokeJoinToken calls DELETE /v1/admin/join-tokens/{join_token}: revoke a join token.
+//
+// The hosts that have joined with it stay.
+func (a *API) RevokeJoinToken(ctx context.Context, joinToken ID, options ...CallOption) error {
+	return perform(ctx, a, call{
+		method: "DELETE", route: "/v1/admin/join-tokens/{join_token}", options: options,
+		ids: []any{joinToken},
 	})
 }
 
