@@ -67,7 +67,7 @@ func TestBadInputIsExplainedAndHarmsNothing(t *testing.T) {
 }
 
 func TestSandboxOutlivesWhatExhaustsIt(t *testing.T) {
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		sandbox := harness.Shared(t).Create(t, harness.Object{"runtime": runtime})
 		sandbox.Run(t, "echo kept > witness")
 

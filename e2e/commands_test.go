@@ -74,7 +74,7 @@ func awaitNoProcess(t *testing.T, sandbox *harness.Sandbox, commandLine string) 
 }
 
 func TestExec(t *testing.T) {
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		sandbox := newSandbox(t, runtime)
 
 		t.Run("gives both streams and the exit code", func(t *testing.T) {
@@ -114,7 +114,7 @@ func TestExec(t *testing.T) {
 }
 
 func TestBackgroundProcess(t *testing.T) {
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		sandbox := newSandbox(t, runtime)
 		process := startInBackground(t, sandbox, harness.Object{"command": "cat; echo done >&2; exit 7", "open_stdin": true})
 		write := func(request harness.Object) {

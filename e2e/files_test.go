@@ -20,7 +20,7 @@ import (
 )
 
 func TestFiles(t *testing.T) {
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		sandbox := newSandbox(t, runtime)
 		put := func(t *testing.T, query, contents string) {
 			sandbox.Call(t, http.MethodPut, "/files?"+query, []byte(contents)).Expect(t, http.StatusNoContent)

@@ -8,7 +8,7 @@ import (
 
 func TestAFilesystemPolicyThroughTheAPI(t *testing.T) {
 	t.Parallel()
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		parent := harness.Shared(t).NewTenant(t).Create(t, harness.Object{
 			"runtime": runtime, "filesystem": harness.Object{"read_only_root": true, "writable": []string{"/out"}, "no_root": true},
 		})

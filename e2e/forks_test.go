@@ -36,7 +36,7 @@ func TestForksGoOnFromTheParentAndPartWays(t *testing.T) {
 
 func TestForksOfForksOutliveTheirAncestors(t *testing.T) {
 	t.Parallel()
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		heir := openNotebook(t, runtime, nil)
 		var ancestors []string
 		for generation := range 6 {

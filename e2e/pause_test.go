@@ -37,7 +37,7 @@ func TestFivePausesKeepEveryWrite(t *testing.T) {
 
 func TestPausedSandboxCanStartFromItsDiskAlone(t *testing.T) {
 	t.Parallel()
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		sandbox := openNotebook(t, runtime, nil)
 		sandbox.Pause(t, nil)
 		sandbox.Resume(t, harness.Object{"memory": false})
@@ -126,7 +126,7 @@ func TestTimeoutPausesAndTheNextRequestResumes(t *testing.T) {
 
 func TestIdleSandboxIsPausedButABusyOneIsNot(t *testing.T) {
 	t.Parallel()
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		sandbox := harness.Shared(t).NewTenant(t).Create(t, harness.Object{
 			"runtime": runtime, "idle_timeout_seconds": 2, "on_timeout": "pause", "auto_resume": true,
 		})

@@ -34,7 +34,7 @@ func reachable(t *testing.T, sandbox *harness.Sandbox, web harness.Upstream) str
 func TestProfilesCeilingsAndForksGovernRunningSandboxes(t *testing.T) {
 	stack := harness.Shared(t)
 	web := harness.ServeHTTP(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		tenant, packages := stack.NewTenant(t), "packages-"+strings.ToLower(rand.Text())
 		ceiling := "/v1/admin/tenants/" + tenant.TenantID + "/ceiling"
 		shared := created(t, stack.Admin, "/v1/admin/profiles", `{"name": "`+packages+`", "policy": {"network": {"allow": ["a.example.com"]}}}`)

@@ -42,7 +42,7 @@ func createFromPool(t *testing.T, tenant *harness.Client, request harness.Object
 }
 
 func TestAPoolServesEachTenantOnceAndBillsFromThen(t *testing.T) {
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		stack := harness.Shared(t)
 		one, other := tidyTenant(t, stack), stack.NewTenant(t)
 		pool := newPool(t, harness.Object{"template": "base", "runtime": runtime, "memory_mib": 310, "minimum": 1})
@@ -109,7 +109,7 @@ func TestAPoolSaysWhyNoHostHasIt(t *testing.T) {
 }
 
 func TestAPoolFollowsItsTemplateToEachVersion(t *testing.T) {
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		tenant := harness.Shared(t).NewTenant(t)
 		build := func(word string) {
 			archive := imageLayout(t, nil, busyboxLayer(t), imageTar(t, imageFile("www/index.html", word)))

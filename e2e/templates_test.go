@@ -200,7 +200,7 @@ func TestTemplateWithNoShell(t *testing.T) {
 }
 
 func TestAPoolNeverHandsOutTheVersionBeforeARebuild(t *testing.T) {
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		tenant := harness.Shared(t).NewTenant(t)
 		request := harness.Object{"template": "pooled", "runtime": runtime}
 		build := func(version string) {

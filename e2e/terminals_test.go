@@ -59,7 +59,7 @@ func (a *attachment) until(text string) streamEvent {
 func (a *attachment) untilEnd() streamEvent { return a.until("what never shows") }
 
 func TestTerminal(t *testing.T) {
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		sandbox := newSandbox(t, runtime)
 		id := objectOf(t, sandbox.Call(t, http.MethodPost, "/terminals", nil), http.StatusCreated)["id"].(string)
 

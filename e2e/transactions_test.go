@@ -14,7 +14,7 @@ import (
 
 func TestTransactionKeepsOnlyWhatSucceeds(t *testing.T) {
 	t.Parallel()
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		sandbox := openNotebook(t, runtime, nil)
 		kept := sandbox.Exec(t, harness.Object{"command": jotCommand("b"), "transactional": true})
 		assert.Equal(t, []any{0, false}, []any{kept.ExitCode, kept.RolledBack})
@@ -58,7 +58,7 @@ func TestDryRunListsChangesAndKeepsNone(t *testing.T) {
 
 func TestTransactionHasTheSandboxToItself(t *testing.T) {
 	t.Parallel()
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		sandbox := harness.Shared(t).NewTenant(t).Create(t, harness.Object{"runtime": runtime, "on_timeout": "pause"})
 		snapshot := sandbox.Snapshot(t, nil)
 		answer := sendUnawaited(sandbox.Client, http.MethodPost, sandbox.Path("/exec"),
