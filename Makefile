@@ -31,7 +31,6 @@ generate: go
 	@scripts/install-tools.sh oapi-codegen protoc-gen-connect-go protoc-gen-go sqlc
 	scripts/generate-rpc.sh
 	go generate $(PACKAGES)
-	@scripts/install-python.sh sdk
 	.tools/python/sdk/bin/python -B sdk/python/codegen/generate.py
 
 lint: go
@@ -43,6 +42,7 @@ lint: go
 test: build
 	@scripts/install-packages.sh $(TEST_PACKAGES)
 	@scripts/install-python.sh sdk mcp
+	@scripts/install-conda.sh seaweedfs
 	go test -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
 
 test-kvm: build

@@ -215,11 +215,9 @@ func shellImage(t *testing.T, store imagestore.Store) string {
 			delete(wanted, header.Name)
 		}
 	}
-	add("ballast", ballastMiB<<20, rand.Reader)
+	add("ballast", 4<<20, rand.Reader)
 	require.NoError(t, errors.Join(archive.Close(), file.Close()))
 	digest, err := store.ImportRootfs(file.Name(), v1.Config{Env: []string{"PATH=/bin"}})
 	require.NoError(t, err)
 	return digest
 }
-
-const ballastMiB = 12

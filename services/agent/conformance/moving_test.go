@@ -186,18 +186,20 @@ func (b *box) record(t *testing.T) (record struct{ Generation, Run int64 }) {
 }
 
 func (f *fleet) aSnapshotStartsElsewhere(t *testing.T, runtime driver.Info) {
-	b, data := start(t, runtime, f.withTemplate), randomMiB(4)
+	const dataMiB = 32
+	b, data := start(t, runtime, f.withTemplate), randomMiB(dataMiB)
 	require.NoError(t, b.write(t.Context(), "/data", data))
 	first := b.snapshot(t)
 	whole := upload(t, &agentv1.UploadRequest{SnapshotId: first})
 	again := upload(t, &agentv1.UploadRequest{SnapshotId: first})
 	assert.Equal(t, whole.GetStoredKey(), again.GetStoredKey())
 	assert.Zero(t, again.GetSentBytes())
-	require.NoError(t, b.write(t.Context(), "/later", "yes"))
+	require.NoError(t, b.write(t.Context(), "/another", "yes"))
 	second := b.snapshot(t)
 	changes := upload(t, &agentv1.UploadRequest{SnapshotId: second})
 	t.Logf("the first snapshot sent %d KiB, and the second %d", whole.GetSentBytes()>>10, changes.GetSentBytes()>>10)
-	assert.Less(t, changes.GetSentBytes()+ballastMiB<<20, whole.GetSentBytes())
+	assert.Greater(t, whole.GetSentBytes(), uint64(dataMiB<<20))
+	assert.Less(t, changes.GetSentBytes(), uint64(dataMiB<<20/2), "the file, which is in the disk and in the memory, is not sent again")
 	b.delete(t)
 
 	f.on("b")
@@ -231,9 +233,9 @@ func (f *fleet) aSnapshotStartsElsewhere(t *testing.T, runtime driver.Info) {
 		})
 		requireState(t, agentv1.State_STATE_RUNNING, status, err)
 	})
-	copies[0].requireFile(t, "/later", "yes")
+	copies[0].requireFile(t, "/another", "yes")
 	t.Logf("of %d chunks, the first snapshot needed %d, and the second %d", len(state.Chunks), fetched, rolled)
-	assert.Less(t, rolled, len(state.Chunks)-ballastMiB, "what the host has is not downloaded")
+	assert.Less(t, rolled, len(state.Chunks)-dataMiB, "what the host has is not downloaded")
 
 	start(t, runtime, f.withTemplate)
 	templates, _ := host.AtHand()
@@ -246,15 +248,12 @@ func (f *fleet) chunkOf(t *testing.T, dir, prefix string) string {
 	require.NoError(t, err)
 	var wanted, others []string
 	for name, file := range saved.Files {
-		for _, sum := range file.Chunks {
+		for _, chunk := range file.Chunks { // A disk's first differs from its template's.
 			if strings.HasPrefix(name, prefix) {
-				wanted = append(wanted, sum)
+				wanted = append(wanted, chunk.SHA256)
 			} else {
-				others = append(others, sum)
+				others = append(others, chunk.SHA256)
 			}
-		}
-		if strings.HasPrefix(name, prefix) && file.Chunks[0] != "" {
-			wanted = slices.Insert(wanted, 0, file.Chunks[0]) // A disk's first differs from its template's.
 		}
 	}
 	wanted = slices.DeleteFunc(wanted, func(sum string) bool { return slices.Contains(others, sum) })

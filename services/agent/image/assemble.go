@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -78,7 +79,9 @@ func (x *Index) Assemble(ctx context.Context, dir string, supply Supply) (_ *Ima
 	}
 	var bytes int64
 	for _, places := range wanted {
-		bytes += int64(len(places)) * places[0].length
+		for _, to := range places {
+			bytes += to.length
+		}
 	}
 	err = supply.Download(ctx, inOrder(wanted), bytes, func(digest chunks.Digest, data []byte) error {
 		return opened.write(wanted[digest], data)
@@ -115,7 +118,7 @@ func linkTwin(ctx context.Context, seeds []Seed, file File, path string) bool {
 }
 
 func (f File) same(other File) bool {
-	return f.Bytes == other.Bytes && maps.Equal(f.Chunks, other.Chunks)
+	return f.Bytes == other.Bytes && slices.Equal(f.Chunks, other.Chunks)
 }
 
 // files are the ones being written, by path.
@@ -156,13 +159,14 @@ func (f files) fillFromSeeds(ctx context.Context, seeds []Seed, wanted map[chunk
 				return context.Cause(ctx)
 			}
 			from := held[digest][0]
-			read, _ := source.ReadAt(buffer, from.offset) // A short read fails the check.
+			read, _ := source.ReadAt(buffer[:max(0, min(from.length, chunkBytes))], from.offset) // A short read fails the check.
 			if sha256.Sum256(buffer[:read]) != digest {
 				continue
 			}
 			for _, to := range wanted[digest] {
-				shared := &unix.FileCloneRange{Src_fd: int64(source.Fd()), Src_offset: uint64(from.offset), Src_length: chunkBytes, Dest_offset: uint64(to.offset)}
-				if to.length == chunkBytes && unix.IoctlFileCloneRange(int(f[to.path].Fd()), shared) == nil {
+				shared := &unix.FileCloneRange{Src_fd: int64(source.Fd()), Src_offset: uint64(from.offset), Src_length: uint64(read), Dest_offset: uint64(to.offset)}
+				// Only whole blocks can be shared.
+				if to.length == int64(read) && to.length%4096 == 0 && unix.IoctlFileCloneRange(int(f[to.path].Fd()), shared) == nil {
 					continue
 				}
 				if err := f.write([]place{to}, buffer[:read]); err != nil {

@@ -73,46 +73,47 @@ func requireSameFiles(t *testing.T, want, found *Image, names ...string) {
 }
 
 func TestAnImageIsAssembledFromItsChunks(t *testing.T) {
-	source, state := packed(t, map[string]string{"disk": "a....\x00b", "memory": "aca", RootFile: "r"})
+	source, state := packed(t, map[string]string{"disk.ext4": "a....\x00b", "memory.raw": "aca", RootFile: "r"})
 	assert.NotContains(t, source.Files, RootFile)
 
 	whole, downloaded := assemble(t, state, false)
 	assert.ElementsMatch(t, []byte("abcrt"), []byte(downloaded))
-	requireSameFiles(t, source, whole, "disk", "memory", RootFile)
+	requireSameFiles(t, source, whole, "disk.ext4", "memory.raw", RootFile)
 	assert.Equal(t, source.Manifest, whole.Manifest)
 	var stat syscall.Stat_t
-	require.NoError(t, syscall.Stat(whole.Path("disk"), &stat))
+	require.NoError(t, syscall.Stat(whole.Path("disk.ext4"), &stat))
 	assert.Less(t, stat.Blocks*512, int64(3*chunkBytes), "holes and zeros stay holes")
 
 	disk, downloaded := assemble(t, state, true)
 	assert.ElementsMatch(t, []byte("abt"), []byte(downloaded))
-	requireSameFiles(t, source, disk, "disk")
+	requireSameFiles(t, source, disk, "disk.ext4")
 	assert.False(t, disk.HasMemory())
 }
 
 func TestSeedsAreUsedAsFarAsTheyAreSound(t *testing.T) {
-	source, state := packed(t, map[string]string{"disk": "abc", "memory": "m", "memory-more": "n"})
-	relative, _ := packed(t, map[string]string{"disk": "bxa", "twin": "m", "rotten": "n"})
-	require.NoError(t, os.WriteFile(relative.Path("rotten"), []byte("rot"), 0o600))
-	made, downloaded := assemble(t, state, false, append(relative.Seeds(), Seed{Path: "gone", File: source.Files["disk"]})...)
+	source, state := packed(t, map[string]string{"disk.ext4": "abc", "memory.raw": "m", "memory-more.raw": "n"})
+	relative, _ := packed(t, map[string]string{"disk.ext4": "bxa", "twin.raw": "m", "rotten.raw": "n"})
+	require.NoError(t, os.WriteFile(relative.Path("rotten.raw"), []byte("rot"), 0o600))
+	made, downloaded := assemble(t, state, false, append(relative.Seeds(), Seed{Path: "gone", File: source.Files["disk.ext4"]})...)
 	assert.Equal(t, "cn", downloaded)
-	requireSameFiles(t, source, made, "disk", "memory", "memory-more")
-	twin, err := os.Stat(relative.Path("twin"))
+	requireSameFiles(t, source, made, "disk.ext4", "memory.raw", "memory-more.raw")
+	twin, err := os.Stat(relative.Path("twin.raw"))
 	require.NoError(t, err)
-	memory, err := os.Stat(made.Path("memory"))
+	memory, err := os.Stat(made.Path("memory.raw"))
 	require.NoError(t, err)
 	assert.True(t, os.SameFile(twin, memory))
 }
 
 func TestABadIndexIsRefused(t *testing.T) {
-	_, state := packed(t, map[string]string{"disk": "a"})
+	_, state := packed(t, map[string]string{"disk.ext4": "a"})
 	changed := func(old, replacement string) []byte {
 		require.Contains(t, string(state.Index), old)
 		return []byte(strings.Replace(string(state.Index), old, replacement, 1))
 	}
 	for _, change := range [][2]string{
-		{`"disk":`, `"../disk":`}, {`"disk":`, `".uploaded":`}, {`"disk":`, `"manifest.json":`}, {`"disk":`, `"":`},
-		{`"1":"`, `"2":"`}, {`"1":"`, `"-1":"`}, {`"1":"`, `"1":"0`}, {`"bytes":`, `"bytes":-`}, {`"files"`, `"flies"`},
+		{`"disk.ext4":`, `"../disk.ext4":`}, {`"disk.ext4":`, `".uploaded":`}, {`"disk.ext4":`, `"manifest.json":`}, {`"disk.ext4":`, `"":`},
+		{`"offset":1048576`, `"offset":1048577`}, {`"offset":1048576`, `"offset":9`}, {`"offset":0`, `"offset":-1`}, {`"bytes":4,`, `"bytes":0,`},
+		{`"sha256":"`, `"sha256":"0`}, {`"bytes":`, `"bytes":-`}, {`"files"`, `"flies"`},
 		{`"build":"`, `"build":"../`}, {`{`, ``},
 	} {
 		_, err := ReadIndex(changed(change[0], change[1]), false)

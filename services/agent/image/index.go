@@ -34,9 +34,9 @@ type place struct {
 
 // locate adds the places of a file's chunks.
 func (f File) locate(path string, places map[chunks.Digest][]place) {
-	for at, sum := range f.Chunks {
-		digest, _ := chunks.ParseDigest(sum) // Nothing matches a malformed one.
-		places[digest] = append(places[digest], place{path, at * chunkBytes, min(chunkBytes, f.Bytes-at*chunkBytes)})
+	for _, chunk := range f.Chunks {
+		digest, _ := chunks.ParseDigest(chunk.SHA256) // Nothing matches a malformed one.
+		places[digest] = append(places[digest], place{path, chunk.Offset, chunk.Bytes})
 	}
 }
 
@@ -46,7 +46,7 @@ func (p place) read() ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.NewSectionReader(file, p.offset, max(p.length, 0)))
+	return io.ReadAll(io.NewSectionReader(file, p.offset, min(p.length, chunkBytes)))
 }
 
 // inOrder returns the chunks as they lie in the files, in which order disks read and write them best.
@@ -99,11 +99,13 @@ func ReadIndex(encoded []byte, diskOnly bool) (*Index, error) {
 			return nil, errBadIndex
 		}
 		file.DataBytes = 0
-		for at, sum := range file.Chunks {
-			if _, ok := chunks.ParseDigest(sum); !ok || at < 0 || at >= (file.Bytes+chunkBytes-1)/chunkBytes {
+		var end int64
+		for _, chunk := range file.Chunks {
+			_, ok := chunks.ParseDigest(chunk.SHA256)
+			if !ok || chunk.Bytes < 1 || chunk.Bytes > chunkBytes || chunk.Offset < end || chunk.Offset > file.Bytes-chunk.Bytes {
 				return nil, errBadIndex
 			}
-			file.DataBytes += min(chunkBytes, file.Bytes-at*chunkBytes)
+			end, file.DataBytes = chunk.Offset+chunk.Bytes, file.DataBytes+chunk.Bytes
 		}
 		index.Files[name] = file
 	}

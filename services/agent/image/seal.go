@@ -1,16 +1,12 @@
 package image
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -18,23 +14,26 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
-	"github.com/glovebox/glovebox/services/internal/chunks"
 	"github.com/glovebox/glovebox/services/internal/durable"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
-const (
-	chunkBytes    = chunks.MaxBytes
-	maxRemembered = 4096
-)
+const maxRemembered = 4096
 
 // File is the checksum of one of an image's files.
 type File struct {
 	Bytes int64 `json:"bytes"`
-	// DataBytes leaves out the chunks that hold only zeros.
+	// DataBytes is the size of the chunks.
 	DataBytes int64 `json:"data_bytes"`
-	// Chunks has the SHA-256 of each mebibyte that is not all zeros, by its index.
-	Chunks map[int64]string `json:"chunks"`
+	// Chunks are in order, and all between them is zeros.
+	Chunks []Chunk `json:"chunks"`
+}
+
+// Chunk is a part of a file.
+type Chunk struct {
+	Offset int64  `json:"offset"`
+	Bytes  int64  `json:"bytes"`
+	SHA256 string `json:"sha256"`
 }
 
 // Seal gives the image checksums if it has none, and makes it durable where it is.
@@ -84,7 +83,7 @@ func (i *Image) Verify(ctx context.Context) error {
 			return err
 		case found.Bytes != want.Bytes:
 			fault = "has the wrong size"
-		case !maps.Equal(found.Chunks, want.Chunks):
+		case !slices.Equal(found.Chunks, want.Chunks):
 			fault = "does not match its checksum"
 		default:
 			continue
@@ -102,6 +101,7 @@ type version struct {
 	device, inode uint64
 	size          int64
 	modified      syscall.Timespec
+	stream        bool
 }
 
 // remembered lets a start cost the same whatever the image's size: this process reads each version of a file once.
@@ -126,7 +126,7 @@ func checksum(ctx context.Context, path string) (File, error) {
 	if found {
 		return sums, nil
 	}
-	if sums, err = readChunks(ctx, file, key.size); err != nil {
+	if sums, err = readChunks(ctx, file, key.size, key.stream); err != nil {
 		return File{}, err
 	}
 	if !onlyForMemory(filepath.Base(path)) {
@@ -140,7 +140,7 @@ func checksum(ctx context.Context, path string) (File, error) {
 func versionOf(file *os.File) (version, error) {
 	var stat syscall.Stat_t
 	err := syscall.Fstat(int(file.Fd()), &stat)
-	return version{device: stat.Dev, inode: stat.Ino, size: stat.Size, modified: stat.Mtim}, err
+	return version{device: stat.Dev, inode: stat.Ino, size: stat.Size, modified: stat.Mtim, stream: isStream(file.Name())}, err
 }
 
 func remember(key version, sums File) {
@@ -153,30 +153,4 @@ func remember(key version, sums File) {
 		delete(remembered.files, old)
 	}
 	remembered.files[key] = sums
-}
-
-var zeros [chunkBytes]byte
-
-func readChunks(ctx context.Context, file *os.File, size int64) (File, error) {
-	sums := File{Bytes: size, Chunks: map[int64]string{}}
-	buffer := make([]byte, chunkBytes)
-	for offset := int64(0); offset < size && ctx.Err() == nil; offset += chunkBytes {
-		data, err := file.Seek(offset, unix.SEEK_DATA)
-		if errors.Is(err, unix.ENXIO) {
-			break
-		} else if err != nil {
-			return File{}, err
-		}
-		offset = data - data%chunkBytes
-		read, err := file.ReadAt(buffer, offset)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return File{}, err
-		}
-		if !bytes.Equal(buffer[:read], zeros[:read]) {
-			sum := sha256.Sum256(buffer[:read])
-			sums.Chunks[offset/chunkBytes] = hex.EncodeToString(sum[:])
-			sums.DataBytes += int64(read)
-		}
-	}
-	return sums, ctx.Err()
 }

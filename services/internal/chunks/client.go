@@ -53,7 +53,7 @@ type State struct {
 // Upload returns once the store has been seen to hold all of the state, and tells how much it had to send.
 func (c *Client) Upload(ctx context.Context, state State) (key string, sentBytes int64, err error) {
 	if len(state.Chunks) > MaxPerState || len(state.Index) > MaxIndexBytes {
-		return "", 0, problem.New(problem.TooLarge, "the saved state has more than the %d GiB that the object store takes of one", MaxPerState>>10)
+		return "", 0, problem.New(problem.TooLarge, "the saved state has more than the %d chunks that the object store takes of one; pause or save with less data", MaxPerState)
 	}
 	index := Digest(sha256.Sum256(state.Index))
 	begun, err := call(ctx, c.service.BeginUpload,

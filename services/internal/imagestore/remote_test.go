@@ -28,7 +28,9 @@ func readBlob(store imagestore.Store, blob imagestore.Blob) (contents []byte, er
 func TestTheCacheOfARemoteStoreIsBounded(t *testing.T) {
 	objects := objectstore.Folder(t.TempDir())
 	writer, reader := imagestore.Store{}.Behind(objects, t.TempDir()), imagestore.Store{CacheMiB: 2}.Behind(objects, t.TempDir())
-	copyOf := func(blob imagestore.Blob) string { return filepath.Join(reader.Dir, "blobs", "sha256", blob.Digest.Hex) }
+	copyOf := func(blob imagestore.Blob) string {
+		return filepath.Join(reader.Dir, "blobs", "sha256", blob.Digest.Hex)
+	}
 	var blobs []imagestore.Blob
 	for _, contents := range []string{strings.Repeat("a", 1<<20), strings.Repeat("b", 1<<20), strings.Repeat("c", 1<<20), strings.Repeat("d", 3<<20), ""} {
 		blob, err := writer.Put(t.Context(), strings.NewReader(contents))
