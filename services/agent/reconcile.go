@@ -139,8 +139,9 @@ func disagreement(row assignment, sandboxes map[string]sandbox.Summary) *schedul
 		if local.Epoch > row.Epoch || report.GetState() == believed || report.GetState() == agentv1.State_STATE_UNSPECIFIED {
 			return nil
 		}
-	} else if row.Stored {
-		return nil
+	}
+	if row.Stored && report.GetState() == agentv1.State_STATE_FAILED {
+		return nil // Whatever the host has lost, a resume fetches.
 	}
 	return report
 }

@@ -16,6 +16,7 @@ func TestAStoredSandboxThatItsHostLacksIsNotLost(t *testing.T) {
 	assert.Equal(t, agentv1.State_STATE_FAILED, disagreement(row, nil).GetState())
 	row.Stored = true
 	assert.Nil(t, disagreement(row, nil))
+	assert.Nil(t, disagreement(row, map[string]sandbox.Summary{"box": {Status: &agentv1.Status{State: agentv1.State_STATE_FAILED}}}))
 }
 
 func TestAPauseIsReportedWithItsMemoryBuild(t *testing.T) {

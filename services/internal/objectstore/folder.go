@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/glovebox/glovebox/services/internal/durable"
@@ -33,7 +34,7 @@ func (f Folder) Put(_ context.Context, name string, contents io.Reader, size int
 
 func (f Folder) write(path string, contents io.Reader, size int64) error {
 	partial := filepath.Join(string(f), PartialDir)
-	if err := errors.Join(os.MkdirAll(partial, 0o700), makeDurableDir(filepath.Dir(path))); err != nil {
+	if err := errors.Join(f.makeDir(partial), f.makeDir(filepath.Dir(path))); err != nil {
 		return err
 	}
 	file, err := os.CreateTemp(partial, "")
@@ -45,7 +46,7 @@ func (f Folder) write(path string, contents io.Reader, size int64) error {
 	if _, err := io.CopyN(file, contents, size); err != nil {
 		return err
 	}
-	if err := file.Sync(); err != nil {
+	if err := errors.Join(f.handOver(file.Name()), file.Sync()); err != nil {
 		return err
 	}
 	if err := os.Rename(file.Name(), path); err != nil {
@@ -54,11 +55,20 @@ func (f Folder) write(path string, contents io.Reader, size int64) error {
 	return durable.Sync(filepath.Dir(path))
 }
 
-func makeDurableDir(dir string) error {
+// handOver gives what root has made to the owner of the store. An agent is root, and the other services need not be.
+func (f Folder) handOver(path string) error {
+	var owner syscall.Stat_t
+	if os.Geteuid() != 0 || syscall.Stat(string(f), &owner) != nil || owner.Uid == 0 {
+		return nil
+	}
+	return os.Lchown(path, int(owner.Uid), int(owner.Gid))
+}
+
+func (f Folder) makeDir(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := errors.Join(makeDurableDir(filepath.Dir(dir)), os.MkdirAll(dir, 0o700)); err != nil {
+	if err := errors.Join(f.makeDir(filepath.Dir(dir)), os.MkdirAll(dir, 0o700), f.handOver(dir)); err != nil {
 		return err
 	}
 	return durable.Sync(filepath.Dir(dir))

@@ -8,8 +8,11 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -115,6 +118,21 @@ func TestAFolder(t *testing.T) {
 	conform(t, store, objectstore.Guest{Folder: objectstore.Folder(dir)})
 	_, err := objectstore.Guest{}.Get(t.Context(), sign(t, store, http.MethodGet, "kept", time.Minute))
 	assert.ErrorContains(t, err, "--object-store")
+}
+
+func TestWhatRootWritesBelongsToTheFoldersOwner(t *testing.T) {
+	const owner = 4321
+	dir, found := t.TempDir(), 0
+	require.NoError(t, os.Chown(dir, owner, owner))
+	require.NoError(t, objectstore.Folder(dir).Put(t.Context(), "a/b/object", strings.NewReader("x"), 1))
+	require.NoError(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		var stat syscall.Stat_t
+		require.NoError(t, errors.Join(err, syscall.Stat(path, &stat)))
+		assert.EqualValues(t, owner, stat.Uid, path)
+		found++
+		return nil
+	}))
+	assert.Equal(t, 5, found)
 }
 
 func TestS3(t *testing.T) {
