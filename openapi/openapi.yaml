@@ -4891,7 +4891,8 @@ components:
         cordoned: {type: boolean}
         address: {type: string, description: Where gateways and schedulers reach its agent.}
         version: {type: string, description: Of its agent.}
-        labels: {type: object, additionalProperties: {type: string}}
+        # The title keeps generators from naming its type HostLabels, which is taken.
+        labels: {title: LabelSet, type: object, additionalProperties: {type: string}}
         runtimes: {type: array, items: {$ref: '#/components/schemas/HostRuntime'}}
         vcpus: {type: integer, description: What the machine has.}
         memory_mib: {type: integer, format: int64}

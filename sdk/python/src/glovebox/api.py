@@ -1564,6 +1564,154 @@ def watch_files(
     )
 
 
+def list_hosts(*, limit: int | None = None, cursor: str | None = None) -> Call[models.HostList]:
+    """List hosts.
+
+    Newest first, without those that were removed.
+    """
+    return Call(
+        "GET",
+        "/v1/admin/hosts",
+        query={"limit": limit, "cursor": cursor},
+        read=models.HostList,
+    )
+
+
+def get_host(host: str) -> Call[models.Host]:
+    """Get a host."""
+    return Call(
+        "GET",
+        "/v1/admin/hosts/{host}",
+        places={"host": host},
+        read=models.Host,
+    )
+
+
+def remove_host(host: str) -> Call[None]:
+    """Remove a host for good.
+
+    It must be `drained`, `lost` or `joining`, or cordoned with nothing that is only there. Its certificate is
+    refused at once, and its Postgres role and Redis user are dropped.
+    """
+    return Call(
+        "DELETE",
+        "/v1/admin/hosts/{host}",
+        places={"host": host},
+        read=nothing,
+    )
+
+
+def cordon_host(host: str) -> Call[models.Host]:
+    """Close a host to new sandboxes.
+
+    What is there stays.
+    """
+    return Call(
+        "POST",
+        "/v1/admin/hosts/{host}/cordon",
+        places={"host": host},
+        read=models.Host,
+    )
+
+
+def uncordon_host(host: str) -> Call[models.Host]:
+    """Open a host again.
+
+    This ends a drain, and takes back the loss of a host that answers.
+    """
+    return Call(
+        "POST",
+        "/v1/admin/hosts/{host}/uncordon",
+        places={"host": host},
+        read=models.Host,
+    )
+
+
+def drain_host(host: str) -> Call[models.Host]:
+    """Move everything off a host.
+
+    Cordons the host and answers at once. Running sandboxes move to other hosts, and paused ones and snapshots go
+    to the object store. Read the host until its state is `drained`.
+    """
+    return Call(
+        "POST",
+        "/v1/admin/hosts/{host}/drain",
+        places={"host": host},
+        read=models.Host,
+    )
+
+
+def declare_host_lost(host: str) -> Call[models.Host]:
+    """Declare a host lost.
+
+    Its running sandboxes end `failed`, which cannot be undone. What is in the object store resumes elsewhere.
+    """
+    return Call(
+        "POST",
+        "/v1/admin/hosts/{host}/lost",
+        places={"host": host},
+        read=models.Host,
+    )
+
+
+def list_host_sandboxes(
+    host: str, *, limit: int | None = None, cursor: str | None = None
+) -> Call[models.HostSandboxList]:
+    """List a host's sandboxes.
+
+    Those of every tenant that have not ended, newest first.
+    """
+    return Call(
+        "GET",
+        "/v1/admin/hosts/{host}/sandboxes",
+        places={"host": host},
+        query={"limit": limit, "cursor": cursor},
+        read=models.HostSandboxList,
+    )
+
+
+def list_join_tokens(*, limit: int | None = None, cursor: str | None = None) -> Call[models.JoinTokenList]:
+    """List join tokens.
+
+    Newest first, with those that can no longer be used.
+    """
+    return Call(
+        "GET",
+        "/v1/admin/join-tokens",
+        query={"limit": limit, "cursor": cursor},
+        read=models.JoinTokenList,
+    )
+
+
+def create_join_token(
+    body: params.CreateJoinTokenRequest | None = None, *, idempotency_key: str | None = None
+) -> Call[models.JoinToken]:
+    """Create a join token.
+
+    Give it to `gloveboxd agent --join-token`. A host that joins is trusted with the sandboxes that it is given.
+    """
+    return Call(
+        "POST",
+        "/v1/admin/join-tokens",
+        headers={"Idempotency-Key": idempotency_key},
+        body=body,
+        read=models.JoinToken,
+    )
+
+
+def revoke_join_token(join_token: str) -> Call[None]:
+    """Revoke a join token.
+
+    The hosts that have joined with it stay.
+    """
+    return Call(
+        "DELETE",
+        "/v1/admin/join-tokens/{join_token}",
+        places={"join_token": join_token},
+        read=nothing,
+    )
+
+
 def get_sandbox_policy(sandbox: str) -> Call[models.EffectivePolicy]:
     """Get a sandbox's effective policy."""
     return Call(

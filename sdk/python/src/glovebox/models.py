@@ -24,11 +24,14 @@ Capability = Literal["disk_snapshot", "memory_snapshot", "shared_memory"]
 CodeEventType = Literal["end", "error", "keepalive", "queued", "result", "started", "stderr", "stdout"]
 CodeLanguage = Literal["bash", "javascript", "python"]
 CommandRulesDefault = Literal["allow", "ask", "deny"]
+DrainBlockerKind = Literal["sandbox", "snapshot"]
 Encoding = Literal["base64", "utf-8"]
 ExportAnyAuditEventsFormat = Literal["csv", "jsonl"]
 ExportAuditEventsFormat = Literal["csv", "jsonl"]
 FileChangeKind = Literal["created", "deleted", "modified"]
 FileInfoType = Literal["directory", "file", "other", "symlink"]
+HostState = Literal["cordoned", "drained", "draining", "joining", "lost", "ready", "stopped", "unreachable"]
+JoinTokenState = Literal["active", "expired", "revoked", "used_up"]
 MinIsolation = Literal["emulated", "microvm", "userspace-kernel"]
 OnTimeout = Literal["delete", "pause"]
 OutputEventType = Literal["acknowledge", "cursor", "error", "exit", "keepalive", "lost", "rewound", "stderr", "stdout"]
@@ -503,6 +506,15 @@ class CommandRules(Model):
         """For what no rule matches. It is `allow` unless set."""
 
 
+class DrainBlocker(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.kind: DrainBlockerKind = self._field("kind")
+        self.id: str = self._field("id")
+        self.tenant: str = self._field("tenant")
+        self.reason: str = self._field("reason")
+
+
 class EffectivePolicy(Model):
     """A sandbox's own policy joined with its profiles'. The ceiling's rules hold as well."""
 
@@ -628,6 +640,137 @@ class Health(Model):
         self.status: str = self._field("status")
 
 
+class Host(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.id: str = self._field("id")
+        self.state: HostState = self._field("state")
+        """The first of these that holds:
+
+        - `joining`: it has a certificate, but has not yet said what it can run.
+        - `lost`: an admin said so, or it was silent for too long.
+        - `stopped`: it was shut down cleanly.
+        - `unreachable`: it does not answer.
+        - `draining`, and `drained` once nothing is only there.
+        - `cordoned`: it is closed to new sandboxes.
+        - `ready`.
+        """
+        self.cordoned: bool = self._field("cordoned")
+        self.address: str = self._field("address")
+        """Where gateways and schedulers reach its agent."""
+        self.version: str = self._field("version")
+        """Of its agent."""
+        self.labels: dict[str, str] = self._field("labels")
+        self.runtimes: list[HostRuntime] = self._field("runtimes", list_of(HostRuntime))
+        self.vcpus: int = self._field("vcpus")
+        """What the machine has."""
+        self.memory_mib: int = self._field("memory_mib")
+        self.disk_mib: int = self._field("disk_mib")
+        self.capacity: HostResources = self._field("capacity", HostResources)
+        """What sandboxes may reserve, overcommit included, or what they have."""
+        self.reserved: HostResources = self._field("reserved", HostResources)
+        """What sandboxes may reserve, overcommit included, or what they have."""
+        self.load: HostLoad | None = self._field("load", HostLoad)
+        """From a heartbeat of the last five seconds. It is left out if there is none, or if the gateway has no
+        Redis.
+        """
+        self.counts: HostCounts = self._field("counts", HostCounts)
+        self.drain: HostDrain | None = self._field("drain", HostDrain)
+        """Present from a drain's start until the host is uncordoned."""
+        self.join_token: str | None = self._field("join_token")
+        """The id of the token with which it joined."""
+        self.joined_at: datetime = self._field("joined_at", read_time)
+        self.certificate_expires_at: datetime | None = self._field("certificate_expires_at", read_time)
+        self.silent_since: datetime | None = self._field("silent_since", read_time)
+        self.lost_at: datetime | None = self._field("lost_at", read_time)
+
+
+class HostCounts(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.running: int = self._field("running")
+        """The sandboxes that have neither ended nor are paused."""
+        self.paused: int = self._field("paused")
+        self.snapshots: int = self._field("snapshots")
+        self.only_here: int = self._field("only_here")
+        """The sandboxes and snapshots that would be harmed if the host went now."""
+
+
+class HostDrain(Model):
+    """Present from a drain's start until the host is uncordoned."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.remaining: int = self._field("remaining")
+        """The sandboxes and snapshots that have yet to leave."""
+        self.blockers: list[DrainBlocker] = self._field("blockers", list_of(DrainBlocker))
+        """The first 20 whose last try failed. They are tried again."""
+
+
+class HostList(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.items: list[Host] = self._field("items", list_of(Host))
+        self.next_cursor: str | None = self._field("next_cursor")
+        """Pass it as `cursor` for the next page. Null on the last one."""
+
+
+class HostLoad(Model):
+    """From a heartbeat of the last five seconds. It is left out if there is none, or if the gateway has no Redis."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.available_memory_mib: int = self._field("available_memory_mib")
+        self.free_disk_mib: int = self._field("free_disk_mib")
+
+
+class HostResources(Model):
+    """What sandboxes may reserve, overcommit included, or what they have."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.vcpus: int = self._field("vcpus")
+        self.memory_mib: int = self._field("memory_mib")
+
+
+class HostRuntime(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.name: Runtime = self._field("name")
+        """What isolates the sandbox."""
+        self.isolation: str = self._field("isolation")
+        self.capabilities: list[str] = self._field("capabilities")
+
+
+class HostSandbox(Model):
+    """What an admin sees of a tenant's sandbox."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.id: str = self._field("id")
+        self.tenant: str = self._field("tenant")
+        self.state: str = self._field("state")
+        """As the tenant sees it."""
+        self.runtime: Runtime = self._field("runtime")
+        """What isolates the sandbox."""
+        self.vcpus: int = self._field("vcpus")
+        self.memory_mib: int = self._field("memory_mib")
+        self.disk_mib: int = self._field("disk_mib")
+        self.only_here: bool = self._field("only_here")
+        """False once it is paused and safe in the object store."""
+        self.transfer_problem: str | None = self._field("transfer_problem")
+        """Why the last try to move or upload it failed."""
+        self.created_at: datetime = self._field("created_at", read_time)
+
+
+class HostSandboxList(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.items: list[HostSandbox] = self._field("items", list_of(HostSandbox))
+        self.next_cursor: str | None = self._field("next_cursor")
+        """Pass it as `cursor` for the next page. Null on the last one."""
+
+
 class Invitation(Model):
     def __init__(self, json: Mapping[str, Any]) -> None:
         super().__init__(json)
@@ -645,6 +788,29 @@ class InvitationList(Model):
     def __init__(self, json: Mapping[str, Any]) -> None:
         super().__init__(json)
         self.items: list[Invitation] = self._field("items", list_of(Invitation))
+        self.next_cursor: str | None = self._field("next_cursor")
+        """Pass it as `cursor` for the next page. Null on the last one."""
+
+
+class JoinToken(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.id: str = self._field("id")
+        self.name: str = self._field("name")
+        self.token: str | None = self._field("token")
+        """Shown only when it is made."""
+        self.state: JoinTokenState = self._field("state")
+        self.uses: int = self._field("uses")
+        self.used: int = self._field("used")
+        self.created_by: str = self._field("created_by")
+        self.created_at: datetime = self._field("created_at", read_time)
+        self.expires_at: datetime = self._field("expires_at", read_time)
+
+
+class JoinTokenList(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.items: list[JoinToken] = self._field("items", list_of(JoinToken))
         self.next_cursor: str | None = self._field("next_cursor")
         """Pass it as `cursor` for the next page. Null on the last one."""
 

@@ -190,6 +190,14 @@ class CreateInvitationRequest(TypedDict, total=False):
     role: Required[models.Role]
 
 
+class CreateJoinTokenRequest(TypedDict, total=False):
+    name: str
+    uses: int
+    """How many hosts may join with it. The default is 1."""
+    lifetime_seconds: int
+    """The default is an hour. It cannot outlive the caller's key."""
+
+
 class CreateKeyRequest(TypedDict, total=False):
     name: str
     scopes: Sequence[models.Scope]
