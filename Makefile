@@ -31,6 +31,7 @@ generate: go
 	@scripts/install-tools.sh oapi-codegen protoc-gen-connect-go protoc-gen-go sqlc
 	scripts/generate-rpc.sh
 	go generate $(PACKAGES)
+	@scripts/install-python.sh sdk
 	.tools/python/sdk/bin/python -B sdk/python/codegen/generate.py
 
 lint: go
