@@ -103,8 +103,8 @@ func TestCLITemplates(t *testing.T) {
 	assert.NotContains(t, strings.Fields(user.ok(t, "templates", "ls", "-q")), "app")
 }
 
+// A change to a shared profile waits for every tenant's sandboxes, so it is not parallel.
 func TestCLIAdmin(t *testing.T) {
-	t.Parallel()
 	user := newCLIUser(t)
 	tenant := user.ok(t, "admin", "tenants", "create", "cli-"+user.tenant.TenantID, "--limit", "sandboxes=2", "--limit", "vcpus=4")
 	assert.Contains(t, user.ok(t, "admin", "tenants", "ls"), "cli-"+user.tenant.TenantID)
