@@ -4,6 +4,7 @@ export PATH := $(CURDIR)/.tools:$(PATH)
 export CGO_ENABLED ?= 0
 
 DATA_DIR ?= .glovebox
+IMAGE ?= glovebox:local
 LISTEN ?= 127.0.0.1:8080
 PACKAGES ?= ./... ./e2e/... ./sdk/go/...
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -12,7 +13,7 @@ BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev 
 HOST_PACKAGES := curl e2fsprogs erofs-utils git mount postgresql qemu-system-x86 redis-server xfsprogs
 TEST_PACKAGES := busybox-static docker-registry
 
-.PHONY: build cli run generate lint test test-kvm bench bench-scale programs packages go
+.PHONY: build cli image run generate lint test test-deploy test-kvm bench bench-scale programs packages go
 .NOTPARALLEL:
 
 build: packages go programs bin/runsc bin/base/rootfs.tar bin/code/packages.tar bin/code/kernels.tar bin/vm/vmlinux
@@ -22,6 +23,9 @@ cli: go
 	  echo "==> Building glovebox for $$platform"; \
 	  GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -o bin/cli/$${platform/\//-}/ ./services/cmd/glovebox || exit; \
 	done
+
+image: build
+	scripts/build-image.sh "$(IMAGE)" $(if $(BASE_IMAGE),--build-arg "BASE_IMAGE=$(BASE_IMAGE)")
 
 run: build
 	@scripts/as-root.sh "run sandboxes" bin/gloveboxd dev --data-dir "$(DATA_DIR)" --listen "$(LISTEN)"
@@ -45,6 +49,14 @@ test: build
 	@scripts/install-python.sh sdk mcp
 	@scripts/install-conda.sh seaweedfs
 	go test -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
+
+test-deploy: build
+	@scripts/install-packages.sh busybox-static iproute2 iptables openssl systemd
+	@scripts/install-conda.sh docker-compose etcd kubernetes-client kubernetes-helm kubernetes-server seaweedfs
+	@scripts/unpack-docker.sh
+	@scripts/build-test-base.sh
+	@go test -c -o bin/testenv.test ./services/internal/testenv
+	go test -tags deploy -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) ./e2e/deploy
 
 test-kvm: build
 	@scripts/test-kvm.sh

@@ -15,7 +15,8 @@ x-unprivileged: &unprivileged
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
-x-traces: &traces
+x-shared: &shared
+  GLOVEBOX_OWN_RANGES: ${GLOVEBOX_OWN_RANGES:-}
   OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: http://jaeger:4318/v1/traces
 
 x-installation: &installation
@@ -27,7 +28,7 @@ x-installation: &installation
   GLOVEBOX_S3_SECRET_KEY: &s3-secret-key ${S3_SECRET_KEY:?run deploy/compose/make-env.sh}
 
 x-service: &service
-  <<: [*installation, *traces]
+  <<: [*installation, *shared]
   GLOVEBOX_REDIS_URL: redis://:${REDIS_PASSWORD:?run deploy/compose/make-env.sh}@redis
 
 x-health: &health {interval: 3s, timeout: 10s, retries: 5, start_period: 5m}
@@ -83,7 +84,7 @@ services:
     pid: host
     cgroup: host
     environment:
-      <<: *traces
+      <<: *shared
       GLOVEBOX_LISTEN: ":7402"
       GLOVEBOX_ADVERTISE: agent:7402
       GLOVEBOX_SCHEDULER: scheduler:7071

@@ -4,6 +4,7 @@
 source "$(dirname "$0")/lib.sh"
 
 declare -A pinned=(
+  [docker-compose]=5.5.1
   [etcd]=3.4.16
   [kubernetes-client]=1.34.3
   [kubernetes-helm]=4.2.0

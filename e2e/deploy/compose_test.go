@@ -157,7 +157,7 @@ func (c *composed) testBackupAndRestore(t *testing.T) {
 	c.refuses(t, "exists", "deploy/compose/backup.sh", "my backup")
 	c.refuses(t, "this installation has data", "deploy/compose/restore.sh", "my backup")
 
-	// Nothing is left but .env and the backup.
+	// The machine is lost, with its processes. Nothing is left but .env and the backup.
 	running.Delete(t)
 	c.compose(t, "down", "--volumes")
 	c.newHostDisk(t)
