@@ -130,7 +130,7 @@ services:
     restart: unless-stopped
     logging: *logging
     entrypoint: [weed, -logtostderr]
-    # Its other parts check no key, so they listen on loopback.
+    # Its master, filer and volume server check no key, so they listen on loopback.
     command: >-
       server -dir /data -ip 127.0.0.1 -master.peers none -master.telemetry=false -master.volumeSizeLimitMB 1024
       -volume.max 0 -volume.preStopSeconds 0 -s3 -s3.ip.bind 0.0.0.0 -s3.iam=false -s3.port.iceberg 0

@@ -10,7 +10,8 @@ mkdir -- "$folder"
 trap 'docker compose start s3' EXIT
 docker compose stop s3
 docker compose exec -T postgres pg_dump -U glovebox --format custom glovebox >"$folder/postgres.dump" </dev/null
-docker compose run --rm --no-deps -T --entrypoint tar s3 -c -C /data . >"$folder/objects.tar" </dev/null
+# Not by tar in a container, whose output Docker would also write to its log.
+docker cp "$(docker compose ps --all --quiet s3):/data/." - >"$folder/objects.tar"
 
 # Written last, this also marks the backup as finished.
 (cd -- "$folder" && sha256sum postgres.dump objects.tar >SHA256SUMS)

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,8 +24,30 @@ services:
   init:
     environment: {GLOVEBOX_TEMPLATES: base}
   agent:
-    environment: {GLOVEBOX_ALLOW_EMULATION: "true", GLOVEBOX_KVM_BOOT_TIMEOUT: 1s}
+    environment: {GLOVEBOX_ALLOW_EMULATION: "true", GLOVEBOX_KVM_BOOT_TIMEOUT: 1s, GLOVEBOX_RUNTIMES: "${RUNTIMES:-}"}
 `
+
+// lesserPrivileges continues composeOverride where root lacks a capability. Docker then cannot start a privileged
+// container, so the agent gets what root does have.
+func lesserPrivileges(t *testing.T) string {
+	_, held, found := strings.Cut(succeed(t, exec.Command("setpriv", "--dump")), "Capability bounding set: ")
+	require.True(t, found)
+	held, _, _ = strings.Cut(held, "\n")
+	lacking := slices.DeleteFunc(strings.Fields(succeed(t, exec.Command("setpriv", "--list-caps"))), func(name string) bool {
+		return slices.Contains(strings.Split(held, ","), name)
+	})
+	if len(lacking) == 0 {
+		return ""
+	}
+	t.Logf("ROOT LACKS %v HERE, so `privileged: true` is replaced by the other capabilities", lacking)
+	return `
+    privileged: false
+    cap_add: [ALL]
+    cap_drop: [` + strings.ToUpper(strings.Join(lacking, ",")) + `]
+    security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+    devices: [/dev/net/tun]
+`
+}
 
 // composed is a copy of the shipped Compose files, handled as docs/deploy.md says.
 type composed struct {
@@ -38,13 +61,13 @@ func newComposed(t *testing.T) *composed {
 	files := exec.Command("cp", "--recursive", "--parents", "docker-compose.yml", "deploy/compose", dir)
 	files.Dir = "../.."
 	succeed(t, files)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "docker-compose.override.yml"), []byte(composeOverride), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "docker-compose.override.yml"), []byte(composeOverride+lesserPrivileges(t)), 0o600))
 	return &composed{dir: dir}
 }
 
 func (c *composed) command(program string, arguments ...string) *exec.Cmd {
 	command := exec.Command(program, arguments...)
-	command.Dir = c.dir
+	command.Dir, command.Env = c.dir, []string{"COMPOSE_PROGRESS=quiet"}
 	// Nothing of the caller's may stand in for a value in .env.
 	for _, name := range []string{"PATH", "DOCKER_HOST", "DOCKER_CONFIG"} {
 		command.Env = append(command.Env, name+"="+os.Getenv(name))

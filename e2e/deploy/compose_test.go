@@ -5,9 +5,11 @@ package deploy
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,7 +31,7 @@ func testCompose(t *testing.T) {
 	})
 	c.install(t)
 
-	t.Run("secrets and ports", c.testSecretsAndPorts)
+	t.Run("settings", c.testSettings)
 	t.Run("image", c.testImage)
 	t.Run("restart and rolling upgrade", c.testRestartAndUpgrade)
 	t.Run("traces", c.testTraces)
@@ -38,7 +40,7 @@ func testCompose(t *testing.T) {
 	t.Run("HTTPS", c.testHTTPS)
 }
 
-func (c *composed) testSecretsAndPorts(t *testing.T) {
+func (c *composed) testSettings(t *testing.T) {
 	info, err := os.Stat(filepath.Join(c.dir, ".env"))
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o600), info.Mode())
@@ -59,6 +61,10 @@ func (c *composed) testSecretsAndPorts(t *testing.T) {
 		for _, port := range service.Ports {
 			published = append(published, name+" "+port.HostIP+":"+port.Published)
 		}
+	}
+	for _, name := range []string{"init", "scheduler", "gateway", "agent"} {
+		known := append(settingsOf(t, name), "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+		assert.Subset(t, known, slices.Collect(maps.Keys(config.Services[name].Environment)), name)
 	}
 	assert.Equal(t, []string{"gateway 127.0.0.1:8080"}, published)
 	for _, secret := range []string{"GLOVEBOX_DATABASE_URL", "GLOVEBOX_REDIS_URL", "GLOVEBOX_ENCRYPTION_KEYS", "GLOVEBOX_S3_SECRET_KEY"} {
@@ -161,6 +167,7 @@ func (c *composed) testBackupAndRestore(t *testing.T) {
 	running.Delete(t)
 	c.compose(t, "down", "--volumes")
 	c.newHostDisk(t)
+	c.set(t, "RUNTIMES", "gvisor") // Emulation is slow to set up.
 	c.run(t, "cp", "--recursive", "my backup", "cut short")
 	c.run(t, "truncate", "--size", "-1", "cut short/objects.tar")
 	c.refuses(t, "unfinished or damaged", "deploy/compose/restore.sh", "cut short")

@@ -15,12 +15,12 @@ import (
 )
 
 // engineDir is set only beside the engine of testdata/docker-host.sh.
-var engineDir = os.Getenv("ENGINE_DIR")
+var engineDir = os.Getenv("GLOVEBOX_TEST_ENGINE_DIR")
 
 func TestOnDockerEngine(t *testing.T) {
 	if engineDir == "" {
 		// All that follows needs the engine's namespaces, so the test starts itself again in them.
-		inner := exec.Command("testdata/docker-host.sh", os.Args[0], "-test.v", "-test.run", "^"+t.Name()+"$")
+		inner := exec.Command("testdata/docker-host.sh", os.Args[0], "-test.v", "-test.timeout", "25m", "-test.run", "^"+t.Name()+"$")
 		output, err := inner.CombinedOutput()
 		t.Log(string(output))
 		require.NoError(t, err)

@@ -1,26 +1,26 @@
 #!/usr/bin/env bash
 # Usage: docker-host.sh COMMAND...
 # Runs a command beside a Docker Engine, in network, mount and PID namespaces that lead nowhere and end with it.
-# $ENGINE_DIR is a folder for the command, and cgroups whose names start with that folder's are removed afterwards.
+# $GLOVEBOX_TEST_ENGINE_DIR is a folder for the command. Cgroups that are named after it are removed afterwards.
 set -euo pipefail
 repository=$(realpath "$(dirname "$0")/../../..")
 
 if (($$ != 1)); then
-  ENGINE_DIR=$(mktemp -d "${TMPDIR:-/var/tmp}/glovebox-docker-$$-XXX")
-  export ENGINE_DIR
+  GLOVEBOX_TEST_ENGINE_DIR=$(mktemp -d "${TMPDIR:-/var/tmp}/glovebox-docker-$$-XXX")
+  export GLOVEBOX_TEST_ENGINE_DIR
   clean_up() {
     local cgroup
     for cgroup in /sys/fs/cgroup{,/*}/glovebox-docker-$$-*; do
       if [[ -d $cgroup ]]; then find "$cgroup" -depth -type d -delete; fi
     done
-    rm -rf --one-file-system "$ENGINE_DIR"
+    rm -rf --one-file-system "$GLOVEBOX_TEST_ENGINE_DIR"
   }
   trap clean_up EXIT
   unshare --net --mount --pid --mount-proc --kill-child "$0" "$@"
   exit
 fi
 
-dir=$ENGINE_DIR
+dir=$GLOVEBOX_TEST_ENGINE_DIR
 unpacked=$repository/.cache/docker/usr
 export PATH=$unpacked/bin:$unpacked/sbin:$PATH:/usr/sbin:/sbin DOCKER_CONFIG=$dir/client DOCKER_HOST=unix://$dir/socket
 unset DOCKER_CONTEXT DOCKER_TLS_VERIFY

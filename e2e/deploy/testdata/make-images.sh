@@ -5,7 +5,7 @@ set -euo pipefail
 here=$(realpath "$(dirname "$0")")
 cd "$here/../../.."
 
-root=$(mktemp -d -p "$ENGINE_DIR")
+root=$(mktemp -d -p "$GLOVEBOX_TEST_ENGINE_DIR")
 trap 'rm -rf "$root"' EXIT
 chmod 755 "$root"
 umask 022
