@@ -117,7 +117,7 @@ func TestTelemetry(t *testing.T) {
 			"gateway: POST /v1/sandboxes",
 			"scheduler: POST /glovebox.scheduler.v1.LifecycleService/Create",
 			"scheduler: postgres PlaceSandbox",
-			"scheduler: mget",
+			"scheduler: redis.pipeline getrange",
 			"agent: start machine",
 			"agent: guest /glovebox.guest.v1.ControlService/Configure")
 

@@ -14,13 +14,15 @@ CREATE TABLE stored_states (
 
 -- A chunk's row is there before its object may be written, and goes only after the object has.
 CREATE TABLE stored_chunks (
-    tenant_id   text NOT NULL,
-    digest      bytea NOT NULL,
-    states      integer NOT NULL CHECK (states >= 0),
+    tenant_id    text NOT NULL,
+    digest       bytea NOT NULL,
+    states       integer NOT NULL CHECK (states >= 0),
     -- When a state last let go of it.
-    released_at timestamptz,
+    released_at  timestamptz,
     -- When a scheduler last found its object.
-    seen_at     timestamptz,
+    seen_at      timestamptz,
+    -- Until then a removal that was never confirmed may still reach the store.
+    doomed_until timestamptz,
     PRIMARY KEY (tenant_id, digest)
 );
 CREATE INDEX stored_chunks_unused ON stored_chunks (released_at) WHERE states = 0;

@@ -13,6 +13,13 @@ CREATE TABLE departures (
     PRIMARY KEY (host_id, object_id)
 );
 
+-- Calls that a gateway has sent again. A scheduler that wakes with an earlier try must not act on it.
+CREATE TABLE repeated_calls (
+    id          text PRIMARY KEY,
+    latest_try  integer NOT NULL,
+    repeated_at timestamptz NOT NULL DEFAULT now()
+);
+
 -- +goose StatementBegin
 CREATE FUNCTION raise_fleet_revision() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

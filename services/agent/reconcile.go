@@ -95,6 +95,11 @@ func (r reconciler) settle(ctx context.Context, row assignment, sandboxes map[st
 		_, err = r.manager.Delete(ctx, &agentv1.DeleteRequest{SandboxId: row.ID, Epoch: row.Epoch})
 	case row.Kind == "sandbox" && row.State == "moved":
 		err = r.manager.Drop(row.ID, row.Epoch)
+	case row.Kind == "sandbox" && isAhead(sandboxes[row.ID], row):
+		local := sandboxes[row.ID]
+		_, err = r.fleet.ReportAhead(ctx, &schedulerv1.ReportAheadRequest{
+			SandboxId: row.ID, Epoch: local.Epoch, Status: local.Status, PolicyVersion: local.PolicyVersion,
+		})
 	case row.Kind == "sandbox":
 		if report := disagreement(row, sandboxes); report != nil {
 			if _, err = r.fleet.Report(ctx, report); err == nil {
@@ -105,6 +110,12 @@ func (r reconciler) settle(ctx context.Context, row assignment, sandboxes map[st
 		}
 	}
 	return err
+}
+
+// isAhead reports whether the row may be from a backup. It may also have changed since it was read, which a scheduler
+// can tell.
+func isAhead(local sandbox.Summary, row assignment) bool {
+	return local.Status.GetState() != agentv1.State_STATE_UNSPECIFIED && (local.Epoch > row.Epoch || local.PolicyVersion > row.PolicyVersion)
 }
 
 // catchUp fetches a policy that the host has missed. A paused sandbox gets its own with the resume.
@@ -136,7 +147,7 @@ func disagreement(row assignment, sandboxes map[string]sandbox.Summary) *schedul
 	if local, found := sandboxes[row.ID]; found {
 		report.State, report.Reason = local.Status.GetState(), local.Status.GetProblem().GetDetail()
 		report.StoredBytes, report.MemoryBuild = local.Status.GetStoredBytes(), local.Status.GetMemoryBuild()
-		if local.Epoch > row.Epoch || report.GetState() == believed || report.GetState() == agentv1.State_STATE_UNSPECIFIED {
+		if report.GetState() == believed || report.GetState() == agentv1.State_STATE_UNSPECIFIED {
 			return nil
 		}
 	}

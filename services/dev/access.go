@@ -23,7 +23,7 @@ const (
 
 // gatewayRedisUser may run the rate limiter's script on that limiter's keys, and read the hosts' heartbeats.
 func gatewayRedisUser(password string) localdb.RedisUser {
-	rules := "~rate:* %R~" + heartbeat.Key("*") + " -@all +eval +evalsha +time +get +mget +set +ping"
+	rules := "~rate:* %R~" + heartbeat.Key("*") + " -@all +eval +evalsha +time +get +getrange +set +ping"
 	return localdb.RedisUser{Name: "glovebox_gateway", Password: password, Rules: rules}
 }
 

@@ -29,10 +29,16 @@ func (s *Scheduler) findSandbox(ctx context.Context, caller *schedulerv1.Caller,
 
 // whenSettled runs step in a transaction that holds the sandbox's row, first finishing any change that is under way.
 func (s *Scheduler) whenSettled(ctx context.Context, id string, step func(*db.Queries, db.Sandbox) error) error {
+	if err := s.abandonEarlierTries(ctx); err != nil {
+		return err
+	}
 	for {
 		var box db.Sandbox
 		err := s.transact(ctx, func(q *db.Queries) (err error) {
 			if box, err = q.LockSandbox(ctx, id); err != nil || box.State.Transitional() {
+				return err
+			}
+			if err := requireLatestTry(ctx, q); err != nil {
 				return err
 			}
 			return step(q, box)

@@ -181,9 +181,7 @@ func (d *driver) askHost(ctx context.Context, row db.GetSandboxRow) (over bool, 
 func (d *driver) conclude(ctx context.Context, row db.GetSandboxRow, status *agentv1.Status) (over bool, err error) {
 	box := row.Sandbox
 	state, known := hostStates[status.GetState()]
-	result := outcome{state: state, failure: problemOf(status.GetProblem()), saved: saved{
-		int64(status.GetStoredBytes()), storable(status.GetMemoryBuild()), status.GetStoredKey(),
-	}}
+	result := outcome{state: state, failure: problemOf(status.GetProblem()), saved: savedOf(status)}
 	if !known || result.failure.Code == problem.StaleEpoch || (box.State == db.Deleting && state != db.Deleted) {
 		return false, fmt.Errorf("the host's answer settles nothing: %v", status)
 	}

@@ -2,12 +2,15 @@ package scheduler
 
 import (
 	"context"
+	"crypto/sha256"
 	"sync"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
+	"github.com/glovebox/glovebox/services/internal/chunks"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
@@ -22,10 +25,22 @@ const notFetched = -1
 type fakeStore struct {
 	data sync.Map
 	down atomic.Bool
+	pool *pgxpool.Pool
+	// tamper changes a key on its way back from a host.
+	tamper atomic.Pointer[func(*chunks.Key)]
+}
+
+// begin stands for a host's calls to the object service, and returns the key.
+func (f *fakeStore) begin(ctx context.Context, ownerID string, epoch uint64) string {
+	key := chunks.Key{OwnerID: ownerID, Epoch: epoch, Index: sha256.Sum256([]byte(ids.New()))}
+	// After a failure, the scheduler refuses the key.
+	_ = f.pool.QueryRow(ctx, `SELECT tenant_id FROM served_objects WHERE id = $1`, ownerID).Scan(&key.TenantID)
+	_, _ = f.pool.Exec(ctx, `INSERT INTO stored_states VALUES ($1, $2, $3, '{}', now() + '1 hour')`, key.String(), key.TenantID, ownerID)
+	return key.String()
 }
 
 func (a *fakeAgent) Upload(ctx context.Context, r *agentv1.UploadRequest) (*agentv1.UploadResponse, error) {
-	box, key := a.sandboxes[r.GetSandboxId()], ids.New()
+	box, key := a.sandboxes[r.GetSandboxId()], a.store.begin(ctx, r.GetSandboxId()+r.GetSnapshotId(), r.GetEpoch())
 	_, kept := a.snapshots[r.GetSnapshotId()]
 	switch {
 	case refusal(ctx) != nil:
@@ -41,6 +56,11 @@ func (a *fakeAgent) Upload(ctx context.Context, r *agentv1.UploadRequest) (*agen
 	default:
 		a.store.data.Store(key, box.data)
 		box.key = key
+	}
+	if tamper := a.store.tamper.Load(); tamper != nil {
+		parsed, _ := chunks.ParseKey(key)
+		(*tamper)(&parsed)
+		key = parsed.String()
 	}
 	return &agentv1.UploadResponse{StoredKey: key}, nil
 }

@@ -75,15 +75,26 @@ func (s *Scheduler) RemoveHost(ctx context.Context, request *schedulerv1.HostReq
 		}
 		return 1, err
 	}
-	return done(changeHost(request, remove, func(id string) error {
-		// No sweep looks at a removed host, so this goes on if its caller leaves.
-		return await(ctx, s.flights.start(ctx, "remove host "+id, func(ctx context.Context) error {
-			if err := s.settleLoss(ctx, id); err != nil {
-				return err
-			}
-			return s.giveUpOnlyCopies(ctx, id)
-		}))
+	return done(changeHost(request, remove, func(id string) error { return s.finishRemoval(ctx, id) }))
+}
+
+// finishRemoval goes on if its caller leaves, since no sweep looks at a removed host.
+func (s *Scheduler) finishRemoval(ctx context.Context, hostID string) error {
+	return await(ctx, s.flights.start(ctx, "remove host "+hostID, func(ctx context.Context) error {
+		if err := s.settleLoss(ctx, hostID); err != nil {
+			return err
+		}
+		return s.giveUpOnlyCopies(ctx, hostID)
 	}))
+}
+
+// finishRemovals is for those that a crash cut short. An admin cannot ask again, since the host is gone from the API.
+func (s *Scheduler) finishRemovals(ctx context.Context) error {
+	hostIDs, err := s.queries.ListUnfinishedRemovals(ctx)
+	for _, id := range hostIDs {
+		err = errors.Join(err, s.finishRemoval(ctx, id))
+	}
+	return err
 }
 
 func requireDrained(ctx context.Context, q *db.Queries, host db.Host) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
@@ -25,6 +26,10 @@ type outcome struct {
 type saved struct {
 	bytes                  int64
 	memoryBuild, storedKey string
+}
+
+func savedOf(status *agentv1.Status) saved {
+	return saved{int64(status.GetStoredBytes()), storable(status.GetMemoryBuild()), status.GetStoredKey()}
 }
 
 // record writes how the row's change ended, or how a settled sandbox did. It reports false if the row has moved on.

@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/internal/rpc"
@@ -137,7 +138,7 @@ func (s *Scheduler) agent(hostID, address string) agentv1.HostServiceClient {
 }
 
 func (s *Scheduler) transact(ctx context.Context, step func(*db.Queries) error) error {
-	return quota.Explain(pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return step(s.queries.WithTx(tx)) }))
+	return quota.Explain(database.Briefly(ctx, s.pool, func(tx pgx.Tx) error { return step(s.queries.WithTx(tx)) }))
 }
 
 func done(err error) (*schedulerv1.Done, error) {

@@ -91,7 +91,14 @@ func (s *Scheduler) upload(
 		err = &refusedUpload{"its host's answer is malformed"}
 		failure = err.Error()
 	default:
-		return note(key, "")
+		confirmed, unknown := s.objects.Confirm(ctx, key, request.GetSandboxId()+request.GetSnapshotId(), request.GetEpoch())
+		if unknown != nil {
+			return unknown
+		} else if confirmed {
+			return note(key, "")
+		}
+		err = &refusedUpload{"the object store does not have what its host named"}
+		failure = err.Error()
 	}
 	if noteErr := note("", failure); noteErr != nil {
 		return noteErr

@@ -82,7 +82,7 @@ func newWorld(t *testing.T, options ...func(*world)) *world {
 	require.NoError(t, err)
 	w := &world{t: t, ctx: t.Context(), config: DefaultConfig(), pool: testenv.Postgres(t), redis: testenv.Redis(t), authority: authority}
 	w.config.HostGrace, w.config.RepairAfter, w.config.Patience = time.Hour, time.Hour, time.Minute
-	w.config.HostLostAfter, w.config.CapacityWait, w.store = 0, 0, &fakeStore{}
+	w.config.HostLostAfter, w.config.CapacityWait, w.store = 0, 0, &fakeStore{pool: w.pool}
 	w.config.Keys = keyring.Random()
 	for _, option := range options {
 		option(w)

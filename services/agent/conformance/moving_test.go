@@ -403,6 +403,14 @@ func (f *fleet) eviction(t *testing.T, runtime driver.Info) {
 	require.Empty(t, b.images(t))
 	assert.Equal(t, key, upload(t, &agentv1.UploadRequest{SandboxId: b.id, Epoch: b.epoch}).GetStoredKey())
 
+	// A restored database does not know the key, so the sandbox is fetched and uploaded anew.
+	f.set(func() { f.kept = f.kept[1:] })
+	key = upload(t, &agentv1.UploadRequest{SandboxId: b.id, Epoch: b.epoch}).GetStoredKey()
+	require.Len(t, b.images(t), 1)
+	f.set(func() { f.kept = append(f.kept, key) })
+	trim(b.images(t)[0])
+	require.Empty(t, b.images(t))
+
 	b.resume(t)
 	b.requireFile(t, "/file", "kept")
 	copied, _ := startStored(t, b.spec, older, keys[older], false)

@@ -72,7 +72,24 @@ func (m *Manager) Upload(ctx context.Context, request *agentv1.UploadRequest) (*
 
 func keepNothing(error) time.Duration { return 0 }
 
-// uploadSandbox does not acquire the sandbox, so nothing waits for it.
+// fetchBack is for a sandbox that is only in the store, under a key that a restored database does not know. Its chunks
+// are not safe from collection until it has been uploaded again.
+func (s *sandbox) fetchBack(ctx context.Context, storedKey string) (record, error) {
+	if err := s.acquire(aChange); err != nil {
+		return record{}, err
+	}
+	defer s.release()
+	defer s.tidy()
+	if current := s.current(); current.State != paused || current.StoredKey != storedKey {
+		return record{}, errNotPaused
+	}
+	ctx, cancel := s.work(ctx)
+	defer cancel()
+	_, err := s.pausedImage(ctx, false)
+	return s.current(), err
+}
+
+// uploadSandbox does not hold the sandbox while it sends, so nothing waits for that.
 func (m *Manager) uploadSandbox(ctx context.Context, id string, epoch uint64) (key string, sent uint64, err error) {
 	s, err := m.find(id)
 	if err != nil {
@@ -84,10 +101,12 @@ func (m *Manager) uploadSandbox(ctx context.Context, id string, epoch uint64) (k
 	}
 	if before.Image == "" {
 		kept, err := m.config.Store.Kept(ctx, []string{before.StoredKey})
-		if err == nil && !kept[before.StoredKey] {
-			err = problem.New(problem.WrongState, "the host has no copy of the paused sandbox")
+		if err != nil || kept[before.StoredKey] {
+			return before.StoredKey, 0, err
 		}
-		return before.StoredKey, 0, err
+		if before, err = s.fetchBack(ctx, before.StoredKey); err != nil {
+			return "", 0, err
+		}
 	}
 	unchanged := func(r record) bool { return r.State == paused && r.Image == before.Image }
 	job := upload{ownerID: id, epoch: epoch, dir: s.imageDir(before.Image), overtaken: func() error {

@@ -8,6 +8,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 )
 
@@ -20,6 +21,7 @@ func callerOf(who auth.Principal) *schedulerv1.Caller {
 func ask[Request any](
 	ctx context.Context, s *Service, method func(context.Context, *Request) (*schedulerv1.Done, error), request *Request,
 ) error {
+	ctx = rpc.OneCall(ctx)
 	var pause backoff
 	var giveUp time.Time
 	for {

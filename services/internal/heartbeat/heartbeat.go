@@ -56,11 +56,11 @@ func bounded[T any](list []T) []T { return list[:min(len(list), maxListed)] }
 
 // Read returns the beats of those hosts that have a fresh one.
 func Read(ctx context.Context, client *redis.Client, hostIDs []string) (map[string]Beat, error) {
-	found, err := readEncoded(ctx, client, hostIDs)
+	found, err := readEncoded(ctx, client, hostIDs, maxBytes)
 	beats := make(map[string]Beat, len(found))
 	for hostID, encoded := range found {
 		var beat Beat
-		if len(encoded) <= maxBytes && json.Unmarshal([]byte(encoded), &beat) == nil {
+		if json.Unmarshal([]byte(encoded), &beat) == nil {
 			beats[hostID] = beat
 		}
 	}
@@ -69,7 +69,7 @@ func Read(ctx context.Context, client *redis.Client, hostIDs []string) (map[stri
 
 // Alive returns those of the hosts that have a fresh beat, and decodes none.
 func Alive(ctx context.Context, client *redis.Client, hostIDs []string) (map[string]bool, error) {
-	found, err := readEncoded(ctx, client, hostIDs)
+	found, err := readEncoded(ctx, client, hostIDs, 1)
 	alive := make(map[string]bool, len(found))
 	for hostID := range found {
 		alive[hostID] = true
@@ -77,19 +77,17 @@ func Alive(ctx context.Context, client *redis.Client, hostIDs []string) (map[str
 	return alive, err
 }
 
-func readEncoded(ctx context.Context, client *redis.Client, hostIDs []string) (map[string]string, error) {
-	if len(hostIDs) == 0 {
-		return nil, nil
-	}
-	keys := make([]string, len(hostIDs))
+// readEncoded has Redis cut each beat short, since a host can write half a gibibyte.
+func readEncoded(ctx context.Context, client *redis.Client, hostIDs []string, bytes int64) (map[string]string, error) {
+	reads, values := client.Pipeline(), make([]*redis.StringCmd, len(hostIDs))
 	for i, hostID := range hostIDs {
-		keys[i] = Key(hostID)
+		values[i] = reads.GetRange(ctx, Key(hostID), 0, bytes-1)
 	}
-	values, err := client.MGet(ctx, keys...).Result()
+	_, err := reads.Exec(ctx)
 	found := make(map[string]string, len(values))
 	for i, value := range values {
-		if encoded, ok := value.(string); ok {
-			found[hostIDs[i]] = encoded
+		if value.Val() != "" {
+			found[hostIDs[i]] = value.Val()
 		}
 	}
 	return found, err

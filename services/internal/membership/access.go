@@ -58,10 +58,14 @@ func (r *Registrar) keepAccess(ctx context.Context) {
 // setRoles goes on past a failure, and returns the last.
 func (r *Registrar) setRoles(ctx context.Context, hosts []member) (failure error) {
 	for _, host := range hosts {
-		if host.HasRole == host.Removed {
-			if err := setRole(ctx, r.Pool, groupOf(r.Authority), host); err != nil {
-				failure = fmt.Errorf("set the Postgres role of host %s: %w", host.ID, err)
-			}
+		var err error
+		if host.Removed && host.HasRole {
+			err = dropRole(ctx, r.Pool, host.ID)
+		} else if !host.Removed && !host.HasRole {
+			err = createRole(ctx, r.Pool, groupOf(r.Authority), host)
+		}
+		if err != nil {
+			failure = fmt.Errorf("set the Postgres role of host %s: %w", host.ID, err)
 		}
 	}
 	return failure

@@ -303,6 +303,8 @@ func TestAccessComesBackUntilTheHostIsRemoved(t *testing.T) {
 	require.NoError(t, host.refresh(t.Context(), w.contact(""), patience))
 	assert.Equal(t, 1, w.count(`host_identities WHERE id = $1`, host.ID))
 
+	t.Log("The host is removed while its role owns something.")
+	w.sql("SET LOCAL ROLE " + userPrefix + host.ID + "; SELECT lo_create(0)")
 	clients := rpc.NewClients(host.Identity())
 	defer clients.Close()
 	require.NoError(t, w.call(clients, scheduler, w.address))
@@ -310,7 +312,7 @@ func TestAccessComesBackUntilTheHostIsRemoved(t *testing.T) {
 	assert.ErrorContains(t, w.call(clients, scheduler, w.address), "was removed")
 	w.awaitAccess(host, false)
 	w.awaitAccess(bystander, true)
-	assert.Zero(t, w.count(`pg_roles WHERE rolname = $1`, userPrefix+host.ID))
+	assert.Eventually(t, func() bool { return w.count(`pg_roles WHERE rolname = $1`, userPrefix+host.ID) == 0 }, patience, tick)
 
 	again, err := w.start(dir, "")
 	if err == nil { // The scheduler was slow.

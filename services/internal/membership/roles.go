@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 )
 
@@ -29,10 +30,8 @@ func groupOf(authority *rpc.Authority) string {
 
 // changeRoles runs one change at a time, since Postgres fails concurrent ones.
 func changeRoles(ctx context.Context, pool *pgxpool.Pool, change func(pgx.Tx) error) error {
-	err := pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
-		// A scheduler that hangs in here must not keep the lock from the others.
-		_, err := tx.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '5s'; SELECT FROM authority FOR UPDATE`)
-		if err != nil {
+	err := database.Briefly(ctx, pool, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `SELECT FROM authority FOR UPDATE`); err != nil {
 			return err
 		}
 		return change(tx)
@@ -54,9 +53,9 @@ func ensureGroup(ctx context.Context, tx pgx.Tx, group string) error {
 	if err == nil && !exists {
 		_, err = tx.Exec(ctx, "CREATE ROLE "+group)
 	}
-	var database string
+	var name string
 	if err == nil {
-		err = tx.QueryRow(ctx, `SELECT quote_ident(current_database())`).Scan(&database)
+		err = tx.QueryRow(ctx, `SELECT quote_ident(current_database())`).Scan(&name)
 	}
 	if err != nil {
 		return err
@@ -66,33 +65,48 @@ func ensureGroup(ctx context.Context, tx pgx.Tx, group string) error {
 		REVOKE TEMPORARY ON DATABASE %[1]s FROM PUBLIC;
 		REVOKE CREATE ON SCHEMA public FROM PUBLIC;
 		GRANT CONNECT ON DATABASE %[1]s TO %[2]s;
-		GRANT SELECT ON assignments TO %[2]s`, database, group))
+		GRANT SELECT ON assignments TO %[2]s`, name, group))
 	return err
 }
 
-// setRole makes or drops a host's role, as the host is a member or was removed.
-func setRole(ctx context.Context, pool *pgxpool.Pool, group string, host member) error {
+func createRole(ctx context.Context, pool *pgxpool.Pool, group string, host member) error {
 	name := userPrefix + host.ID
-	role := pgx.Identifier{name}.Sanitize()
 	return changeRoles(ctx, pool, func(tx pgx.Tx) error {
-		exists, err := roleExists(ctx, tx, name)
-		if err != nil || exists != host.Removed {
-			return err
-		}
-		if host.Removed {
-			// Only a role's members may end its sessions.
-			_, err = tx.Exec(ctx, fmt.Sprintf(`
-				GRANT %[1]s TO CURRENT_USER;
-				SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = %[2]s;
-				DROP ROLE %[1]s`, role, literal(name)))
+		if exists, err := roleExists(ctx, tx, name); err != nil || exists {
 			return err
 		}
 		if err := ensureGroup(ctx, tx, group); err != nil {
 			return err
 		}
-		_, err = tx.Exec(ctx, fmt.Sprintf(`CREATE ROLE %s LOGIN CONNECTION LIMIT 32 PASSWORD %s IN ROLE %s`, role, literal(host.PostgresVerifier), group))
+		_, err := tx.Exec(ctx, fmt.Sprintf(`CREATE ROLE %s LOGIN CONNECTION LIMIT 32 PASSWORD %s IN ROLE %s`,
+			pgx.Identifier{name}.Sanitize(), literal(host.PostgresVerifier), group))
 		return err
 	})
+}
+
+// dropRole shuts the host out first, since any role can come to own something, such as a large object, and one in
+// another database keeps it from being dropped.
+func dropRole(ctx context.Context, pool *pgxpool.Pool, hostID string) error {
+	name := userPrefix + hostID
+	const endSessions = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = %[2]s; `
+	for _, step := range []string{
+		// Only a role's members may end its sessions, one of which may hold a lock on the role.
+		`GRANT %[1]s TO CURRENT_USER; ` + endSessions + `ALTER ROLE %[1]s NOLOGIN`,
+		endSessions,
+		`DROP OWNED BY %[1]s; DROP ROLE %[1]s`,
+	} {
+		err := changeRoles(ctx, pool, func(tx pgx.Tx) error {
+			exists, err := roleExists(ctx, tx, name)
+			if exists {
+				_, err = tx.Exec(ctx, fmt.Sprintf(step, pgx.Identifier{name}.Sanitize(), literal(name)))
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -44,6 +44,7 @@ func (s *schedulers) RoundTrip(request *http.Request) (*http.Response, error) {
 func (s *schedulers) try(request *http.Request, body []byte, chosen *replica, others []*replica) (*http.Response, error) {
 	ctx, abandon := context.WithCancelCause(request.Context())
 	request = request.Clone(ctx)
+	numberTry(request)
 	request.URL.Host, request.Host, request.ContentLength = chosen.address, "", int64(len(body))
 	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	if request.Body = http.NoBody; len(body) > 0 {

@@ -80,7 +80,7 @@ func Only(role Role, next http.Handler) http.Handler {
 			problem.Write(w, r, problem.New(problem.Forbidden, "only a %s may call %s", role, r.URL.Path))
 			return
 		}
-		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), peerKey{}, peer)))
+		next.ServeHTTP(w, r.WithContext(context.WithValue(withTry(r.Context(), r.Header), peerKey{}, peer)))
 	})
 }
 

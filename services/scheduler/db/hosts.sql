@@ -74,3 +74,6 @@ SELECT held_only_by(sqlc.arg(host_id)::text)::bigint;
 -- name: RemoveHost :exec
 UPDATE hosts SET removed_at = coalesce(removed_at, now()), lost_at = coalesce(lost_at, now()), draining = false
 WHERE id = @id;
+
+-- name: ListUnfinishedRemovals :many
+SELECT id FROM hosts WHERE removed_at IS NOT NULL AND held_only_by(id) > 0;

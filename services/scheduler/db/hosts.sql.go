@@ -239,6 +239,30 @@ func (q *Queries) ListOffers(ctx context.Context) ([]ListOffersRow, error) {
 	return items, nil
 }
 
+const listUnfinishedRemovals = `-- name: ListUnfinishedRemovals :many
+SELECT id FROM hosts WHERE removed_at IS NOT NULL AND held_only_by(id) > 0
+`
+
+func (q *Queries) ListUnfinishedRemovals(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, listUnfinishedRemovals)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const lockHost = `-- name: LockHost :one
 SELECT hosts.id, hosts.address, hosts.vcpus, hosts.memory_mib, hosts.disk_mib, hosts.vcpu_capacity, hosts.memory_capacity_mib, hosts.reserved_vcpus, hosts.reserved_memory_mib, hosts.labels, hosts.version, hosts.accepting, hosts.cordoned, hosts.draining, hosts.silent_since, hosts.probed_at, hosts.silent_seconds, hosts.lost_at, hosts.removed_at, hosts.registered_at, coalesce(now() - silent_since, '0')::interval AS silence
 FROM hosts WHERE id = $1 FOR NO KEY UPDATE

@@ -2,7 +2,7 @@ version: "2"
 sql:
   - engine: postgresql
     schema: ../../../migrations
-    queries: [templates.sql, hosts.sql, watch.sql, transfers.sql, sandboxes.sql, forks.sql, snapshots.sql, metrics.sql, pools.sql, tenants.sql]
+    queries: [templates.sql, hosts.sql, watch.sql, transfers.sql, sandboxes.sql, forks.sql, snapshots.sql, metrics.sql, pools.sql, tenants.sql, restore.sql, tries.sql]
     gen:
       go:
         package: db

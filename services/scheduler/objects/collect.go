@@ -65,24 +65,42 @@ func (s Service) forgetStates(ctx context.Context) (int, error) {
 	return len(states), err
 }
 
-// removeChunks keeps the rows locked while their objects go, so that an upload which wants one begins afterwards.
+const (
+	unused = `states = 0 AND released_at < now() - $1::interval`
+	// lateRemoval is how long after it was begun a removal may still take effect.
+	removalTimeout, lateRemoval = time.Minute, 5 * time.Minute
+)
+
+// removeChunks keeps the rows locked while their objects go, so that an upload which wants one begins afterwards. A
+// request to the store can outlast the locks, so the rows are first marked, in a transaction of their own.
 func (s Service) removeChunks(ctx context.Context) (removed int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, removalTimeout)
+	defer cancel()
+	var until *time.Time
+	err = s.Pool.QueryRow(ctx, `WITH doomed AS (
+			UPDATE stored_chunks SET doomed_until = now() + $2 WHERE (tenant_id, digest) IN (
+				SELECT tenant_id, digest FROM stored_chunks WHERE `+unused+` AND coalesce(doomed_until < now(), true)
+				LIMIT 256 FOR UPDATE SKIP LOCKED)
+			RETURNING doomed_until)
+		SELECT max(doomed_until) FROM doomed`, grace, lateRemoval).Scan(&until)
+	if err != nil || until == nil {
+		return 0, err
+	}
 	err = pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, `DELETE FROM stored_chunks WHERE (tenant_id, digest) IN (
-				SELECT tenant_id, digest FROM stored_chunks WHERE states = 0 AND released_at < now() - $1::interval
-				LIMIT 256 FOR UPDATE SKIP LOCKED)
-			RETURNING tenant_id, digest`, grace)
-		unused, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
+				SELECT tenant_id, digest FROM stored_chunks WHERE `+unused+` AND doomed_until = $2 FOR UPDATE SKIP LOCKED)
+			RETURNING tenant_id, digest`, grace, until)
+		doomed, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
 			TenantID string
 			Digest   []byte
 		}])
 		if err != nil {
 			return err
 		}
-		removed = len(unused)
+		removed = len(doomed)
 		group, deleting := errgroup.WithContext(ctx)
 		group.SetLimit(concurrency)
-		for _, chunk := range unused {
+		for _, chunk := range doomed {
 			group.Go(func() error {
 				return s.Store.Delete(deleting, chunks.Name(chunk.TenantID, chunks.Digest(chunk.Digest)))
 			})

@@ -42,6 +42,7 @@ func TestWithS3(t *testing.T) {
 	run("damage is told, and mended by the next upload", testDamage)
 	run("what nothing holds is collected", testCollection)
 	run("a chunk that an upload skipped stays", testSkippedChunksStay)
+	run("a removal that arrives late takes nothing that is in use", testALateRemoval)
 	run("an old database trusts no chunk", testAnOldDatabase)
 	run("templates need no shared folder", testTemplates)
 	run("old builds are listed while they are needed", testMemoryBuilds)
@@ -240,6 +241,27 @@ func testSkippedChunksStay(t *testing.T, w *world) {
 	w.collectLater()
 	_, err = w.rpcOf(w.host).SignUploads(t.Context(), &pb.SignUploadsRequest{StoredKey: key, Chunks: [][]byte{state.Chunks[0][:]}})
 	requireCode(t, problem.Unavailable, err)
+}
+
+// unansweredDeletes are still on their way when their caller gives up.
+type unansweredDeletes struct{ objectstore.Store }
+
+func (unansweredDeletes) Delete(context.Context, string) error { return context.DeadlineExceeded }
+
+func testALateRemoval(t *testing.T, w *world) {
+	w.upload(w.state(w.sandbox, noise(1)))
+	w.collectLater()
+	w.passTime()
+	collector := w.service
+	collector.Store = unansweredDeletes{w.store}
+	require.Error(t, collector.Collect(t.Context()))
+
+	state := w.state(w.sandbox, noise(1))
+	_, _, err := w.client.Upload(t.Context(), state)
+	requireCode(t, problem.Unavailable, err)
+	require.NoError(t, w.store.Delete(t.Context(), chunks.Name(w.tenant, state.Chunks[0])))
+	w.passTime()
+	require.NoError(t, w.download(w.client, w.sandbox, w.upload(state), state))
 }
 
 func testAnOldDatabase(t *testing.T, w *world) {

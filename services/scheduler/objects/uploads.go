@@ -12,13 +12,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/glovebox/glovebox/services/internal/chunks"
+	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 )
 
 // counting runs step as the only one that changes the counts of a tenant's chunks, which two would lock in any order.
 func (s Service) counting(ctx context.Context, tenantID string, step func(pgx.Tx) error) error {
-	return pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error {
+	return database.Briefly(ctx, s.Pool, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended('stored_chunks/' || $1::text, 0))`, tenantID); err != nil {
 			return err
 		}
@@ -73,17 +74,21 @@ func (s Service) SignUploads(ctx context.Context, request *schedulerv1.SignUploa
 	}
 	// A chunk that was seen within the grace period cannot have been removed, even if this database is an old backup.
 	var (
-		digest        []byte
-		counted, seen bool
-		doubtful      [][]byte
+		digest                []byte
+		counted, seen, doomed bool
+		doubtful              [][]byte
 	)
-	rows, _ := s.Pool.Query(ctx, `SELECT digest, coalesce(c.states > 0, false), coalesce(c.seen_at > now() - $3::interval, false)
+	rows, _ := s.Pool.Query(ctx, `SELECT digest, coalesce(c.states > 0, false), coalesce(c.seen_at > now() - $3::interval, false),
+			coalesce(c.doomed_until > now(), false)
 		FROM unnest($2::bytea[]) AS asked (digest) LEFT JOIN (SELECT * FROM stored_chunks WHERE tenant_id = $1) c USING (digest)`,
 		tenantID, request.GetChunks(), grace)
-	_, err = pgx.ForEachRow(rows, []any{&digest, &counted, &seen}, func() error {
-		if !counted {
+	_, err = pgx.ForEachRow(rows, []any{&digest, &counted, &seen, &doomed}, func() error {
+		switch {
+		case !counted:
 			return problem.New(problem.InvalidRequest, "the chunk %x is not one of the upload's", digest)
-		} else if !seen {
+		case doomed:
+			return problem.New(problem.Unavailable, "the object store may still be removing an old copy of a part of it; try again in a few minutes")
+		case !seen:
 			doubtful = append(doubtful, digest)
 		}
 		return nil
@@ -96,6 +101,16 @@ func (s Service) SignUploads(ctx context.Context, request *schedulerv1.SignUploa
 		return nil, err
 	}
 	return s.signChunks(ctx, http.MethodPut, tenantID, lacking)
+}
+
+// Confirm reports whether a key that a host has answered with is that of an upload of the owner, as of an epoch, and
+// keeps its state until a row can hold it. Other hosts take the tenant from the key.
+func (s Service) Confirm(ctx context.Context, storedKey, ownerID string, epoch uint64) (bool, error) {
+	if key, malformed := chunks.ParseKey(storedKey); malformed != nil || key.Epoch > epoch {
+		return false, nil //nolint:nilerr // That is the answer.
+	}
+	renewed, err := s.Pool.Exec(ctx, `UPDATE stored_states SET kept_until = now() + $3 WHERE key = $1 AND owner_id = $2`, storedKey, ownerID, grace)
+	return renewed.RowsAffected() > 0, err
 }
 
 // lacking asks the store for the chunks, and notes those that it has.

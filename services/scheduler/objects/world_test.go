@@ -111,8 +111,8 @@ func (w *world) eraseTenant() {
 // passTime moves the tenant's objects past a grace period.
 func (w *world) passTime() {
 	w.sql(`UPDATE stored_states SET kept_until = kept_until - interval '16 minutes' WHERE tenant_id = $1`, w.tenant)
-	w.sql(`UPDATE stored_chunks SET released_at = released_at - interval '16 minutes', seen_at = seen_at - interval '16 minutes'
-		WHERE tenant_id = $1`, w.tenant)
+	w.sql(`UPDATE stored_chunks SET released_at = released_at - interval '16 minutes', seen_at = seen_at - interval '16 minutes',
+		doomed_until = doomed_until - interval '16 minutes' WHERE tenant_id = $1`, w.tenant)
 }
 
 func (w *world) collectLater() {

@@ -66,6 +66,9 @@ const (
 	FleetServiceRegisterProcedure = "/glovebox.scheduler.v1.FleetService/Register"
 	// FleetServiceReportProcedure is the fully-qualified name of the FleetService's Report RPC.
 	FleetServiceReportProcedure = "/glovebox.scheduler.v1.FleetService/Report"
+	// FleetServiceReportAheadProcedure is the fully-qualified name of the FleetService's ReportAhead
+	// RPC.
+	FleetServiceReportAheadProcedure = "/glovebox.scheduler.v1.FleetService/ReportAhead"
 	// FleetServiceReportIdleProcedure is the fully-qualified name of the FleetService's ReportIdle RPC.
 	FleetServiceReportIdleProcedure = "/glovebox.scheduler.v1.FleetService/ReportIdle"
 	// FleetServiceReportUsageProcedure is the fully-qualified name of the FleetService's ReportUsage
@@ -449,6 +452,8 @@ type FleetServiceClient interface {
 	Register(context.Context, *RegisterRequest) (*Done, error)
 	// Report tells of a state that the host reached by itself. A report from another epoch than the row's is ignored.
 	Report(context.Context, *ReportRequest) (*Done, error)
+	// Tells of a sandbox that is further on than its row, as after a restore of the database.
+	ReportAhead(context.Context, *ReportAheadRequest) (*Done, error)
 	// ReportIdle asks for the sandbox's on_timeout action, since no request has used it for its idle timeout.
 	ReportIdle(context.Context, *ReportIdleRequest) (*Done, error)
 	// ReportUsage tells what only the host can know of its sandboxes' usage. It may be repeated.
@@ -480,6 +485,12 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(fleetServiceMethods.ByName("Report")),
 			connect.WithClientOptions(opts...),
 		),
+		reportAhead: connect.NewClient[ReportAheadRequest, Done](
+			httpClient,
+			baseURL+FleetServiceReportAheadProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("ReportAhead")),
+			connect.WithClientOptions(opts...),
+		),
 		reportIdle: connect.NewClient[ReportIdleRequest, Done](
 			httpClient,
 			baseURL+FleetServiceReportIdleProcedure,
@@ -505,6 +516,7 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 type fleetServiceClient struct {
 	register    *connect.Client[RegisterRequest, Done]
 	report      *connect.Client[ReportRequest, Done]
+	reportAhead *connect.Client[ReportAheadRequest, Done]
 	reportIdle  *connect.Client[ReportIdleRequest, Done]
 	reportUsage *connect.Client[ReportUsageRequest, Done]
 	shutdown    *connect.Client[ShutdownRequest, Done]
@@ -522,6 +534,15 @@ func (c *fleetServiceClient) Register(ctx context.Context, req *RegisterRequest)
 // Report calls glovebox.scheduler.v1.FleetService.Report.
 func (c *fleetServiceClient) Report(ctx context.Context, req *ReportRequest) (*Done, error) {
 	response, err := c.report.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ReportAhead calls glovebox.scheduler.v1.FleetService.ReportAhead.
+func (c *fleetServiceClient) ReportAhead(ctx context.Context, req *ReportAheadRequest) (*Done, error) {
+	response, err := c.reportAhead.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -561,6 +582,8 @@ type FleetServiceHandler interface {
 	Register(context.Context, *RegisterRequest) (*Done, error)
 	// Report tells of a state that the host reached by itself. A report from another epoch than the row's is ignored.
 	Report(context.Context, *ReportRequest) (*Done, error)
+	// Tells of a sandbox that is further on than its row, as after a restore of the database.
+	ReportAhead(context.Context, *ReportAheadRequest) (*Done, error)
 	// ReportIdle asks for the sandbox's on_timeout action, since no request has used it for its idle timeout.
 	ReportIdle(context.Context, *ReportIdleRequest) (*Done, error)
 	// ReportUsage tells what only the host can know of its sandboxes' usage. It may be repeated.
@@ -588,6 +611,12 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(fleetServiceMethods.ByName("Report")),
 		connect.WithHandlerOptions(opts...),
 	)
+	fleetServiceReportAheadHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceReportAheadProcedure,
+		svc.ReportAhead,
+		connect.WithSchema(fleetServiceMethods.ByName("ReportAhead")),
+		connect.WithHandlerOptions(opts...),
+	)
 	fleetServiceReportIdleHandler := connect.NewUnaryHandlerSimple(
 		FleetServiceReportIdleProcedure,
 		svc.ReportIdle,
@@ -612,6 +641,8 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 			fleetServiceRegisterHandler.ServeHTTP(w, r)
 		case FleetServiceReportProcedure:
 			fleetServiceReportHandler.ServeHTTP(w, r)
+		case FleetServiceReportAheadProcedure:
+			fleetServiceReportAheadHandler.ServeHTTP(w, r)
 		case FleetServiceReportIdleProcedure:
 			fleetServiceReportIdleHandler.ServeHTTP(w, r)
 		case FleetServiceReportUsageProcedure:
@@ -633,6 +664,10 @@ func (UnimplementedFleetServiceHandler) Register(context.Context, *RegisterReque
 
 func (UnimplementedFleetServiceHandler) Report(context.Context, *ReportRequest) (*Done, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.scheduler.v1.FleetService.Report is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) ReportAhead(context.Context, *ReportAheadRequest) (*Done, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.scheduler.v1.FleetService.ReportAhead is not implemented"))
 }
 
 func (UnimplementedFleetServiceHandler) ReportIdle(context.Context, *ReportIdleRequest) (*Done, error) {

@@ -1280,6 +1280,75 @@ func (x *ReportRequest) GetMemoryBuild() string {
 	return ""
 }
 
+type ReportAheadRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SandboxId string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	// These three are as the host has them.
+	Epoch         uint64          `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Status        *agentv1.Status `protobuf:"bytes,3,opt,name=status,proto3" json:"status,omitempty"`
+	PolicyVersion uint64          `protobuf:"varint,4,opt,name=policy_version,json=policyVersion,proto3" json:"policy_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportAheadRequest) Reset() {
+	*x = ReportAheadRequest{}
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportAheadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportAheadRequest) ProtoMessage() {}
+
+func (x *ReportAheadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportAheadRequest.ProtoReflect.Descriptor instead.
+func (*ReportAheadRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ReportAheadRequest) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+func (x *ReportAheadRequest) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *ReportAheadRequest) GetStatus() *agentv1.Status {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
+func (x *ReportAheadRequest) GetPolicyVersion() uint64 {
+	if x != nil {
+		return x.PolicyVersion
+	}
+	return 0
+}
+
 type ReportIdleRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SandboxId     string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
@@ -1290,7 +1359,7 @@ type ReportIdleRequest struct {
 
 func (x *ReportIdleRequest) Reset() {
 	*x = ReportIdleRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1302,7 +1371,7 @@ func (x *ReportIdleRequest) String() string {
 func (*ReportIdleRequest) ProtoMessage() {}
 
 func (x *ReportIdleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[17]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1315,7 +1384,7 @@ func (x *ReportIdleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportIdleRequest.ProtoReflect.Descriptor instead.
 func (*ReportIdleRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReportIdleRequest) GetSandboxId() string {
@@ -1342,7 +1411,7 @@ type ReportUsageRequest struct {
 
 func (x *ReportUsageRequest) Reset() {
 	*x = ReportUsageRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1354,7 +1423,7 @@ func (x *ReportUsageRequest) String() string {
 func (*ReportUsageRequest) ProtoMessage() {}
 
 func (x *ReportUsageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[18]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1367,7 +1436,7 @@ func (x *ReportUsageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportUsageRequest.ProtoReflect.Descriptor instead.
 func (*ReportUsageRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ReportUsageRequest) GetSandboxes() []*SandboxUsage {
@@ -1392,7 +1461,7 @@ type SandboxUsage struct {
 
 func (x *SandboxUsage) Reset() {
 	*x = SandboxUsage{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[19]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1404,7 +1473,7 @@ func (x *SandboxUsage) String() string {
 func (*SandboxUsage) ProtoMessage() {}
 
 func (x *SandboxUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[19]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1417,7 +1486,7 @@ func (x *SandboxUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxUsage.ProtoReflect.Descriptor instead.
 func (*SandboxUsage) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SandboxUsage) GetSandboxId() string {
@@ -1456,7 +1525,7 @@ type ShutdownRequest struct {
 
 func (x *ShutdownRequest) Reset() {
 	*x = ShutdownRequest{}
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[20]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1468,7 +1537,7 @@ func (x *ShutdownRequest) String() string {
 func (*ShutdownRequest) ProtoMessage() {}
 
 func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[20]
+	mi := &file_glovebox_scheduler_v1_scheduler_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1481,7 +1550,7 @@ func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownRequest.ProtoReflect.Descriptor instead.
 func (*ShutdownRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{20}
+	return file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP(), []int{21}
 }
 
 var File_glovebox_scheduler_v1_scheduler_proto protoreflect.FileDescriptor
@@ -1618,7 +1687,13 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\x05state\x18\x03 \x01(\x0e2\x18.glovebox.agent.v1.StateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\x12!\n" +
 	"\fstored_bytes\x18\x05 \x01(\x04R\vstoredBytes\x12!\n" +
-	"\fmemory_build\x18\x06 \x01(\tR\vmemoryBuild\"H\n" +
+	"\fmemory_build\x18\x06 \x01(\tR\vmemoryBuild\"\xa3\x01\n" +
+	"\x12ReportAheadRequest\x12\x1d\n" +
+	"\n" +
+	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x121\n" +
+	"\x06status\x18\x03 \x01(\v2\x19.glovebox.agent.v1.StatusR\x06status\x12%\n" +
+	"\x0epolicy_version\x18\x04 \x01(\x04R\rpolicyVersion\"H\n" +
 	"\x11ReportIdleRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x14\n" +
@@ -1643,10 +1718,11 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\x04Fork\x12\".glovebox.scheduler.v1.ForkRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12O\n" +
 	"\bSnapshot\x12&.glovebox.scheduler.v1.SnapshotRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12[\n" +
 	"\x0eDeleteSnapshot\x12,.glovebox.scheduler.v1.DeleteSnapshotRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12Y\n" +
-	"\rDeliverPolicy\x12+.glovebox.scheduler.v1.DeliverPolicyRequest\x1a\x1b.glovebox.scheduler.v1.Done2\xa9\x03\n" +
+	"\rDeliverPolicy\x12+.glovebox.scheduler.v1.DeliverPolicyRequest\x1a\x1b.glovebox.scheduler.v1.Done2\x80\x04\n" +
 	"\fFleetService\x12O\n" +
 	"\bRegister\x12&.glovebox.scheduler.v1.RegisterRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12K\n" +
-	"\x06Report\x12$.glovebox.scheduler.v1.ReportRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12S\n" +
+	"\x06Report\x12$.glovebox.scheduler.v1.ReportRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12U\n" +
+	"\vReportAhead\x12).glovebox.scheduler.v1.ReportAheadRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12S\n" +
 	"\n" +
 	"ReportIdle\x12(.glovebox.scheduler.v1.ReportIdleRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12U\n" +
 	"\vReportUsage\x12).glovebox.scheduler.v1.ReportUsageRequest\x1a\x1b.glovebox.scheduler.v1.Done\x12O\n" +
@@ -1672,7 +1748,7 @@ func file_glovebox_scheduler_v1_scheduler_proto_rawDescGZIP() []byte {
 	return file_glovebox_scheduler_v1_scheduler_proto_rawDescData
 }
 
-var file_glovebox_scheduler_v1_scheduler_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_glovebox_scheduler_v1_scheduler_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_glovebox_scheduler_v1_scheduler_proto_goTypes = []any{
 	(*HostRequest)(nil),           // 0: glovebox.scheduler.v1.HostRequest
 	(*Done)(nil),                  // 1: glovebox.scheduler.v1.Done
@@ -1691,24 +1767,26 @@ var file_glovebox_scheduler_v1_scheduler_proto_goTypes = []any{
 	(*RuntimeOffer)(nil),          // 14: glovebox.scheduler.v1.RuntimeOffer
 	(*RegisterRequest)(nil),       // 15: glovebox.scheduler.v1.RegisterRequest
 	(*ReportRequest)(nil),         // 16: glovebox.scheduler.v1.ReportRequest
-	(*ReportIdleRequest)(nil),     // 17: glovebox.scheduler.v1.ReportIdleRequest
-	(*ReportUsageRequest)(nil),    // 18: glovebox.scheduler.v1.ReportUsageRequest
-	(*SandboxUsage)(nil),          // 19: glovebox.scheduler.v1.SandboxUsage
-	(*ShutdownRequest)(nil),       // 20: glovebox.scheduler.v1.ShutdownRequest
-	nil,                           // 21: glovebox.scheduler.v1.Labels.ValuesEntry
-	nil,                           // 22: glovebox.scheduler.v1.CreateRequest.EnvEntry
-	nil,                           // 23: glovebox.scheduler.v1.CreateRequest.LabelsEntry
-	nil,                           // 24: glovebox.scheduler.v1.CreateRequest.HostLabelsEntry
-	nil,                           // 25: glovebox.scheduler.v1.RegisterRequest.LabelsEntry
-	(agentv1.State)(0),            // 26: glovebox.agent.v1.State
-	(*durationpb.Duration)(nil),   // 27: google.protobuf.Duration
+	(*ReportAheadRequest)(nil),    // 17: glovebox.scheduler.v1.ReportAheadRequest
+	(*ReportIdleRequest)(nil),     // 18: glovebox.scheduler.v1.ReportIdleRequest
+	(*ReportUsageRequest)(nil),    // 19: glovebox.scheduler.v1.ReportUsageRequest
+	(*SandboxUsage)(nil),          // 20: glovebox.scheduler.v1.SandboxUsage
+	(*ShutdownRequest)(nil),       // 21: glovebox.scheduler.v1.ShutdownRequest
+	nil,                           // 22: glovebox.scheduler.v1.Labels.ValuesEntry
+	nil,                           // 23: glovebox.scheduler.v1.CreateRequest.EnvEntry
+	nil,                           // 24: glovebox.scheduler.v1.CreateRequest.LabelsEntry
+	nil,                           // 25: glovebox.scheduler.v1.CreateRequest.HostLabelsEntry
+	nil,                           // 26: glovebox.scheduler.v1.RegisterRequest.LabelsEntry
+	(agentv1.State)(0),            // 27: glovebox.agent.v1.State
+	(*agentv1.Status)(nil),        // 28: glovebox.agent.v1.Status
+	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
 }
 var file_glovebox_scheduler_v1_scheduler_proto_depIdxs = []int32{
-	21, // 0: glovebox.scheduler.v1.Labels.values:type_name -> glovebox.scheduler.v1.Labels.ValuesEntry
+	22, // 0: glovebox.scheduler.v1.Labels.values:type_name -> glovebox.scheduler.v1.Labels.ValuesEntry
 	2,  // 1: glovebox.scheduler.v1.CreateRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	22, // 2: glovebox.scheduler.v1.CreateRequest.env:type_name -> glovebox.scheduler.v1.CreateRequest.EnvEntry
-	23, // 3: glovebox.scheduler.v1.CreateRequest.labels:type_name -> glovebox.scheduler.v1.CreateRequest.LabelsEntry
-	24, // 4: glovebox.scheduler.v1.CreateRequest.host_labels:type_name -> glovebox.scheduler.v1.CreateRequest.HostLabelsEntry
+	23, // 2: glovebox.scheduler.v1.CreateRequest.env:type_name -> glovebox.scheduler.v1.CreateRequest.EnvEntry
+	24, // 3: glovebox.scheduler.v1.CreateRequest.labels:type_name -> glovebox.scheduler.v1.CreateRequest.LabelsEntry
+	25, // 4: glovebox.scheduler.v1.CreateRequest.host_labels:type_name -> glovebox.scheduler.v1.CreateRequest.HostLabelsEntry
 	2,  // 5: glovebox.scheduler.v1.UpdateRequest.caller:type_name -> glovebox.scheduler.v1.Caller
 	3,  // 6: glovebox.scheduler.v1.UpdateRequest.labels:type_name -> glovebox.scheduler.v1.Labels
 	2,  // 7: glovebox.scheduler.v1.DeleteRequest.caller:type_name -> glovebox.scheduler.v1.Caller
@@ -1720,55 +1798,58 @@ var file_glovebox_scheduler_v1_scheduler_proto_depIdxs = []int32{
 	2,  // 13: glovebox.scheduler.v1.SnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
 	2,  // 14: glovebox.scheduler.v1.DeleteSnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
 	14, // 15: glovebox.scheduler.v1.RegisterRequest.runtimes:type_name -> glovebox.scheduler.v1.RuntimeOffer
-	25, // 16: glovebox.scheduler.v1.RegisterRequest.labels:type_name -> glovebox.scheduler.v1.RegisterRequest.LabelsEntry
-	26, // 17: glovebox.scheduler.v1.ReportRequest.state:type_name -> glovebox.agent.v1.State
-	19, // 18: glovebox.scheduler.v1.ReportUsageRequest.sandboxes:type_name -> glovebox.scheduler.v1.SandboxUsage
-	27, // 19: glovebox.scheduler.v1.SandboxUsage.dead_for:type_name -> google.protobuf.Duration
-	4,  // 20: glovebox.scheduler.v1.LifecycleService.Create:input_type -> glovebox.scheduler.v1.CreateRequest
-	5,  // 21: glovebox.scheduler.v1.LifecycleService.Update:input_type -> glovebox.scheduler.v1.UpdateRequest
-	6,  // 22: glovebox.scheduler.v1.LifecycleService.Delete:input_type -> glovebox.scheduler.v1.DeleteRequest
-	7,  // 23: glovebox.scheduler.v1.LifecycleService.Pause:input_type -> glovebox.scheduler.v1.PauseRequest
-	8,  // 24: glovebox.scheduler.v1.LifecycleService.Resume:input_type -> glovebox.scheduler.v1.ResumeRequest
-	9,  // 25: glovebox.scheduler.v1.LifecycleService.Rollback:input_type -> glovebox.scheduler.v1.RollbackRequest
-	10, // 26: glovebox.scheduler.v1.LifecycleService.Fork:input_type -> glovebox.scheduler.v1.ForkRequest
-	11, // 27: glovebox.scheduler.v1.LifecycleService.Snapshot:input_type -> glovebox.scheduler.v1.SnapshotRequest
-	12, // 28: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:input_type -> glovebox.scheduler.v1.DeleteSnapshotRequest
-	13, // 29: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:input_type -> glovebox.scheduler.v1.DeliverPolicyRequest
-	15, // 30: glovebox.scheduler.v1.FleetService.Register:input_type -> glovebox.scheduler.v1.RegisterRequest
-	16, // 31: glovebox.scheduler.v1.FleetService.Report:input_type -> glovebox.scheduler.v1.ReportRequest
-	17, // 32: glovebox.scheduler.v1.FleetService.ReportIdle:input_type -> glovebox.scheduler.v1.ReportIdleRequest
-	18, // 33: glovebox.scheduler.v1.FleetService.ReportUsage:input_type -> glovebox.scheduler.v1.ReportUsageRequest
-	20, // 34: glovebox.scheduler.v1.FleetService.Shutdown:input_type -> glovebox.scheduler.v1.ShutdownRequest
-	0,  // 35: glovebox.scheduler.v1.HostAdminService.CordonHost:input_type -> glovebox.scheduler.v1.HostRequest
-	0,  // 36: glovebox.scheduler.v1.HostAdminService.UncordonHost:input_type -> glovebox.scheduler.v1.HostRequest
-	0,  // 37: glovebox.scheduler.v1.HostAdminService.DrainHost:input_type -> glovebox.scheduler.v1.HostRequest
-	0,  // 38: glovebox.scheduler.v1.HostAdminService.DeclareHostLost:input_type -> glovebox.scheduler.v1.HostRequest
-	0,  // 39: glovebox.scheduler.v1.HostAdminService.RemoveHost:input_type -> glovebox.scheduler.v1.HostRequest
-	1,  // 40: glovebox.scheduler.v1.LifecycleService.Create:output_type -> glovebox.scheduler.v1.Done
-	1,  // 41: glovebox.scheduler.v1.LifecycleService.Update:output_type -> glovebox.scheduler.v1.Done
-	1,  // 42: glovebox.scheduler.v1.LifecycleService.Delete:output_type -> glovebox.scheduler.v1.Done
-	1,  // 43: glovebox.scheduler.v1.LifecycleService.Pause:output_type -> glovebox.scheduler.v1.Done
-	1,  // 44: glovebox.scheduler.v1.LifecycleService.Resume:output_type -> glovebox.scheduler.v1.Done
-	1,  // 45: glovebox.scheduler.v1.LifecycleService.Rollback:output_type -> glovebox.scheduler.v1.Done
-	1,  // 46: glovebox.scheduler.v1.LifecycleService.Fork:output_type -> glovebox.scheduler.v1.Done
-	1,  // 47: glovebox.scheduler.v1.LifecycleService.Snapshot:output_type -> glovebox.scheduler.v1.Done
-	1,  // 48: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:output_type -> glovebox.scheduler.v1.Done
-	1,  // 49: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:output_type -> glovebox.scheduler.v1.Done
-	1,  // 50: glovebox.scheduler.v1.FleetService.Register:output_type -> glovebox.scheduler.v1.Done
-	1,  // 51: glovebox.scheduler.v1.FleetService.Report:output_type -> glovebox.scheduler.v1.Done
-	1,  // 52: glovebox.scheduler.v1.FleetService.ReportIdle:output_type -> glovebox.scheduler.v1.Done
-	1,  // 53: glovebox.scheduler.v1.FleetService.ReportUsage:output_type -> glovebox.scheduler.v1.Done
-	1,  // 54: glovebox.scheduler.v1.FleetService.Shutdown:output_type -> glovebox.scheduler.v1.Done
-	1,  // 55: glovebox.scheduler.v1.HostAdminService.CordonHost:output_type -> glovebox.scheduler.v1.Done
-	1,  // 56: glovebox.scheduler.v1.HostAdminService.UncordonHost:output_type -> glovebox.scheduler.v1.Done
-	1,  // 57: glovebox.scheduler.v1.HostAdminService.DrainHost:output_type -> glovebox.scheduler.v1.Done
-	1,  // 58: glovebox.scheduler.v1.HostAdminService.DeclareHostLost:output_type -> glovebox.scheduler.v1.Done
-	1,  // 59: glovebox.scheduler.v1.HostAdminService.RemoveHost:output_type -> glovebox.scheduler.v1.Done
-	40, // [40:60] is the sub-list for method output_type
-	20, // [20:40] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	26, // 16: glovebox.scheduler.v1.RegisterRequest.labels:type_name -> glovebox.scheduler.v1.RegisterRequest.LabelsEntry
+	27, // 17: glovebox.scheduler.v1.ReportRequest.state:type_name -> glovebox.agent.v1.State
+	28, // 18: glovebox.scheduler.v1.ReportAheadRequest.status:type_name -> glovebox.agent.v1.Status
+	20, // 19: glovebox.scheduler.v1.ReportUsageRequest.sandboxes:type_name -> glovebox.scheduler.v1.SandboxUsage
+	29, // 20: glovebox.scheduler.v1.SandboxUsage.dead_for:type_name -> google.protobuf.Duration
+	4,  // 21: glovebox.scheduler.v1.LifecycleService.Create:input_type -> glovebox.scheduler.v1.CreateRequest
+	5,  // 22: glovebox.scheduler.v1.LifecycleService.Update:input_type -> glovebox.scheduler.v1.UpdateRequest
+	6,  // 23: glovebox.scheduler.v1.LifecycleService.Delete:input_type -> glovebox.scheduler.v1.DeleteRequest
+	7,  // 24: glovebox.scheduler.v1.LifecycleService.Pause:input_type -> glovebox.scheduler.v1.PauseRequest
+	8,  // 25: glovebox.scheduler.v1.LifecycleService.Resume:input_type -> glovebox.scheduler.v1.ResumeRequest
+	9,  // 26: glovebox.scheduler.v1.LifecycleService.Rollback:input_type -> glovebox.scheduler.v1.RollbackRequest
+	10, // 27: glovebox.scheduler.v1.LifecycleService.Fork:input_type -> glovebox.scheduler.v1.ForkRequest
+	11, // 28: glovebox.scheduler.v1.LifecycleService.Snapshot:input_type -> glovebox.scheduler.v1.SnapshotRequest
+	12, // 29: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:input_type -> glovebox.scheduler.v1.DeleteSnapshotRequest
+	13, // 30: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:input_type -> glovebox.scheduler.v1.DeliverPolicyRequest
+	15, // 31: glovebox.scheduler.v1.FleetService.Register:input_type -> glovebox.scheduler.v1.RegisterRequest
+	16, // 32: glovebox.scheduler.v1.FleetService.Report:input_type -> glovebox.scheduler.v1.ReportRequest
+	17, // 33: glovebox.scheduler.v1.FleetService.ReportAhead:input_type -> glovebox.scheduler.v1.ReportAheadRequest
+	18, // 34: glovebox.scheduler.v1.FleetService.ReportIdle:input_type -> glovebox.scheduler.v1.ReportIdleRequest
+	19, // 35: glovebox.scheduler.v1.FleetService.ReportUsage:input_type -> glovebox.scheduler.v1.ReportUsageRequest
+	21, // 36: glovebox.scheduler.v1.FleetService.Shutdown:input_type -> glovebox.scheduler.v1.ShutdownRequest
+	0,  // 37: glovebox.scheduler.v1.HostAdminService.CordonHost:input_type -> glovebox.scheduler.v1.HostRequest
+	0,  // 38: glovebox.scheduler.v1.HostAdminService.UncordonHost:input_type -> glovebox.scheduler.v1.HostRequest
+	0,  // 39: glovebox.scheduler.v1.HostAdminService.DrainHost:input_type -> glovebox.scheduler.v1.HostRequest
+	0,  // 40: glovebox.scheduler.v1.HostAdminService.DeclareHostLost:input_type -> glovebox.scheduler.v1.HostRequest
+	0,  // 41: glovebox.scheduler.v1.HostAdminService.RemoveHost:input_type -> glovebox.scheduler.v1.HostRequest
+	1,  // 42: glovebox.scheduler.v1.LifecycleService.Create:output_type -> glovebox.scheduler.v1.Done
+	1,  // 43: glovebox.scheduler.v1.LifecycleService.Update:output_type -> glovebox.scheduler.v1.Done
+	1,  // 44: glovebox.scheduler.v1.LifecycleService.Delete:output_type -> glovebox.scheduler.v1.Done
+	1,  // 45: glovebox.scheduler.v1.LifecycleService.Pause:output_type -> glovebox.scheduler.v1.Done
+	1,  // 46: glovebox.scheduler.v1.LifecycleService.Resume:output_type -> glovebox.scheduler.v1.Done
+	1,  // 47: glovebox.scheduler.v1.LifecycleService.Rollback:output_type -> glovebox.scheduler.v1.Done
+	1,  // 48: glovebox.scheduler.v1.LifecycleService.Fork:output_type -> glovebox.scheduler.v1.Done
+	1,  // 49: glovebox.scheduler.v1.LifecycleService.Snapshot:output_type -> glovebox.scheduler.v1.Done
+	1,  // 50: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:output_type -> glovebox.scheduler.v1.Done
+	1,  // 51: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:output_type -> glovebox.scheduler.v1.Done
+	1,  // 52: glovebox.scheduler.v1.FleetService.Register:output_type -> glovebox.scheduler.v1.Done
+	1,  // 53: glovebox.scheduler.v1.FleetService.Report:output_type -> glovebox.scheduler.v1.Done
+	1,  // 54: glovebox.scheduler.v1.FleetService.ReportAhead:output_type -> glovebox.scheduler.v1.Done
+	1,  // 55: glovebox.scheduler.v1.FleetService.ReportIdle:output_type -> glovebox.scheduler.v1.Done
+	1,  // 56: glovebox.scheduler.v1.FleetService.ReportUsage:output_type -> glovebox.scheduler.v1.Done
+	1,  // 57: glovebox.scheduler.v1.FleetService.Shutdown:output_type -> glovebox.scheduler.v1.Done
+	1,  // 58: glovebox.scheduler.v1.HostAdminService.CordonHost:output_type -> glovebox.scheduler.v1.Done
+	1,  // 59: glovebox.scheduler.v1.HostAdminService.UncordonHost:output_type -> glovebox.scheduler.v1.Done
+	1,  // 60: glovebox.scheduler.v1.HostAdminService.DrainHost:output_type -> glovebox.scheduler.v1.Done
+	1,  // 61: glovebox.scheduler.v1.HostAdminService.DeclareHostLost:output_type -> glovebox.scheduler.v1.Done
+	1,  // 62: glovebox.scheduler.v1.HostAdminService.RemoveHost:output_type -> glovebox.scheduler.v1.Done
+	42, // [42:63] is the sub-list for method output_type
+	21, // [21:42] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_scheduler_v1_scheduler_proto_init() }
@@ -1783,7 +1864,7 @@ func file_glovebox_scheduler_v1_scheduler_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_scheduler_v1_scheduler_proto_rawDesc), len(file_glovebox_scheduler_v1_scheduler_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   26,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   3,
 		},
