@@ -105,22 +105,22 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	defer observations.Unregister() //nolint:errcheck // The scheduler is ending.
 
-	mux := http.NewServeMux()
-	path, handler := schedulerv1.NewLifecycleServiceHandler(s, rpc.Options(),
+	mux, options := http.NewServeMux(), connect.WithOptions(rpc.Options(), database.ExplainOutages())
+	path, handler := schedulerv1.NewLifecycleServiceHandler(s, options,
 		connect.WithInterceptors(connect.UnaryInterceptorFunc(explainInactive)))
 	mux.Handle(path, rpc.Only(rpc.Gateway, handler))
-	path, handler = schedulerv1.NewHostAdminServiceHandler(s, rpc.Options())
+	path, handler = schedulerv1.NewHostAdminServiceHandler(s, options)
 	mux.Handle(path, rpc.Only(rpc.Gateway, handler))
-	path, handler = schedulerv1.NewFleetServiceHandler(s, rpc.Options())
+	path, handler = schedulerv1.NewFleetServiceHandler(s, options)
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
-	path, handler = schedulerv1.NewPoolServiceHandler(s, rpc.Options())
+	path, handler = schedulerv1.NewPoolServiceHandler(s, options)
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
-	path, handler = schedulerv1.NewGrantServiceHandler(s, rpc.Options())
+	path, handler = schedulerv1.NewGrantServiceHandler(s, options)
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
-	path, handler = schedulerv1.NewEgressServiceHandler(s.egressService(), rpc.Options())
+	path, handler = schedulerv1.NewEgressServiceHandler(s.egressService(), options)
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))
 	if s.objects.Store != nil {
-		path, handler = schedulerv1.NewObjectServiceHandler(s.objects, rpc.Options())
+		path, handler = schedulerv1.NewObjectServiceHandler(s.objects, options)
 		mux.Handle(path, rpc.Only(rpc.Agent, handler))
 	}
 	var routes http.Handler = mux
