@@ -11,9 +11,9 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev lz4 mmdebstrap xz-utils zstd
 HOST_PACKAGES := curl e2fsprogs erofs-utils git mount postgresql qemu-system-x86 redis-server xfsprogs
-TEST_PACKAGES := busybox-static docker-registry
+TEST_PACKAGES := busybox-static docker-registry iproute2
 
-.PHONY: build cli image run generate lint test test-deploy test-kvm bench bench-scale programs packages go
+.PHONY: build cli image run generate lint test test-chaos test-deploy test-kvm bench bench-scale programs packages go
 .NOTPARALLEL:
 
 build: packages go programs bin/runsc bin/base/rootfs.tar bin/code/packages.tar bin/code/kernels.tar bin/vm/vmlinux
@@ -57,6 +57,11 @@ test-deploy: build
 	@scripts/build-test-base.sh
 	@go test -c -o bin/testenv.test ./services/internal/testenv
 	go test -tags deploy -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) ./e2e/deploy
+
+test-chaos: build
+	@scripts/install-packages.sh $(TEST_PACKAGES)
+	go test -v -count 1 -timeout 0 -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" ./e2e/fleet \
+		-seed $(or $(SEED),$$RANDOM) -length $(or $(LENGTH),10m) $(TESTFLAGS)
 
 test-kvm: build
 	@scripts/test-kvm.sh
