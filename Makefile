@@ -60,6 +60,7 @@ test-deploy: build
 
 test-chaos: build
 	@scripts/install-packages.sh $(TEST_PACKAGES)
+	@scripts/install-conda.sh seaweedfs
 	go test -v -count 1 -timeout 0 -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" ./e2e/fleet \
 		-seed $(or $(SEED),$$RANDOM) -length $(or $(LENGTH),10m) $(TESTFLAGS)
 

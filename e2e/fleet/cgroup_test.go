@@ -78,6 +78,18 @@ func (c cgroup) create() error {
 	return nil
 }
 
+// weighAs gives the cgroup the share of so many processes.
+func (c cgroup) weighAs(processes int) error {
+	for _, dir := range c {
+		for file, each := range map[string]int{"cpu.shares": 1024, "cpu.weight": 100} {
+			if exists(dir, file) {
+				return os.WriteFile(filepath.Join(dir, file), []byte(strconv.Itoa(processes*each)), 0)
+			}
+		}
+	}
+	return nil
+}
+
 // processes lists those that are in the cgroup, or below it, in any hierarchy.
 func (c cgroup) processes() (pids []int) {
 	for _, dir := range c {

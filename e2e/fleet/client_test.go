@@ -66,7 +66,7 @@ func (c *client) look(e *entry) (now shown, err error) {
 
 // create starts from a snapshot, unless that is nil.
 func (c *client) create(from *entry, fields harness.Object) (*entry, error) {
-	request, made := harness.Object{"runtime": *sandboxRuntime}, entry{}
+	request, made := harness.Object{"runtime": sandboxRuntime}, entry{}
 	maps.Copy(request, fields)
 	if from != nil {
 		request["snapshot"], made.data = from.id, from.data

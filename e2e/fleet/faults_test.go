@@ -42,7 +42,6 @@ var scenarios = []scenario{
 	{"a host gone for good", hostGone},
 	{"Redis flushed", redisFlushed},
 	{"Redis down", redisDown},
-	{"Redis hanging", redisHanging},
 	{"Postgres restarted", postgresRestarted},
 	{"a full disk", diskFull},
 	{"the object store down", storeDown},
@@ -51,6 +50,7 @@ var scenarios = []scenario{
 // slowScenarios mostly wait, so only a run with -length has them.
 var slowScenarios = []scenario{
 	{"a scheduler cut off", schedulerCutOff},
+	{"Redis hanging", redisHanging},
 	{"Postgres cut off", postgresCutOff},
 }
 

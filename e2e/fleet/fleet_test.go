@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	pollInterval = 100 * time.Millisecond
-	gloveboxd    = repository + "/bin/gloveboxd"
-	memoryMiB    = 128
+	pollInterval   = 100 * time.Millisecond
+	gloveboxd      = repository + "/bin/gloveboxd"
+	memoryMiB      = 128
+	sandboxRuntime = "gvisor"
 	// neverLost is longer than any test waits, so that a slow machine cannot make a short cut a loss.
 	neverLost = time.Hour
 )
@@ -65,7 +66,7 @@ func startFleet(t *testing.T) *fleet {
 	for i := range 2 {
 		scheduler := f.newService(f.newMachine(t, fmt.Sprint("scheduler", i+1), 6+i, ""), 7071, f.env)
 		scheduler.arguments = []string{
-			gloveboxd, "scheduler", "--listen", scheduler.address, "--host-grace", "2s", "--host-patience", "3s", "--runtime-order", *sandboxRuntime,
+			gloveboxd, "scheduler", "--listen", scheduler.address, "--host-grace", "2s", "--host-patience", "3s", "--runtime-order", sandboxRuntime,
 			"--default-memory-mib", fmt.Sprint(memoryMiB), "--default-disk-mib", "64", "--default-timeout", "24h",
 		}
 		f.schedulers = append(f.schedulers, scheduler)

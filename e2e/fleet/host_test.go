@@ -44,10 +44,9 @@ func (f *fleet) addHost(t *testing.T, number int) *host {
 	var token struct{ Token string }
 	f.admin(t, http.MethodPost, "/join-tokens", harness.Object{}, &token)
 	const enterUnit = `for unit in $(find /sys/fs/cgroup -maxdepth 2 -name agent.service); do echo 0 >$unit/cgroup.procs; done; exec "$@"`
-	h.service = f.newService(on, 7402, []string{"GLOVEBOX_JOIN_TOKEN=" + token.Token, "GLOVEBOX_KVM_BOOT_TIMEOUT=1s"},
+	h.service = f.newService(on, 7402, []string{"GLOVEBOX_JOIN_TOKEN=" + token.Token},
 		"sh", "-ec", enterUnit, "sh", gloveboxd, "agent", "--listen", on.ip+":7402", "--scheduler", f.schedulerList(number),
-		"--data-dir", dataDir, "--cgroup-parent", "/"+cgroupParent, "--runtimes", *sandboxRuntime, "--allow-emulation",
-		"--labels", "name="+name)
+		"--data-dir", dataDir, "--cgroup-parent", "/"+cgroupParent, "--runtimes", sandboxRuntime, "--labels", "name="+name)
 	h.launch(t)
 	return h
 }

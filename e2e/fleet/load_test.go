@@ -17,7 +17,8 @@ const (
 	steadyQuota   = 3
 	sandboxesEach = 3
 	snapshotsEach = 1
-	stepInterval  = 400 * time.Millisecond
+	shortestRest  = 200 * time.Millisecond
+	longestRest   = 4 * time.Second
 )
 
 // startLoad keeps the steady clients busy until the test ends.
@@ -29,8 +30,9 @@ func (f *fleet) startLoad(t *testing.T) {
 	for i := range steadyClients {
 		c := f.steady.newClient(rand.New(rand.NewPCG(*seed, uint64(1+i))))
 		clients.Go(func() {
-			for ; ctx.Err() == nil; time.Sleep(stepInterval) {
-				c.step()
+			for ctx.Err() == nil {
+				// A slow machine gets fewer steps, so that the load never crowds out the scenarios.
+				time.Sleep(min(shortestRest+2*c.step(), longestRest))
 			}
 		})
 	}
@@ -81,11 +83,13 @@ func (c *client) moves() (moves []move) {
 	return moves
 }
 
-func (c *client) step() {
+// step returns how long it took.
+func (c *client) step() time.Duration {
 	c.quiet.RLock()
 	defer c.quiet.RUnlock()
 	moves := c.moves()
 	next := moves[c.random.IntN(len(moves))]
+	began := time.Now()
 	err := next.take()
 	if refused, full := refusedWith(err, "quota_exceeded"); full && refused.Quota.Used+refused.Quota.Requested > c.quota {
 		next.name, err = "refused by the quota", nil
@@ -97,4 +101,5 @@ func (c *client) step() {
 	defer c.mutex.Unlock()
 	c.steps[next.name]++
 	c.faults = errors.Join(c.faults, err)
+	return time.Since(began)
 }

@@ -22,10 +22,9 @@ import (
 )
 
 var (
-	seed           = flag.Uint64("seed", 1, "what the load and the faults are drawn from")
-	length         = flag.Duration("length", 0, "for how long to draw faults; with none, each comes once")
-	sandboxRuntime = flag.String("runtime", "gvisor", "the runtime of the sandboxes")
-	logDir         = flag.String("logs", "", "folder in which to keep the services' logs")
+	seed   = flag.Uint64("seed", 1, "what the load and the faults are drawn from")
+	length = flag.Duration("length", 0, "for how long to draw faults; with none, each comes once")
+	logDir = flag.String("logs", "", "folder in which to keep the services' logs")
 )
 
 // dirVariable is set inside the namespaces, to the fleet's folder.
@@ -70,7 +69,8 @@ func runEnclosed() (err error) {
 		return errors.Join(err, os.Remove(dir))
 	}
 	defer func() { err = errors.Join(err, lifeline.Close(), janitor.Wait(), awaitNoLoopDevice(dir)) }()
-	if err := groups.create(); err != nil {
+	// Beside other tests, all the hosts together would otherwise get the processor time of a single process.
+	if err := errors.Join(groups.create(), groups.weighAs(8)); err != nil {
 		return err
 	}
 

@@ -16,7 +16,7 @@ func labelsChooseTheHost(s scene) {
 	for _, h := range s.hosts {
 		require.Equal(s, []string{h.name}, s.runsOn(s.plant(h.pin()).id))
 	}
-	request := harness.Object{"runtime": *sandboxRuntime, "host_labels": harness.Object{"name": "nowhere"}}
+	request := harness.Object{"runtime": sandboxRuntime, "host_labels": harness.Object{"name": "nowhere"}}
 	require.Contains(s, s.once(http.MethodPost, "/v1/sandboxes", request).Problem(s, http.StatusUnprocessableEntity, "unsatisfiable").Detail, "label")
 }
 
@@ -24,7 +24,7 @@ func labelsChooseTheHost(s scene) {
 func (s scene) build() (name string) {
 	name = fmt.Sprintf("app-%08x", s.random.Uint32())
 	s.through(s.random.IntN(2), s.aimed.key).Build(s, harness.Object{
-		"template": name, "runtime": *sandboxRuntime, "dockerfile": "FROM base\nUSER root\nRUN echo " + name + " >/built\n",
+		"template": name, "runtime": sandboxRuntime, "dockerfile": "FROM base\nUSER root\nRUN echo " + name + " >/built\n",
 	})
 	return name
 }

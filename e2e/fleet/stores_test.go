@@ -20,7 +20,7 @@ func (s scene) redisCommand(command string) string {
 // requireWorkWithoutRedis allows no request a second try.
 func (s scene) requireWorkWithoutRedis(e *entry) {
 	var made shown
-	s.once(http.MethodPost, "/v1/sandboxes", harness.Object{"runtime": *sandboxRuntime}).Expect(s, http.StatusCreated).Decode(s, &made)
+	s.once(http.MethodPost, "/v1/sandboxes", harness.Object{"runtime": sandboxRuntime}).Expect(s, http.StatusCreated).Decode(s, &made)
 	s.aimed.add(entry{id: made.ID})
 	for _, step := range []string{"/pause", "/resume"} {
 		s.once(http.MethodPost, e.path()+step, harness.Object{}).Expect(s, http.StatusOK)
@@ -74,7 +74,7 @@ func postgresRestarted(s scene) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGQUIT} {
 		down(s.T, signal, s.postgres)
 		for _, response := range []*harness.Response{
-			s.once(http.MethodPost, "/v1/sandboxes", harness.Object{"runtime": *sandboxRuntime}),
+			s.once(http.MethodPost, "/v1/sandboxes", harness.Object{"runtime": sandboxRuntime}),
 			s.once(http.MethodGet, e.path(), nil),
 			s.once(http.MethodPost, e.path()+"/pause", harness.Object{}),
 			s.once(http.MethodGet, "/readyz", nil),
@@ -125,8 +125,8 @@ func fill(path string) error {
 
 func diskFull(s scene) {
 	planted := s.plantOnVictim(2)
-	running, paused := planted[0], planted[1]
-	require.NoError(s, s.aimed.pause(paused))
+	running := planted[0]
+	require.NoError(s, s.aimed.pause(planted[1])) // The verification reads it.
 	ballast := s.victim.path(dataDir, "ballast")
 	defer func() { require.NoError(s, os.Remove(ballast)) }()
 	require.NoError(s, fill(ballast))

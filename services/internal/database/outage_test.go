@@ -1,16 +1,23 @@
 package database_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"net/http/httptest"
 	"testing"
 
+	"connectrpc.com/connect"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/glovebox/glovebox/services/internal/child"
 	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/testenv"
 )
 
@@ -48,6 +55,16 @@ func TestOnlyAnOutageAsksForAnotherTry(t *testing.T) {
 	for _, other := range []error{nil, faulty, pgx.ErrNoRows, errors.New("a bug"), problem.New(problem.NotFound, "gone")} {
 		assert.Equal(t, other, database.ExplainOutage(ctx, other))
 	}
+}
+
+func TestAnOutageReachesAServicesCallerAsOne(t *testing.T) {
+	server := httptest.NewServer(connect.NewUnaryHandlerSimple("/test/Call", func(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
+		return nil, fmt.Errorf("read a row: %w", pgconn.ErrConnClosed)
+	}, connect.WithOptions(rpc.Options(), database.ExplainOutages())))
+	defer server.Close()
+	client := connect.NewClient[emptypb.Empty, emptypb.Empty](server.Client(), server.URL+"/test/Call", rpc.Options())
+	_, err := client.CallUnary(t.Context(), connect.NewRequest(&emptypb.Empty{}))
+	assert.True(t, problem.Is(err, problem.Unavailable), "%v", err)
 }
 
 func TestPostgresIsToldToEndTheSessionOfASilentService(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -40,7 +41,7 @@ func (r *Registrar) Start(ctx context.Context, routes http.Handler) (guarded htt
 	var group sync.WaitGroup
 	group.Go(func() { r.keepAccess(ctx) })
 
-	_, handler := schedulerv1.NewMembershipServiceHandler(r, rpc.Options(), connect.WithReadMaxBytes(maxRequestBytes))
+	_, handler := schedulerv1.NewMembershipServiceHandler(r, rpc.Options(), database.ExplainOutages(), connect.WithReadMaxBytes(maxRequestBytes))
 	handler = http.MaxBytesHandler(handler, maxRequestBytes)
 	mux := http.NewServeMux()
 	mux.Handle(schedulerv1.MembershipServiceJoinProcedure, handler)
