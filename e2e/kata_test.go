@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,24 +13,20 @@ import (
 	"github.com/glovebox/glovebox/e2e/harness"
 )
 
-// This needs a host that is set up as docs/kata.md says.
+// This needs a host that is set up as docs/kata.md says, and a second runtime for Kata to be chosen over.
 func TestKataIsTheDefaultAndSavesDisks(t *testing.T) {
-	dir := os.Getenv("KATA_DIR")
-	if dir == "" {
-		t.Skip("NOT TESTED: KATA_DIR does not name a Kata installation; see docs/kata.md")
+	if !slices.Contains(harness.Runtimes, "kata") {
+		t.Skip("NOT TESTED: kata is not in this run; see docs/kata.md")
 	}
-	env := []string{"GLOVEBOX_KATA_DIR=" + dir, "GLOVEBOX_KATA_SHIM=" + os.Getenv("KATA_SHIM"), "GLOVEBOX_RUNTIMES=kata,gvisor"}
-
 	program, err := harness.Bin("gloveboxd")
 	require.NoError(t, err)
 	doctor := exec.CommandContext(t.Context(), program, "doctor")
-	doctor.Env = append(os.Environ(), env...)
+	doctor.Env = append(os.Environ(), "GLOVEBOX_KATA_DIR="+os.Getenv("KATA_DIR"), "GLOVEBOX_KATA_SHIM="+os.Getenv("KATA_SHIM"))
 	report, err := doctor.CombinedOutput()
 	require.NoError(t, err, string(report))
 	require.Regexp(t, `(?m)^yes +kata \(microvm\) +disk_snapshot$`, string(report))
 
-	stack := harness.Private(t, harness.Options{Env: env})
-	require.NoError(t, stack.Start())
+	stack := harness.Shared(t)
 	sandbox := stack.Create(t, nil)
 	require.Equal(t, []string{"kata", "microvm"}, []string{sandbox.Runtime, sandbox.Isolation})
 	assert.Equal(t, []string{"disk_snapshot"}, sandbox.Capabilities)
@@ -45,7 +42,7 @@ func TestKataIsTheDefaultAndSavesDisks(t *testing.T) {
 	assert.Equal(t, "kept 0\n", sandbox.Run(t, look))
 
 	memory := []string{"memory_snapshot"}
-	assert.Equal(t, "gvisor", stack.Create(t, harness.Object{"requires": memory}).Runtime)
+	assert.Contains(t, stack.Create(t, harness.Object{"requires": memory}).Capabilities, "memory_snapshot")
 	refusal := stack.Call(t, http.MethodPost, "/v1/sandboxes", harness.Object{"runtime": "kata", "requires": memory})
 	refusal.Expect(t, http.StatusUnprocessableEntity)
 	assert.Contains(t, string(refusal.Body), "kata (microvm, disk_snapshot)")

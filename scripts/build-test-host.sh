@@ -1,9 +1,16 @@
 #!/usr/bin/env bash
-# Fills .cache/test-host with the test host's kernel and root disk, unless they are up to date.
+# Fills a folder in .cache with the test host's kernel and root disk, unless they are up to date, and prints its path.
 source "$(dirname "$0")/lib.sh"
 
 cache=$PWD/.cache/test-host
-inputs=$(cat scripts/build-test-host.sh deploy/test-host/packages deploy/base/dpkg.cfg | sha256sum)
+lists=(deploy/test-host/packages)
+if [[ -n ${TEST_HOST_STACK-} ]]; then
+  cache+=-stack
+  lists+=(deploy/test-host/stack-packages)
+fi
+echo "$cache"
+exec >&2
+inputs=$(cat scripts/build-test-host.sh "${lists[@]}" deploy/base/dpkg.cfg | sha256sum)
 mkdir -p .cache
 exec 9>"$cache.lock"
 flock 9
@@ -16,7 +23,7 @@ mkdir "$work/root" "$work/host"
 unpack() { as_root "unpack Debian's packages" tar -x -C "$work/root" --numeric-owner "$@"; }
 
 debian_tar --variant=essential --dpkgopt="$PWD/deploy/base/dpkg.cfg" \
-  --include="$(grep -v '^#' deploy/test-host/packages | paste -sd,)" | unpack
+  --include="$(grep -hv '^#' "${lists[@]}" | paste -sd,)" | unpack
 # The kernel is unpacked and not installed, since it needs no initramfs to start from an NVMe disk.
 debian_tar --variant=extract --include=linux-image-cloud-amd64 | unpack --wildcards './boot/*' './usr/lib/modules/*'
 release=$(basename "$work"/root/usr/lib/modules/*)

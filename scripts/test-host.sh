@@ -27,7 +27,7 @@ done
 deadline=${TEST_HOST_SECONDS:-1800}
 [[ $deadline =~ ^[1-9][0-9]*$ ]] || die "TEST_HOST_SECONDS must be a number of seconds, and is '$deadline'"
 [[ -d $repository/bin ]] || die "bin/ is missing: run \`make build\`"
-"$repository/scripts/build-test-host.sh"
+disks=$("$repository/scripts/build-test-host.sh")
 
 work=$(mktemp -d "${TMPDIR:-/var/tmp}/glovebox-test-host.XXXXXX")
 # shellcheck disable=SC2317 # The trap calls it.
@@ -44,7 +44,7 @@ cd "$work"
 mkdir job
 mkfifo input.in input.out output
 cp "$repository/deploy/test-host/init" job/
-ln -s "$repository"/.cache/test-host/{vmlinuz,root.ext4} .
+ln -s "$disks"/{vmlinuz,root.ext4} .
 
 add_to_job() { echo "${*@Q}" >>job/script; }
 

@@ -20,6 +20,9 @@ selection() {
   (IFS='|' && echo "${tests[*]}")
 }
 
+# What runs on Kata through the API as well, since `make test` cannot reach it.
+api_tests='TestKata|TestToolsWorkThroughTheProxy|TestAnAgentAsksForMore|TestServiceURLs|TestProfilesCeilings|TestAFilesystemPolicy'
+
 runtimes=(qemu gvisor containerd-runc)
 shares=()
 if [[ -n ${KATA_DIR-} ]]; then
@@ -35,6 +38,10 @@ trap 'rm -rf "$work"' EXIT
 mkdir "$work/suite"
 suite=$work/suite/conformance
 go test -c -o "$suite" ./services/agent/conformance
+if [[ " ${runtimes[*]} " == *" kata "* ]]; then
+  go test -c -o "$work/suite/e2e" ./e2e
+  export TEST_HOST_STACK=1
+fi
 export GLOVEBOX_TEST_BIN=$PWD/bin GLOVEBOX_TEST_KVM=1
 
 has_kvm_and_cgroup_v2() {
@@ -42,20 +49,30 @@ has_kvm_and_cgroup_v2() {
     [[ $(as_root "try KVM" bin/gloveboxd doctor) =~ yes\ +qemu\ \(microvm\) ]]
 }
 
-# run_suite SUITE [RUNTIME PATTERN]... takes one runtime at a time, since each restart of the agent reads the programs
-# of all that it has.
+# run_suite SUITE API-PATTERN [RUNTIME PATTERN]... takes one runtime at a time, since each restart of the agent reads
+# the programs of all that it has.
 # shellcheck disable=SC2317 # The runner calls it.
 run_suite() {
-  local suite=$1 failed=()
-  shift
+  local suite=$1 api_pattern=$2 failed=()
+  shift 2
   while (($#)); do
     echo "==> $1"
     GLOVEBOX_TEST_RUNTIMES=$1 "$suite" -test.v -test.run "$2" || failed+=("$1")
+    if [[ $1 == kata ]]; then
+      echo "==> kata, through the API"
+      if [[ -n ${GLOVEBOX_TEST_VOLUME-} ]]; then
+        # The test host has no service manager to start what an operator's host runs.
+        busybox syslogd -O /dev/null
+        containerd &>/var/log/containerd.log &
+      fi
+      # qemu is there for kata to be chosen over.
+      GLOVEBOX_TEST_RUNTIMES=kata,qemu "${suite%/*}/e2e" -test.v -test.run "$api_pattern" -test.skip /qemu || failed+=("the API on kata")
+    fi
     shift 2
   done
   ((${#failed[@]} == 0)) || { echo "error: the suite failed for ${failed[*]}" >&2 && return 1; }
 }
-runner=(bash -c "$(declare -f run_suite); run_suite \"\$@\"" bash "$suite")
+runner=(bash -c "$(declare -f run_suite); run_suite \"\$@\"" bash "$suite" "${TESTS:-$api_tests}")
 
 capable=false
 if has_kvm_and_cgroup_v2; then capable=true; fi

@@ -150,8 +150,10 @@ func TestATighterPolicyEndsWhatRanBeforeAndLeavesNoWayToRoot(t *testing.T) {
 			return problem.Is(err, problem.PermissionDenied)
 		}, patience, 20*time.Millisecond)
 		assert.Equal(t, "0", b.sleepers(t, "986"))
-		b.pause(t)
-		b.resume(t)
+		if savesMemory(runtime) { // A boot from the disk knows the latest policy alone.
+			b.pause(t)
+			b.resume(t)
+		}
 		b.allFail(t, "", append(ways, "touch /var/tmp/new")...)
 
 		for _, user := range []string{"root", "0", "000:1000", "root:user"} {
