@@ -342,9 +342,12 @@ func (s *sandbox) stop() error {
 	if current := s.current(); current.Machine != "" && current.State == starting {
 		_ = group.SetCPUs(startCPUs) // A standby would be slow to die. It may have no cgroup.
 	}
-	if releaser, ok := s.manager.drivers[s.current().Shape.Runtime].(driver.Releaser); ok {
-		if err := releaser.Release(ctx, driver.Machine{Dir: dir, Cgroup: group}); err != nil {
-			return err
+	own := s.current().Shape.Runtime // A damaged record names none.
+	for runtime, each := range s.manager.drivers {
+		if releaser, ok := each.(driver.Releaser); ok && (runtime == own || own == "") {
+			if err := releaser.Release(ctx, driver.Machine{Dir: dir, Cgroup: group}); err != nil {
+				return err
+			}
 		}
 	}
 	if err := group.Remove(ctx); err != nil {
