@@ -21,7 +21,7 @@ selection() {
 }
 
 # What runs on Kata through the API as well, since `make test` cannot reach it.
-api_tests='TestKata|TestToolsWorkThroughTheProxy|TestAnAgentAsksForMore|TestServiceURLs|TestProfilesCeilings|TestAFilesystemPolicy'
+api_tests='TestKata|TestToolsWorkThroughTheProxy|TestAnAgentAsksForMore|TestServiceURLs|TestProfilesCeilings|TestAFilesystemPolicyThroughTheAPI'
 
 runtimes=(qemu gvisor containerd-runc)
 shares=()
@@ -38,8 +38,11 @@ trap 'rm -rf "$work"' EXIT
 mkdir "$work/suite"
 suite=$work/suite/conformance
 go test -c -o "$suite" ./services/agent/conformance
+api_pattern=
 if [[ " ${runtimes[*]} " == *" kata "* ]]; then
   go test -c -o "$work/suite/e2e" ./e2e
+  # TESTS can only narrow them, since the other tests there need gvisor or saved memory.
+  api_pattern=$("$work/suite/e2e" -test.list "$api_tests" | grep -E -- "${TESTS:-.}" | paste -sd'|' || true)
   export TEST_HOST_STACK=1
 fi
 export GLOVEBOX_TEST_BIN=$PWD/bin GLOVEBOX_TEST_KVM=1
@@ -58,7 +61,7 @@ run_suite() {
   while (($#)); do
     echo "==> $1"
     GLOVEBOX_TEST_RUNTIMES=$1 "$suite" -test.v -test.run "$2" || failed+=("$1")
-    if [[ $1 == kata ]]; then
+    if [[ $1 == kata && -n $api_pattern ]]; then
       echo "==> kata, through the API"
       if [[ -n ${GLOVEBOX_TEST_VOLUME-} ]]; then
         # The test host has no service manager to start what an operator's host runs.
@@ -72,7 +75,7 @@ run_suite() {
   done
   ((${#failed[@]} == 0)) || { echo "error: the suite failed for ${failed[*]}" >&2 && return 1; }
 }
-runner=(bash -c "$(declare -f run_suite); run_suite \"\$@\"" bash "$suite" "${TESTS:-$api_tests}")
+runner=(bash -c "$(declare -f run_suite); run_suite \"\$@\"" bash "$suite" "$api_pattern")
 
 capable=false
 if has_kvm_and_cgroup_v2; then capable=true; fi
