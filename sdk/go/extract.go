@@ -13,8 +13,12 @@ import (
 	"time"
 )
 
-// maxSkipsNamed bounds the error that a hostile archive can make.
-const maxSkipsNamed = 5
+const (
+	// maxSkipsNamed bounds the error that a hostile archive can make.
+	maxSkipsNamed = 5
+	// maxNameBytes is Linux's longest path. The work for a name grows with the square of its depth.
+	maxNameBytes = 4096
+)
 
 // unsafeEntry is why an entry is left out.
 type unsafeEntry string
@@ -25,6 +29,7 @@ const (
 	leadsOutside unsafeEntry = "leads outside the directory"
 	behindLink   unsafeEntry = "lies behind a link or a file"
 	specialFile  unsafeEntry = "is not a file, directory or link"
+	longName     unsafeEntry = "has too long a name"
 )
 
 // Extract unpacks a hostile tar into a local directory, which it makes if need be. Each file is either whole or as it
@@ -108,6 +113,9 @@ func (e *extractor) entry(header *tar.Header) error {
 }
 
 func localName(name string) (string, error) {
+	if len(name) > maxNameBytes {
+		return "", longName
+	}
 	if name = filepath.FromSlash(name); !filepath.IsLocal(name) {
 		return "", leadsOutside
 	}

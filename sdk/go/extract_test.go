@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -72,5 +73,13 @@ func TestACutArchiveLeavesAFileAsItWas(t *testing.T) {
 	kept, err := os.ReadFile(filepath.Join(dir, "a"))
 	is(t, err, nil)
 	equal(t, string(kept), "old")
+	equal(t, namesBelow(t, dir), []string{"a"})
+}
+
+func TestExtractLeavesOutAnEndlessName(t *testing.T) {
+	dir := t.TempDir()
+	err := Extract(bytes.NewReader(tarOf(t, tar.Header{Name: strings.Repeat("d/", 400_000) + "deep"}, tar.Header{Name: "a"})), dir)
+	is(t, err, ErrSkipped)
+	says(t, err, "too long a name")
 	equal(t, namesBelow(t, dir), []string{"a"})
 }

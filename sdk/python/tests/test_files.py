@@ -4,7 +4,7 @@ import os
 import random
 import tarfile
 import tracemalloc
-from pathlib import PurePosixPath
+from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 
@@ -121,6 +121,14 @@ def test_an_archive_cannot_write_outside_its_folder(tmp_path):
     assert unpack(archive(*links), folder) == ["up", "round", "a/b"]
     assert list(outside.iterdir()) == []
     assert (folder / "mine").lstat().st_mode & 0o7022 == 0
+
+
+def test_no_part_of_a_name_leads_to_a_drive_of_windows(tmp_path, monkeypatch):
+    monkeypatch.setattr("glovebox._archives.PurePath", PureWindowsPath)
+    for name in ("a/D:b/file", "a/C:../C:../b/file"):
+        with pytest.raises(GloveboxError, match="outside the folder"):
+            unpack(archive((name, "")), tmp_path)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_watch(shared, name):

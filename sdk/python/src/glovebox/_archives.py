@@ -47,7 +47,8 @@ def unpack(archive: IO[bytes], folder: Path) -> list[str]:
 
 def _place(folder: Path, name: str) -> Path:
     relative = PurePath(name)
-    if relative.anchor or ".." in relative.parts:
+    # On Windows any part can name a drive, as in "a/D:b".
+    if any(part == ".." or PurePath(part).anchor for part in relative.parts):
         raise GloveboxError(f"the sandbox sent {name!r}, which is outside the folder")
     return folder / relative
 
