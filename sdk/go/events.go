@@ -62,8 +62,9 @@ type eventStream struct {
 	call call
 	// endsEarly means that the stream stops at the end of what there is so far, with no last event.
 	endsEarly bool
-	opened    bool
-	resumer   resumer
+	// opened means that a request has been accepted, and refused that the latest was not.
+	opened, refused bool
+	resumer         resumer
 }
 
 func (s *eventStream) run(ctx context.Context, deliver func(line []byte) (more bool, err error)) error {
@@ -77,19 +78,30 @@ func (s *eventStream) run(ctx context.Context, deliver func(line []byte) (more b
 		if err == nil || !resumable || !s.opened && !errors.Is(err, ErrSandboxPaused) {
 			return err
 		}
-		if s.call.keyed && s.call.query["cursor"] == "" && errors.Is(err, ErrInterrupted) {
-			return err // With no cursor a repeat may start the work, which a rollback may have let run once already.
-		}
-		if err := s.resumer.await(ctx, err); err != nil {
+		if err := s.await(ctx, err); err != nil {
 			return err
 		}
+	}
+}
+
+// await returns nil once it is time to connect again, or else why there is no point.
+func (s *eventStream) await(ctx context.Context, cause error) error {
+	switch {
+	case !s.call.keyed || !errors.Is(cause, ErrInterrupted) || s.api.retries <= 0:
+		return s.resumer.await(ctx, cause)
+	case s.call.query["cursor"] == "":
+		return cause // A repeat may start the work, which a rollback may have let run once already.
+	case s.refused:
+		return cause // The sandbox no longer knows the work.
+	default:
+		return s.resumer.awaitResume(ctx, nil) // A pause interrupts a cell, and a repeat could undo it.
 	}
 }
 
 // read delivers the events of one connection.
 func (s *eventStream) read(ctx context.Context, deliver func(line []byte) (more bool, err error)) error {
 	body, err := download(ctx, s.api, s.call)
-	if err != nil {
+	if s.refused = err != nil; s.refused {
 		return err
 	}
 	defer body.Close()

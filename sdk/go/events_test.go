@@ -62,3 +62,28 @@ func TestABrokenCellKeepsItsKey(t *testing.T) {
 		equal(t, server.requests[1].URL.RawQuery, "cursor=1")
 	})
 }
+
+const interruptedCell = `{"type": "error", "cursor": "1", "error": {"code": "interrupted", "status": 409}}` + "\n"
+
+func TestACellsStreamDoesNotUndoAPause(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, server := scripted(t, reply(200, interruptedCell), reply(200, `{"state": "paused"}`), reply(200, `{"state": "running"}`),
+			reply(200, `{"type": "end", "cursor": "2"}`+"\n"))
+		_, err := Collect(client.Sandbox("s").StreamCode(t.Context(), CodeRequest{Code: "1"}))
+		is(t, err, nil)
+		var methods []string
+		for _, request := range server.requests {
+			methods = append(methods, request.Method)
+		}
+		equal(t, methods, []string{"POST", "GET", "GET", "POST"})
+	})
+}
+
+func TestACellThatWasRolledBackIsGivenUpAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, server := scripted(t, reply(200, interruptedCell), reply(200, `{"state": "running"}`), refuse(409, "interrupted"))
+		_, err := Collect(client.Sandbox("s").StreamCode(t.Context(), CodeRequest{Code: "1"}))
+		is(t, err, ErrInterrupted)
+		equal(t, len(server.requests), 3)
+	})
+}

@@ -1,6 +1,7 @@
+import httpx
 import pytest
 
-from glovebox import Sandbox
+from glovebox import Client, Sandbox
 from proxy import cut_after, drop
 
 
@@ -32,6 +33,25 @@ def test_a_cell_runs_once_however_its_answer_breaks(proxy, proxied, notebook, wa
     assert [event.result.text for event in events if event.result] == ["2"]
     assert events[-1].outcome.error is None
     assert len(proxy.seen("/code/stream")) > 2
+
+
+def test_a_cells_stream_does_not_undo_a_pause(waits):
+    answers = [
+        '{"type": "queued", "cursor": "1"}\n{"type": "error", "error": {"code": "interrupted", "status": 409}}\n',
+        '{"state": "paused"}',
+        '{"state": "running"}',
+        '{"type": "end", "cursor": "2"}\n',
+    ]
+    methods = []
+
+    def answer(request):
+        methods.append(request.method)
+        return httpx.Response(200, text=answers.pop(0))
+
+    with httpx.Client(transport=httpx.MockTransport(answer)) as http:
+        sandbox = Sandbox(Client(url="https://glovebox.example.com", api_key="key", http=http), "s")
+        assert [event.type for event in sandbox.stream_code("1")] == ["queued", "end"]
+    assert methods == ["POST", "GET", "GET", "POST"]
 
 
 def test_contexts(notebook):

@@ -100,7 +100,7 @@ func (s *Service) StartCode(ctx context.Context, who auth.Principal, seed Seed, 
 	timeout := cmp.Or(request.Timeout, s.config.ExecTimeout)
 	cell := &Cell{
 		ID: seed.id(0), ContextID: contextID, service: s,
-		delivery: delivery{who: who, scope: auth.CommandsWrite, sandboxID: sandboxID},
+		delivery: delivery{who: who, scope: auth.CommandsWrite, sandboxID: sandboxID, readOnly: cursor.guest != nil},
 		request: &guestv1.RunCellRequest{
 			Id: seed.id(0), ContextId: contextID, Code: code, Env: traced.Env, TimeoutMs: uint64(timeout.Milliseconds()),
 			MaxOutputBytes: uint64(s.config.ExecOutputBytes), MaxResultBytes: maxResultBytes, Remember: seed.shared, Cursor: cursor.guest,

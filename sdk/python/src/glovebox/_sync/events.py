@@ -55,9 +55,11 @@ def follow(transport: Transport, route: Events[T]) -> Generator[T, None]:
             failures += not paused
             if "cursor" not in route.query or failures > transport.max_retries:
                 raise
-            # Without a cursor, a sandbox that went back in time would run the code again.
-            if isinstance(error, Interrupted) and route.method == "POST" and not route.query["cursor"]:
-                raise
+            if isinstance(error, Interrupted) and route.method == "POST":
+                # Without a cursor, a sandbox that went back in time would run the code again.
+                if not route.query["cursor"]:
+                    raise
+                paused = True  # A pause interrupts a cell, and a repeat could undo it.
 
         runtime.sleep(backoff(max(failures - 1, 0)))
         while True:
