@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/rand"
 	"fmt"
+	"io"
 	"net/http"
 	"testing"
 
@@ -84,10 +85,16 @@ func TestATemplateBuiltOnCodeKeepsItsInterpreter(t *testing.T) {
 		t.Skip("it unpacks a second large template; set GLOVEBOX_TEST_THOROUGH=1")
 	}
 	tenant := harness.Shared(t).NewTenant(t)
-	tenant.Build(t, harness.Object{
+	// This can take longer than a call's usual patience.
+	built, err := tenant.Open(t.Context(), http.MethodPost, "/v1/builds?wait=true", harness.Object{
 		"template": "own", "runtime": "gvisor", "start_command": "touch /tmp/started",
 		"dockerfile": "FROM code\nLABEL glovebox.memory-mib=768\nWORKDIR /tmp\nENV FLAVOUR=own\n",
 	})
+	require.NoError(t, err)
+	defer built.Body.Close()
+	build, err := io.ReadAll(built.Body)
+	require.NoError(t, err)
+	require.Contains(t, string(build), `"state":"succeeded"`)
 	sandbox := tenant.Create(t, harness.Object{"template": "own", "runtime": "gvisor"})
 	assert.Equal(t, 768, sandbox.MemoryMiB)
 	assert.Contains(t, string(sandbox.Call(t, http.MethodGet, "", nil).Body), `"requires":[]`, "it named its runtime")

@@ -22,6 +22,7 @@ func TestPythonSDK(t *testing.T) {
 	require.FileExists(t, python, "run scripts/install-python.sh sdk")
 
 	stack := harness.Shared(t)
+	stack.UnpackCode(t, "gvisor")
 	tenant := stack.NewTenant(t)
 	upstream := harness.ServeHTTPS(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		backwards := []rune(r.Header.Get("Authorization"))
