@@ -17,7 +17,7 @@ import (
 func heldStep(t *testing.T, client *harness.Client) (request harness.Object, awaitStep func()) {
 	var runs atomic.Int32
 	upstream := harness.ServeHTTP(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, runs.Add(1)) }))
-	step := "RUN busybox wget -qO run " + upstream.URL("step.example.com") + " && if grep -x 1 run; then sleep 9999; fi"
+	step := "RUN busybox wget -qO count " + upstream.URL("step.example.com") + " && if grep -x 1 count; then sleep 9999; fi"
 	request = harness.Object{
 		"template": "held", "runtime": "gvisor",
 		"upload":  buildContext(t, client, "FROM scratch\nADD root.tar /\n"+step, ""),
@@ -52,7 +52,7 @@ func TestABuildOutlivesItsGateway(t *testing.T) {
 	assert.Equal(t, 1, build.Version)
 	live, _ := sandboxesOf(t, client)
 	assert.Zero(t, live, "the first attempt's sandbox")
-	assert.Equal(t, "2", client.Create(t, harness.Object{"template": "held", "runtime": "gvisor"}).Run(t, "cat run"))
+	assert.Equal(t, "2", client.Create(t, harness.Object{"template": "held", "runtime": "gvisor"}).Run(t, "cat count"))
 }
 
 func TestWebhooksTellOfBuilds(t *testing.T) {

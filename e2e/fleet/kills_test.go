@@ -32,7 +32,7 @@ func (s scene) killAtEachStep(services []*service, kill func()) {
 		for _, step := range s.stepsOfALife() {
 			began := time.Now()
 			require.NoError(s, step.take(), step.name)
-			s.fleet.stepTimes = append(s.stepTimes, time.Since(began))
+			s.stepTimes = append(s.stepTimes, time.Since(began))
 		}
 		s.clearAimed(s.T)
 	}

@@ -106,7 +106,7 @@ type answerBody struct {
 func (b answerBody) Read(buffer []byte) (int, error) {
 	n, err := b.ReadCloser.Read(buffer)
 	switch {
-	case err == nil || err == io.EOF: //nolint:errorlint // A failure of the connection may wrap io.EOF.
+	case err == nil || err == io.EOF: // Not errors.Is, since a failure of the connection may wrap it.
 		return n, err
 	case b.ctx.Err() != nil:
 		return n, b.ctx.Err()

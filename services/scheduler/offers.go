@@ -65,7 +65,7 @@ func (d demand) among(offers []offer, order []string) ([]offer, error) {
 		return nil, problem.New(problem.Unsatisfiable,
 			"no host has all of the host_labels that were asked for; check them, or ask the operator which there are")
 	}
-	offers = keep(offers, func(o offer) bool { return !(d.Saved && o.Lost) && (d.Isolation == "" || o.Isolation == d.Isolation) })
+	offers = keep(offers, func(o offer) bool { return (!d.Saved || !o.Lost) && (d.Isolation == "" || o.Isolation == d.Isolation) })
 	found, err := d.isolated(keep(offers, d.restorable), order)
 	if err != nil && len(d.MemoryBuilds) > 0 {
 		if _, otherwise := d.isolated(offers, order); otherwise == nil {

@@ -122,9 +122,11 @@ func (c impatient) Read(buffer []byte) (int, error) {
 
 // Write goes in small pieces, since a slow link may need longer for all of the data.
 func (c impatient) Write(data []byte) (written int, err error) {
-	for n := 0; written < len(data) && err == nil; written += n {
+	for written < len(data) && err == nil {
+		var n int
 		_ = c.SetDeadline(time.Now().Add(stallTimeout))
 		n, err = c.Conn.Write(data[written:min(written+64<<10, len(data))])
+		written += n
 	}
 	return written, err
 }

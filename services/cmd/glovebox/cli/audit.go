@@ -146,7 +146,7 @@ func writeExport(exported io.Reader) error {
 	for lines := bufio.NewReader(exported); ; {
 		line, err := lines.ReadString('\n')
 		fmt.Print(display.Text(line))
-		if err == io.EOF { //nolint:errorlint // A failure of the connection may wrap io.EOF.
+		if err == io.EOF { // Not errors.Is, since a failure of the connection may wrap it.
 			return nil
 		} else if err != nil {
 			return err

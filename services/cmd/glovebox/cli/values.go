@@ -90,10 +90,10 @@ func seconds(into *int) pflag.Value {
 }
 
 // moment is a time, or a duration from now in the given direction.
-func moment(into *time.Time, direction time.Duration) pflag.Value {
+func moment(into *time.Time, direction int64) pflag.Value {
 	return parsed{"time", func(text string) (err error) {
 		if duration, err := parseDuration(text); err == nil {
-			*into = time.Now().Add(direction * duration)
+			*into = time.Now().Add(time.Duration(direction * int64(duration)))
 			return nil
 		}
 		for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
