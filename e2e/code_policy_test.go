@@ -33,7 +33,7 @@ print(web.urlopen(web.Request('`+api.URL("api.example.com")+`', headers={'X-Toke
 		"bash":       `echo "$PLACE ${ONCE--}"`,
 	} {
 		request := cellIn(context, code)
-		request["env"] = harness.Object{"PLACE": "a=é\n$(b)", "ONCE": "1", "not a word": ""}
+		request["env"] = harness.Object{"PLACE": "a=é\n$(b)", "ONCE": "1", "not a word": "", "__stdout": "9", "OPTIND": "x[$(echo evaluated >&$__stdout)]"}
 		assert.Equal(t, "a=é\n$(b) 1\n", postCell(t, sandbox, request).Stdout, context)
 		assert.Equal(t, "here -\n", evaluate(t, sandbox, context, code), context)
 	}
