@@ -37,9 +37,10 @@ func (f *fleet) addHost(t *testing.T, number int) *host {
 	h := &host{number: number, unit: root.child("agent.service"), sandboxes: root.child(cgroupParent)}
 	require.NoError(t, root.create())
 	require.NoError(t, h.unit.create())
+	volume := filepath.Join(home, filepath.Base(f.dir)+".xfs") // By this name awaitNoLoopDevice knows it.
 	on := f.newMachine(t, name, number, root.asRoot()+fmt.Sprintf(`
-		truncate -s 6G %[1]s.xfs; mkfs.xfs -q -m reflink=1 %[1]s.xfs
-		mkdir %[1]s; mount -o loop,noatime,discard %[1]s.xfs %[1]s`, dataDir))
+		truncate -s 6G %[2]s; mkfs.xfs -q -m reflink=1 %[2]s
+		mkdir %[1]s; mount -o loop,noatime,discard %[2]s %[1]s`, dataDir, volume))
 
 	var token struct{ Token string }
 	f.admin(t, http.MethodPost, "/join-tokens", harness.Object{}, &token)
