@@ -6,7 +6,8 @@ export CGO_ENABLED ?= 0
 DATA_DIR ?= .glovebox
 IMAGE ?= glovebox:local
 LISTEN ?= 127.0.0.1:8080
-PACKAGES ?= ./... ./e2e/... ./sdk/go/...
+# Those with the longest tests go first, so that none is left to run alone at the end.
+PACKAGES ?= ./e2e ./services/agent/conformance ./e2e/fleet ./... ./e2e/... ./sdk/go/...
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev lz4 mmdebstrap xz-utils zstd
