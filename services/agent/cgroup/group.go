@@ -133,8 +133,13 @@ func (g Group) Path() string { return strings.TrimPrefix(g.dir("pids"), mountRoo
 
 // Contains reports whether a process is in the group, or in one below it.
 func (g Group) Contains(pid int) bool {
-	members, _ := g.Processes()
-	return slices.Contains(members, pid)
+	// A listing misses a process that moves to a new group meanwhile, as a container's init does once when it starts.
+	for range 2 {
+		if members, _ := g.Processes(); slices.Contains(members, pid) {
+			return true
+		}
+	}
+	return false
 }
 
 // Occupied reports whether the group has a process, even one that is in no pid namespace that this one can see.
