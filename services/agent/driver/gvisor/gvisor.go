@@ -137,7 +137,8 @@ func (d *Driver) Start(ctx context.Context, machine driver.Machine, from *image.
 		)
 	})
 	if err != nil {
-		return 0, fmt.Errorf("runsc %s: %w", verb[0], err)
+		// It can fail by chance: runsc opens the new process's namespace, which is gone while that process executes itself.
+		return 0, fmt.Errorf("%w: runsc %s: %w", driver.ErrFalseStart, verb[0], err)
 	}
 	// gVisor has the files open and may still be reading them.
 	if err := os.RemoveAll(filepath.Join(machine.Dir, checkpointDir)); err != nil {
