@@ -1,0 +1,27 @@
+import js from '@eslint/js'
+import hooks from 'eslint-plugin-react-hooks'
+import { defineConfig } from 'eslint/config'
+import typescript from 'typescript-eslint'
+
+const markup = "Users' text stays text: render it as a child."
+
+export default defineConfig(
+  { ignores: ['dist', 'public', 'test-results', '**/*.gen.ts'] },
+  js.configs.recommended,
+  typescript.configs.strict,
+  {
+    files: ['src/**'],
+    plugins: { 'react-hooks': hooks },
+    rules: {
+      'react-hooks/rules-of-hooks': 'error',
+      'react-hooks/exhaustive-deps': 'error',
+      eqeqeq: ['error', 'smart'],
+      'no-eval': 'error',
+      'no-restricted-syntax': [
+        'error',
+        { selector: 'JSXAttribute[name.name=/^(dangerouslySetInnerHTML|srcDoc)$/]', message: markup },
+        { selector: 'MemberExpression[property.name=/^(innerHTML|outerHTML|insertAdjacentHTML)$/]', message: markup },
+      ],
+    },
+  },
+)

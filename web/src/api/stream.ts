@@ -1,0 +1,87 @@
+import { useEffect, useEffectEvent, useRef, useState, useSyncExternalStore } from 'react'
+import { ApiError, request } from './client'
+import { recheckSession } from './queries'
+
+/** Yields the events of a stream with one JSON value a line, in the batches in which they arrive. */
+export async function* readEvents<Event>(response: Response): AsyncGenerator<Event[]> {
+  if (!response.body) return
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader()
+  let partial = ''
+  try {
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      const lines = (partial + chunk.value).split('\n')
+      partial = lines.pop() ?? ''
+      const events = lines.filter(Boolean).map((line) => JSON.parse(line) as Event)
+      if (events.length > 0) yield events
+    }
+  } finally {
+    reader.cancel().catch(() => undefined)
+  }
+}
+
+export interface StreamStatus {
+  state: 'connecting' | 'open' | 'closed' | 'failed'
+  error?: Error
+}
+
+function watchVisibility(changed: () => void): () => void {
+  document.addEventListener('visibilitychange', changed)
+  return () => document.removeEventListener('visibilitychange', changed)
+}
+
+/**
+ * Follows a stream, and after a break goes on from the last event's cursor. A hidden tab lets go of its connection,
+ * because over HTTP/1.1 a browser has only six for all of a site's tabs.
+ */
+export function useEventStream<Event extends object>(
+  url: string | null,
+  onEvents: (batch: Event[]) => void,
+  { reconnect = false }: { reconnect?: boolean } = {},
+): StreamStatus {
+  const visible = useSyncExternalStore(watchVisibility, () => !document.hidden)
+  const [status, setStatus] = useState<StreamStatus>({ state: 'connecting' })
+  const progress = useRef<{ url: string | null; cursor?: string; ended?: boolean }>({ url })
+  const deliver = useEffectEvent(onEvents)
+
+  useEffect(() => {
+    if (progress.current.url !== url) progress.current = { url }
+    const place = progress.current
+    if (!url || !visible || place.ended) return
+    const stop = new AbortController()
+    let retry: number | undefined
+    let failures = 0
+
+    const follow = async (): Promise<void> => {
+      try {
+        const address = new URL(url, location.origin)
+        if (place.cursor) address.searchParams.set('cursor', place.cursor)
+        const response = await request(address.href, { signal: stop.signal })
+        setStatus({ state: 'open' })
+        for await (const batch of readEvents<Event & { cursor?: string }>(response)) {
+          if (stop.signal.aborted) return
+          failures = 0
+          place.cursor = batch.findLast((event) => event.cursor)?.cursor ?? place.cursor
+          deliver(batch)
+        }
+        place.ended = !reconnect
+        setStatus({ state: reconnect ? 'connecting' : 'closed' })
+      } catch (error) {
+        if (stop.signal.aborted) return
+        recheckSession(error)
+        place.ended = error instanceof ApiError && !error.transient
+        setStatus({ state: place.ended ? 'failed' : 'connecting', error: error as Error })
+      }
+      if (place.ended || stop.signal.aborted) return
+      retry = window.setTimeout(follow, Math.min(500 * 2 ** failures++, 15_000))
+    }
+
+    setStatus({ state: 'connecting' })
+    void follow()
+    return () => {
+      stop.abort()
+      clearTimeout(retry)
+    }
+  }, [url, visible, reconnect])
+
+  return url ? status : { state: 'closed' }
+}

@@ -1,0 +1,20 @@
+import './styles/fonts.css'
+import './styles/tokens.css'
+import './styles/base.css'
+
+import { QueryClientProvider } from '@tanstack/react-query'
+import { StrictMode } from 'react'
+import { createRoot } from 'react-dom/client'
+import { Router } from 'wouter'
+import { queryClient } from '@/api'
+import { App } from '@/shell/App'
+
+createRoot(document.getElementById('root') as HTMLElement).render(
+  <StrictMode>
+    <QueryClientProvider client={queryClient}>
+      <Router base="/app">
+        <App />
+      </Router>
+    </QueryClientProvider>
+  </StrictMode>,
+)

@@ -1,0 +1,5 @@
+import type { PageRoute } from './route'
+
+export const settingsRoutes: PageRoute[] = []
+
+export const helpRoutes: PageRoute[] = []

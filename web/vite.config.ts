@@ -1,0 +1,21 @@
+import { fileURLToPath } from 'node:url'
+import { defineConfig } from 'vite'
+
+// The browser's Host header is passed on, so the gateway takes the development server's pages for its own.
+const gateway = { target: process.env.GLOVEBOX_URL ?? 'http://127.0.0.1:8080', ws: true }
+
+export default defineConfig({
+  base: '/app/',
+  resolve: { alias: { '@': fileURLToPath(new URL('src', import.meta.url)) } },
+  server: { proxy: { '/v1': gateway, '/openapi.json': gateway } },
+  // The gateway puts each answer's nonce in this word's place.
+  html: { cspNonce: 'GLOVEBOX_NONCE' },
+  build: {
+    assetsInlineLimit: 0,
+    reportCompressedSize: false,
+    rolldownOptions: {
+      // Libraries mark their files "use client", which means nothing without server components.
+      onLog: (level, log, report) => (log.code === 'MODULE_LEVEL_DIRECTIVE' ? undefined : report(level, log)),
+    },
+  },
+})
