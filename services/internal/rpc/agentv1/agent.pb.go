@@ -250,7 +250,9 @@ type Spec struct {
 	// Unset allows nothing out.
 	Policy *Policy `protobuf:"bytes,8,opt,name=policy,proto3" json:"policy,omitempty"`
 	// The sandbox runs a build's steps, so the template's start command is not run, and no boot of it is saved.
-	ForBuild      bool `protobuf:"varint,9,opt,name=for_build,json=forBuild,proto3" json:"for_build,omitempty"`
+	ForBuild bool `protobuf:"varint,9,opt,name=for_build,json=forBuild,proto3" json:"for_build,omitempty"`
+	// No part of a snapshot: a sandbox made from one has these alone, and a rollback keeps them.
+	Mounts        []*Mount `protobuf:"bytes,10,rep,name=mounts,proto3" json:"mounts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -346,6 +348,13 @@ func (x *Spec) GetForBuild() bool {
 		return x.ForBuild
 	}
 	return false
+}
+
+func (x *Spec) GetMounts() []*Mount {
+	if x != nil {
+		return x.Mounts
+	}
+	return nil
 }
 
 type PingRequest struct {
@@ -1587,7 +1596,7 @@ var File_glovebox_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x1dglovebox/agent/v1/agent.proto\x12\x11glovebox.agent.v1\x1a\x1eglovebox/agent/v1/policy.proto\x1a\x1dglovebox/guest/v1/guest.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"u\n" +
+	"\x1dglovebox/agent/v1/agent.proto\x12\x11glovebox.agent.v1\x1a\x1eglovebox/agent/v1/policy.proto\x1a\x1fglovebox/agent/v1/volumes.proto\x1a\x1dglovebox/guest/v1/guest.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"u\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12!\n" +
@@ -1599,7 +1608,7 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\fstored_bytes\x18\x03 \x01(\x04R\vstoredBytes\x12!\n" +
 	"\fmemory_build\x18\x04 \x01(\tR\vmemoryBuild\x12\x1d\n" +
 	"\n" +
-	"stored_key\x18\x05 \x01(\tR\tstoredKey\"\x87\x03\n" +
+	"stored_key\x18\x05 \x01(\tR\tstoredKey\"\xb9\x03\n" +
 	"\x04Spec\x12\x18\n" +
 	"\aruntime\x18\x01 \x01(\tR\aruntime\x12'\n" +
 	"\x0ftemplate_digest\x18\x02 \x01(\tR\x0etemplateDigest\x12\x14\n" +
@@ -1610,7 +1619,9 @@ const file_glovebox_agent_v1_agent_proto_rawDesc = "" +
 	"\x03env\x18\x06 \x03(\v2 .glovebox.agent.v1.Spec.EnvEntryR\x03env\x120\n" +
 	"\x14idle_timeout_seconds\x18\a \x01(\rR\x12idleTimeoutSeconds\x121\n" +
 	"\x06policy\x18\b \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\x12\x1b\n" +
-	"\tfor_build\x18\t \x01(\bR\bforBuild\x1a6\n" +
+	"\tfor_build\x18\t \x01(\bR\bforBuild\x120\n" +
+	"\x06mounts\x18\n" +
+	" \x03(\v2\x18.glovebox.agent.v1.MountR\x06mounts\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\r\n" +
@@ -1788,58 +1799,60 @@ var file_glovebox_agent_v1_agent_proto_goTypes = []any{
 	(*Sample)(nil),                 // 23: glovebox.agent.v1.Sample
 	nil,                            // 24: glovebox.agent.v1.Spec.EnvEntry
 	(*Policy)(nil),                 // 25: glovebox.agent.v1.Policy
-	(*guestv1.ExecRequest)(nil),    // 26: glovebox.guest.v1.ExecRequest
-	(*guestv1.ExecResponse)(nil),   // 27: glovebox.guest.v1.ExecResponse
-	(*timestamppb.Timestamp)(nil),  // 28: google.protobuf.Timestamp
+	(*Mount)(nil),                  // 26: glovebox.agent.v1.Mount
+	(*guestv1.ExecRequest)(nil),    // 27: glovebox.guest.v1.ExecRequest
+	(*guestv1.ExecResponse)(nil),   // 28: glovebox.guest.v1.ExecResponse
+	(*timestamppb.Timestamp)(nil),  // 29: google.protobuf.Timestamp
 }
 var file_glovebox_agent_v1_agent_proto_depIdxs = []int32{
 	0,  // 0: glovebox.agent.v1.Status.state:type_name -> glovebox.agent.v1.State
 	1,  // 1: glovebox.agent.v1.Status.problem:type_name -> glovebox.agent.v1.Problem
 	24, // 2: glovebox.agent.v1.Spec.env:type_name -> glovebox.agent.v1.Spec.EnvEntry
 	25, // 3: glovebox.agent.v1.Spec.policy:type_name -> glovebox.agent.v1.Policy
-	3,  // 4: glovebox.agent.v1.StartRequest.spec:type_name -> glovebox.agent.v1.Spec
-	25, // 5: glovebox.agent.v1.ResumeRequest.policy:type_name -> glovebox.agent.v1.Policy
-	3,  // 6: glovebox.agent.v1.ResumeRequest.spec:type_name -> glovebox.agent.v1.Spec
-	25, // 7: glovebox.agent.v1.RollbackRequest.policy:type_name -> glovebox.agent.v1.Policy
-	25, // 8: glovebox.agent.v1.ForkRequest.policy:type_name -> glovebox.agent.v1.Policy
-	1,  // 9: glovebox.agent.v1.ForkResponse.problem:type_name -> glovebox.agent.v1.Problem
-	1,  // 10: glovebox.agent.v1.SnapshotResponse.problem:type_name -> glovebox.agent.v1.Problem
-	1,  // 11: glovebox.agent.v1.UploadResponse.problem:type_name -> glovebox.agent.v1.Problem
-	26, // 12: glovebox.agent.v1.TransactRequest.exec:type_name -> glovebox.guest.v1.ExecRequest
-	27, // 13: glovebox.agent.v1.TransactResponse.exec:type_name -> glovebox.guest.v1.ExecResponse
-	28, // 14: glovebox.agent.v1.ListSamplesRequest.from:type_name -> google.protobuf.Timestamp
-	28, // 15: glovebox.agent.v1.ListSamplesRequest.to:type_name -> google.protobuf.Timestamp
-	23, // 16: glovebox.agent.v1.ListSamplesResponse.samples:type_name -> glovebox.agent.v1.Sample
-	28, // 17: glovebox.agent.v1.Sample.time:type_name -> google.protobuf.Timestamp
-	4,  // 18: glovebox.agent.v1.HostService.Ping:input_type -> glovebox.agent.v1.PingRequest
-	6,  // 19: glovebox.agent.v1.HostService.Start:input_type -> glovebox.agent.v1.StartRequest
-	7,  // 20: glovebox.agent.v1.HostService.Pause:input_type -> glovebox.agent.v1.PauseRequest
-	8,  // 21: glovebox.agent.v1.HostService.Resume:input_type -> glovebox.agent.v1.ResumeRequest
-	9,  // 22: glovebox.agent.v1.HostService.Rollback:input_type -> glovebox.agent.v1.RollbackRequest
-	10, // 23: glovebox.agent.v1.HostService.Delete:input_type -> glovebox.agent.v1.DeleteRequest
-	11, // 24: glovebox.agent.v1.HostService.Fork:input_type -> glovebox.agent.v1.ForkRequest
-	13, // 25: glovebox.agent.v1.HostService.Snapshot:input_type -> glovebox.agent.v1.SnapshotRequest
-	15, // 26: glovebox.agent.v1.HostService.DeleteSnapshot:input_type -> glovebox.agent.v1.DeleteSnapshotRequest
-	17, // 27: glovebox.agent.v1.HostService.Upload:input_type -> glovebox.agent.v1.UploadRequest
-	19, // 28: glovebox.agent.v1.TransactionService.Transact:input_type -> glovebox.agent.v1.TransactRequest
-	21, // 29: glovebox.agent.v1.MetricsService.ListSamples:input_type -> glovebox.agent.v1.ListSamplesRequest
-	5,  // 30: glovebox.agent.v1.HostService.Ping:output_type -> glovebox.agent.v1.PingResponse
-	2,  // 31: glovebox.agent.v1.HostService.Start:output_type -> glovebox.agent.v1.Status
-	2,  // 32: glovebox.agent.v1.HostService.Pause:output_type -> glovebox.agent.v1.Status
-	2,  // 33: glovebox.agent.v1.HostService.Resume:output_type -> glovebox.agent.v1.Status
-	2,  // 34: glovebox.agent.v1.HostService.Rollback:output_type -> glovebox.agent.v1.Status
-	2,  // 35: glovebox.agent.v1.HostService.Delete:output_type -> glovebox.agent.v1.Status
-	12, // 36: glovebox.agent.v1.HostService.Fork:output_type -> glovebox.agent.v1.ForkResponse
-	14, // 37: glovebox.agent.v1.HostService.Snapshot:output_type -> glovebox.agent.v1.SnapshotResponse
-	16, // 38: glovebox.agent.v1.HostService.DeleteSnapshot:output_type -> glovebox.agent.v1.DeleteSnapshotResponse
-	18, // 39: glovebox.agent.v1.HostService.Upload:output_type -> glovebox.agent.v1.UploadResponse
-	20, // 40: glovebox.agent.v1.TransactionService.Transact:output_type -> glovebox.agent.v1.TransactResponse
-	22, // 41: glovebox.agent.v1.MetricsService.ListSamples:output_type -> glovebox.agent.v1.ListSamplesResponse
-	30, // [30:42] is the sub-list for method output_type
-	18, // [18:30] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	26, // 4: glovebox.agent.v1.Spec.mounts:type_name -> glovebox.agent.v1.Mount
+	3,  // 5: glovebox.agent.v1.StartRequest.spec:type_name -> glovebox.agent.v1.Spec
+	25, // 6: glovebox.agent.v1.ResumeRequest.policy:type_name -> glovebox.agent.v1.Policy
+	3,  // 7: glovebox.agent.v1.ResumeRequest.spec:type_name -> glovebox.agent.v1.Spec
+	25, // 8: glovebox.agent.v1.RollbackRequest.policy:type_name -> glovebox.agent.v1.Policy
+	25, // 9: glovebox.agent.v1.ForkRequest.policy:type_name -> glovebox.agent.v1.Policy
+	1,  // 10: glovebox.agent.v1.ForkResponse.problem:type_name -> glovebox.agent.v1.Problem
+	1,  // 11: glovebox.agent.v1.SnapshotResponse.problem:type_name -> glovebox.agent.v1.Problem
+	1,  // 12: glovebox.agent.v1.UploadResponse.problem:type_name -> glovebox.agent.v1.Problem
+	27, // 13: glovebox.agent.v1.TransactRequest.exec:type_name -> glovebox.guest.v1.ExecRequest
+	28, // 14: glovebox.agent.v1.TransactResponse.exec:type_name -> glovebox.guest.v1.ExecResponse
+	29, // 15: glovebox.agent.v1.ListSamplesRequest.from:type_name -> google.protobuf.Timestamp
+	29, // 16: glovebox.agent.v1.ListSamplesRequest.to:type_name -> google.protobuf.Timestamp
+	23, // 17: glovebox.agent.v1.ListSamplesResponse.samples:type_name -> glovebox.agent.v1.Sample
+	29, // 18: glovebox.agent.v1.Sample.time:type_name -> google.protobuf.Timestamp
+	4,  // 19: glovebox.agent.v1.HostService.Ping:input_type -> glovebox.agent.v1.PingRequest
+	6,  // 20: glovebox.agent.v1.HostService.Start:input_type -> glovebox.agent.v1.StartRequest
+	7,  // 21: glovebox.agent.v1.HostService.Pause:input_type -> glovebox.agent.v1.PauseRequest
+	8,  // 22: glovebox.agent.v1.HostService.Resume:input_type -> glovebox.agent.v1.ResumeRequest
+	9,  // 23: glovebox.agent.v1.HostService.Rollback:input_type -> glovebox.agent.v1.RollbackRequest
+	10, // 24: glovebox.agent.v1.HostService.Delete:input_type -> glovebox.agent.v1.DeleteRequest
+	11, // 25: glovebox.agent.v1.HostService.Fork:input_type -> glovebox.agent.v1.ForkRequest
+	13, // 26: glovebox.agent.v1.HostService.Snapshot:input_type -> glovebox.agent.v1.SnapshotRequest
+	15, // 27: glovebox.agent.v1.HostService.DeleteSnapshot:input_type -> glovebox.agent.v1.DeleteSnapshotRequest
+	17, // 28: glovebox.agent.v1.HostService.Upload:input_type -> glovebox.agent.v1.UploadRequest
+	19, // 29: glovebox.agent.v1.TransactionService.Transact:input_type -> glovebox.agent.v1.TransactRequest
+	21, // 30: glovebox.agent.v1.MetricsService.ListSamples:input_type -> glovebox.agent.v1.ListSamplesRequest
+	5,  // 31: glovebox.agent.v1.HostService.Ping:output_type -> glovebox.agent.v1.PingResponse
+	2,  // 32: glovebox.agent.v1.HostService.Start:output_type -> glovebox.agent.v1.Status
+	2,  // 33: glovebox.agent.v1.HostService.Pause:output_type -> glovebox.agent.v1.Status
+	2,  // 34: glovebox.agent.v1.HostService.Resume:output_type -> glovebox.agent.v1.Status
+	2,  // 35: glovebox.agent.v1.HostService.Rollback:output_type -> glovebox.agent.v1.Status
+	2,  // 36: glovebox.agent.v1.HostService.Delete:output_type -> glovebox.agent.v1.Status
+	12, // 37: glovebox.agent.v1.HostService.Fork:output_type -> glovebox.agent.v1.ForkResponse
+	14, // 38: glovebox.agent.v1.HostService.Snapshot:output_type -> glovebox.agent.v1.SnapshotResponse
+	16, // 39: glovebox.agent.v1.HostService.DeleteSnapshot:output_type -> glovebox.agent.v1.DeleteSnapshotResponse
+	18, // 40: glovebox.agent.v1.HostService.Upload:output_type -> glovebox.agent.v1.UploadResponse
+	20, // 41: glovebox.agent.v1.TransactionService.Transact:output_type -> glovebox.agent.v1.TransactResponse
+	22, // 42: glovebox.agent.v1.MetricsService.ListSamples:output_type -> glovebox.agent.v1.ListSamplesResponse
+	31, // [31:43] is the sub-list for method output_type
+	19, // [19:31] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_agent_v1_agent_proto_init() }
@@ -1848,6 +1861,7 @@ func file_glovebox_agent_v1_agent_proto_init() {
 		return
 	}
 	file_glovebox_agent_v1_policy_proto_init()
+	file_glovebox_agent_v1_volumes_proto_init()
 	file_glovebox_agent_v1_agent_proto_msgTypes[22].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

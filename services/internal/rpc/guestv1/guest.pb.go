@@ -74,7 +74,7 @@ func (x FileChange_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FileChange_Kind.Descriptor instead.
 func (FileChange_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{15, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{16, 0}
 }
 
 type FileInfo_Type int32
@@ -129,7 +129,7 @@ func (x FileInfo_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FileInfo_Type.Descriptor instead.
 func (FileInfo_Type) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{35, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{36, 0}
 }
 
 type WatchResponse_Kind int32
@@ -195,7 +195,7 @@ func (x WatchResponse_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WatchResponse_Kind.Descriptor instead.
 func (WatchResponse_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{47, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{48, 0}
 }
 
 type PingRequest struct {
@@ -292,7 +292,9 @@ type ConfigureRequest struct {
 	// A certificate in PEM for the sandbox's tools to trust beside the template's. Replaces the previous one.
 	TrustedCa string `protobuf:"bytes,11,opt,name=trusted_ca,json=trustedCa,proto3" json:"trusted_ca,omitempty"`
 	// A guest that has been restricted is never loosened.
-	Filesystem    *FilesystemPolicy `protobuf:"bytes,12,opt,name=filesystem,proto3" json:"filesystem,omitempty"`
+	Filesystem *FilesystemPolicy `protobuf:"bytes,12,opt,name=filesystem,proto3" json:"filesystem,omitempty"`
+	// Replaces the previous set. A mount that is in both stays as it is, with its open files.
+	Mounts        []*VolumeMount `protobuf:"bytes,13,rep,name=mounts,proto3" json:"mounts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -411,6 +413,74 @@ func (x *ConfigureRequest) GetFilesystem() *FilesystemPolicy {
 	return nil
 }
 
+func (x *ConfigureRequest) GetMounts() []*VolumeMount {
+	if x != nil {
+		return x.Mounts
+	}
+	return nil
+}
+
+// VolumeMount is served by the agent, as package volumelink describes.
+type VolumeMount struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	VolumeId      string                 `protobuf:"bytes,1,opt,name=volume_id,json=volumeId,proto3" json:"volume_id,omitempty"`
+	Path          string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	ReadOnly      bool                   `protobuf:"varint,3,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VolumeMount) Reset() {
+	*x = VolumeMount{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VolumeMount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VolumeMount) ProtoMessage() {}
+
+func (x *VolumeMount) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VolumeMount.ProtoReflect.Descriptor instead.
+func (*VolumeMount) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *VolumeMount) GetVolumeId() string {
+	if x != nil {
+		return x.VolumeId
+	}
+	return ""
+}
+
+func (x *VolumeMount) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *VolumeMount) GetReadOnly() bool {
+	if x != nil {
+		return x.ReadOnly
+	}
+	return false
+}
+
 type FilesystemPolicy struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	ReadOnlyRoot bool                   `protobuf:"varint,1,opt,name=read_only_root,json=readOnlyRoot,proto3" json:"read_only_root,omitempty"`
@@ -424,7 +494,7 @@ type FilesystemPolicy struct {
 
 func (x *FilesystemPolicy) Reset() {
 	*x = FilesystemPolicy{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[3]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -436,7 +506,7 @@ func (x *FilesystemPolicy) String() string {
 func (*FilesystemPolicy) ProtoMessage() {}
 
 func (x *FilesystemPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[3]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -449,7 +519,7 @@ func (x *FilesystemPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FilesystemPolicy.ProtoReflect.Descriptor instead.
 func (*FilesystemPolicy) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *FilesystemPolicy) GetReadOnlyRoot() bool {
@@ -477,13 +547,16 @@ type ConfigureResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The filesystem policy became tighter, which ended the processes that were running.
 	EndedProcesses bool `protobuf:"varint,1,opt,name=ended_processes,json=endedProcesses,proto3" json:"ended_processes,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// How many of the mounts are there, from the first on, and why the next is not. An older daemon makes none.
+	Mounted       uint32 `protobuf:"varint,2,opt,name=mounted,proto3" json:"mounted,omitempty"`
+	MountFailure  string `protobuf:"bytes,3,opt,name=mount_failure,json=mountFailure,proto3" json:"mount_failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ConfigureResponse) Reset() {
 	*x = ConfigureResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[4]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -495,7 +568,7 @@ func (x *ConfigureResponse) String() string {
 func (*ConfigureResponse) ProtoMessage() {}
 
 func (x *ConfigureResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[4]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -508,7 +581,7 @@ func (x *ConfigureResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigureResponse.ProtoReflect.Descriptor instead.
 func (*ConfigureResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ConfigureResponse) GetEndedProcesses() bool {
@@ -516,6 +589,20 @@ func (x *ConfigureResponse) GetEndedProcesses() bool {
 		return x.EndedProcesses
 	}
 	return false
+}
+
+func (x *ConfigureResponse) GetMounted() uint32 {
+	if x != nil {
+		return x.Mounted
+	}
+	return 0
+}
+
+func (x *ConfigureResponse) GetMountFailure() string {
+	if x != nil {
+		return x.MountFailure
+	}
+	return ""
 }
 
 type QuiesceRequest struct {
@@ -530,7 +617,7 @@ type QuiesceRequest struct {
 
 func (x *QuiesceRequest) Reset() {
 	*x = QuiesceRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[5]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -542,7 +629,7 @@ func (x *QuiesceRequest) String() string {
 func (*QuiesceRequest) ProtoMessage() {}
 
 func (x *QuiesceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[5]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -555,7 +642,7 @@ func (x *QuiesceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuiesceRequest.ProtoReflect.Descriptor instead.
 func (*QuiesceRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *QuiesceRequest) GetSync() bool {
@@ -580,7 +667,7 @@ type QuiesceResponse struct {
 
 func (x *QuiesceResponse) Reset() {
 	*x = QuiesceResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -592,7 +679,7 @@ func (x *QuiesceResponse) String() string {
 func (*QuiesceResponse) ProtoMessage() {}
 
 func (x *QuiesceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -605,7 +692,7 @@ func (x *QuiesceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuiesceResponse.ProtoReflect.Descriptor instead.
 func (*QuiesceResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{7}
 }
 
 type MeasureRequest struct {
@@ -616,7 +703,7 @@ type MeasureRequest struct {
 
 func (x *MeasureRequest) Reset() {
 	*x = MeasureRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -628,7 +715,7 @@ func (x *MeasureRequest) String() string {
 func (*MeasureRequest) ProtoMessage() {}
 
 func (x *MeasureRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -641,7 +728,7 @@ func (x *MeasureRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MeasureRequest.ProtoReflect.Descriptor instead.
 func (*MeasureRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{8}
 }
 
 type MeasureResponse struct {
@@ -659,7 +746,7 @@ type MeasureResponse struct {
 
 func (x *MeasureResponse) Reset() {
 	*x = MeasureResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -671,7 +758,7 @@ func (x *MeasureResponse) String() string {
 func (*MeasureResponse) ProtoMessage() {}
 
 func (x *MeasureResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -684,7 +771,7 @@ func (x *MeasureResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MeasureResponse.ProtoReflect.Descriptor instead.
 func (*MeasureResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *MeasureResponse) GetMemoryTotalBytes() uint64 {
@@ -738,7 +825,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -750,7 +837,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -763,7 +850,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Command) GetShell() string {
@@ -823,7 +910,7 @@ type Exit struct {
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -835,7 +922,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -848,7 +935,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Exit) GetCode() int32 {
@@ -896,7 +983,7 @@ type TerminalSize struct {
 
 func (x *TerminalSize) Reset() {
 	*x = TerminalSize{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -908,7 +995,7 @@ func (x *TerminalSize) String() string {
 func (*TerminalSize) ProtoMessage() {}
 
 func (x *TerminalSize) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +1008,7 @@ func (x *TerminalSize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TerminalSize.ProtoReflect.Descriptor instead.
 func (*TerminalSize) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *TerminalSize) GetCols() uint32 {
@@ -956,7 +1043,7 @@ type Process struct {
 
 func (x *Process) Reset() {
 	*x = Process{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -968,7 +1055,7 @@ func (x *Process) String() string {
 func (*Process) ProtoMessage() {}
 
 func (x *Process) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -981,7 +1068,7 @@ func (x *Process) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Process.ProtoReflect.Descriptor instead.
 func (*Process) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Process) GetId() string {
@@ -1044,7 +1131,7 @@ type ExecRequest struct {
 
 func (x *ExecRequest) Reset() {
 	*x = ExecRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1056,7 +1143,7 @@ func (x *ExecRequest) String() string {
 func (*ExecRequest) ProtoMessage() {}
 
 func (x *ExecRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1069,7 +1156,7 @@ func (x *ExecRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecRequest.ProtoReflect.Descriptor instead.
 func (*ExecRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ExecRequest) GetId() string {
@@ -1129,7 +1216,7 @@ type ExecResponse struct {
 
 func (x *ExecResponse) Reset() {
 	*x = ExecResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1228,7 @@ func (x *ExecResponse) String() string {
 func (*ExecResponse) ProtoMessage() {}
 
 func (x *ExecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1241,7 @@ func (x *ExecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecResponse.ProtoReflect.Descriptor instead.
 func (*ExecResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ExecResponse) GetExit() *Exit {
@@ -1210,7 +1297,7 @@ type FileChange struct {
 
 func (x *FileChange) Reset() {
 	*x = FileChange{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1309,7 @@ func (x *FileChange) String() string {
 func (*FileChange) ProtoMessage() {}
 
 func (x *FileChange) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1235,7 +1322,7 @@ func (x *FileChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
 func (*FileChange) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *FileChange) GetPath() []byte {
@@ -1268,7 +1355,7 @@ type StartRequest struct {
 
 func (x *StartRequest) Reset() {
 	*x = StartRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1280,7 +1367,7 @@ func (x *StartRequest) String() string {
 func (*StartRequest) ProtoMessage() {}
 
 func (x *StartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1293,7 +1380,7 @@ func (x *StartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
 func (*StartRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StartRequest) GetId() string {
@@ -1340,7 +1427,7 @@ type StartResponse struct {
 
 func (x *StartResponse) Reset() {
 	*x = StartResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1352,7 +1439,7 @@ func (x *StartResponse) String() string {
 func (*StartResponse) ProtoMessage() {}
 
 func (x *StartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1365,7 +1452,7 @@ func (x *StartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartResponse.ProtoReflect.Descriptor instead.
 func (*StartResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StartResponse) GetProcess() *Process {
@@ -1383,7 +1470,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1395,7 +1482,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1408,7 +1495,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{19}
 }
 
 type ListResponse struct {
@@ -1420,7 +1507,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1432,7 +1519,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1445,7 +1532,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListResponse) GetProcesses() []*Process {
@@ -1464,7 +1551,7 @@ type GetRequest struct {
 
 func (x *GetRequest) Reset() {
 	*x = GetRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1476,7 +1563,7 @@ func (x *GetRequest) String() string {
 func (*GetRequest) ProtoMessage() {}
 
 func (x *GetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1489,7 +1576,7 @@ func (x *GetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequest.ProtoReflect.Descriptor instead.
 func (*GetRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{20}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetRequest) GetId() string {
@@ -1508,7 +1595,7 @@ type GetResponse struct {
 
 func (x *GetResponse) Reset() {
 	*x = GetResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1520,7 +1607,7 @@ func (x *GetResponse) String() string {
 func (*GetResponse) ProtoMessage() {}
 
 func (x *GetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1533,7 +1620,7 @@ func (x *GetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetResponse.ProtoReflect.Descriptor instead.
 func (*GetResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{21}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetResponse) GetProcess() *Process {
@@ -1554,7 +1641,7 @@ type Cursor struct {
 
 func (x *Cursor) Reset() {
 	*x = Cursor{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1566,7 +1653,7 @@ func (x *Cursor) String() string {
 func (*Cursor) ProtoMessage() {}
 
 func (x *Cursor) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1579,7 +1666,7 @@ func (x *Cursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cursor.ProtoReflect.Descriptor instead.
 func (*Cursor) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{22}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Cursor) GetGeneration() uint64 {
@@ -1609,7 +1696,7 @@ type OutputRequest struct {
 
 func (x *OutputRequest) Reset() {
 	*x = OutputRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1621,7 +1708,7 @@ func (x *OutputRequest) String() string {
 func (*OutputRequest) ProtoMessage() {}
 
 func (x *OutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1634,7 +1721,7 @@ func (x *OutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutputRequest.ProtoReflect.Descriptor instead.
 func (*OutputRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{23}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *OutputRequest) GetId() string {
@@ -1677,7 +1764,7 @@ type OutputResponse struct {
 
 func (x *OutputResponse) Reset() {
 	*x = OutputResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1689,7 +1776,7 @@ func (x *OutputResponse) String() string {
 func (*OutputResponse) ProtoMessage() {}
 
 func (x *OutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1702,7 +1789,7 @@ func (x *OutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutputResponse.ProtoReflect.Descriptor instead.
 func (*OutputResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{24}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *OutputResponse) GetCursor() *Cursor {
@@ -1828,7 +1915,7 @@ type AcknowledgeRequest struct {
 
 func (x *AcknowledgeRequest) Reset() {
 	*x = AcknowledgeRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1840,7 +1927,7 @@ func (x *AcknowledgeRequest) String() string {
 func (*AcknowledgeRequest) ProtoMessage() {}
 
 func (x *AcknowledgeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1853,7 +1940,7 @@ func (x *AcknowledgeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcknowledgeRequest.ProtoReflect.Descriptor instead.
 func (*AcknowledgeRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{25}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AcknowledgeRequest) GetId() string {
@@ -1878,7 +1965,7 @@ type AcknowledgeResponse struct {
 
 func (x *AcknowledgeResponse) Reset() {
 	*x = AcknowledgeResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1890,7 +1977,7 @@ func (x *AcknowledgeResponse) String() string {
 func (*AcknowledgeResponse) ProtoMessage() {}
 
 func (x *AcknowledgeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1903,7 +1990,7 @@ func (x *AcknowledgeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcknowledgeResponse.ProtoReflect.Descriptor instead.
 func (*AcknowledgeResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{26}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{27}
 }
 
 type WriteStdinRequest struct {
@@ -1918,7 +2005,7 @@ type WriteStdinRequest struct {
 
 func (x *WriteStdinRequest) Reset() {
 	*x = WriteStdinRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1930,7 +2017,7 @@ func (x *WriteStdinRequest) String() string {
 func (*WriteStdinRequest) ProtoMessage() {}
 
 func (x *WriteStdinRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[27]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1943,7 +2030,7 @@ func (x *WriteStdinRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStdinRequest.ProtoReflect.Descriptor instead.
 func (*WriteStdinRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{27}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *WriteStdinRequest) GetId() string {
@@ -1975,7 +2062,7 @@ type WriteStdinResponse struct {
 
 func (x *WriteStdinResponse) Reset() {
 	*x = WriteStdinResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1987,7 +2074,7 @@ func (x *WriteStdinResponse) String() string {
 func (*WriteStdinResponse) ProtoMessage() {}
 
 func (x *WriteStdinResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[28]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2000,7 +2087,7 @@ func (x *WriteStdinResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStdinResponse.ProtoReflect.Descriptor instead.
 func (*WriteStdinResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{28}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{29}
 }
 
 type ResizeRequest struct {
@@ -2013,7 +2100,7 @@ type ResizeRequest struct {
 
 func (x *ResizeRequest) Reset() {
 	*x = ResizeRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2025,7 +2112,7 @@ func (x *ResizeRequest) String() string {
 func (*ResizeRequest) ProtoMessage() {}
 
 func (x *ResizeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[29]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2038,7 +2125,7 @@ func (x *ResizeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResizeRequest.ProtoReflect.Descriptor instead.
 func (*ResizeRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{29}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ResizeRequest) GetId() string {
@@ -2063,7 +2150,7 @@ type ResizeResponse struct {
 
 func (x *ResizeResponse) Reset() {
 	*x = ResizeResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2075,7 +2162,7 @@ func (x *ResizeResponse) String() string {
 func (*ResizeResponse) ProtoMessage() {}
 
 func (x *ResizeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[30]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2088,7 +2175,7 @@ func (x *ResizeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResizeResponse.ProtoReflect.Descriptor instead.
 func (*ResizeResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{30}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{31}
 }
 
 type SignalRequest struct {
@@ -2102,7 +2189,7 @@ type SignalRequest struct {
 
 func (x *SignalRequest) Reset() {
 	*x = SignalRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2114,7 +2201,7 @@ func (x *SignalRequest) String() string {
 func (*SignalRequest) ProtoMessage() {}
 
 func (x *SignalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[31]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2127,7 +2214,7 @@ func (x *SignalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalRequest.ProtoReflect.Descriptor instead.
 func (*SignalRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{31}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *SignalRequest) GetId() string {
@@ -2152,7 +2239,7 @@ type SignalResponse struct {
 
 func (x *SignalResponse) Reset() {
 	*x = SignalResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2164,7 +2251,7 @@ func (x *SignalResponse) String() string {
 func (*SignalResponse) ProtoMessage() {}
 
 func (x *SignalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[32]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2177,7 +2264,7 @@ func (x *SignalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalResponse.ProtoReflect.Descriptor instead.
 func (*SignalResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{32}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{33}
 }
 
 type WaitRequest struct {
@@ -2190,7 +2277,7 @@ type WaitRequest struct {
 
 func (x *WaitRequest) Reset() {
 	*x = WaitRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2202,7 +2289,7 @@ func (x *WaitRequest) String() string {
 func (*WaitRequest) ProtoMessage() {}
 
 func (x *WaitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[33]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2215,7 +2302,7 @@ func (x *WaitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitRequest.ProtoReflect.Descriptor instead.
 func (*WaitRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{33}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *WaitRequest) GetId() string {
@@ -2241,7 +2328,7 @@ type WaitResponse struct {
 
 func (x *WaitResponse) Reset() {
 	*x = WaitResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2253,7 +2340,7 @@ func (x *WaitResponse) String() string {
 func (*WaitResponse) ProtoMessage() {}
 
 func (x *WaitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[34]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2266,7 +2353,7 @@ func (x *WaitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitResponse.ProtoReflect.Descriptor instead.
 func (*WaitResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{34}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *WaitResponse) GetProcess() *Process {
@@ -2294,7 +2381,7 @@ type FileInfo struct {
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2306,7 +2393,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[35]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2319,7 +2406,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{35}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *FileInfo) GetPath() []byte {
@@ -2388,7 +2475,7 @@ type StatRequest struct {
 
 func (x *StatRequest) Reset() {
 	*x = StatRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2400,7 +2487,7 @@ func (x *StatRequest) String() string {
 func (*StatRequest) ProtoMessage() {}
 
 func (x *StatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2413,7 +2500,7 @@ func (x *StatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatRequest.ProtoReflect.Descriptor instead.
 func (*StatRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{36}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *StatRequest) GetPath() []byte {
@@ -2439,7 +2526,7 @@ type StatResponse struct {
 
 func (x *StatResponse) Reset() {
 	*x = StatResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2451,7 +2538,7 @@ func (x *StatResponse) String() string {
 func (*StatResponse) ProtoMessage() {}
 
 func (x *StatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2464,7 +2551,7 @@ func (x *StatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatResponse.ProtoReflect.Descriptor instead.
 func (*StatResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{37}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *StatResponse) GetFile() *FileInfo {
@@ -2487,7 +2574,7 @@ type ListDirRequest struct {
 
 func (x *ListDirRequest) Reset() {
 	*x = ListDirRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2499,7 +2586,7 @@ func (x *ListDirRequest) String() string {
 func (*ListDirRequest) ProtoMessage() {}
 
 func (x *ListDirRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2512,7 +2599,7 @@ func (x *ListDirRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDirRequest.ProtoReflect.Descriptor instead.
 func (*ListDirRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{38}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ListDirRequest) GetPath() []byte {
@@ -2553,7 +2640,7 @@ type ListDirResponse struct {
 
 func (x *ListDirResponse) Reset() {
 	*x = ListDirResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2565,7 +2652,7 @@ func (x *ListDirResponse) String() string {
 func (*ListDirResponse) ProtoMessage() {}
 
 func (x *ListDirResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2578,7 +2665,7 @@ func (x *ListDirResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDirResponse.ProtoReflect.Descriptor instead.
 func (*ListDirResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{39}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ListDirResponse) GetEntries() []*FileInfo {
@@ -2607,7 +2694,7 @@ type MakeDirRequest struct {
 
 func (x *MakeDirRequest) Reset() {
 	*x = MakeDirRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2619,7 +2706,7 @@ func (x *MakeDirRequest) String() string {
 func (*MakeDirRequest) ProtoMessage() {}
 
 func (x *MakeDirRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2632,7 +2719,7 @@ func (x *MakeDirRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MakeDirRequest.ProtoReflect.Descriptor instead.
 func (*MakeDirRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{40}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *MakeDirRequest) GetPath() []byte {
@@ -2665,7 +2752,7 @@ type MakeDirResponse struct {
 
 func (x *MakeDirResponse) Reset() {
 	*x = MakeDirResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2677,7 +2764,7 @@ func (x *MakeDirResponse) String() string {
 func (*MakeDirResponse) ProtoMessage() {}
 
 func (x *MakeDirResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2690,7 +2777,7 @@ func (x *MakeDirResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MakeDirResponse.ProtoReflect.Descriptor instead.
 func (*MakeDirResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{41}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *MakeDirResponse) GetFile() *FileInfo {
@@ -2713,7 +2800,7 @@ type MoveRequest struct {
 
 func (x *MoveRequest) Reset() {
 	*x = MoveRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2725,7 +2812,7 @@ func (x *MoveRequest) String() string {
 func (*MoveRequest) ProtoMessage() {}
 
 func (x *MoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2738,7 +2825,7 @@ func (x *MoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveRequest.ProtoReflect.Descriptor instead.
 func (*MoveRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{42}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *MoveRequest) GetSource() []byte {
@@ -2778,7 +2865,7 @@ type MoveResponse struct {
 
 func (x *MoveResponse) Reset() {
 	*x = MoveResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2790,7 +2877,7 @@ func (x *MoveResponse) String() string {
 func (*MoveResponse) ProtoMessage() {}
 
 func (x *MoveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2803,7 +2890,7 @@ func (x *MoveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveResponse.ProtoReflect.Descriptor instead.
 func (*MoveResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{43}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *MoveResponse) GetFile() *FileInfo {
@@ -2824,7 +2911,7 @@ type RemoveRequest struct {
 
 func (x *RemoveRequest) Reset() {
 	*x = RemoveRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2836,7 +2923,7 @@ func (x *RemoveRequest) String() string {
 func (*RemoveRequest) ProtoMessage() {}
 
 func (x *RemoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2849,7 +2936,7 @@ func (x *RemoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveRequest.ProtoReflect.Descriptor instead.
 func (*RemoveRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{44}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *RemoveRequest) GetPath() []byte {
@@ -2881,7 +2968,7 @@ type RemoveResponse struct {
 
 func (x *RemoveResponse) Reset() {
 	*x = RemoveResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2893,7 +2980,7 @@ func (x *RemoveResponse) String() string {
 func (*RemoveResponse) ProtoMessage() {}
 
 func (x *RemoveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2906,7 +2993,7 @@ func (x *RemoveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveResponse.ProtoReflect.Descriptor instead.
 func (*RemoveResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{45}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{46}
 }
 
 type WatchRequest struct {
@@ -2920,7 +3007,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[46]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2932,7 +3019,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[46]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2945,7 +3032,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{46}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *WatchRequest) GetPath() []byte {
@@ -2980,7 +3067,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[47]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2992,7 +3079,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[47]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3005,7 +3092,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{47}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *WatchResponse) GetKind() WatchResponse_Kind {
@@ -3028,7 +3115,7 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
 	"\x1dglovebox/guest/v1/guest.proto\x12\x11glovebox.guest.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\r\n" +
 	"\vPingRequest\"\x0e\n" +
-	"\fPingResponse\"\x81\x04\n" +
+	"\fPingResponse\"\xb9\x04\n" +
 	"\x10ConfigureRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x1e\n" +
@@ -3048,16 +3135,23 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"trusted_ca\x18\v \x01(\tR\ttrustedCa\x12C\n" +
 	"\n" +
 	"filesystem\x18\f \x01(\v2#.glovebox.guest.v1.FilesystemPolicyR\n" +
-	"filesystem\x1a6\n" +
+	"filesystem\x126\n" +
+	"\x06mounts\x18\r \x03(\v2\x1e.glovebox.guest.v1.VolumeMountR\x06mounts\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"m\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"[\n" +
+	"\vVolumeMount\x12\x1b\n" +
+	"\tvolume_id\x18\x01 \x01(\tR\bvolumeId\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\x12\x1b\n" +
+	"\tread_only\x18\x03 \x01(\bR\breadOnly\"m\n" +
 	"\x10FilesystemPolicy\x12$\n" +
 	"\x0eread_only_root\x18\x01 \x01(\bR\freadOnlyRoot\x12\x1a\n" +
 	"\bwritable\x18\x02 \x03(\tR\bwritable\x12\x17\n" +
-	"\ano_root\x18\x03 \x01(\bR\x06noRoot\"<\n" +
+	"\ano_root\x18\x03 \x01(\bR\x06noRoot\"{\n" +
 	"\x11ConfigureResponse\x12'\n" +
-	"\x0fended_processes\x18\x01 \x01(\bR\x0eendedProcesses\"E\n" +
+	"\x0fended_processes\x18\x01 \x01(\bR\x0eendedProcesses\x12\x18\n" +
+	"\amounted\x18\x02 \x01(\rR\amounted\x12#\n" +
+	"\rmount_failure\x18\x03 \x01(\tR\fmountFailure\"E\n" +
 	"\x0eQuiesceRequest\x12\x12\n" +
 	"\x04sync\x18\x01 \x01(\bR\x04sync\x12\x1f\n" +
 	"\vfreeze_root\x18\x02 \x01(\bR\n" +
@@ -3288,7 +3382,7 @@ func file_glovebox_guest_v1_guest_proto_rawDescGZIP() []byte {
 }
 
 var file_glovebox_guest_v1_guest_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_glovebox_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
+var file_glovebox_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
 var file_glovebox_guest_v1_guest_proto_goTypes = []any{
 	(FileChange_Kind)(0),          // 0: glovebox.guest.v1.FileChange.Kind
 	(FileInfo_Type)(0),            // 1: glovebox.guest.v1.FileInfo.Type
@@ -3296,131 +3390,133 @@ var file_glovebox_guest_v1_guest_proto_goTypes = []any{
 	(*PingRequest)(nil),           // 3: glovebox.guest.v1.PingRequest
 	(*PingResponse)(nil),          // 4: glovebox.guest.v1.PingResponse
 	(*ConfigureRequest)(nil),      // 5: glovebox.guest.v1.ConfigureRequest
-	(*FilesystemPolicy)(nil),      // 6: glovebox.guest.v1.FilesystemPolicy
-	(*ConfigureResponse)(nil),     // 7: glovebox.guest.v1.ConfigureResponse
-	(*QuiesceRequest)(nil),        // 8: glovebox.guest.v1.QuiesceRequest
-	(*QuiesceResponse)(nil),       // 9: glovebox.guest.v1.QuiesceResponse
-	(*MeasureRequest)(nil),        // 10: glovebox.guest.v1.MeasureRequest
-	(*MeasureResponse)(nil),       // 11: glovebox.guest.v1.MeasureResponse
-	(*Command)(nil),               // 12: glovebox.guest.v1.Command
-	(*Exit)(nil),                  // 13: glovebox.guest.v1.Exit
-	(*TerminalSize)(nil),          // 14: glovebox.guest.v1.TerminalSize
-	(*Process)(nil),               // 15: glovebox.guest.v1.Process
-	(*ExecRequest)(nil),           // 16: glovebox.guest.v1.ExecRequest
-	(*ExecResponse)(nil),          // 17: glovebox.guest.v1.ExecResponse
-	(*FileChange)(nil),            // 18: glovebox.guest.v1.FileChange
-	(*StartRequest)(nil),          // 19: glovebox.guest.v1.StartRequest
-	(*StartResponse)(nil),         // 20: glovebox.guest.v1.StartResponse
-	(*ListRequest)(nil),           // 21: glovebox.guest.v1.ListRequest
-	(*ListResponse)(nil),          // 22: glovebox.guest.v1.ListResponse
-	(*GetRequest)(nil),            // 23: glovebox.guest.v1.GetRequest
-	(*GetResponse)(nil),           // 24: glovebox.guest.v1.GetResponse
-	(*Cursor)(nil),                // 25: glovebox.guest.v1.Cursor
-	(*OutputRequest)(nil),         // 26: glovebox.guest.v1.OutputRequest
-	(*OutputResponse)(nil),        // 27: glovebox.guest.v1.OutputResponse
-	(*AcknowledgeRequest)(nil),    // 28: glovebox.guest.v1.AcknowledgeRequest
-	(*AcknowledgeResponse)(nil),   // 29: glovebox.guest.v1.AcknowledgeResponse
-	(*WriteStdinRequest)(nil),     // 30: glovebox.guest.v1.WriteStdinRequest
-	(*WriteStdinResponse)(nil),    // 31: glovebox.guest.v1.WriteStdinResponse
-	(*ResizeRequest)(nil),         // 32: glovebox.guest.v1.ResizeRequest
-	(*ResizeResponse)(nil),        // 33: glovebox.guest.v1.ResizeResponse
-	(*SignalRequest)(nil),         // 34: glovebox.guest.v1.SignalRequest
-	(*SignalResponse)(nil),        // 35: glovebox.guest.v1.SignalResponse
-	(*WaitRequest)(nil),           // 36: glovebox.guest.v1.WaitRequest
-	(*WaitResponse)(nil),          // 37: glovebox.guest.v1.WaitResponse
-	(*FileInfo)(nil),              // 38: glovebox.guest.v1.FileInfo
-	(*StatRequest)(nil),           // 39: glovebox.guest.v1.StatRequest
-	(*StatResponse)(nil),          // 40: glovebox.guest.v1.StatResponse
-	(*ListDirRequest)(nil),        // 41: glovebox.guest.v1.ListDirRequest
-	(*ListDirResponse)(nil),       // 42: glovebox.guest.v1.ListDirResponse
-	(*MakeDirRequest)(nil),        // 43: glovebox.guest.v1.MakeDirRequest
-	(*MakeDirResponse)(nil),       // 44: glovebox.guest.v1.MakeDirResponse
-	(*MoveRequest)(nil),           // 45: glovebox.guest.v1.MoveRequest
-	(*MoveResponse)(nil),          // 46: glovebox.guest.v1.MoveResponse
-	(*RemoveRequest)(nil),         // 47: glovebox.guest.v1.RemoveRequest
-	(*RemoveResponse)(nil),        // 48: glovebox.guest.v1.RemoveResponse
-	(*WatchRequest)(nil),          // 49: glovebox.guest.v1.WatchRequest
-	(*WatchResponse)(nil),         // 50: glovebox.guest.v1.WatchResponse
-	nil,                           // 51: glovebox.guest.v1.ConfigureRequest.EnvEntry
-	nil,                           // 52: glovebox.guest.v1.Command.EnvEntry
-	(*timestamppb.Timestamp)(nil), // 53: google.protobuf.Timestamp
+	(*VolumeMount)(nil),           // 6: glovebox.guest.v1.VolumeMount
+	(*FilesystemPolicy)(nil),      // 7: glovebox.guest.v1.FilesystemPolicy
+	(*ConfigureResponse)(nil),     // 8: glovebox.guest.v1.ConfigureResponse
+	(*QuiesceRequest)(nil),        // 9: glovebox.guest.v1.QuiesceRequest
+	(*QuiesceResponse)(nil),       // 10: glovebox.guest.v1.QuiesceResponse
+	(*MeasureRequest)(nil),        // 11: glovebox.guest.v1.MeasureRequest
+	(*MeasureResponse)(nil),       // 12: glovebox.guest.v1.MeasureResponse
+	(*Command)(nil),               // 13: glovebox.guest.v1.Command
+	(*Exit)(nil),                  // 14: glovebox.guest.v1.Exit
+	(*TerminalSize)(nil),          // 15: glovebox.guest.v1.TerminalSize
+	(*Process)(nil),               // 16: glovebox.guest.v1.Process
+	(*ExecRequest)(nil),           // 17: glovebox.guest.v1.ExecRequest
+	(*ExecResponse)(nil),          // 18: glovebox.guest.v1.ExecResponse
+	(*FileChange)(nil),            // 19: glovebox.guest.v1.FileChange
+	(*StartRequest)(nil),          // 20: glovebox.guest.v1.StartRequest
+	(*StartResponse)(nil),         // 21: glovebox.guest.v1.StartResponse
+	(*ListRequest)(nil),           // 22: glovebox.guest.v1.ListRequest
+	(*ListResponse)(nil),          // 23: glovebox.guest.v1.ListResponse
+	(*GetRequest)(nil),            // 24: glovebox.guest.v1.GetRequest
+	(*GetResponse)(nil),           // 25: glovebox.guest.v1.GetResponse
+	(*Cursor)(nil),                // 26: glovebox.guest.v1.Cursor
+	(*OutputRequest)(nil),         // 27: glovebox.guest.v1.OutputRequest
+	(*OutputResponse)(nil),        // 28: glovebox.guest.v1.OutputResponse
+	(*AcknowledgeRequest)(nil),    // 29: glovebox.guest.v1.AcknowledgeRequest
+	(*AcknowledgeResponse)(nil),   // 30: glovebox.guest.v1.AcknowledgeResponse
+	(*WriteStdinRequest)(nil),     // 31: glovebox.guest.v1.WriteStdinRequest
+	(*WriteStdinResponse)(nil),    // 32: glovebox.guest.v1.WriteStdinResponse
+	(*ResizeRequest)(nil),         // 33: glovebox.guest.v1.ResizeRequest
+	(*ResizeResponse)(nil),        // 34: glovebox.guest.v1.ResizeResponse
+	(*SignalRequest)(nil),         // 35: glovebox.guest.v1.SignalRequest
+	(*SignalResponse)(nil),        // 36: glovebox.guest.v1.SignalResponse
+	(*WaitRequest)(nil),           // 37: glovebox.guest.v1.WaitRequest
+	(*WaitResponse)(nil),          // 38: glovebox.guest.v1.WaitResponse
+	(*FileInfo)(nil),              // 39: glovebox.guest.v1.FileInfo
+	(*StatRequest)(nil),           // 40: glovebox.guest.v1.StatRequest
+	(*StatResponse)(nil),          // 41: glovebox.guest.v1.StatResponse
+	(*ListDirRequest)(nil),        // 42: glovebox.guest.v1.ListDirRequest
+	(*ListDirResponse)(nil),       // 43: glovebox.guest.v1.ListDirResponse
+	(*MakeDirRequest)(nil),        // 44: glovebox.guest.v1.MakeDirRequest
+	(*MakeDirResponse)(nil),       // 45: glovebox.guest.v1.MakeDirResponse
+	(*MoveRequest)(nil),           // 46: glovebox.guest.v1.MoveRequest
+	(*MoveResponse)(nil),          // 47: glovebox.guest.v1.MoveResponse
+	(*RemoveRequest)(nil),         // 48: glovebox.guest.v1.RemoveRequest
+	(*RemoveResponse)(nil),        // 49: glovebox.guest.v1.RemoveResponse
+	(*WatchRequest)(nil),          // 50: glovebox.guest.v1.WatchRequest
+	(*WatchResponse)(nil),         // 51: glovebox.guest.v1.WatchResponse
+	nil,                           // 52: glovebox.guest.v1.ConfigureRequest.EnvEntry
+	nil,                           // 53: glovebox.guest.v1.Command.EnvEntry
+	(*timestamppb.Timestamp)(nil), // 54: google.protobuf.Timestamp
 }
 var file_glovebox_guest_v1_guest_proto_depIdxs = []int32{
-	53, // 0: glovebox.guest.v1.ConfigureRequest.now:type_name -> google.protobuf.Timestamp
-	51, // 1: glovebox.guest.v1.ConfigureRequest.env:type_name -> glovebox.guest.v1.ConfigureRequest.EnvEntry
-	6,  // 2: glovebox.guest.v1.ConfigureRequest.filesystem:type_name -> glovebox.guest.v1.FilesystemPolicy
-	52, // 3: glovebox.guest.v1.Command.env:type_name -> glovebox.guest.v1.Command.EnvEntry
-	12, // 4: glovebox.guest.v1.Process.command:type_name -> glovebox.guest.v1.Command
-	14, // 5: glovebox.guest.v1.Process.terminal:type_name -> glovebox.guest.v1.TerminalSize
-	53, // 6: glovebox.guest.v1.Process.started_at:type_name -> google.protobuf.Timestamp
-	13, // 7: glovebox.guest.v1.Process.exit:type_name -> glovebox.guest.v1.Exit
-	12, // 8: glovebox.guest.v1.ExecRequest.command:type_name -> glovebox.guest.v1.Command
-	13, // 9: glovebox.guest.v1.ExecResponse.exit:type_name -> glovebox.guest.v1.Exit
-	18, // 10: glovebox.guest.v1.ExecResponse.changes:type_name -> glovebox.guest.v1.FileChange
-	0,  // 11: glovebox.guest.v1.FileChange.kind:type_name -> glovebox.guest.v1.FileChange.Kind
-	12, // 12: glovebox.guest.v1.StartRequest.command:type_name -> glovebox.guest.v1.Command
-	14, // 13: glovebox.guest.v1.StartRequest.terminal:type_name -> glovebox.guest.v1.TerminalSize
-	15, // 14: glovebox.guest.v1.StartResponse.process:type_name -> glovebox.guest.v1.Process
-	15, // 15: glovebox.guest.v1.ListResponse.processes:type_name -> glovebox.guest.v1.Process
-	15, // 16: glovebox.guest.v1.GetResponse.process:type_name -> glovebox.guest.v1.Process
-	25, // 17: glovebox.guest.v1.OutputRequest.cursor:type_name -> glovebox.guest.v1.Cursor
-	25, // 18: glovebox.guest.v1.OutputResponse.cursor:type_name -> glovebox.guest.v1.Cursor
-	13, // 19: glovebox.guest.v1.OutputResponse.exit:type_name -> glovebox.guest.v1.Exit
-	25, // 20: glovebox.guest.v1.AcknowledgeRequest.cursor:type_name -> glovebox.guest.v1.Cursor
-	14, // 21: glovebox.guest.v1.ResizeRequest.size:type_name -> glovebox.guest.v1.TerminalSize
-	15, // 22: glovebox.guest.v1.WaitResponse.process:type_name -> glovebox.guest.v1.Process
-	1,  // 23: glovebox.guest.v1.FileInfo.type:type_name -> glovebox.guest.v1.FileInfo.Type
-	53, // 24: glovebox.guest.v1.FileInfo.modified_at:type_name -> google.protobuf.Timestamp
-	38, // 25: glovebox.guest.v1.StatResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	38, // 26: glovebox.guest.v1.ListDirResponse.entries:type_name -> glovebox.guest.v1.FileInfo
-	38, // 27: glovebox.guest.v1.MakeDirResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	38, // 28: glovebox.guest.v1.MoveResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	2,  // 29: glovebox.guest.v1.WatchResponse.kind:type_name -> glovebox.guest.v1.WatchResponse.Kind
-	3,  // 30: glovebox.guest.v1.ControlService.Ping:input_type -> glovebox.guest.v1.PingRequest
-	5,  // 31: glovebox.guest.v1.ControlService.Configure:input_type -> glovebox.guest.v1.ConfigureRequest
-	8,  // 32: glovebox.guest.v1.ControlService.Quiesce:input_type -> glovebox.guest.v1.QuiesceRequest
-	10, // 33: glovebox.guest.v1.ControlService.Measure:input_type -> glovebox.guest.v1.MeasureRequest
-	16, // 34: glovebox.guest.v1.ProcessService.Exec:input_type -> glovebox.guest.v1.ExecRequest
-	19, // 35: glovebox.guest.v1.ProcessService.Start:input_type -> glovebox.guest.v1.StartRequest
-	21, // 36: glovebox.guest.v1.ProcessService.List:input_type -> glovebox.guest.v1.ListRequest
-	23, // 37: glovebox.guest.v1.ProcessService.Get:input_type -> glovebox.guest.v1.GetRequest
-	26, // 38: glovebox.guest.v1.ProcessService.Output:input_type -> glovebox.guest.v1.OutputRequest
-	28, // 39: glovebox.guest.v1.ProcessService.Acknowledge:input_type -> glovebox.guest.v1.AcknowledgeRequest
-	30, // 40: glovebox.guest.v1.ProcessService.WriteStdin:input_type -> glovebox.guest.v1.WriteStdinRequest
-	32, // 41: glovebox.guest.v1.ProcessService.Resize:input_type -> glovebox.guest.v1.ResizeRequest
-	34, // 42: glovebox.guest.v1.ProcessService.Signal:input_type -> glovebox.guest.v1.SignalRequest
-	36, // 43: glovebox.guest.v1.ProcessService.Wait:input_type -> glovebox.guest.v1.WaitRequest
-	39, // 44: glovebox.guest.v1.FileService.Stat:input_type -> glovebox.guest.v1.StatRequest
-	41, // 45: glovebox.guest.v1.FileService.ListDir:input_type -> glovebox.guest.v1.ListDirRequest
-	43, // 46: glovebox.guest.v1.FileService.MakeDir:input_type -> glovebox.guest.v1.MakeDirRequest
-	45, // 47: glovebox.guest.v1.FileService.Move:input_type -> glovebox.guest.v1.MoveRequest
-	47, // 48: glovebox.guest.v1.FileService.Remove:input_type -> glovebox.guest.v1.RemoveRequest
-	49, // 49: glovebox.guest.v1.FileService.Watch:input_type -> glovebox.guest.v1.WatchRequest
-	4,  // 50: glovebox.guest.v1.ControlService.Ping:output_type -> glovebox.guest.v1.PingResponse
-	7,  // 51: glovebox.guest.v1.ControlService.Configure:output_type -> glovebox.guest.v1.ConfigureResponse
-	9,  // 52: glovebox.guest.v1.ControlService.Quiesce:output_type -> glovebox.guest.v1.QuiesceResponse
-	11, // 53: glovebox.guest.v1.ControlService.Measure:output_type -> glovebox.guest.v1.MeasureResponse
-	17, // 54: glovebox.guest.v1.ProcessService.Exec:output_type -> glovebox.guest.v1.ExecResponse
-	20, // 55: glovebox.guest.v1.ProcessService.Start:output_type -> glovebox.guest.v1.StartResponse
-	22, // 56: glovebox.guest.v1.ProcessService.List:output_type -> glovebox.guest.v1.ListResponse
-	24, // 57: glovebox.guest.v1.ProcessService.Get:output_type -> glovebox.guest.v1.GetResponse
-	27, // 58: glovebox.guest.v1.ProcessService.Output:output_type -> glovebox.guest.v1.OutputResponse
-	29, // 59: glovebox.guest.v1.ProcessService.Acknowledge:output_type -> glovebox.guest.v1.AcknowledgeResponse
-	31, // 60: glovebox.guest.v1.ProcessService.WriteStdin:output_type -> glovebox.guest.v1.WriteStdinResponse
-	33, // 61: glovebox.guest.v1.ProcessService.Resize:output_type -> glovebox.guest.v1.ResizeResponse
-	35, // 62: glovebox.guest.v1.ProcessService.Signal:output_type -> glovebox.guest.v1.SignalResponse
-	37, // 63: glovebox.guest.v1.ProcessService.Wait:output_type -> glovebox.guest.v1.WaitResponse
-	40, // 64: glovebox.guest.v1.FileService.Stat:output_type -> glovebox.guest.v1.StatResponse
-	42, // 65: glovebox.guest.v1.FileService.ListDir:output_type -> glovebox.guest.v1.ListDirResponse
-	44, // 66: glovebox.guest.v1.FileService.MakeDir:output_type -> glovebox.guest.v1.MakeDirResponse
-	46, // 67: glovebox.guest.v1.FileService.Move:output_type -> glovebox.guest.v1.MoveResponse
-	48, // 68: glovebox.guest.v1.FileService.Remove:output_type -> glovebox.guest.v1.RemoveResponse
-	50, // 69: glovebox.guest.v1.FileService.Watch:output_type -> glovebox.guest.v1.WatchResponse
-	50, // [50:70] is the sub-list for method output_type
-	30, // [30:50] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	54, // 0: glovebox.guest.v1.ConfigureRequest.now:type_name -> google.protobuf.Timestamp
+	52, // 1: glovebox.guest.v1.ConfigureRequest.env:type_name -> glovebox.guest.v1.ConfigureRequest.EnvEntry
+	7,  // 2: glovebox.guest.v1.ConfigureRequest.filesystem:type_name -> glovebox.guest.v1.FilesystemPolicy
+	6,  // 3: glovebox.guest.v1.ConfigureRequest.mounts:type_name -> glovebox.guest.v1.VolumeMount
+	53, // 4: glovebox.guest.v1.Command.env:type_name -> glovebox.guest.v1.Command.EnvEntry
+	13, // 5: glovebox.guest.v1.Process.command:type_name -> glovebox.guest.v1.Command
+	15, // 6: glovebox.guest.v1.Process.terminal:type_name -> glovebox.guest.v1.TerminalSize
+	54, // 7: glovebox.guest.v1.Process.started_at:type_name -> google.protobuf.Timestamp
+	14, // 8: glovebox.guest.v1.Process.exit:type_name -> glovebox.guest.v1.Exit
+	13, // 9: glovebox.guest.v1.ExecRequest.command:type_name -> glovebox.guest.v1.Command
+	14, // 10: glovebox.guest.v1.ExecResponse.exit:type_name -> glovebox.guest.v1.Exit
+	19, // 11: glovebox.guest.v1.ExecResponse.changes:type_name -> glovebox.guest.v1.FileChange
+	0,  // 12: glovebox.guest.v1.FileChange.kind:type_name -> glovebox.guest.v1.FileChange.Kind
+	13, // 13: glovebox.guest.v1.StartRequest.command:type_name -> glovebox.guest.v1.Command
+	15, // 14: glovebox.guest.v1.StartRequest.terminal:type_name -> glovebox.guest.v1.TerminalSize
+	16, // 15: glovebox.guest.v1.StartResponse.process:type_name -> glovebox.guest.v1.Process
+	16, // 16: glovebox.guest.v1.ListResponse.processes:type_name -> glovebox.guest.v1.Process
+	16, // 17: glovebox.guest.v1.GetResponse.process:type_name -> glovebox.guest.v1.Process
+	26, // 18: glovebox.guest.v1.OutputRequest.cursor:type_name -> glovebox.guest.v1.Cursor
+	26, // 19: glovebox.guest.v1.OutputResponse.cursor:type_name -> glovebox.guest.v1.Cursor
+	14, // 20: glovebox.guest.v1.OutputResponse.exit:type_name -> glovebox.guest.v1.Exit
+	26, // 21: glovebox.guest.v1.AcknowledgeRequest.cursor:type_name -> glovebox.guest.v1.Cursor
+	15, // 22: glovebox.guest.v1.ResizeRequest.size:type_name -> glovebox.guest.v1.TerminalSize
+	16, // 23: glovebox.guest.v1.WaitResponse.process:type_name -> glovebox.guest.v1.Process
+	1,  // 24: glovebox.guest.v1.FileInfo.type:type_name -> glovebox.guest.v1.FileInfo.Type
+	54, // 25: glovebox.guest.v1.FileInfo.modified_at:type_name -> google.protobuf.Timestamp
+	39, // 26: glovebox.guest.v1.StatResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	39, // 27: glovebox.guest.v1.ListDirResponse.entries:type_name -> glovebox.guest.v1.FileInfo
+	39, // 28: glovebox.guest.v1.MakeDirResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	39, // 29: glovebox.guest.v1.MoveResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	2,  // 30: glovebox.guest.v1.WatchResponse.kind:type_name -> glovebox.guest.v1.WatchResponse.Kind
+	3,  // 31: glovebox.guest.v1.ControlService.Ping:input_type -> glovebox.guest.v1.PingRequest
+	5,  // 32: glovebox.guest.v1.ControlService.Configure:input_type -> glovebox.guest.v1.ConfigureRequest
+	9,  // 33: glovebox.guest.v1.ControlService.Quiesce:input_type -> glovebox.guest.v1.QuiesceRequest
+	11, // 34: glovebox.guest.v1.ControlService.Measure:input_type -> glovebox.guest.v1.MeasureRequest
+	17, // 35: glovebox.guest.v1.ProcessService.Exec:input_type -> glovebox.guest.v1.ExecRequest
+	20, // 36: glovebox.guest.v1.ProcessService.Start:input_type -> glovebox.guest.v1.StartRequest
+	22, // 37: glovebox.guest.v1.ProcessService.List:input_type -> glovebox.guest.v1.ListRequest
+	24, // 38: glovebox.guest.v1.ProcessService.Get:input_type -> glovebox.guest.v1.GetRequest
+	27, // 39: glovebox.guest.v1.ProcessService.Output:input_type -> glovebox.guest.v1.OutputRequest
+	29, // 40: glovebox.guest.v1.ProcessService.Acknowledge:input_type -> glovebox.guest.v1.AcknowledgeRequest
+	31, // 41: glovebox.guest.v1.ProcessService.WriteStdin:input_type -> glovebox.guest.v1.WriteStdinRequest
+	33, // 42: glovebox.guest.v1.ProcessService.Resize:input_type -> glovebox.guest.v1.ResizeRequest
+	35, // 43: glovebox.guest.v1.ProcessService.Signal:input_type -> glovebox.guest.v1.SignalRequest
+	37, // 44: glovebox.guest.v1.ProcessService.Wait:input_type -> glovebox.guest.v1.WaitRequest
+	40, // 45: glovebox.guest.v1.FileService.Stat:input_type -> glovebox.guest.v1.StatRequest
+	42, // 46: glovebox.guest.v1.FileService.ListDir:input_type -> glovebox.guest.v1.ListDirRequest
+	44, // 47: glovebox.guest.v1.FileService.MakeDir:input_type -> glovebox.guest.v1.MakeDirRequest
+	46, // 48: glovebox.guest.v1.FileService.Move:input_type -> glovebox.guest.v1.MoveRequest
+	48, // 49: glovebox.guest.v1.FileService.Remove:input_type -> glovebox.guest.v1.RemoveRequest
+	50, // 50: glovebox.guest.v1.FileService.Watch:input_type -> glovebox.guest.v1.WatchRequest
+	4,  // 51: glovebox.guest.v1.ControlService.Ping:output_type -> glovebox.guest.v1.PingResponse
+	8,  // 52: glovebox.guest.v1.ControlService.Configure:output_type -> glovebox.guest.v1.ConfigureResponse
+	10, // 53: glovebox.guest.v1.ControlService.Quiesce:output_type -> glovebox.guest.v1.QuiesceResponse
+	12, // 54: glovebox.guest.v1.ControlService.Measure:output_type -> glovebox.guest.v1.MeasureResponse
+	18, // 55: glovebox.guest.v1.ProcessService.Exec:output_type -> glovebox.guest.v1.ExecResponse
+	21, // 56: glovebox.guest.v1.ProcessService.Start:output_type -> glovebox.guest.v1.StartResponse
+	23, // 57: glovebox.guest.v1.ProcessService.List:output_type -> glovebox.guest.v1.ListResponse
+	25, // 58: glovebox.guest.v1.ProcessService.Get:output_type -> glovebox.guest.v1.GetResponse
+	28, // 59: glovebox.guest.v1.ProcessService.Output:output_type -> glovebox.guest.v1.OutputResponse
+	30, // 60: glovebox.guest.v1.ProcessService.Acknowledge:output_type -> glovebox.guest.v1.AcknowledgeResponse
+	32, // 61: glovebox.guest.v1.ProcessService.WriteStdin:output_type -> glovebox.guest.v1.WriteStdinResponse
+	34, // 62: glovebox.guest.v1.ProcessService.Resize:output_type -> glovebox.guest.v1.ResizeResponse
+	36, // 63: glovebox.guest.v1.ProcessService.Signal:output_type -> glovebox.guest.v1.SignalResponse
+	38, // 64: glovebox.guest.v1.ProcessService.Wait:output_type -> glovebox.guest.v1.WaitResponse
+	41, // 65: glovebox.guest.v1.FileService.Stat:output_type -> glovebox.guest.v1.StatResponse
+	43, // 66: glovebox.guest.v1.FileService.ListDir:output_type -> glovebox.guest.v1.ListDirResponse
+	45, // 67: glovebox.guest.v1.FileService.MakeDir:output_type -> glovebox.guest.v1.MakeDirResponse
+	47, // 68: glovebox.guest.v1.FileService.Move:output_type -> glovebox.guest.v1.MoveResponse
+	49, // 69: glovebox.guest.v1.FileService.Remove:output_type -> glovebox.guest.v1.RemoveResponse
+	51, // 70: glovebox.guest.v1.FileService.Watch:output_type -> glovebox.guest.v1.WatchResponse
+	51, // [51:71] is the sub-list for method output_type
+	31, // [31:51] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_guest_v1_guest_proto_init() }
@@ -3428,7 +3524,7 @@ func file_glovebox_guest_v1_guest_proto_init() {
 	if File_glovebox_guest_v1_guest_proto != nil {
 		return
 	}
-	file_glovebox_guest_v1_guest_proto_msgTypes[24].OneofWrappers = []any{
+	file_glovebox_guest_v1_guest_proto_msgTypes[25].OneofWrappers = []any{
 		(*OutputResponse_Stdout)(nil),
 		(*OutputResponse_Stderr)(nil),
 		(*OutputResponse_LostBytes)(nil),
@@ -3436,14 +3532,14 @@ func file_glovebox_guest_v1_guest_proto_init() {
 		(*OutputResponse_Exit)(nil),
 		(*OutputResponse_Acknowledge)(nil),
 	}
-	file_glovebox_guest_v1_guest_proto_msgTypes[40].OneofWrappers = []any{}
+	file_glovebox_guest_v1_guest_proto_msgTypes[41].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_guest_v1_guest_proto_rawDesc), len(file_glovebox_guest_v1_guest_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   50,
+			NumMessages:   51,
 			NumExtensions: 0,
 			NumServices:   3,
 		},
