@@ -87,7 +87,7 @@ func TestATemplateBuiltOnCodeKeepsItsInterpreter(t *testing.T) {
 	tenant := harness.Shared(t).NewTenant(t)
 	// This can take longer than a call's usual patience.
 	built, err := tenant.Open(t.Context(), http.MethodPost, "/v1/builds?wait=true", harness.Object{
-		"template": "own", "runtime": "gvisor", "start_command": "touch /tmp/started",
+		"template": "own", "runtime": harness.Runtimes[0], "start_command": "touch /tmp/started",
 		"dockerfile": "FROM code\nLABEL glovebox.memory-mib=768\nWORKDIR /tmp\nENV FLAVOUR=own\n",
 	})
 	require.NoError(t, err)
@@ -95,7 +95,7 @@ func TestATemplateBuiltOnCodeKeepsItsInterpreter(t *testing.T) {
 	build, err := io.ReadAll(built.Body)
 	require.NoError(t, err)
 	require.Contains(t, string(build), `"state":"succeeded"`)
-	sandbox := tenant.Create(t, harness.Object{"template": "own", "runtime": "gvisor"})
+	sandbox := tenant.Create(t, harness.Object{"template": "own", "runtime": harness.Runtimes[0]})
 	assert.Equal(t, 768, sandbox.MemoryMiB)
 	assert.Contains(t, string(sandbox.Call(t, http.MethodGet, "", nil).Body), `"requires":[]`, "it named its runtime")
 	assert.Equal(t, "(True, 'own', True)", evaluate(t, sandbox, "python", "import os, sys; 'pandas' in sys.modules, os.environ['FLAVOUR'], os.path.exists('started')"))

@@ -46,7 +46,7 @@ func newInterpreter(t *testing.T, request harness.Object) *harness.Sandbox {
 
 func interpreterOf(t *testing.T, tenant *harness.Client, request harness.Object) *harness.Sandbox {
 	t.Helper()
-	whole := harness.Object{"template": "code", "runtime": "gvisor"}
+	whole := harness.Object{"template": "code", "runtime": harness.Runtimes[0]}
 	maps.Copy(whole, request)
 	harness.Shared(t).UnpackCode(t, fmt.Sprint(whole["runtime"]))
 	return tenant.Create(t, whole)
@@ -84,7 +84,7 @@ func failureOf(t *testing.T, sandbox *harness.Sandbox, context, code string) cel
 }
 
 func TestPythonCells(t *testing.T) {
-	harness.Shared(t).UnpackCode(t, "gvisor")
+	harness.Shared(t).UnpackCode(t, harness.Runtimes[0])
 	sandbox := harness.Shared(t).NewTenant(t).Create(t, harness.Object{"template": "code"})
 	python := func(t *testing.T, code string) cellAnswer { return postCell(t, sandbox, harness.Object{"code": code}) }
 
@@ -224,7 +224,7 @@ func TestCodeContexts(t *testing.T) {
 	sandbox.Call(t, http.MethodPost, "/code", harness.Object{"code": "1", "context": own.ID, "language": "bash"}).Problem(t, http.StatusBadRequest, "invalid_request")
 	assert.Contains(t, sandbox.Call(t, http.MethodPost, "/code/contexts", harness.Object{"cwd": "/nosuch"}).Problem(t, http.StatusBadRequest, "invalid_request").Detail, "/nosuch")
 
-	plain := sandbox.Client.Create(t, harness.Object{"runtime": "gvisor"})
+	plain := sandbox.Client.Create(t, harness.Object{"runtime": harness.Runtimes[0]})
 	assert.Contains(t, plain.Call(t, http.MethodPost, "/code", cellIn("python", "1")).Problem(t, http.StatusUnprocessableEntity, "unsatisfiable").Detail, `"template": "code"`)
 }
 

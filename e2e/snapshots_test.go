@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"net/http"
 	"strconv"
 	"strings"
@@ -116,6 +117,34 @@ func TestGuestRestoredAMinuteLaterHasTheHostsTime(t *testing.T) {
 			seconds, err := strconv.ParseInt(strings.TrimSpace(sandbox.Run(t, "date +%s")), 10, 64)
 			require.NoError(t, err)
 			assert.WithinRange(t, time.Unix(seconds, 0), before.Add(-slack), time.Now().Add(slack))
+		}
+	})
+}
+
+func TestARepeatNeverRunsWhatTheSandboxHasForgotten(t *testing.T) {
+	t.Parallel()
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
+		sandbox := harness.Shared(t).NewTenant(t).Create(t, harness.Object{"runtime": runtime})
+		snapshot := sandbox.Snapshot(t, nil)
+		request := harness.Object{"command": "touch began; sleep 9999", "timeout_seconds": 20}
+		for key, forget := range map[string]func(){
+			"rollback": func() { sandbox.Rollback(t, harness.Object{"snapshot": snapshot.ID}) },
+			"boot": func() {
+				sandbox.Run(t, "rm began")
+				sandbox.Pause(t, harness.Object{"memory": false})
+				sandbox.Resume(t, nil)
+			},
+		} {
+			ctx, leave := context.WithCancel(t.Context())
+			go func() {
+				_, _ = sandbox.Client.Do(ctx, http.MethodPost, sandbox.Path("/exec"), request, "Idempotency-Key", key)
+			}()
+			sandbox.Run(t, "until [ -e began ]; do sleep 0.02; done")
+			leave()
+			forget()
+			refusal := sandbox.Call(t, http.MethodPost, "/exec", request, "Idempotency-Key", key).Problem(t, http.StatusConflict, "interrupted")
+			assert.Contains(t, refusal.Detail, "not run again", key)
+			assert.Empty(t, sandbox.Run(t, "ls"), key)
 		}
 	})
 }

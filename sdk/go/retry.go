@@ -83,7 +83,7 @@ func (c call) mayRepeat(err error) bool {
 	case didNothing(err):
 		return true
 	case errors.Is(err, ErrInterrupted):
-		// A rollback interrupts a command and also wipes the sandbox's memory of its key, so it would run again.
+		// A rollback interrupts a command and also wipes the sandbox's memory of its key, so a repeat would be refused.
 		return c.method == http.MethodGet || c.method == http.MethodPut || c.repeatable
 	default:
 		return passing(err) && (c.method != http.MethodPost || c.keyed || c.repeatable)

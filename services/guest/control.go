@@ -60,6 +60,7 @@ func (c *control) Configure(_ context.Context, request *guestv1.ConfigureRequest
 	next := &settings.Settings{
 		SandboxID:  request.GetSandboxId(),
 		Generation: request.GetGeneration(),
+		Since:      previous.Since,
 		Env:        request.GetEnv(),
 		User:       request.GetUser(),
 		Workdir:    request.GetWorkdir(),
@@ -68,6 +69,9 @@ func (c *control) Configure(_ context.Context, request *guestv1.ConfigureRequest
 			MemoryBytes:  request.GetMemoryBytes(),
 			MaxProcesses: int(request.GetMaxProcesses()),
 		},
+	}
+	if next.SandboxID != previous.SandboxID || next.Generation != previous.Generation {
+		next.Since = settings.Now()
 	}
 	if err := c.personalise(previous, next, request.GetTrustedCa()); err != nil {
 		return nil, err

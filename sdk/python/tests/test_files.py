@@ -123,6 +123,15 @@ def test_an_archive_cannot_write_outside_its_folder(tmp_path):
     assert (folder / "mine").lstat().st_mode & 0o7022 == 0
 
 
+def test_a_hard_link_to_nothing_is_left_out(tmp_path):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
+        link = tarfile.TarInfo("link")
+        link.type, link.linkname = tarfile.LNKTYPE, "absent"
+        tar.addfile(link)
+    assert unpack(buffer, tmp_path) == ["link"]
+
+
 def test_no_part_of_a_name_leads_to_a_drive_of_windows(tmp_path, monkeypatch):
     monkeypatch.setattr("glovebox._archives.PurePath", PureWindowsPath)
     for name in ("a/D:b/file", "a/C:../C:../b/file"):

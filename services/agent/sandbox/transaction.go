@@ -12,7 +12,7 @@ import (
 )
 
 // repeatWindow is how long the result of a command that was undone is kept for a repeated call. The guest keeps the
-// result of one that was not, and running an undone command again does no harm.
+// result of one that was not, and refuses a later repeat of one that was.
 const repeatWindow = time.Minute
 
 // Transact runs a command in a sandbox and undoes it if it fails, as agentv1.TransactionService describes.
@@ -71,8 +71,7 @@ func (s *sandbox) transact(ctx context.Context, request *agentv1.TransactRequest
 	}
 	exit := result.GetExit()
 	succeeded := execErr == nil && exit.GetCode() == 0 && !exit.GetTimedOut() && !exit.GetOomKilled()
-	neverRan := problem.Is(execErr, problem.InvalidRequest) || problem.Is(execErr, problem.PermissionDenied)
-	if succeeded && !request.GetDryRun() || neverRan {
+	if succeeded && !request.GetDryRun() || neverRan(execErr) {
 		err := s.update(func(r *record) { r.Image = "" })
 		if err == nil {
 			return &agentv1.TransactResponse{Exec: result}, execErr
@@ -85,6 +84,10 @@ func (s *sandbox) transact(ctx context.Context, request *agentv1.TransactRequest
 		return nil, err
 	}
 	return &agentv1.TransactResponse{Exec: result, RolledBack: true}, execErr
+}
+
+func neverRan(err error) bool {
+	return problem.Is(err, problem.InvalidRequest) || problem.Is(err, problem.PermissionDenied) || problem.Is(err, problem.ProcessNotFound)
 }
 
 // execAlone runs the transaction's command, and gives up on a guest that overstays its timeout or dies.
@@ -100,7 +103,7 @@ func (s *sandbox) execAlone(ctx context.Context, request *agentv1.TransactReques
 	ctx, stop := s.machine.whileAlive(ctx)
 	defer stop()
 	result, err := s.machine.guest.processes.Exec(ctx, exec)
-	if err == nil || problem.Is(err, problem.InvalidRequest) || problem.Is(err, problem.PermissionDenied) || problem.Is(err, problem.SandboxLimit) {
+	if err == nil || neverRan(err) || problem.Is(err, problem.SandboxLimit) {
 		return result, err
 	}
 	return nil, problem.New(problem.Interrupted, "the sandbox stopped answering during the command, and was rolled back")

@@ -40,7 +40,7 @@ ORDER BY created_at DESC, id DESC LIMIT @row_limit;
 INSERT INTO idempotent_requests AS known (tenant_id, key, request_hash, seed, expires_at)
 VALUES (@tenant_id, @key, @request_hash, @seed, now() + interval '24 hours')
 ON CONFLICT (tenant_id, key) DO UPDATE SET tries = known.tries + 1 WHERE known.request_hash = excluded.request_hash
-RETURNING seed, status, body;
+RETURNING seed, status, body, (extract(epoch FROM now() + interval '24 hours' - expires_at) * 1000)::bigint AS first_sent_ms_ago;
 
 -- name: StoreAnswer :exec
 UPDATE idempotent_requests SET status = @status::integer, body = @body, expires_at = now() + interval '24 hours'

@@ -14,7 +14,7 @@ const beginTry = `-- name: BeginTry :one
 INSERT INTO idempotent_requests AS known (tenant_id, key, request_hash, seed, expires_at)
 VALUES ($1, $2, $3, $4, now() + interval '24 hours')
 ON CONFLICT (tenant_id, key) DO UPDATE SET tries = known.tries + 1 WHERE known.request_hash = excluded.request_hash
-RETURNING seed, status, body
+RETURNING seed, status, body, (extract(epoch FROM now() + interval '24 hours' - expires_at) * 1000)::bigint AS first_sent_ms_ago
 `
 
 type BeginTryParams struct {
@@ -25,9 +25,10 @@ type BeginTryParams struct {
 }
 
 type BeginTryRow struct {
-	Seed   string
-	Status *int32
-	Body   []byte
+	Seed           string
+	Status         *int32
+	Body           []byte
+	FirstSentMsAgo int64
 }
 
 // Returns no row if the key belongs to another request.
@@ -39,7 +40,12 @@ func (q *Queries) BeginTry(ctx context.Context, arg BeginTryParams) (BeginTryRow
 		arg.Seed,
 	)
 	var i BeginTryRow
-	err := row.Scan(&i.Seed, &i.Status, &i.Body)
+	err := row.Scan(
+		&i.Seed,
+		&i.Status,
+		&i.Body,
+		&i.FirstSentMsAgo,
+	)
 	return i, err
 }
 

@@ -59,6 +59,7 @@ type Cell struct {
 	ID, ContextID string
 
 	service  *Service
+	seed     Seed
 	delivery delivery
 	request  *guestv1.RunCellRequest
 	filter   cellFilter
@@ -99,7 +100,7 @@ func (s *Service) StartCode(ctx context.Context, who auth.Principal, seed Seed, 
 	joinTrace(ctx, traced)
 	timeout := cmp.Or(request.Timeout, s.config.ExecTimeout)
 	cell := &Cell{
-		ID: seed.id(0), ContextID: contextID, service: s,
+		ID: seed.id(0), ContextID: contextID, service: s, seed: seed,
 		delivery: delivery{who: who, scope: auth.CommandsWrite, sandboxID: sandboxID, readOnly: cursor.guest != nil},
 		request: &guestv1.RunCellRequest{
 			Id: seed.id(0), ContextId: contextID, Code: code, Env: traced.Env, TimeoutMs: uint64(timeout.Milliseconds()),
@@ -120,13 +121,11 @@ func (s *Service) StartCode(ctx context.Context, who auth.Principal, seed Seed, 
 func (c *Cell) open(ctx context.Context) error {
 	stream, err := openStream(ctx, c.service, c.delivery, answerTimeout,
 		func(ctx context.Context, link *link) (*connect.ServerStreamForClient[guestv1.RunCellResponse], error) {
+			c.request.FirstSentMsAgo = c.seed.firstSentMsAgo()
 			return link.code().RunCell(ctx, c.request)
 		})
-	if problem.Is(err, problem.ProcessNotFound) {
-		// If the guest said so itself, that would pass for a broken connection, and be tried again.
-		return problem.New(problem.Interrupted, "%s", err)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return explainForgotten(err)
 	}
 	c.stream, c.openedAt = stream, time.Now()
 	c.advance(stream.Msg().Cursor)

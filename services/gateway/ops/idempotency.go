@@ -29,12 +29,31 @@ type Seed struct {
 	value string
 	// shared means that another request may come with the same seed.
 	shared bool
+	// firstSent is when the first of them came, unless this is the first.
+	firstSent time.Time
 }
 
 // NewSeed returns the seed of a request that will not be repeated.
 func NewSeed() Seed { return Seed{value: rand.Text()} }
 
 func (s Seed) id(n int) string { return ids.Derive(s.value, n) }
+
+// firstSentMsAgo lets a guest tell whether it may have forgotten an earlier try. It is an age, since their clocks differ.
+func (s Seed) firstSentMsAgo() uint64 {
+	if s.firstSent.IsZero() {
+		return 0
+	}
+	return uint64(max(1, time.Since(s.firstSent).Milliseconds()))
+}
+
+// explainForgotten translates a guest's refusal to run what it may have run before. If the guest said "interrupted"
+// itself, that would pass for a broken connection, and be tried again.
+func explainForgotten(err error) error {
+	if problem.Is(err, problem.ProcessNotFound) {
+		return problem.New(problem.Interrupted, "%s", err)
+	}
+	return err
+}
 
 // Answer is what a request was answered with.
 type Answer struct {
@@ -54,9 +73,8 @@ type Try struct {
 
 // BeginTry ties key to the request that has the given hash, unless it is tied to another.
 func (s *Service) BeginTry(ctx context.Context, who auth.Principal, key string, requestHash []byte) (*Try, error) {
-	row, err := s.queries.BeginTry(ctx, db.BeginTryParams{
-		TenantID: who.TenantID, Key: key, RequestHash: requestHash, Seed: NewSeed().value,
-	})
+	fresh := NewSeed().value
+	row, err := s.queries.BeginTry(ctx, db.BeginTryParams{TenantID: who.TenantID, Key: key, RequestHash: requestHash, Seed: fresh})
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, problem.New(problem.IdempotencyMismatch,
 			"the Idempotency-Key %q was used for a different request; use a new key for each new request", key)
@@ -67,6 +85,8 @@ func (s *Service) BeginTry(ctx context.Context, who auth.Principal, key string, 
 	try := &Try{Seed: Seed{value: row.Seed, shared: true}, queries: s.queries, tenantID: who.TenantID, key: key}
 	if row.Status != nil {
 		try.Answer = &Answer{Status: int(*row.Status), Body: row.Body}
+	} else if row.Seed != fresh {
+		try.Seed.firstSent = time.Now().Add(-time.Duration(row.FirstSentMsAgo) * time.Millisecond)
 	}
 	return try, nil
 }

@@ -29,9 +29,10 @@ func (s *Service) StartProcess(ctx context.Context, who auth.Principal, seed See
 	joinTrace(ctx, request.Command)
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: sandboxID}
 	response, err := call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.StartResponse, error) {
+		request.FirstSentMsAgo = seed.firstSentMsAgo()
 		return link.processes().Start(ctx, request)
 	})
-	return checkProcess(response.GetProcess(), request.Id, err)
+	return checkProcess(response.GetProcess(), request.Id, explainForgotten(err))
 }
 
 // ListProcesses lists a sandbox's background processes and terminals, oldest first.

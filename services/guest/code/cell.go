@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -31,6 +32,7 @@ type cell struct {
 	// turn is closed when the cells before have ended, stop when a caller interrupts, and ended once outcome is set.
 	turn, stop, ended chan struct{}
 	stopOnce          sync.Once
+	endedAt           time.Time // Under the service's lock.
 
 	mu      sync.Mutex
 	entries []entry

@@ -54,7 +54,8 @@ type Service struct {
 	mu       sync.Mutex
 	contexts map[string]*codeContext
 	cells    map[string]*cell
-	ended    []*cell // In order of ending.
+	ended    []*cell   // In order of ending.
+	dropped  time.Time // No cell that was forgotten for room began later.
 }
 
 // NewService returns a service with no context.
@@ -110,6 +111,9 @@ func (s *Service) follow(request *guestv1.RunCellRequest) (*cell, error) {
 	if request.GetCursor() != nil {
 		return nil, problem.New(problem.ProcessNotFound, "the sandbox no longer knows the cell, which may have taken effect; check before repeating it")
 	}
+	if err := s.settings.Load().AdmitUnknown(request.GetFirstSentMsAgo(), s.dropped); err != nil {
+		return nil, err
+	}
 	c, err := s.context(request.GetContextId(), true)
 	if err != nil {
 		return nil, err
@@ -126,6 +130,7 @@ func (s *Service) follow(request *guestv1.RunCellRequest) (*cell, error) {
 		defer s.mu.Unlock()
 		c.dequeue(queued)
 		queued.end(outcome)
+		queued.endedAt = settings.Now()
 		s.ended = append(s.ended, queued)
 		s.shed()
 	}()
@@ -145,6 +150,7 @@ func (s *Service) unfollow(followed *cell, delivered bool) {
 // shed bounds the ended cells. The oldest lose their output first, so that a repeated call still runs nothing again.
 func (s *Service) shed() {
 	if len(s.ended) > maxEndedCells {
+		s.dropped = s.ended[0].endedAt
 		delete(s.cells, s.ended[0].id)
 		s.ended = slices.Delete(s.ended, 0, 1)
 	}

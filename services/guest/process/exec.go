@@ -56,6 +56,9 @@ func (s *Service) Exec(ctx context.Context, request *guestv1.ExecRequest) (*gues
 }
 
 func (s *Service) startRun(ctx context.Context, request *guestv1.ExecRequest) (_ *run, err error) {
+	if err := s.settings.Load().AdmitUnknown(request.GetFirstSentMsAgo(), s.runs.lastDropped()); err != nil {
+		return nil, err
+	}
 	limit := min(cmp.Or(request.GetMaxOutputBytes(), defaultCaptureBytes), math.MaxInt32)
 	r := &run{capture: s.captures.NewCapture(int(limit)), remember: request.GetRemember(), finished: make(chan struct{})}
 	if request.GetTrackChanges() {

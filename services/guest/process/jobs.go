@@ -30,6 +30,9 @@ func (s *Service) Start(ctx context.Context, request *guestv1.StartRequest) (*gu
 		}
 	}
 	entry, created, err := s.jobs.obtain(ctx, request.GetId(), func() (*job, error) {
+		if err := s.settings.Load().AdmitUnknown(request.GetFirstSentMsAgo(), s.jobs.lastDropped()); err != nil {
+			return nil, err
+		}
 		buffer := s.buffers.NewBuffer()
 		if request.GetWaitForReader() {
 			buffer.Hold()

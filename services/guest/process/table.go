@@ -4,6 +4,9 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
+
+	"github.com/glovebox/glovebox/services/guest/settings"
 )
 
 // table holds records by id, so that a repeated request finds what the first one started. It keeps a bounded number
@@ -16,10 +19,12 @@ type table[R any] struct {
 	byID    map[string]*entry[R]
 	ordered []*entry[R] // Oldest first, without those still being made.
 	ended   []*entry[R] // In order of ending.
+	dropped time.Time   // The latest beginning of a record that was forgotten for room.
 }
 
 type entry[R any] struct {
 	id     string
+	began  time.Time
 	record R
 	made   chan struct{} // Closed when making the record has succeeded or failed.
 	valid  bool
@@ -36,7 +41,7 @@ func (t *table[R]) obtain(ctx context.Context, id string, create func() (R, erro
 		t.mu.Lock()
 		found, known := t.byID[id]
 		if !known {
-			found = &entry[R]{id: id, made: make(chan struct{})}
+			found = &entry[R]{id: id, began: settings.Now(), made: make(chan struct{})}
 			t.byID[id] = found
 		}
 		t.mu.Unlock()
@@ -97,8 +102,17 @@ func (t *table[R]) markEnded(ended *entry[R]) {
 	defer t.mu.Unlock()
 	t.ended = append(t.ended, ended)
 	if len(t.ended) > t.maxEnded {
+		if began := t.ended[0].began; began.After(t.dropped) {
+			t.dropped = began
+		}
 		t.remove(t.ended[0])
 	}
+}
+
+func (t *table[R]) lastDropped() time.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.dropped
 }
 
 func (t *table[R]) forget(gone *entry[R]) {

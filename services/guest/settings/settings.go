@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/glovebox/glovebox/services/guest/account"
 	"github.com/glovebox/glovebox/services/guest/confine"
@@ -32,7 +33,9 @@ type Size struct {
 type Settings struct {
 	SandboxID  string
 	Generation uint64
-	Env        map[string]string
+	// Since is when the daemon took on this id and generation. What was asked of the sandbox before may be forgotten.
+	Since time.Time
+	Env   map[string]string
 	// TrustEnv leads tools to the sandbox's authority. Env overrides it.
 	TrustEnv   map[string]string
 	User       string

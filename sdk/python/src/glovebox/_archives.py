@@ -20,7 +20,7 @@ def pack(folder: Path, archive: IO[bytes]) -> None:
 
 
 def unpack(archive: IO[bytes], folder: Path) -> list[str]:
-    """Unpacks into the folder, and returns the names of what it left out: special files, and links that lead outside.
+    """Unpacks into the folder, and returns the names of what it left out: special files, and links that lead astray.
 
     tarfile's own filter is missing from the older Pythons that are supported, and gives up at such a link.
     """
@@ -35,7 +35,7 @@ def unpack(archive: IO[bytes], folder: Path) -> list[str]:
             elif member.issym() and _stays_inside(member):
                 _make_room(path, folder)
                 path.symlink_to(member.linkname)
-            elif (member.isfile() or member.islnk()) and (source := tar.extractfile(member)):
+            elif (member.isfile() or member.islnk()) and (source := _contents(tar, member)):
                 _make_room(path, folder)
                 path.touch(member.mode & 0o755 | 0o600, exist_ok=False)
                 with source, path.open("wb") as file:
@@ -43,6 +43,13 @@ def unpack(archive: IO[bytes], folder: Path) -> list[str]:
             else:
                 left_out.append(member.name)
     return left_out
+
+
+def _contents(tar: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes] | None:
+    try:
+        return tar.extractfile(member)
+    except (KeyError, RecursionError):  # A hard link to nothing, or to a loop of links.
+        return None
 
 
 def _place(folder: Path, name: str) -> Path:

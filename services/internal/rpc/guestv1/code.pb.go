@@ -38,9 +38,11 @@ type RunCellRequest struct {
 	// Keep the events for a repeated call. They are otherwise forgotten once delivered.
 	Remember bool `protobuf:"varint,8,opt,name=remember,proto3" json:"remember,omitempty"`
 	// Where to go on. With one, an unknown cell is an error.
-	Cursor        *Cursor `protobuf:"bytes,9,opt,name=cursor,proto3" json:"cursor,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Cursor *Cursor `protobuf:"bytes,9,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// As in ExecRequest.
+	FirstSentMsAgo uint64 `protobuf:"varint,15,opt,name=first_sent_ms_ago,json=firstSentMsAgo,proto3" json:"first_sent_ms_ago,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *RunCellRequest) Reset() {
@@ -134,6 +136,13 @@ func (x *RunCellRequest) GetCursor() *Cursor {
 		return x.Cursor
 	}
 	return nil
+}
+
+func (x *RunCellRequest) GetFirstSentMsAgo() uint64 {
+	if x != nil {
+		return x.FirstSentMsAgo
+	}
+	return 0
 }
 
 type RunCellResponse struct {
@@ -916,7 +925,7 @@ var File_glovebox_guest_v1_code_proto protoreflect.FileDescriptor
 
 const file_glovebox_guest_v1_code_proto_rawDesc = "" +
 	"\n" +
-	"\x1cglovebox/guest/v1/code.proto\x12\x11glovebox.guest.v1\x1a\x1dglovebox/guest/v1/guest.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8b\x03\n" +
+	"\x1cglovebox/guest/v1/code.proto\x12\x11glovebox.guest.v1\x1a\x1dglovebox/guest/v1/guest.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb6\x03\n" +
 	"\x0eRunCellRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -928,7 +937,8 @@ const file_glovebox_guest_v1_code_proto_rawDesc = "" +
 	"\x10max_output_bytes\x18\x06 \x01(\x04R\x0emaxOutputBytes\x12(\n" +
 	"\x10max_result_bytes\x18\a \x01(\x04R\x0emaxResultBytes\x12\x1a\n" +
 	"\bremember\x18\b \x01(\bR\bremember\x121\n" +
-	"\x06cursor\x18\t \x01(\v2\x19.glovebox.guest.v1.CursorR\x06cursor\x1a6\n" +
+	"\x06cursor\x18\t \x01(\v2\x19.glovebox.guest.v1.CursorR\x06cursor\x12)\n" +
+	"\x11first_sent_ms_ago\x18\x0f \x01(\x04R\x0efirstSentMsAgo\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa1\x02\n" +
