@@ -1124,9 +1124,11 @@ type ExecRequest struct {
 	// List the files on the root filesystem that changed while the command ran.
 	TrackChanges bool `protobuf:"varint,5,opt,name=track_changes,json=trackChanges,proto3" json:"track_changes,omitempty"`
 	// Keep the result for a repeated call. Results are otherwise forgotten once delivered.
-	Remember      bool `protobuf:"varint,6,opt,name=remember,proto3" json:"remember,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Remember bool `protobuf:"varint,6,opt,name=remember,proto3" json:"remember,omitempty"`
+	// Set on a repeated call. If the id is unknown and the daemon may have forgotten it since then, nothing runs.
+	FirstSentMsAgo uint64 `protobuf:"varint,15,opt,name=first_sent_ms_ago,json=firstSentMsAgo,proto3" json:"first_sent_ms_ago,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ExecRequest) Reset() {
@@ -1199,6 +1201,13 @@ func (x *ExecRequest) GetRemember() bool {
 		return x.Remember
 	}
 	return false
+}
+
+func (x *ExecRequest) GetFirstSentMsAgo() uint64 {
+	if x != nil {
+		return x.FirstSentMsAgo
+	}
+	return 0
 }
 
 type ExecResponse struct {
@@ -1349,8 +1358,10 @@ type StartRequest struct {
 	Terminal  *TerminalSize `protobuf:"bytes,4,opt,name=terminal,proto3" json:"terminal,omitempty"`
 	// Make the process wait for Acknowledge, where its oldest output would be dropped.
 	WaitForReader bool `protobuf:"varint,5,opt,name=wait_for_reader,json=waitForReader,proto3" json:"wait_for_reader,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// As in ExecRequest.
+	FirstSentMsAgo uint64 `protobuf:"varint,15,opt,name=first_sent_ms_ago,json=firstSentMsAgo,proto3" json:"first_sent_ms_ago,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *StartRequest) Reset() {
@@ -1416,6 +1427,13 @@ func (x *StartRequest) GetWaitForReader() bool {
 		return x.WaitForReader
 	}
 	return false
+}
+
+func (x *StartRequest) GetFirstSentMsAgo() uint64 {
+	if x != nil {
+		return x.FirstSentMsAgo
+	}
+	return 0
 }
 
 type StartResponse struct {
@@ -3193,14 +3211,15 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\bterminal\x18\x04 \x01(\v2\x1f.glovebox.guest.v1.TerminalSizeR\bterminal\x129\n" +
 	"\n" +
 	"started_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12+\n" +
-	"\x04exit\x18\x06 \x01(\v2\x17.glovebox.guest.v1.ExitR\x04exit\"\xd4\x01\n" +
+	"\x04exit\x18\x06 \x01(\v2\x17.glovebox.guest.v1.ExitR\x04exit\"\xff\x01\n" +
 	"\vExecRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x124\n" +
 	"\acommand\x18\x02 \x01(\v2\x1a.glovebox.guest.v1.CommandR\acommand\x12\x14\n" +
 	"\x05stdin\x18\x03 \x01(\fR\x05stdin\x12(\n" +
 	"\x10max_output_bytes\x18\x04 \x01(\x04R\x0emaxOutputBytes\x12#\n" +
 	"\rtrack_changes\x18\x05 \x01(\bR\ftrackChanges\x12\x1a\n" +
-	"\bremember\x18\x06 \x01(\bR\bremember\"\xef\x01\n" +
+	"\bremember\x18\x06 \x01(\bR\bremember\x12)\n" +
+	"\x11first_sent_ms_ago\x18\x0f \x01(\x04R\x0efirstSentMsAgo\"\xef\x01\n" +
 	"\fExecResponse\x12+\n" +
 	"\x04exit\x18\x01 \x01(\v2\x17.glovebox.guest.v1.ExitR\x04exit\x12\x16\n" +
 	"\x06stdout\x18\x02 \x01(\fR\x06stdout\x12\x16\n" +
@@ -3216,14 +3235,15 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_CREATED\x10\x01\x12\x11\n" +
 	"\rKIND_MODIFIED\x10\x02\x12\x10\n" +
-	"\fKIND_DELETED\x10\x03\"\xd8\x01\n" +
+	"\fKIND_DELETED\x10\x03\"\x83\x02\n" +
 	"\fStartRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x124\n" +
 	"\acommand\x18\x02 \x01(\v2\x1a.glovebox.guest.v1.CommandR\acommand\x12\x1d\n" +
 	"\n" +
 	"open_stdin\x18\x03 \x01(\bR\topenStdin\x12;\n" +
 	"\bterminal\x18\x04 \x01(\v2\x1f.glovebox.guest.v1.TerminalSizeR\bterminal\x12&\n" +
-	"\x0fwait_for_reader\x18\x05 \x01(\bR\rwaitForReader\"E\n" +
+	"\x0fwait_for_reader\x18\x05 \x01(\bR\rwaitForReader\x12)\n" +
+	"\x11first_sent_ms_ago\x18\x0f \x01(\x04R\x0efirstSentMsAgo\"E\n" +
 	"\rStartResponse\x124\n" +
 	"\aprocess\x18\x01 \x01(\v2\x1a.glovebox.guest.v1.ProcessR\aprocess\"\r\n" +
 	"\vListRequest\"H\n" +
