@@ -12,9 +12,9 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev lz4 mmdebstrap xz-utils zstd
 HOST_PACKAGES := curl e2fsprogs erofs-utils git mount postgresql qemu-system-x86 redis-server xfsprogs
-TEST_PACKAGES := busybox-static docker-registry iproute2
+TEST_PACKAGES := busybox-static chromium docker-registry fonts-dejavu-core iproute2
 
-.PHONY: build cli image run generate lint test test-chaos test-deploy test-kvm bench bench-scale programs packages go
+.PHONY: build cli image run generate lint test test-chaos test-deploy test-kvm bench bench-scale programs packages go web
 .NOTPARALLEL:
 
 build: packages go programs bin/runsc bin/base/rootfs.tar bin/code/packages.tar bin/code/kernels.tar bin/vm/vmlinux
@@ -38,17 +38,22 @@ generate: go
 	go generate $(PACKAGES)
 	@scripts/install-python.sh sdk
 	.tools/python/sdk/bin/python -B sdk/python/codegen/generate.py
+	@scripts/install-node.sh
+	npm --prefix web run --silent generate
 
 lint: go
 	@scripts/install-tools.sh golangci-lint
 	golangci-lint run --allow-parallel-runners $(PACKAGES)
 	scripts/lint-python.sh
+	@scripts/install-node.sh
+	npm --prefix web run --silent lint
 
 # No more than two packages at a time, since several of them boot machines. Only the test binaries run as root.
 test: build
 	@scripts/install-packages.sh $(TEST_PACKAGES)
 	@scripts/install-python.sh sdk mcp
 	@scripts/install-conda.sh seaweedfs
+	@scripts/install-node.sh
 	go test -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
 
 test-deploy: build
@@ -82,8 +87,11 @@ packages:
 go:
 	@scripts/install-go.sh
 
+web:
+	@scripts/build-web.sh
+
 # Go itself knows what is up to date.
-programs: go
+programs: go web
 	@echo "==> Building gloveboxd, glovebox and glovebox-guest (a few minutes the first time)"
 	@go build -o bin/gloveboxd ./services/cmd/gloveboxd
 	@go build -o bin/glovebox ./services/cmd/glovebox

@@ -2,6 +2,8 @@ module github.com/glovebox/glovebox
 
 go 1.26.0
 
+ignore node_modules
+
 require (
 	connectrpc.com/connect v1.21.1
 	github.com/coder/websocket v1.8.16

@@ -38,6 +38,7 @@ tags:
   - {name: approvals, description: Asking for more than a sandbox's policy gives.}
   - {name: code, description: The code interpreter.}
   - {name: hosts, description: 'The machines that run sandboxes, for platform admins.'}
+  - {name: takeover, description: A person takes control of a sandbox from its agent.}
   - {name: templates, description: 'The images that sandboxes start from, and their builds.'}
 paths:
   /healthz:
@@ -2001,6 +2002,155 @@ paths:
         '204':
           description: The token is revoked.
         default: {$ref: '#/components/responses/Problem'}
+  /v1/sandboxes/follow:
+    get:
+      operationId: followSandboxes
+      tags: [sandboxes]
+      x-scope: sandboxes:read
+      x-audit: {action: sandbox.follow, request: [sandbox]}
+      summary: Follow sandboxes
+      description: |
+        Sends those that are not deleted, newest first, then `ready`, and then what has changed, about twice a second.
+        After a broken connection, start afresh.
+      parameters:
+        - {name: sandbox, in: query, description: Only this sandbox., schema: {$ref: '#/components/schemas/ID'}}
+        - {name: state, in: query, description: Only sandboxes in this state., schema: {$ref: '#/components/schemas/SandboxState'}}
+        - name: label
+          in: query
+          description: As in `listSandboxes`.
+          schema:
+            type: array
+            maxItems: 64
+            items: {type: string, maxLength: 1153, pattern: '^[^=\x00]+=[^\x00]*$', example: job=tests}
+      responses:
+        '200':
+          description: One JSON object a line.
+          content:
+            application/x-ndjson:
+              schema: {$ref: '#/components/schemas/SandboxStreamEvent'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/sandboxes/{sandbox}/lineage:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    get:
+      operationId: getLineage
+      tags: [snapshots]
+      x-scope: snapshots:read
+      x-audit: {action: sandbox.lineage, read: true}
+      summary: Get a sandbox's family of forks and snapshots
+      description: |
+        All that descends from its first ancestor, oldest first. What is deleted is there only if it is the sandbox
+        itself, or leads to something that is not.
+      responses:
+        '200':
+          description: The tree.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Lineage'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/sandboxes/{sandbox}/connections:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    get:
+      operationId: listConnections
+      tags: [audit]
+      x-scope: audit:read
+      x-audit: {action: sandbox.connections, read: true}
+      summary: Sum up a sandbox's allowed and blocked connections
+      description: |
+        Its latest 10,000 `network.*` audit events by decision, host and port, most recent first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: The sums.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ConnectionList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/actors:
+    get:
+      operationId: nameActors
+      tags: [access]
+      x-scope: members:read
+      x-audit: {action: actor.list, read: true}
+      summary: Name the keys and members that events and approvals mention
+      description: |
+        A key has its name, and a member their email address. Any other actor is left out.
+      parameters:
+        - name: actor
+          in: query
+          required: true
+          description: Such as `key:<id>`. Repeat it for several.
+          schema:
+            type: array
+            maxItems: 100
+            items: {type: string, maxLength: 256, pattern: '^[^\x00]*$', example: 'key:k3v7'}
+      responses:
+        '200':
+          description: The names.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/ActorList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/pools:
+    get:
+      operationId: listOwnPools
+      tags: [templates]
+      x-scope: templates:read
+      x-audit: {action: pool.list, read: true}
+      summary: List the warm pools that serve the tenant
+      description: |
+        Its own and the shared ones, newest first.
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/OwnPoolList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/quotas:
+    get:
+      operationId: listQuotas
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: quota.list, read: true}
+      summary: List tenants with their quotas and use
+      description: |
+        Newest first.
+      parameters:
+        - {name: search, in: query, description: 'Only tenants whose name holds this, in any case, or whose id it is.', schema: {$ref: '#/components/schemas/Name'}}
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/TenantQuotaList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/overview:
+    get:
+      operationId: getOverview
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: overview.get, read: true}
+      summary: Get the installation's figures, now and over time
+      parameters:
+        - name: period
+          in: query
+          description: How far back to look. The steps are 1 minute, 15 minutes, 2 hours and 8 hours.
+          schema: {$ref: '#/components/schemas/OverviewPeriod'}
+      responses:
+        '200':
+          description: The figures.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Overview'}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/sandboxes/{sandbox}/policy:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -2977,6 +3127,51 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Me'}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/admin/users/{user}/sign-in-links:
+    parameters:
+      - $ref: '#/components/parameters/UserID'
+    post:
+      operationId: createSignInLink
+      tags: [admin]
+      x-scope: admin
+      x-audit: {action: user.create_sign_in_link, answer: [expires_at]}
+      x-holds-secret: true
+      summary: Create a link that signs a user in once
+      description: |
+        It replaces the user's earlier link, and ends when their password changes.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateSignInLinkRequest'}
+      responses:
+        '201':
+          description: The link.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/SignInLink'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/sign-in/link:
+    post:
+      operationId: signInWithLink
+      tags: [sessions]
+      security: []
+      x-audit: {action: session.sign_in_link}
+      x-holds-secret: true
+      summary: Sign in with a link's secret
+      description: |
+        Uses the link up, and sets the session's cookie.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SignInWithLinkRequest'}
+      responses:
+        '201':
+          description: The new session.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Me'}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/sandboxes/{sandbox}/snapshots:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
@@ -3055,6 +3250,78 @@ paths:
       responses:
         '204':
           description: The snapshot is gone.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/sandboxes/{sandbox}/takeover:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+    get:
+      operationId: getTakeover
+      tags: [takeover]
+      x-scope: sandboxes:read
+      x-audit: {action: takeover.get, read: true}
+      summary: See who has control, or wait until it is handed back
+      parameters:
+        - name: wait_seconds
+          in: query
+          description: Wait up to this long while a person has control.
+          schema: {type: integer, minimum: 0, maximum: 3600}
+      responses:
+        '200':
+          description: The takeover, if there is one.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/TakeoverStatus'}
+        default: {$ref: '#/components/responses/Problem'}
+    put:
+      operationId: takeOver
+      tags: [takeover]
+      x-scope: commands:write
+      x-audit: {action: takeover.take, request: [reason, lease_seconds]}
+      summary: Take control, or keep it for longer
+      description: |
+        Only a user's session can. Until the lease runs out, whatever anyone else asks that would change the sandbox
+        gets `taken_over`. A sandbox that would time out sooner has its lifetime extended.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/TakeoverRequest'}
+      responses:
+        '200':
+          description: The takeover.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/TakeoverStatus'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: handBack
+      tags: [takeover]
+      x-scope: commands:write
+      x-audit: {action: takeover.hand_back}
+      summary: Hand control back
+      description: |
+        Only the holder's session can, or an owner's. Succeeds if nobody has control.
+      responses:
+        '204':
+          description: Nobody has control.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/sandboxes/{sandbox}/terminals/{process}/watch:
+    parameters:
+      - $ref: '#/components/parameters/SandboxID'
+      - $ref: '#/components/parameters/ProcessID'
+    get:
+      operationId: watchTerminal
+      tags: [takeover]
+      x-scope: commands:read
+      x-audit: {action: terminal.watch}
+      summary: Watch a terminal over WebSocket
+      description: |
+        As `attachTerminal`, but it changes nothing and resumes no sandbox. The server also sends a `TerminalResize`
+        first, and when the size has changed. Any frame from the client ends it with an `error`.
+      parameters:
+        - $ref: '#/components/parameters/OutputCursor'
+      responses:
+        '101':
+          description: The connection is now a WebSocket.
         default: {$ref: '#/components/responses/Problem'}
   /v1/templates:
     get:
@@ -5005,6 +5272,165 @@ components:
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/JoinToken'}}
         next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    SandboxSummary:
+      type: object
+      description: What a list shows of a `Sandbox`.
+      required: [id, state, reason, template, runtime, vcpus, memory_mib, labels, snapshot, parent, created_by, created_at, expires_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        state: {$ref: '#/components/schemas/SandboxState'}
+        reason: {type: string}
+        template: {type: string}
+        runtime: {$ref: '#/components/schemas/Runtime'}
+        vcpus: {type: integer}
+        memory_mib: {type: integer}
+        labels: {$ref: '#/components/schemas/Labels'}
+        snapshot: {type: string, nullable: true}
+        parent: {type: string, nullable: true}
+        takeover: {$ref: '#/components/schemas/Takeover'}
+        created_by: {type: string, description: An actor.}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time, nullable: true}
+    SandboxStreamEvent:
+      type: object
+      required: [type]
+      properties:
+        type: {type: string, enum: [sandboxes, ready, keepalive, error], description: '`error` ends the stream.'}
+        sandboxes: {type: array, description: Up to 500 as they now stand., items: {$ref: '#/components/schemas/SandboxSummary'}}
+        removed:
+          type: array
+          description: The ids of those that are deleted or do not pass the filters. Some may never have been sent.
+          items: {type: string}
+        error: {$ref: '#/components/schemas/Problem'}
+    Lineage:
+      type: object
+      required: [items, truncated]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Relative'}}
+        truncated: {type: boolean, description: 'The family has more than 1,000, so distant ones are left out.'}
+    Relative:
+      type: object
+      required: [id, kind, parent, state, name, labels, created_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        kind: {type: string, enum: [sandbox, snapshot]}
+        parent: {type: string, nullable: true, description: 'The item that it was forked, taken or made from. Null for a root.'}
+        state: {type: string, description: 'A `SandboxState`, or for a snapshot `creating`, `ready`, `deleting` or `deleted`.'}
+        name: {type: string, description: A snapshot's.}
+        labels: {$ref: '#/components/schemas/Labels'}
+        created_at: {type: string, format: date-time}
+    Connection:
+      type: object
+      description: '`method`, `path` and `reason` are those of the latest.'
+      required: [decision, host, port, count, first_at, last_at]
+      properties:
+        decision: {type: string, enum: [allowed, blocked, asked, would_block]}
+        host: {type: string, description: Empty where a flood's hosts were counted together.}
+        port: {type: integer, description: 0 if there is none.}
+        count: {type: integer, format: int64}
+        method: {type: string}
+        path: {type: string}
+        reason: {type: string}
+        first_at: {type: string, format: date-time}
+        last_at: {type: string, format: date-time}
+    ConnectionList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Connection'}}
+    ActorName:
+      type: object
+      required: [actor, name]
+      properties:
+        actor: {type: string}
+        name: {type: string}
+    ActorList:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/ActorName'}}
+    OwnPool:
+      type: object
+      description: What a tenant sees of a `Pool`.
+      required: [id, template, shared, minimum, ready]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        template: {type: string}
+        shared: {type: boolean}
+        runtime: {$ref: '#/components/schemas/Runtime'}
+        vcpus: {type: integer}
+        memory_mib: {type: integer}
+        disk_mib: {type: integer}
+        minimum: {$ref: '#/components/schemas/PoolMinimum'}
+        ready: {type: integer, format: int64, description: The waiting machines on all hosts.}
+    OwnPoolList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/OwnPool'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    TenantQuota:
+      type: object
+      required: [tenant, quota, used]
+      properties:
+        tenant: {$ref: '#/components/schemas/Tenant'}
+        quota: {$ref: '#/components/schemas/Quota'}
+        used: {$ref: '#/components/schemas/QuotaUse'}
+    TenantQuotaList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/TenantQuota'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    OverviewPeriod: {type: string, enum: [hour, day, week, month], default: hour}
+    Overview:
+      type: object
+      required: [now, tenants, totals, step_seconds, steps, errors]
+      properties:
+        now: {$ref: '#/components/schemas/FleetLevels'}
+        tenants: {type: integer, format: int64}
+        totals: {$ref: '#/components/schemas/FleetActivity'}
+        step_seconds: {type: integer}
+        steps: {type: array, description: 'Oldest first, with no gap. The last is under way.', items: {$ref: '#/components/schemas/OverviewStep'}}
+        errors: {type: array, description: The period's 10 commonest., items: {$ref: '#/components/schemas/ErrorCount'}}
+    OverviewStep:
+      type: object
+      description: '`levels` are the highest that were sampled in the step, and left out if none were.'
+      required: [time, activity]
+      properties:
+        time: {type: string, format: date-time, description: Its start.}
+        levels: {$ref: '#/components/schemas/FleetLevels'}
+        activity: {$ref: '#/components/schemas/FleetActivity'}
+    FleetLevels:
+      type: object
+      required: [running, paused, hosts, ready_hosts, reserved, capacity]
+      properties:
+        running: {type: integer, format: int64, description: The sandboxes that hold CPU and memory.}
+        paused: {type: integer, format: int64}
+        hosts: {type: integer, format: int64}
+        ready_hosts: {type: integer, format: int64, description: Those that take new sandboxes.}
+        reserved: {$ref: '#/components/schemas/HostResources'}
+        capacity: {$ref: '#/components/schemas/HostResources'}
+    FleetActivity:
+      type: object
+      description: A start lasts from a new sandbox's placement until it runs. Its times are within 3%, and null with no starts.
+      required: [starts, start_p50_ms, start_p95_ms, start_p99_ms, failed_sandboxes, failed_requests]
+      properties:
+        starts: {type: integer, format: int64}
+        start_p50_ms: {type: number, format: double, nullable: true}
+        start_p95_ms: {type: number, format: double, nullable: true}
+        start_p99_ms: {type: number, format: double, nullable: true}
+        failed_sandboxes: {type: integer, format: int64}
+        failed_requests: {type: integer, format: int64, description: Those answered with a 5xx status.}
+    ErrorCount:
+      type: object
+      description: Audit events with the outcome `failed`.
+      required: [action, code, count, last_at]
+      properties:
+        action: {type: string}
+        code: {type: string}
+        count: {type: integer, format: int64}
+        last_at: {type: string, format: date-time}
     NetworkRule:
       description: |
         A host: a name, `*.example.com` for all names below one, an address, a CIDR, or `*` for the whole public internet,
@@ -5585,6 +6011,24 @@ components:
         has_password: {type: boolean}
         oidc_linked: {type: boolean}
         created_at: {type: string, format: date-time}
+    CreateSignInLinkRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        lifetime_seconds: {type: integer, minimum: 1, maximum: 86400, default: 3600}
+    SignInLink:
+      type: object
+      required: [url, secret, expires_at]
+      properties:
+        url: {type: string, description: 'A page of the dashboard, with the secret in its fragment.'}
+        secret: {type: string}
+        expires_at: {type: string, format: date-time}
+    SignInWithLinkRequest:
+      type: object
+      additionalProperties: false
+      required: [secret]
+      properties:
+        secret: {type: string, maxLength: 128}
     CreateSnapshotRequest:
       type: object
       additionalProperties: false
@@ -5616,6 +6060,25 @@ components:
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Snapshot'}}
         next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    TakeoverRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        reason: {type: string, maxLength: 256, pattern: '^[^\x00]*$', description: 'Shown in each refusal. If it is left out, it stays.'}
+        lease_seconds: {type: integer, minimum: 1, maximum: 3600, default: 300, description: Control is handed back after this long.}
+    Takeover:
+      type: object
+      required: [holder, reason, started_at, expires_at]
+      properties:
+        holder: {type: string, description: As in audit events., example: 'user:k3v7'}
+        reason: {type: string}
+        started_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time}
+    TakeoverStatus:
+      type: object
+      description: '`takeover` is left out while nobody has control.'
+      properties:
+        takeover: {$ref: '#/components/schemas/Takeover'}
     TemplateReference:
       type: string
       description: A template's name, which means its tag `latest`, or `name:tag`, or `name@version`.

@@ -128,6 +128,14 @@ const (
 	CommandRulesDefaultDeny  CommandRulesDefault = "deny"
 )
 
+// Defines values for ConnectionDecision.
+const (
+	ConnectionDecisionAllowed    ConnectionDecision = "allowed"
+	ConnectionDecisionAsked      ConnectionDecision = "asked"
+	ConnectionDecisionBlocked    ConnectionDecision = "blocked"
+	ConnectionDecisionWouldBlock ConnectionDecision = "would_block"
+)
+
 // Defines values for DrainBlockerKind.
 const (
 	DrainBlockerKindSandbox  DrainBlockerKind = "sandbox"
@@ -201,10 +209,24 @@ const (
 	OutputEventTypeStdout      OutputEventType = "stdout"
 )
 
+// Defines values for OverviewPeriod.
+const (
+	OverviewPeriodDay   OverviewPeriod = "day"
+	OverviewPeriodHour  OverviewPeriod = "hour"
+	OverviewPeriodMonth OverviewPeriod = "month"
+	OverviewPeriodWeek  OverviewPeriod = "week"
+)
+
 // Defines values for ProcessState.
 const (
 	ProcessStateExited  ProcessState = "exited"
 	ProcessStateRunning ProcessState = "running"
+)
+
+// Defines values for RelativeKind.
+const (
+	RelativeKindSandbox  RelativeKind = "sandbox"
+	RelativeKindSnapshot RelativeKind = "snapshot"
 )
 
 // Defines values for Role.
@@ -242,6 +264,14 @@ const (
 	SandboxStateRollingBack SandboxState = "rolling_back"
 	SandboxStateRunning     SandboxState = "running"
 	SandboxStateUnreachable SandboxState = "unreachable"
+)
+
+// Defines values for SandboxStreamEventType.
+const (
+	SandboxStreamEventTypeError     SandboxStreamEventType = "error"
+	SandboxStreamEventTypeKeepalive SandboxStreamEventType = "keepalive"
+	SandboxStreamEventTypeReady     SandboxStreamEventType = "ready"
+	SandboxStreamEventTypeSandboxes SandboxStreamEventType = "sandboxes"
 )
 
 // Defines values for Scope.
@@ -397,6 +427,17 @@ type AcceptInvitationRequest struct {
 type AcknowledgeRequest struct {
 	// Cursor The event's.
 	Cursor string `json:"cursor"`
+}
+
+// ActorList defines model for ActorList.
+type ActorList struct {
+	Items []ActorName `json:"items"`
+}
+
+// ActorName defines model for ActorName.
+type ActorName struct {
+	Actor string `json:"actor"`
+	Name  string `json:"name"`
 }
 
 // Approval defines model for Approval.
@@ -915,6 +956,31 @@ type CommandRules struct {
 // CommandRulesDefault For what no rule matches. It is `allow` unless set.
 type CommandRulesDefault string
 
+// Connection `method`, `path` and `reason` are those of the latest.
+type Connection struct {
+	Count    int64              `json:"count"`
+	Decision ConnectionDecision `json:"decision"`
+	FirstAt  time.Time          `json:"first_at"`
+
+	// Host Empty where a flood's hosts were counted together.
+	Host   string    `json:"host"`
+	LastAt time.Time `json:"last_at"`
+	Method string    `json:"method,omitzero"`
+	Path   string    `json:"path,omitzero"`
+
+	// Port 0 if there is none.
+	Port   int    `json:"port"`
+	Reason string `json:"reason,omitzero"`
+}
+
+// ConnectionDecision defines model for Connection.Decision.
+type ConnectionDecision string
+
+// ConnectionList defines model for ConnectionList.
+type ConnectionList struct {
+	Items []Connection `json:"items"`
+}
+
 // CreateAdminKeyRequest defines model for CreateAdminKeyRequest.
 type CreateAdminKeyRequest struct {
 	// ExpiresAt The default is that of the caller's key, or never.
@@ -1164,6 +1230,11 @@ type CreateSecretRequest struct {
 	Value SecretValue `json:"value"`
 }
 
+// CreateSignInLinkRequest defines model for CreateSignInLinkRequest.
+type CreateSignInLinkRequest struct {
+	LifetimeSeconds int `json:"lifetime_seconds,omitzero"`
+}
+
 // CreateSnapshotRequest defines model for CreateSnapshotRequest.
 type CreateSnapshotRequest struct {
 	// Memory False saves the disk alone.
@@ -1314,6 +1385,14 @@ type Encoding string
 // Env Environment variables. A name has 1 to 256 characters, none of them `=` or NUL.
 type Env map[string]string
 
+// ErrorCount Audit events with the outcome `failed`.
+type ErrorCount struct {
+	Action string    `json:"action"`
+	Code   string    `json:"code"`
+	Count  int64     `json:"count"`
+	LastAt time.Time `json:"last_at"`
+}
+
 // ExactPath The bytes of `path`, present only if they are not UTF-8.
 type ExactPath = []byte
 
@@ -1452,6 +1531,34 @@ type FilesystemPolicy struct {
 
 	// Writable The folders that stay writable on a read-only root.
 	Writable []string `json:"writable,omitzero"`
+}
+
+// FleetActivity A start lasts from a new sandbox's placement until it runs. Its times are within 3%, and null with no starts.
+type FleetActivity struct {
+	// FailedRequests Those answered with a 5xx status.
+	FailedRequests  int64    `json:"failed_requests"`
+	FailedSandboxes int64    `json:"failed_sandboxes"`
+	StartP50Ms      *float64 `json:"start_p50_ms"`
+	StartP95Ms      *float64 `json:"start_p95_ms"`
+	StartP99Ms      *float64 `json:"start_p99_ms"`
+	Starts          int64    `json:"starts"`
+}
+
+// FleetLevels defines model for FleetLevels.
+type FleetLevels struct {
+	// Capacity What sandboxes may reserve, overcommit included, or what they have.
+	Capacity HostResources `json:"capacity"`
+	Hosts    int64         `json:"hosts"`
+	Paused   int64         `json:"paused"`
+
+	// ReadyHosts Those that take new sandboxes.
+	ReadyHosts int64 `json:"ready_hosts"`
+
+	// Reserved What sandboxes may reserve, overcommit included, or what they have.
+	Reserved HostResources `json:"reserved"`
+
+	// Running The sandboxes that hold CPU and memory.
+	Running int64 `json:"running"`
 }
 
 // ForkRequest The children have the parent's lifetime, labels and policy, but for the fields that are given.
@@ -1743,6 +1850,14 @@ type Labels map[string]string
 // default is 15 minutes and the most is 24 hours.
 type Lifetime = int
 
+// Lineage defines model for Lineage.
+type Lineage struct {
+	Items []Relative `json:"items"`
+
+	// Truncated The family has more than 1,000, so distant ones are left out.
+	Truncated bool `json:"truncated"`
+}
+
 // MakeDirectoryRequest The mode is 0755 unless one is given.
 type MakeDirectoryRequest struct {
 	// Mode Permission bits in octal.
@@ -1914,6 +2029,61 @@ type OutputEvent struct {
 // - `cursor`: on a terminal, the place after the binary frame before.
 // - `acknowledge`: with `wait_for_reader`, send this cursor to `acknowledgeOutput` once all before it is dealt with.
 type OutputEventType string
+
+// Overview defines model for Overview.
+type Overview struct {
+	// Errors The period's 10 commonest.
+	Errors      []ErrorCount `json:"errors"`
+	Now         FleetLevels  `json:"now"`
+	StepSeconds int          `json:"step_seconds"`
+
+	// Steps Oldest first, with no gap. The last is under way.
+	Steps   []OverviewStep `json:"steps"`
+	Tenants int64          `json:"tenants"`
+
+	// Totals A start lasts from a new sandbox's placement until it runs. Its times are within 3%, and null with no starts.
+	Totals FleetActivity `json:"totals"`
+}
+
+// OverviewPeriod defines model for OverviewPeriod.
+type OverviewPeriod string
+
+// OverviewStep `levels` are the highest that were sampled in the step, and left out if none were.
+type OverviewStep struct {
+	// Activity A start lasts from a new sandbox's placement until it runs. Its times are within 3%, and null with no starts.
+	Activity FleetActivity `json:"activity"`
+	Levels   FleetLevels   `json:"levels,omitzero"`
+
+	// Time Its start.
+	Time time.Time `json:"time"`
+}
+
+// OwnPool What a tenant sees of a `Pool`.
+type OwnPool struct {
+	DiskMiB   int `json:"disk_mib,omitzero"`
+	ID        ID  `json:"id"`
+	MemoryMiB int `json:"memory_mib,omitzero"`
+
+	// Minimum The machines to keep waiting on each host.
+	Minimum PoolMinimum `json:"minimum"`
+
+	// Ready The waiting machines on all hosts.
+	Ready int64 `json:"ready"`
+
+	// Runtime What isolates the sandbox.
+	Runtime  Runtime `json:"runtime,omitzero"`
+	Shared   bool    `json:"shared"`
+	Template string  `json:"template"`
+	VCPUs    int     `json:"vcpus,omitzero"`
+}
+
+// OwnPoolList defines model for OwnPoolList.
+type OwnPoolList struct {
+	Items []OwnPool `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
 
 // OwnTenant The tenant that the caller acts in, if any.
 type OwnTenant struct {
@@ -2216,6 +2386,28 @@ type RegistryCredential struct {
 	Username string `json:"username"`
 }
 
+// Relative defines model for Relative.
+type Relative struct {
+	CreatedAt time.Time    `json:"created_at"`
+	ID        ID           `json:"id"`
+	Kind      RelativeKind `json:"kind"`
+
+	// Labels Your own marks, by which lists filter. A key has 1 to 128 characters, none of them `=` or NUL.
+	Labels Labels `json:"labels"`
+
+	// Name A snapshot's.
+	Name string `json:"name"`
+
+	// Parent The item that it was forked, taken or made from. Null for a root.
+	Parent *string `json:"parent"`
+
+	// State A `SandboxState`, or for a snapshot `creating`, `ready`, `deleting` or `deleted`.
+	State string `json:"state"`
+}
+
+// RelativeKind defines model for Relative.Kind.
+type RelativeKind string
+
 // ResumeRequest defines model for ResumeRequest.
 type ResumeRequest struct {
 	// Memory False ignores saved memory and boots afresh from the disk.
@@ -2363,6 +2555,50 @@ type SandboxList struct {
 // SandboxState The first five are settled. The rest pass by themselves.
 type SandboxState string
 
+// SandboxStreamEvent defines model for SandboxStreamEvent.
+type SandboxStreamEvent struct {
+	// Error An error, in the form of RFC 9457.
+	Error Problem `json:"error,omitzero"`
+
+	// Removed The ids of those that are deleted or do not pass the filters. Some may never have been sent.
+	Removed []string `json:"removed,omitzero"`
+
+	// Sandboxes Up to 500 as they now stand.
+	Sandboxes []SandboxSummary `json:"sandboxes,omitzero"`
+
+	// Type `error` ends the stream.
+	Type SandboxStreamEventType `json:"type"`
+}
+
+// SandboxStreamEventType `error` ends the stream.
+type SandboxStreamEventType string
+
+// SandboxSummary What a list shows of a `Sandbox`.
+type SandboxSummary struct {
+	CreatedAt time.Time `json:"created_at"`
+
+	// CreatedBy An actor.
+	CreatedBy string     `json:"created_by"`
+	ExpiresAt *time.Time `json:"expires_at"`
+	ID        ID         `json:"id"`
+
+	// Labels Your own marks, by which lists filter. A key has 1 to 128 characters, none of them `=` or NUL.
+	Labels    Labels  `json:"labels"`
+	MemoryMiB int     `json:"memory_mib"`
+	Parent    *string `json:"parent"`
+	Reason    string  `json:"reason"`
+
+	// Runtime What isolates the sandbox.
+	Runtime  Runtime `json:"runtime"`
+	Snapshot *string `json:"snapshot"`
+
+	// State The first five are settled. The rest pass by themselves.
+	State    SandboxState `json:"state"`
+	Takeover Takeover     `json:"takeover,omitzero"`
+	Template string       `json:"template"`
+	VCPUs    int          `json:"vcpus"`
+}
+
 // Scope What a tenant's credential may do. `*` is everything, and no other scope implies another.
 type Scope string
 
@@ -2424,6 +2660,15 @@ type ShareTemplateRequest struct {
 	Shared bool `json:"shared"`
 }
 
+// SignInLink defines model for SignInLink.
+type SignInLink struct {
+	ExpiresAt time.Time `json:"expires_at"`
+	Secret    string    `json:"secret"`
+
+	// URL A page of the dashboard, with the secret in its fragment.
+	URL string `json:"url"`
+}
+
 // SignInMethods defines model for SignInMethods.
 type SignInMethods struct {
 	OIDC     bool `json:"oidc"`
@@ -2438,6 +2683,11 @@ type SignInRequest struct {
 	Email    Email    `json:"email"`
 	Password Password `json:"password"`
 	Tenant   ID       `json:"tenant,omitzero"`
+}
+
+// SignInWithLinkRequest defines model for SignInWithLinkRequest.
+type SignInWithLinkRequest struct {
+	Secret string `json:"secret"`
 }
 
 // SignUpRequest defines model for SignUpRequest.
@@ -2577,6 +2827,32 @@ type TagTemplateRequest struct {
 	Version VersionNumber `json:"version"`
 }
 
+// Takeover defines model for Takeover.
+type Takeover struct {
+	ExpiresAt time.Time `json:"expires_at"`
+
+	// Holder As in audit events.
+	//
+	// Example: user:k3v7
+	Holder    string    `json:"holder"`
+	Reason    string    `json:"reason"`
+	StartedAt time.Time `json:"started_at"`
+}
+
+// TakeoverRequest defines model for TakeoverRequest.
+type TakeoverRequest struct {
+	// LeaseSeconds Control is handed back after this long.
+	LeaseSeconds int `json:"lease_seconds,omitzero"`
+
+	// Reason Shown in each refusal. If it is left out, it stays.
+	Reason string `json:"reason,omitzero"`
+}
+
+// TakeoverStatus `takeover` is left out while nobody has control.
+type TakeoverStatus struct {
+	Takeover Takeover `json:"takeover,omitzero"`
+}
+
 // Template defines model for Template.
 type Template struct {
 	CreatedAt time.Time `json:"created_at"`
@@ -2658,6 +2934,22 @@ type Tenant struct {
 // TenantList defines model for TenantList.
 type TenantList struct {
 	Items []Tenant `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// TenantQuota defines model for TenantQuota.
+type TenantQuota struct {
+	// Quota A tenant's limits. One that is null or left out is no limit.
+	Quota  Quota    `json:"quota"`
+	Tenant Tenant   `json:"tenant"`
+	Used   QuotaUse `json:"used"`
+}
+
+// TenantQuotaList defines model for TenantQuotaList.
+type TenantQuotaList struct {
+	Items []TenantQuota `json:"items"`
 
 	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
 	NextCursor *NextCursor `json:"next_cursor"`
@@ -3102,6 +3394,12 @@ type WaitForBuild = bool
 // WebhookID defines model for WebhookID.
 type WebhookID = ID
 
+// NameActorsParams defines parameters for NameActors.
+type NameActorsParams struct {
+	// Actor Such as `key:<id>`. Repeat it for several.
+	Actor []string `json:"actor"`
+}
+
 // ListAnyAuditEventsParams defines parameters for ListAnyAuditEvents.
 type ListAnyAuditEventsParams struct {
 	// Tenant The tenant whose log to read. Without it, the platform's own.
@@ -3255,6 +3553,12 @@ type ListAdminKeysParams struct {
 	Cursor PageCursor `json:"cursor,omitzero"`
 }
 
+// GetOverviewParams defines parameters for GetOverview.
+type GetOverviewParams struct {
+	// Period How far back to look. The steps are 1 minute, 15 minutes, 2 hours and 8 hours.
+	Period OverviewPeriod `json:"period,omitzero"`
+}
+
 // ListPoolsParams defines parameters for ListPools.
 type ListPoolsParams struct {
 	// Limit The most items in a page.
@@ -3268,6 +3572,18 @@ type ListPoolsParams struct {
 type ListSharedProfilesParams struct {
 	// Name Only those of this name.
 	Name NameFilter `json:"name,omitzero"`
+
+	// Limit The most items in a page.
+	Limit Limit `json:"limit,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `json:"cursor,omitzero"`
+}
+
+// ListQuotasParams defines parameters for ListQuotas.
+type ListQuotasParams struct {
+	// Search Only tenants whose name holds this, in any case, or whose id it is.
+	Search Name `json:"search,omitzero"`
 
 	// Limit The most items in a page.
 	Limit Limit `json:"limit,omitzero"`
@@ -3570,6 +3886,15 @@ type ListMembersParams struct {
 	Cursor PageCursor `json:"cursor,omitzero"`
 }
 
+// ListOwnPoolsParams defines parameters for ListOwnPools.
+type ListOwnPoolsParams struct {
+	// Limit The most items in a page.
+	Limit Limit `json:"limit,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `json:"cursor,omitzero"`
+}
+
 // ListProfilesParams defines parameters for ListProfiles.
 type ListProfilesParams struct {
 	// Name Only those of this name.
@@ -3597,6 +3922,18 @@ type ListSandboxesParams struct {
 	Cursor PageCursor `json:"cursor,omitzero"`
 }
 
+// FollowSandboxesParams defines parameters for FollowSandboxes.
+type FollowSandboxesParams struct {
+	// Sandbox Only this sandbox.
+	Sandbox ID `json:"sandbox,omitzero"`
+
+	// State Only sandboxes in this state.
+	State SandboxState `json:"state,omitzero"`
+
+	// Label As in `listSandboxes`.
+	Label []string `json:"label,omitzero"`
+}
+
 // ListCodeContextsParams defines parameters for ListCodeContexts.
 type ListCodeContextsParams struct {
 	// Limit The most items in a page.
@@ -3610,6 +3947,12 @@ type ListCodeContextsParams struct {
 type StreamCodeParams struct {
 	// Cursor The cursor of the last event received. Without it, output starts at the beginning.
 	Cursor OutputCursor `json:"cursor,omitzero"`
+}
+
+// ListConnectionsParams defines parameters for ListConnections.
+type ListConnectionsParams struct {
+	// Limit The most items in a page.
+	Limit Limit `json:"limit,omitzero"`
 }
 
 // RemoveFileParams defines parameters for RemoveFile.
@@ -3741,8 +4084,20 @@ type StreamOutputParams struct {
 	Encoding Encoding `json:"encoding,omitzero"`
 }
 
+// GetTakeoverParams defines parameters for GetTakeover.
+type GetTakeoverParams struct {
+	// WaitSeconds Wait up to this long while a person has control.
+	WaitSeconds int `json:"wait_seconds,omitzero"`
+}
+
 // AttachTerminalParams defines parameters for AttachTerminal.
 type AttachTerminalParams struct {
+	// Cursor The cursor of the last event received. Without it, output starts at the beginning.
+	Cursor OutputCursor `json:"cursor,omitzero"`
+}
+
+// WatchTerminalParams defines parameters for WatchTerminal.
+type WatchTerminalParams struct {
 	// Cursor The cursor of the last event received. Without it, output starts at the beginning.
 	Cursor OutputCursor `json:"cursor,omitzero"`
 }
@@ -3888,6 +4243,16 @@ func (a *API) GetSpec(ctx context.Context, options ...CallOption) (*map[string]a
 func (a *API) GetReadiness(ctx context.Context, options ...CallOption) (*Health, error) {
 	return fetch[Health](ctx, a, call{
 		method: "GET", route: "/readyz", options: options,
+	})
+}
+
+// NameActors calls GET /v1/actors: name the keys and members that events and approvals mention.
+//
+// A key has its name, and a member their email address. Any other actor is left out.
+func (a *API) NameActors(ctx context.Context, params NameActorsParams, options ...CallOption) (*ActorList, error) {
+	return fetch[ActorList](ctx, a, call{
+		method: "GET", route: "/v1/actors", options: options,
+		query: parameters{"actor": params.Actor},
 	})
 }
 
@@ -4089,6 +4454,14 @@ func (a *API) RotateAdminKey(ctx context.Context, key KeyID, body RotateKeyReque
 	})
 }
 
+// GetOverview calls GET /v1/admin/overview: get the installation's figures, now and over time.
+func (a *API) GetOverview(ctx context.Context, params GetOverviewParams, options ...CallOption) (*Overview, error) {
+	return fetch[Overview](ctx, a, call{
+		method: "GET", route: "/v1/admin/overview", options: options,
+		query: parameters{"period": params.Period},
+	})
+}
+
 // ListPools calls GET /v1/admin/pools: list warm pools.
 //
 // Newest first.
@@ -4185,6 +4558,16 @@ func (a *API) UpdateSharedProfile(ctx context.Context, profile ProfileID, body U
 		method: "PATCH", route: "/v1/admin/profiles/{profile}", options: options,
 		ids:  []any{profile},
 		json: body,
+	})
+}
+
+// ListQuotas calls GET /v1/admin/quotas: list tenants with their quotas and use.
+//
+// Newest first.
+func (a *API) ListQuotas(ctx context.Context, params ListQuotasParams, options ...CallOption) iter.Seq2[TenantQuota, error] {
+	return pages[TenantQuota](ctx, a, call{
+		method: "GET", route: "/v1/admin/quotas", options: options,
+		query: parameters{"search": params.Search, "limit": params.Limit, "cursor": params.Cursor},
 	})
 }
 
@@ -4490,6 +4873,17 @@ func (a *API) UpdateUser(ctx context.Context, user UserID, body UpdateUserReques
 	})
 }
 
+// CreateSignInLink calls POST /v1/admin/users/{user}/sign-in-links: create a link that signs a user in once.
+//
+// It replaces the user's earlier link, and ends when their password changes.
+func (a *API) CreateSignInLink(ctx context.Context, user UserID, body CreateSignInLinkRequest, options ...CallOption) (*SignInLink, error) {
+	return fetch[SignInLink](ctx, a, call{
+		method: "POST", route: "/v1/admin/users/{user}/sign-in-links", options: options,
+		ids:  []any{user},
+		json: body,
+	})
+}
+
 // ListApprovals calls GET /v1/approvals: list approvals.
 //
 // Newest first.
@@ -4790,6 +5184,16 @@ func (a *API) SetMemberRole(ctx context.Context, user UserID, body SetRoleReques
 	})
 }
 
+// ListOwnPools calls GET /v1/pools: list the warm pools that serve the tenant.
+//
+// Its own and the shared ones, newest first.
+func (a *API) ListOwnPools(ctx context.Context, params ListOwnPoolsParams, options ...CallOption) iter.Seq2[OwnPool, error] {
+	return pages[OwnPool](ctx, a, call{
+		method: "GET", route: "/v1/pools", options: options,
+		query: parameters{"limit": params.Limit, "cursor": params.Cursor},
+	})
+}
+
 // ListProfiles calls GET /v1/profiles: list profiles.
 //
 // The tenant's own and the shared ones, newest first.
@@ -4867,6 +5271,17 @@ func (a *API) CreateSandbox(ctx context.Context, body CreateSandboxRequest, opti
 		method: "POST", route: "/v1/sandboxes", options: options,
 		json:  body,
 		keyed: true,
+	})
+}
+
+// FollowSandboxes calls GET /v1/sandboxes/follow: follow sandboxes.
+//
+// Sends those that are not deleted, newest first, then `ready`, and then what has changed, about twice a second.
+// After a broken connection, start afresh.
+func (a *API) FollowSandboxes(ctx context.Context, params FollowSandboxesParams, options ...CallOption) iter.Seq2[SandboxStreamEvent, error] {
+	return events[SandboxStreamEvent](ctx, a, call{
+		method: "GET", route: "/v1/sandboxes/follow", options: options,
+		query: parameters{"sandbox": params.Sandbox, "state": params.State, "label": params.Label},
 	})
 }
 
@@ -4993,6 +5408,17 @@ func (a *API) StreamCode(ctx context.Context, sandbox SandboxID, params StreamCo
 		query: parameters{"cursor": params.Cursor},
 		json:  body,
 		keyed: true,
+	})
+}
+
+// ListConnections calls GET /v1/sandboxes/{sandbox}/connections: sum up a sandbox's allowed and blocked connections.
+//
+// Its latest 10,000 `network.*` audit events by decision, host and port, most recent first.
+func (a *API) ListConnections(ctx context.Context, sandbox SandboxID, params ListConnectionsParams, options ...CallOption) (*ConnectionList, error) {
+	return fetch[ConnectionList](ctx, a, call{
+		method: "GET", route: "/v1/sandboxes/{sandbox}/connections", options: options,
+		ids:   []any{sandbox},
+		query: parameters{"limit": params.Limit},
 	})
 }
 
@@ -5131,6 +5557,17 @@ func (a *API) ForkSandbox(ctx context.Context, sandbox SandboxID, body ForkReque
 		ids:   []any{sandbox},
 		json:  body,
 		keyed: true,
+	})
+}
+
+// GetLineage calls GET /v1/sandboxes/{sandbox}/lineage: get a sandbox's family of forks and snapshots.
+//
+// All that descends from its first ancestor, oldest first. What is deleted is there only if it is the sandbox
+// itself, or leads to something that is not.
+func (a *API) GetLineage(ctx context.Context, sandbox SandboxID, options ...CallOption) (*Lineage, error) {
+	return fetch[Lineage](ctx, a, call{
+		method: "GET", route: "/v1/sandboxes/{sandbox}/lineage", options: options,
+		ids: []any{sandbox},
 	})
 }
 
@@ -5376,6 +5813,37 @@ func (a *API) CreateSnapshot(ctx context.Context, sandbox SandboxID, body Create
 	})
 }
 
+// HandBack calls DELETE /v1/sandboxes/{sandbox}/takeover: hand control back.
+//
+// Only the holder's session can, or an owner's. Succeeds if nobody has control.
+func (a *API) HandBack(ctx context.Context, sandbox SandboxID, options ...CallOption) error {
+	return perform(ctx, a, call{
+		method: "DELETE", route: "/v1/sandboxes/{sandbox}/takeover", options: options,
+		ids: []any{sandbox},
+	})
+}
+
+// GetTakeover calls GET /v1/sandboxes/{sandbox}/takeover: see who has control, or wait until it is handed back.
+func (a *API) GetTakeover(ctx context.Context, sandbox SandboxID, params GetTakeoverParams, options ...CallOption) (*TakeoverStatus, error) {
+	return fetch[TakeoverStatus](ctx, a, call{
+		method: "GET", route: "/v1/sandboxes/{sandbox}/takeover", options: options,
+		ids:   []any{sandbox},
+		query: parameters{"wait_seconds": params.WaitSeconds},
+	})
+}
+
+// TakeOver calls PUT /v1/sandboxes/{sandbox}/takeover: take control, or keep it for longer.
+//
+// Only a user's session can. Until the lease runs out, whatever anyone else asks that would change the sandbox
+// gets `taken_over`. A sandbox that would time out sooner has its lifetime extended.
+func (a *API) TakeOver(ctx context.Context, sandbox SandboxID, body TakeoverRequest, options ...CallOption) (*TakeoverStatus, error) {
+	return fetch[TakeoverStatus](ctx, a, call{
+		method: "PUT", route: "/v1/sandboxes/{sandbox}/takeover", options: options,
+		ids:  []any{sandbox},
+		json: body,
+	})
+}
+
 // CreateTerminal calls POST /v1/sandboxes/{sandbox}/terminals: start a terminal.
 //
 // A terminal is a process, so the process routes apply to it. It lives on while no client is attached.
@@ -5396,6 +5864,18 @@ func (a *API) CreateTerminal(ctx context.Context, sandbox SandboxID, body Create
 func (a *API) AttachTerminal(ctx context.Context, sandbox SandboxID, process ProcessID, params AttachTerminalParams, options ...CallOption) (*websocket.Conn, error) {
 	return upgrade(ctx, a, call{
 		method: "GET", route: "/v1/sandboxes/{sandbox}/terminals/{process}", options: options,
+		ids:   []any{sandbox, process},
+		query: parameters{"cursor": params.Cursor},
+	})
+}
+
+// WatchTerminal calls GET /v1/sandboxes/{sandbox}/terminals/{process}/watch: watch a terminal over WebSocket.
+//
+// As `attachTerminal`, but it changes nothing and resumes no sandbox. The server also sends a `TerminalResize`
+// first, and when the size has changed. Any frame from the client ends it with an `error`.
+func (a *API) WatchTerminal(ctx context.Context, sandbox SandboxID, process ProcessID, params WatchTerminalParams, options ...CallOption) (*websocket.Conn, error) {
+	return upgrade(ctx, a, call{
+		method: "GET", route: "/v1/sandboxes/{sandbox}/terminals/{process}/watch", options: options,
 		ids:   []any{sandbox, process},
 		query: parameters{"cursor": params.Cursor},
 	})
@@ -5484,6 +5964,16 @@ func (a *API) GetSignInMethods(ctx context.Context, options ...CallOption) (*Sig
 func (a *API) SignIn(ctx context.Context, body SignInRequest, options ...CallOption) (*Me, error) {
 	return fetch[Me](ctx, a, call{
 		method: "POST", route: "/v1/sign-in", options: options,
+		json: body,
+	})
+}
+
+// SignInWithLink calls POST /v1/sign-in/link: sign in with a link's secret.
+//
+// Uses the link up, and sets the session's cookie.
+func (a *API) SignInWithLink(ctx context.Context, body SignInWithLinkRequest, options ...CallOption) (*Me, error) {
+	return fetch[Me](ctx, a, call{
+		method: "POST", route: "/v1/sign-in/link", options: options,
 		json: body,
 	})
 }

@@ -41,6 +41,7 @@ const (
 	ErrQuotaExceeded         ErrorCode = "quota_exceeded"
 	ErrRateLimited           ErrorCode = "rate_limited"
 	ErrRuntimeFailed         ErrorCode = "runtime_failed"
+	ErrTakenOver             ErrorCode = "taken_over"
 	ErrSandboxBusy           ErrorCode = "sandbox_busy"
 	ErrSandboxLimit          ErrorCode = "sandbox_limit"
 	ErrSandboxPaused         ErrorCode = "sandbox_paused"

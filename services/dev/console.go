@@ -49,7 +49,7 @@ func (c *console) stepWithStatus(title string, status func() string, work func()
 }
 
 // welcome is what the user reads once the stack is up.
-func welcome(url, key, envPath string, runtimes []offeredRuntime) string {
+func welcome(url, key, link, envPath string, runtimes []offeredRuntime) string {
 	var text strings.Builder
 	names := make([]string, len(runtimes))
 	for i, runtime := range runtimes {
@@ -58,6 +58,7 @@ func welcome(url, key, envPath string, runtimes []offeredRuntime) string {
 	fmt.Fprintf(&text, "\nGlovebox is ready. Ctrl-C pauses its sandboxes and stops it.\n\n")
 	fmt.Fprintf(&text, "  Address   %s\n  API key   %s\n  Runtimes  %s\n", url, key, strings.Join(names, ", "))
 	fmt.Fprintf(&text, "  In a shell, `source %s` sets GLOVEBOX_URL, GLOVEBOX_API_KEY and GLOVEBOX_ADMIN_KEY.\n\n", shellWord(envPath))
+	fmt.Fprintf(&text, "Open the dashboard with this link, which works once and for an hour:\n\n  %s\n\n", link)
 	fmt.Fprintf(&text, "Run Python in a new sandbox:\n\n%s\n\n", curlLine(url, key, runtimes[0].Name))
 	for _, other := range runtimes[1:] {
 		fmt.Fprintf(&text, "For the same on %s, change %q to %[1]q in that line.\n\n", other.Name, runtimes[0].Name)

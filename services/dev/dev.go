@@ -170,12 +170,16 @@ func (s *stack) start(ctx context.Context, moreTemplates []string) error {
 	}
 
 	api := s.api()
+	link, err := operatorLink(ctx, s.pool, api.url)
+	if err != nil {
+		return err
+	}
 	env := fmt.Sprintf("export GLOVEBOX_URL=%s\nexport GLOVEBOX_API_KEY=%s\nexport GLOVEBOX_ADMIN_KEY=%s\n",
 		shellWord(api.url), api.key, s.secrets.AdminKey.Key)
 	if err := s.folder.publish(envFile, env); err != nil {
 		return err
 	}
-	s.console.print(welcome(api.url, api.key, s.folder.path(envFile), runtimes))
+	s.console.print(welcome(api.url, api.key, link, s.folder.path(envFile), runtimes))
 	return nil
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/glovebox/glovebox/services/gateway/builds"
+	"github.com/glovebox/glovebox/services/gateway/dashboard"
 	"github.com/glovebox/glovebox/services/gateway/mcpserver"
 	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/gateway/portproxy"
@@ -120,6 +121,7 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 	group.Go(func() { ports.Maintain(work) })
 	toPorts := rest.Mount(config.REST, "service URL", ports.Serve)
 	toMCP := rest.Mount(config.REST, mcpserver.Path, mcpserver.New(router, operations).Serve)
+	toDashboard := rest.Mount(config.REST, "dashboard", dashboard.New(dashboard.Embedded()).Serve)
 
 	var requests sync.WaitGroup
 	server := &http.Server{
@@ -131,6 +133,8 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 				toPorts.ServeHTTP(w, r)
 			case strings.TrimSuffix(r.URL.Path, "/") == mcpserver.Path:
 				toMCP.ServeHTTP(w, r)
+			case dashboard.Claims(r):
+				toDashboard.ServeHTTP(w, r)
 			default:
 				router.ServeHTTP(w, r)
 			}

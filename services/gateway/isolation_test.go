@@ -21,6 +21,7 @@ import (
 
 var publicOperations = []string{
 	"getHealth", "getReadiness", "getSpec", "getSignInMethods", "signIn", "signUp", "beginOidcSignIn", "finishOidcSignIn",
+	"signInWithLink",
 }
 
 // TestEveryRouteKeepsCallersApart walks the router. routes_test.go tells it how to call each route.
@@ -165,6 +166,10 @@ func (s *scene) walk(method string, operation *openapi3.Operation, bystander *sc
 	}
 
 	// The same request succeeds for its rightful caller, so the refusals were for the right reason and changed nothing.
+	if trial.byPerson {
+		try(s.rightful).problem(403, "forbidden")
+		s.rightful = s.session(s.tenantID, "member")
+	}
 	if own := try(s.rightful); trial.refusal != "" {
 		require.Equal(t, trial.refusal, own.text("code"), own.body)
 	} else {
@@ -219,7 +224,7 @@ func (s *scene) walkTenantRoute(scope auth.Scope, alsoNeeds []string, try func(c
 	limited := s.owner.token(`{"sandboxes": ["` + s.make(s.owner, "/v1/sandboxes", "") + `"]}`)
 	switch theirs := try(limited); {
 	case slices.Contains([]string{"/v1/tokens", "/v1/me"}, s.route) || !namesObject && theirs.status == 200 &&
-		slices.Contains([]string{"/v1/sandboxes", "/v1/snapshots", "/v1/approvals", "/v1/approvals/follow"}, s.route):
+		slices.Contains([]string{"/v1/sandboxes", "/v1/sandboxes/follow", "/v1/snapshots", "/v1/approvals", "/v1/approvals/follow"}, s.route):
 		s.showsNothingOf(s, theirs)
 	case namesObject && theirs.status == 404:
 		theirs.problem(404, "not_found")

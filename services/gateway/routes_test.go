@@ -18,6 +18,8 @@ type trial struct {
 	alsoNeeds []string
 	// endless marks a stream of which only the first line is read.
 	endless bool
+	// byPerson marks an operation that needs a session as well as its scope.
+	byPerson bool
 }
 
 // guest marks an operation that must reach the sandbox, where the fake refuses it with this code.

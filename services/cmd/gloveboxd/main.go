@@ -49,6 +49,7 @@ func rootCommand() *cobra.Command {
 		initCommand(),
 		migrateCommand(),
 		observed(schedulerCommand()),
+		signInLinkCommand(),
 	)
 	return root
 }

@@ -345,6 +345,30 @@ func (e CodeLanguage) Valid() bool {
 	}
 }
 
+// Defines values for ConnectionDecision.
+const (
+	ConnectionDecisionAllowed    ConnectionDecision = "allowed"
+	ConnectionDecisionAsked      ConnectionDecision = "asked"
+	ConnectionDecisionBlocked    ConnectionDecision = "blocked"
+	ConnectionDecisionWouldBlock ConnectionDecision = "would_block"
+)
+
+// Valid indicates whether the value is a known member of the ConnectionDecision enum.
+func (e ConnectionDecision) Valid() bool {
+	switch e {
+	case ConnectionDecisionAllowed:
+		return true
+	case ConnectionDecisionAsked:
+		return true
+	case ConnectionDecisionBlocked:
+		return true
+	case ConnectionDecisionWouldBlock:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for DrainBlockerKind.
 const (
 	DrainBlockerKindSandbox  DrainBlockerKind = "sandbox"
@@ -564,6 +588,30 @@ func (e OutputEventType) Valid() bool {
 	}
 }
 
+// Defines values for OverviewPeriod.
+const (
+	OverviewPeriodDay   OverviewPeriod = "day"
+	OverviewPeriodHour  OverviewPeriod = "hour"
+	OverviewPeriodMonth OverviewPeriod = "month"
+	OverviewPeriodWeek  OverviewPeriod = "week"
+)
+
+// Valid indicates whether the value is a known member of the OverviewPeriod enum.
+func (e OverviewPeriod) Valid() bool {
+	switch e {
+	case OverviewPeriodDay:
+		return true
+	case OverviewPeriodHour:
+		return true
+	case OverviewPeriodMonth:
+		return true
+	case OverviewPeriodWeek:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ProcessState.
 const (
 	ProcessStateExited  ProcessState = "exited"
@@ -576,6 +624,24 @@ func (e ProcessState) Valid() bool {
 	case ProcessStateExited:
 		return true
 	case ProcessStateRunning:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for RelativeKind.
+const (
+	RelativeKindSandbox  RelativeKind = "sandbox"
+	RelativeKindSnapshot RelativeKind = "snapshot"
+)
+
+// Valid indicates whether the value is a known member of the RelativeKind enum.
+func (e RelativeKind) Valid() bool {
+	switch e {
+	case RelativeKindSandbox:
+		return true
+	case RelativeKindSnapshot:
 		return true
 	default:
 		return false
@@ -687,6 +753,30 @@ func (e SandboxState) Valid() bool {
 	case SandboxStateRunning:
 		return true
 	case SandboxStateUnreachable:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for SandboxStreamEventType.
+const (
+	SandboxStreamEventTypeError     SandboxStreamEventType = "error"
+	SandboxStreamEventTypeKeepalive SandboxStreamEventType = "keepalive"
+	SandboxStreamEventTypeReady     SandboxStreamEventType = "ready"
+	SandboxStreamEventTypeSandboxes SandboxStreamEventType = "sandboxes"
+)
+
+// Valid indicates whether the value is a known member of the SandboxStreamEventType enum.
+func (e SandboxStreamEventType) Valid() bool {
+	switch e {
+	case SandboxStreamEventTypeError:
+		return true
+	case SandboxStreamEventTypeKeepalive:
+		return true
+	case SandboxStreamEventTypeReady:
+		return true
+	case SandboxStreamEventTypeSandboxes:
 		return true
 	default:
 		return false
@@ -1132,6 +1222,17 @@ type AcceptInvitationRequest struct {
 type AcknowledgeRequest struct {
 	// Cursor The event's.
 	Cursor string `json:"cursor"`
+}
+
+// ActorList defines model for ActorList.
+type ActorList struct {
+	Items []ActorName `json:"items"`
+}
+
+// ActorName defines model for ActorName.
+type ActorName struct {
+	Actor string `json:"actor"`
+	Name  string `json:"name"`
 }
 
 // Approval defines model for Approval.
@@ -1623,6 +1724,31 @@ type Command = string
 // boundary. `@destructive` is the shipped set. Each list takes 256 rules.
 type CommandRules = policy.Commands
 
+// Connection `method`, `path` and `reason` are those of the latest.
+type Connection struct {
+	Count    int64              `json:"count"`
+	Decision ConnectionDecision `json:"decision"`
+	FirstAt  time.Time          `json:"first_at"`
+
+	// Host Empty where a flood's hosts were counted together.
+	Host   string    `json:"host"`
+	LastAt time.Time `json:"last_at"`
+	Method string    `json:"method,omitempty,omitzero"`
+	Path   string    `json:"path,omitempty,omitzero"`
+
+	// Port 0 if there is none.
+	Port   int    `json:"port"`
+	Reason string `json:"reason,omitempty,omitzero"`
+}
+
+// ConnectionDecision defines model for Connection.Decision.
+type ConnectionDecision string
+
+// ConnectionList defines model for ConnectionList.
+type ConnectionList struct {
+	Items []Connection `json:"items"`
+}
+
 // CreateAdminKeyRequest defines model for CreateAdminKeyRequest.
 type CreateAdminKeyRequest struct {
 	// ExpiresAt The default is that of the caller's key, or never.
@@ -1872,6 +1998,11 @@ type CreateSecretRequest struct {
 	Value SecretValue `json:"value"`
 }
 
+// CreateSignInLinkRequest defines model for CreateSignInLinkRequest.
+type CreateSignInLinkRequest struct {
+	LifetimeSeconds int `json:"lifetime_seconds,omitempty,omitzero"`
+}
+
 // CreateSnapshotRequest defines model for CreateSnapshotRequest.
 type CreateSnapshotRequest struct {
 	// Memory False saves the disk alone.
@@ -2022,6 +2153,14 @@ type Encoding string
 // Env Environment variables. A name has 1 to 256 characters, none of them `=` or NUL.
 type Env map[string]string
 
+// ErrorCount Audit events with the outcome `failed`.
+type ErrorCount struct {
+	Action string    `json:"action"`
+	Code   string    `json:"code"`
+	Count  int64     `json:"count"`
+	LastAt time.Time `json:"last_at"`
+}
+
 // ExactPath The bytes of `path`, present only if they are not UTF-8.
 type ExactPath = []byte
 
@@ -2154,6 +2293,34 @@ type FileList struct {
 
 // FilesystemPolicy Fixed when the sandbox boots. A sandbox shows the whole of it, with what its profiles and ceiling added.
 type FilesystemPolicy = policy.Filesystem
+
+// FleetActivity A start lasts from a new sandbox's placement until it runs. Its times are within 3%, and null with no starts.
+type FleetActivity struct {
+	// FailedRequests Those answered with a 5xx status.
+	FailedRequests  int64    `json:"failed_requests"`
+	FailedSandboxes int64    `json:"failed_sandboxes"`
+	StartP50Ms      *float64 `json:"start_p50_ms"`
+	StartP95Ms      *float64 `json:"start_p95_ms"`
+	StartP99Ms      *float64 `json:"start_p99_ms"`
+	Starts          int64    `json:"starts"`
+}
+
+// FleetLevels defines model for FleetLevels.
+type FleetLevels struct {
+	// Capacity What sandboxes may reserve, overcommit included, or what they have.
+	Capacity HostResources `json:"capacity"`
+	Hosts    int64         `json:"hosts"`
+	Paused   int64         `json:"paused"`
+
+	// ReadyHosts Those that take new sandboxes.
+	ReadyHosts int64 `json:"ready_hosts"`
+
+	// Reserved What sandboxes may reserve, overcommit included, or what they have.
+	Reserved HostResources `json:"reserved"`
+
+	// Running The sandboxes that hold CPU and memory.
+	Running int64 `json:"running"`
+}
 
 // ForkRequest The children have the parent's lifetime, labels and policy, but for the fields that are given.
 type ForkRequest struct {
@@ -2444,6 +2611,14 @@ type Labels map[string]string
 // default is 15 minutes and the most is 24 hours.
 type Lifetime = int
 
+// Lineage defines model for Lineage.
+type Lineage struct {
+	Items []Relative `json:"items"`
+
+	// Truncated The family has more than 1,000, so distant ones are left out.
+	Truncated bool `json:"truncated"`
+}
+
 // MakeDirectoryRequest The mode is 0755 unless one is given.
 type MakeDirectoryRequest struct {
 	// Mode Permission bits in octal.
@@ -2598,6 +2773,61 @@ type OutputEvent struct {
 // - `cursor`: on a terminal, the place after the binary frame before.
 // - `acknowledge`: with `wait_for_reader`, send this cursor to `acknowledgeOutput` once all before it is dealt with.
 type OutputEventType string
+
+// Overview defines model for Overview.
+type Overview struct {
+	// Errors The period's 10 commonest.
+	Errors      []ErrorCount `json:"errors"`
+	Now         FleetLevels  `json:"now"`
+	StepSeconds int          `json:"step_seconds"`
+
+	// Steps Oldest first, with no gap. The last is under way.
+	Steps   []OverviewStep `json:"steps"`
+	Tenants int64          `json:"tenants"`
+
+	// Totals A start lasts from a new sandbox's placement until it runs. Its times are within 3%, and null with no starts.
+	Totals FleetActivity `json:"totals"`
+}
+
+// OverviewPeriod defines model for OverviewPeriod.
+type OverviewPeriod string
+
+// OverviewStep `levels` are the highest that were sampled in the step, and left out if none were.
+type OverviewStep struct {
+	// Activity A start lasts from a new sandbox's placement until it runs. Its times are within 3%, and null with no starts.
+	Activity FleetActivity `json:"activity"`
+	Levels   FleetLevels   `json:"levels,omitempty,omitzero"`
+
+	// Time Its start.
+	Time time.Time `json:"time"`
+}
+
+// OwnPool What a tenant sees of a `Pool`.
+type OwnPool struct {
+	DiskMib   int `json:"disk_mib,omitempty,omitzero"`
+	ID        ID  `json:"id"`
+	MemoryMib int `json:"memory_mib,omitempty,omitzero"`
+
+	// Minimum The machines to keep waiting on each host.
+	Minimum PoolMinimum `json:"minimum"`
+
+	// Ready The waiting machines on all hosts.
+	Ready int64 `json:"ready"`
+
+	// Runtime What isolates the sandbox.
+	Runtime  Runtime `json:"runtime,omitempty,omitzero"`
+	Shared   bool    `json:"shared"`
+	Template string  `json:"template"`
+	Vcpus    int     `json:"vcpus,omitempty,omitzero"`
+}
+
+// OwnPoolList defines model for OwnPoolList.
+type OwnPoolList struct {
+	Items []OwnPool `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
 
 // OwnTenant The tenant that the caller acts in, if any.
 type OwnTenant struct {
@@ -2864,6 +3094,28 @@ type RegistryCredential struct {
 	Username string `json:"username"`
 }
 
+// Relative defines model for Relative.
+type Relative struct {
+	CreatedAt time.Time    `json:"created_at"`
+	ID        ID           `json:"id"`
+	Kind      RelativeKind `json:"kind"`
+
+	// Labels Your own marks, by which lists filter. A key has 1 to 128 characters, none of them `=` or NUL.
+	Labels Labels `json:"labels"`
+
+	// Name A snapshot's.
+	Name string `json:"name"`
+
+	// Parent The item that it was forked, taken or made from. Null for a root.
+	Parent *string `json:"parent"`
+
+	// State A `SandboxState`, or for a snapshot `creating`, `ready`, `deleting` or `deleted`.
+	State string `json:"state"`
+}
+
+// RelativeKind defines model for Relative.Kind.
+type RelativeKind string
+
 // ResumeRequest defines model for ResumeRequest.
 type ResumeRequest struct {
 	// Memory False ignores saved memory and boots afresh from the disk.
@@ -3011,6 +3263,50 @@ type SandboxList struct {
 // SandboxState The first five are settled. The rest pass by themselves.
 type SandboxState string
 
+// SandboxStreamEvent defines model for SandboxStreamEvent.
+type SandboxStreamEvent struct {
+	// Error An error, in the form of RFC 9457.
+	Error Problem `json:"error,omitempty,omitzero"`
+
+	// Removed The ids of those that are deleted or do not pass the filters. Some may never have been sent.
+	Removed []string `json:"removed,omitempty,omitzero"`
+
+	// Sandboxes Up to 500 as they now stand.
+	Sandboxes []SandboxSummary `json:"sandboxes,omitempty,omitzero"`
+
+	// Type `error` ends the stream.
+	Type SandboxStreamEventType `json:"type"`
+}
+
+// SandboxStreamEventType `error` ends the stream.
+type SandboxStreamEventType string
+
+// SandboxSummary What a list shows of a `Sandbox`.
+type SandboxSummary struct {
+	CreatedAt time.Time `json:"created_at"`
+
+	// CreatedBy An actor.
+	CreatedBy string     `json:"created_by"`
+	ExpiresAt *time.Time `json:"expires_at"`
+	ID        ID         `json:"id"`
+
+	// Labels Your own marks, by which lists filter. A key has 1 to 128 characters, none of them `=` or NUL.
+	Labels    Labels  `json:"labels"`
+	MemoryMib int     `json:"memory_mib"`
+	Parent    *string `json:"parent"`
+	Reason    string  `json:"reason"`
+
+	// Runtime What isolates the sandbox.
+	Runtime  Runtime `json:"runtime"`
+	Snapshot *string `json:"snapshot"`
+
+	// State The first five are settled. The rest pass by themselves.
+	State    SandboxState `json:"state"`
+	Takeover Takeover     `json:"takeover,omitempty,omitzero"`
+	Template string       `json:"template"`
+	Vcpus    int          `json:"vcpus"`
+}
+
 // Scope What a tenant's credential may do. `*` is everything, and no other scope implies another.
 type Scope string
 
@@ -3075,6 +3371,15 @@ type ShareTemplateRequest struct {
 	Shared bool `json:"shared"`
 }
 
+// SignInLink defines model for SignInLink.
+type SignInLink struct {
+	ExpiresAt time.Time `json:"expires_at"`
+	Secret    string    `json:"secret"`
+
+	// URL A page of the dashboard, with the secret in its fragment.
+	URL string `json:"url"`
+}
+
 // SignInMethods defines model for SignInMethods.
 type SignInMethods struct {
 	Oidc     bool `json:"oidc"`
@@ -3089,6 +3394,11 @@ type SignInRequest struct {
 	Email    Email    `json:"email"`
 	Password Password `json:"password"`
 	Tenant   ID       `json:"tenant,omitempty,omitzero"`
+}
+
+// SignInWithLinkRequest defines model for SignInWithLinkRequest.
+type SignInWithLinkRequest struct {
+	Secret string `json:"secret"`
 }
 
 // SignUpRequest defines model for SignUpRequest.
@@ -3228,6 +3538,32 @@ type TagTemplateRequest struct {
 	Version VersionNumber `json:"version"`
 }
 
+// Takeover defines model for Takeover.
+type Takeover struct {
+	ExpiresAt time.Time `json:"expires_at"`
+
+	// Holder As in audit events.
+	//
+	// Example: user:k3v7
+	Holder    string    `json:"holder"`
+	Reason    string    `json:"reason"`
+	StartedAt time.Time `json:"started_at"`
+}
+
+// TakeoverRequest defines model for TakeoverRequest.
+type TakeoverRequest struct {
+	// LeaseSeconds Control is handed back after this long.
+	LeaseSeconds int `json:"lease_seconds,omitempty,omitzero"`
+
+	// Reason Shown in each refusal. If it is left out, it stays.
+	Reason string `json:"reason,omitempty,omitzero"`
+}
+
+// TakeoverStatus `takeover` is left out while nobody has control.
+type TakeoverStatus struct {
+	Takeover Takeover `json:"takeover,omitempty,omitzero"`
+}
+
 // Template defines model for Template.
 type Template struct {
 	CreatedAt time.Time `json:"created_at"`
@@ -3309,6 +3645,22 @@ type Tenant struct {
 // TenantList defines model for TenantList.
 type TenantList struct {
 	Items []Tenant `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// TenantQuota defines model for TenantQuota.
+type TenantQuota struct {
+	// Quota A tenant's limits. One that is null or left out is no limit.
+	Quota  Quota    `json:"quota"`
+	Tenant Tenant   `json:"tenant"`
+	Used   QuotaUse `json:"used"`
+}
+
+// TenantQuotaList defines model for TenantQuotaList.
+type TenantQuotaList struct {
+	Items []TenantQuota `json:"items"`
 
 	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
 	NextCursor *NextCursor `json:"next_cursor"`
@@ -3756,6 +4108,12 @@ type WaitForBuild = bool
 // WebhookID defines model for WebhookID.
 type WebhookID = ID
 
+// NameActorsParams defines parameters for NameActors.
+type NameActorsParams struct {
+	// Actor Such as `key:<id>`. Repeat it for several.
+	Actor []string `form:"actor" json:"actor"`
+}
+
 // ListAnyAuditEventsParams defines parameters for ListAnyAuditEvents.
 type ListAnyAuditEventsParams struct {
 	// Tenant The tenant whose log to read. Without it, the platform's own.
@@ -3930,6 +4288,12 @@ type RotateAdminKeyParams struct {
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// GetOverviewParams defines parameters for GetOverview.
+type GetOverviewParams struct {
+	// Period How far back to look. The steps are 1 minute, 15 minutes, 2 hours and 8 hours.
+	Period OverviewPeriod `form:"period,omitempty" json:"period,omitempty,omitzero"`
+}
+
 // ListPoolsParams defines parameters for ListPools.
 type ListPoolsParams struct {
 	// Limit The most items in a page.
@@ -3963,6 +4327,18 @@ type CreateSharedProfileParams struct {
 	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
 	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// ListQuotasParams defines parameters for ListQuotas.
+type ListQuotasParams struct {
+	// Search Only tenants whose name holds this, in any case, or whose id it is.
+	Search Name `form:"search,omitempty" json:"search,omitempty,omitzero"`
+
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
 // ListSigningKeysParams defines parameters for ListSigningKeys.
@@ -4323,6 +4699,15 @@ type ListMembersParams struct {
 	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
 
+// ListOwnPoolsParams defines parameters for ListOwnPools.
+type ListOwnPoolsParams struct {
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
 // ListProfilesParams defines parameters for ListProfiles.
 type ListProfilesParams struct {
 	// Name Only those of this name.
@@ -4364,6 +4749,18 @@ type CreateSandboxParams struct {
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// FollowSandboxesParams defines parameters for FollowSandboxes.
+type FollowSandboxesParams struct {
+	// Sandbox Only this sandbox.
+	Sandbox ID `form:"sandbox,omitempty" json:"sandbox,omitempty,omitzero"`
+
+	// State Only sandboxes in this state.
+	State SandboxState `form:"state,omitempty" json:"state,omitempty,omitzero"`
+
+	// Label As in `listSandboxes`.
+	Label []string `form:"label,omitempty" json:"label,omitempty,omitzero"`
+}
+
 // AskForApprovalParams defines parameters for AskForApproval.
 type AskForApprovalParams struct {
 	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
@@ -4402,6 +4799,12 @@ type StreamCodeParams struct {
 	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
 	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// ListConnectionsParams defines parameters for ListConnections.
+type ListConnectionsParams struct {
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 }
 
 // ExecParams defines parameters for Exec.
@@ -4589,6 +4992,12 @@ type CreateSnapshotParams struct {
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// GetTakeoverParams defines parameters for GetTakeover.
+type GetTakeoverParams struct {
+	// WaitSeconds Wait up to this long while a person has control.
+	WaitSeconds int `form:"wait_seconds,omitempty" json:"wait_seconds,omitempty,omitzero"`
+}
+
 // CreateTerminalParams defines parameters for CreateTerminal.
 type CreateTerminalParams struct {
 	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
@@ -4598,6 +5007,12 @@ type CreateTerminalParams struct {
 
 // AttachTerminalParams defines parameters for AttachTerminal.
 type AttachTerminalParams struct {
+	// Cursor The cursor of the last event received. Without it, output starts at the beginning.
+	Cursor OutputCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// WatchTerminalParams defines parameters for WatchTerminal.
+type WatchTerminalParams struct {
 	// Cursor The cursor of the last event received. Without it, output starts at the beginning.
 	Cursor OutputCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 }
@@ -4825,6 +5240,9 @@ type CreateUserJSONRequestBody = CreateUserRequest
 // UpdateUserJSONRequestBody defines body for UpdateUser for application/json ContentType.
 type UpdateUserJSONRequestBody = UpdateUserRequest
 
+// CreateSignInLinkJSONRequestBody defines body for CreateSignInLink for application/json ContentType.
+type CreateSignInLinkJSONRequestBody = CreateSignInLinkRequest
+
 // DecideApprovalJSONRequestBody defines body for DecideApproval for application/json ContentType.
 type DecideApprovalJSONRequestBody = DecisionRequest
 
@@ -4918,6 +5336,9 @@ type RollbackSandboxJSONRequestBody = RollbackRequest
 // CreateSnapshotJSONRequestBody defines body for CreateSnapshot for application/json ContentType.
 type CreateSnapshotJSONRequestBody = CreateSnapshotRequest
 
+// TakeOverJSONRequestBody defines body for TakeOver for application/json ContentType.
+type TakeOverJSONRequestBody = TakeoverRequest
+
 // CreateTerminalJSONRequestBody defines body for CreateTerminal for application/json ContentType.
 type CreateTerminalJSONRequestBody = CreateTerminalRequest
 
@@ -4932,6 +5353,9 @@ type ChooseTenantJSONRequestBody = ChooseTenantRequest
 
 // SignInJSONRequestBody defines body for SignIn for application/json ContentType.
 type SignInJSONRequestBody = SignInRequest
+
+// SignInWithLinkJSONRequestBody defines body for SignInWithLink for application/json ContentType.
+type SignInWithLinkJSONRequestBody = SignInWithLinkRequest
 
 // SignUpJSONRequestBody defines body for SignUp for application/json ContentType.
 type SignUpJSONRequestBody = SignUpRequest
@@ -4962,6 +5386,9 @@ type ServerInterface interface {
 	// GetReadiness Check that the gateway reaches its database
 	// (GET /readyz)
 	GetReadiness(w http.ResponseWriter, r *http.Request)
+	// NameActors Name the keys and members that events and approvals mention
+	// (GET /v1/actors)
+	NameActors(w http.ResponseWriter, r *http.Request, params NameActorsParams)
 	// ListAnyAuditEvents List the platform's or a tenant's audit events
 	// (GET /v1/admin/audit-events)
 	ListAnyAuditEvents(w http.ResponseWriter, r *http.Request, params ListAnyAuditEventsParams)
@@ -5019,6 +5446,9 @@ type ServerInterface interface {
 	// RotateAdminKey Rotate a platform admin's key
 	// (POST /v1/admin/keys/{key}/rotate)
 	RotateAdminKey(w http.ResponseWriter, r *http.Request, key KeyID, params RotateAdminKeyParams)
+	// GetOverview Get the installation's figures, now and over time
+	// (GET /v1/admin/overview)
+	GetOverview(w http.ResponseWriter, r *http.Request, params GetOverviewParams)
 	// ListPools List warm pools
 	// (GET /v1/admin/pools)
 	ListPools(w http.ResponseWriter, r *http.Request, params ListPoolsParams)
@@ -5049,6 +5479,9 @@ type ServerInterface interface {
 	// UpdateSharedProfile Change a shared profile
 	// (PATCH /v1/admin/profiles/{profile})
 	UpdateSharedProfile(w http.ResponseWriter, r *http.Request, profile ProfileID)
+	// ListQuotas List tenants with their quotas and use
+	// (GET /v1/admin/quotas)
+	ListQuotas(w http.ResponseWriter, r *http.Request, params ListQuotasParams)
 	// ListSigningKeys List the keys that verify tokens
 	// (GET /v1/admin/signing-keys)
 	ListSigningKeys(w http.ResponseWriter, r *http.Request, params ListSigningKeysParams)
@@ -5139,6 +5572,9 @@ type ServerInterface interface {
 	// UpdateUser Change a user
 	// (PATCH /v1/admin/users/{user})
 	UpdateUser(w http.ResponseWriter, r *http.Request, user UserID)
+	// CreateSignInLink Create a link that signs a user in once
+	// (POST /v1/admin/users/{user}/sign-in-links)
+	CreateSignInLink(w http.ResponseWriter, r *http.Request, user UserID)
 	// ListApprovals List approvals
 	// (GET /v1/approvals)
 	ListApprovals(w http.ResponseWriter, r *http.Request, params ListApprovalsParams)
@@ -5229,6 +5665,9 @@ type ServerInterface interface {
 	// SetMemberRole Change a member's role
 	// (PUT /v1/members/{user})
 	SetMemberRole(w http.ResponseWriter, r *http.Request, user UserID)
+	// ListOwnPools List the warm pools that serve the tenant
+	// (GET /v1/pools)
+	ListOwnPools(w http.ResponseWriter, r *http.Request, params ListOwnPoolsParams)
 	// ListProfiles List profiles
 	// (GET /v1/profiles)
 	ListProfiles(w http.ResponseWriter, r *http.Request, params ListProfilesParams)
@@ -5253,6 +5692,9 @@ type ServerInterface interface {
 	// CreateSandbox Create a sandbox
 	// (POST /v1/sandboxes)
 	CreateSandbox(w http.ResponseWriter, r *http.Request, params CreateSandboxParams)
+	// FollowSandboxes Follow sandboxes
+	// (GET /v1/sandboxes/follow)
+	FollowSandboxes(w http.ResponseWriter, r *http.Request, params FollowSandboxesParams)
 	// DeleteSandbox Delete a sandbox
 	// (DELETE /v1/sandboxes/{sandbox})
 	DeleteSandbox(w http.ResponseWriter, r *http.Request, sandbox SandboxID)
@@ -5286,6 +5728,9 @@ type ServerInterface interface {
 	// StreamCode Run a cell of code and stream what it gives
 	// (POST /v1/sandboxes/{sandbox}/code/stream)
 	StreamCode(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params StreamCodeParams)
+	// ListConnections Sum up a sandbox's allowed and blocked connections
+	// (GET /v1/sandboxes/{sandbox}/connections)
+	ListConnections(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ListConnectionsParams)
 	// Exec Run a command and wait for its end
 	// (POST /v1/sandboxes/{sandbox}/exec)
 	Exec(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ExecParams)
@@ -5322,6 +5767,9 @@ type ServerInterface interface {
 	// ForkSandbox Fork a sandbox
 	// (POST /v1/sandboxes/{sandbox}/forks)
 	ForkSandbox(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ForkSandboxParams)
+	// GetLineage Get a sandbox's family of forks and snapshots
+	// (GET /v1/sandboxes/{sandbox}/lineage)
+	GetLineage(w http.ResponseWriter, r *http.Request, sandbox SandboxID)
 	// GetMetrics Get a sandbox's recent figures
 	// (GET /v1/sandboxes/{sandbox}/metrics)
 	GetMetrics(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params GetMetricsParams)
@@ -5388,12 +5836,24 @@ type ServerInterface interface {
 	// CreateSnapshot Snapshot a sandbox
 	// (POST /v1/sandboxes/{sandbox}/snapshots)
 	CreateSnapshot(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params CreateSnapshotParams)
+	// HandBack Hand control back
+	// (DELETE /v1/sandboxes/{sandbox}/takeover)
+	HandBack(w http.ResponseWriter, r *http.Request, sandbox SandboxID)
+	// GetTakeover See who has control, or wait until it is handed back
+	// (GET /v1/sandboxes/{sandbox}/takeover)
+	GetTakeover(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params GetTakeoverParams)
+	// TakeOver Take control, or keep it for longer
+	// (PUT /v1/sandboxes/{sandbox}/takeover)
+	TakeOver(w http.ResponseWriter, r *http.Request, sandbox SandboxID)
 	// CreateTerminal Start a terminal
 	// (POST /v1/sandboxes/{sandbox}/terminals)
 	CreateTerminal(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params CreateTerminalParams)
 	// AttachTerminal Attach to a terminal over WebSocket
 	// (GET /v1/sandboxes/{sandbox}/terminals/{process})
 	AttachTerminal(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID, params AttachTerminalParams)
+	// WatchTerminal Watch a terminal over WebSocket
+	// (GET /v1/sandboxes/{sandbox}/terminals/{process}/watch)
+	WatchTerminal(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID, params WatchTerminalParams)
 	// ListSecrets List secrets
 	// (GET /v1/secrets)
 	ListSecrets(w http.ResponseWriter, r *http.Request, params ListSecretsParams)
@@ -5421,6 +5881,9 @@ type ServerInterface interface {
 	// SignIn Sign in with a password
 	// (POST /v1/sign-in)
 	SignIn(w http.ResponseWriter, r *http.Request)
+	// SignInWithLink Sign in with a link's secret
+	// (POST /v1/sign-in/link)
+	SignInWithLink(w http.ResponseWriter, r *http.Request)
 	// BeginOidcSignIn Begin to sign in with OpenID Connect
 	// (GET /v1/sign-in/oidc)
 	BeginOidcSignIn(w http.ResponseWriter, r *http.Request)
@@ -5540,6 +6003,12 @@ func (_ Unimplemented) GetReadiness(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// NameActors Name the keys and members that events and approvals mention
+// (GET /v1/actors)
+func (_ Unimplemented) NameActors(w http.ResponseWriter, r *http.Request, params NameActorsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListAnyAuditEvents List the platform's or a tenant's audit events
 // (GET /v1/admin/audit-events)
 func (_ Unimplemented) ListAnyAuditEvents(w http.ResponseWriter, r *http.Request, params ListAnyAuditEventsParams) {
@@ -5654,6 +6123,12 @@ func (_ Unimplemented) RotateAdminKey(w http.ResponseWriter, r *http.Request, ke
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// GetOverview Get the installation's figures, now and over time
+// (GET /v1/admin/overview)
+func (_ Unimplemented) GetOverview(w http.ResponseWriter, r *http.Request, params GetOverviewParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListPools List warm pools
 // (GET /v1/admin/pools)
 func (_ Unimplemented) ListPools(w http.ResponseWriter, r *http.Request, params ListPoolsParams) {
@@ -5711,6 +6186,12 @@ func (_ Unimplemented) GetSharedProfile(w http.ResponseWriter, r *http.Request, 
 // UpdateSharedProfile Change a shared profile
 // (PATCH /v1/admin/profiles/{profile})
 func (_ Unimplemented) UpdateSharedProfile(w http.ResponseWriter, r *http.Request, profile ProfileID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListQuotas List tenants with their quotas and use
+// (GET /v1/admin/quotas)
+func (_ Unimplemented) ListQuotas(w http.ResponseWriter, r *http.Request, params ListQuotasParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -5894,6 +6375,12 @@ func (_ Unimplemented) UpdateUser(w http.ResponseWriter, r *http.Request, user U
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// CreateSignInLink Create a link that signs a user in once
+// (POST /v1/admin/users/{user}/sign-in-links)
+func (_ Unimplemented) CreateSignInLink(w http.ResponseWriter, r *http.Request, user UserID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListApprovals List approvals
 // (GET /v1/approvals)
 func (_ Unimplemented) ListApprovals(w http.ResponseWriter, r *http.Request, params ListApprovalsParams) {
@@ -6074,6 +6561,12 @@ func (_ Unimplemented) SetMemberRole(w http.ResponseWriter, r *http.Request, use
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListOwnPools List the warm pools that serve the tenant
+// (GET /v1/pools)
+func (_ Unimplemented) ListOwnPools(w http.ResponseWriter, r *http.Request, params ListOwnPoolsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListProfiles List profiles
 // (GET /v1/profiles)
 func (_ Unimplemented) ListProfiles(w http.ResponseWriter, r *http.Request, params ListProfilesParams) {
@@ -6119,6 +6612,12 @@ func (_ Unimplemented) ListSandboxes(w http.ResponseWriter, r *http.Request, par
 // CreateSandbox Create a sandbox
 // (POST /v1/sandboxes)
 func (_ Unimplemented) CreateSandbox(w http.ResponseWriter, r *http.Request, params CreateSandboxParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// FollowSandboxes Follow sandboxes
+// (GET /v1/sandboxes/follow)
+func (_ Unimplemented) FollowSandboxes(w http.ResponseWriter, r *http.Request, params FollowSandboxesParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6185,6 +6684,12 @@ func (_ Unimplemented) RestartCodeContext(w http.ResponseWriter, r *http.Request
 // StreamCode Run a cell of code and stream what it gives
 // (POST /v1/sandboxes/{sandbox}/code/stream)
 func (_ Unimplemented) StreamCode(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params StreamCodeParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListConnections Sum up a sandbox's allowed and blocked connections
+// (GET /v1/sandboxes/{sandbox}/connections)
+func (_ Unimplemented) ListConnections(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ListConnectionsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6257,6 +6762,12 @@ func (_ Unimplemented) WatchFiles(w http.ResponseWriter, r *http.Request, sandbo
 // ForkSandbox Fork a sandbox
 // (POST /v1/sandboxes/{sandbox}/forks)
 func (_ Unimplemented) ForkSandbox(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ForkSandboxParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetLineage Get a sandbox's family of forks and snapshots
+// (GET /v1/sandboxes/{sandbox}/lineage)
+func (_ Unimplemented) GetLineage(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6392,6 +6903,24 @@ func (_ Unimplemented) CreateSnapshot(w http.ResponseWriter, r *http.Request, sa
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// HandBack Hand control back
+// (DELETE /v1/sandboxes/{sandbox}/takeover)
+func (_ Unimplemented) HandBack(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetTakeover See who has control, or wait until it is handed back
+// (GET /v1/sandboxes/{sandbox}/takeover)
+func (_ Unimplemented) GetTakeover(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params GetTakeoverParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// TakeOver Take control, or keep it for longer
+// (PUT /v1/sandboxes/{sandbox}/takeover)
+func (_ Unimplemented) TakeOver(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // CreateTerminal Start a terminal
 // (POST /v1/sandboxes/{sandbox}/terminals)
 func (_ Unimplemented) CreateTerminal(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params CreateTerminalParams) {
@@ -6401,6 +6930,12 @@ func (_ Unimplemented) CreateTerminal(w http.ResponseWriter, r *http.Request, sa
 // AttachTerminal Attach to a terminal over WebSocket
 // (GET /v1/sandboxes/{sandbox}/terminals/{process})
 func (_ Unimplemented) AttachTerminal(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID, params AttachTerminalParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// WatchTerminal Watch a terminal over WebSocket
+// (GET /v1/sandboxes/{sandbox}/terminals/{process}/watch)
+func (_ Unimplemented) WatchTerminal(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID, params WatchTerminalParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6455,6 +6990,12 @@ func (_ Unimplemented) GetSignInMethods(w http.ResponseWriter, r *http.Request) 
 // SignIn Sign in with a password
 // (POST /v1/sign-in)
 func (_ Unimplemented) SignIn(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// SignInWithLink Sign in with a link's secret
+// (POST /v1/sign-in/link)
+func (_ Unimplemented) SignInWithLink(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6692,6 +7233,39 @@ func (siw *ServerInterfaceWrapper) GetReadiness(w http.ResponseWriter, r *http.R
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetReadiness(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// NameActors operation middleware
+func (siw *ServerInterfaceWrapper) NameActors(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params NameActorsParams
+
+	// ------------- Required query parameter "actor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "actor", r.URL.Query(), &params.Actor, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "actor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "actor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.NameActors(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -7743,6 +8317,39 @@ func (siw *ServerInterfaceWrapper) RotateAdminKey(w http.ResponseWriter, r *http
 	handler.ServeHTTP(w, r)
 }
 
+// GetOverview operation middleware
+func (siw *ServerInterfaceWrapper) GetOverview(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetOverviewParams
+
+	// ------------- Optional query parameter "period" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "period", r.URL.Query(), &params.Period, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "period"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "period", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetOverview(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListPools operation middleware
 func (siw *ServerInterfaceWrapper) ListPools(w http.ResponseWriter, r *http.Request) {
 
@@ -8077,6 +8684,65 @@ func (siw *ServerInterfaceWrapper) UpdateSharedProfile(w http.ResponseWriter, r 
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.UpdateSharedProfile(w, r, profile)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListQuotas operation middleware
+func (siw *ServerInterfaceWrapper) ListQuotas(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListQuotasParams
+
+	// ------------- Optional query parameter "search" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "search", r.URL.Query(), &params.Search, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "search"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "search", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListQuotas(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -9273,6 +9939,32 @@ func (siw *ServerInterfaceWrapper) UpdateUser(w http.ResponseWriter, r *http.Req
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.UpdateUser(w, r, user)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateSignInLink operation middleware
+func (siw *ServerInterfaceWrapper) CreateSignInLink(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "user" -------------
+	var user UserID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "user", chi.URLParam(r, "user"), &user, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "user", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateSignInLink(w, r, user)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -10695,6 +11387,52 @@ func (siw *ServerInterfaceWrapper) SetMemberRole(w http.ResponseWriter, r *http.
 	handler.ServeHTTP(w, r)
 }
 
+// ListOwnPools operation middleware
+func (siw *ServerInterfaceWrapper) ListOwnPools(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListOwnPoolsParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListOwnPools(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListProfiles operation middleware
 func (siw *ServerInterfaceWrapper) ListProfiles(w http.ResponseWriter, r *http.Request) {
 
@@ -10991,6 +11729,65 @@ func (siw *ServerInterfaceWrapper) CreateSandbox(w http.ResponseWriter, r *http.
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.CreateSandbox(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// FollowSandboxes operation middleware
+func (siw *ServerInterfaceWrapper) FollowSandboxes(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params FollowSandboxesParams
+
+	// ------------- Optional query parameter "sandbox" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sandbox", r.URL.Query(), &params.Sandbox, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "sandbox"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "state" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "state", r.URL.Query(), &params.State, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "state"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "state", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "label" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", r.URL.Query(), &params.Label, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "label"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "label", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.FollowSandboxes(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -11442,6 +12239,48 @@ func (siw *ServerInterfaceWrapper) StreamCode(w http.ResponseWriter, r *http.Req
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.StreamCode(w, r, sandbox, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListConnections operation middleware
+func (siw *ServerInterfaceWrapper) ListConnections(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListConnectionsParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListConnections(w, r, sandbox, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -12168,6 +13007,32 @@ func (siw *ServerInterfaceWrapper) ForkSandbox(w http.ResponseWriter, r *http.Re
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ForkSandbox(w, r, sandbox, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetLineage operation middleware
+func (siw *ServerInterfaceWrapper) GetLineage(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetLineage(w, r, sandbox)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -13100,6 +13965,100 @@ func (siw *ServerInterfaceWrapper) CreateSnapshot(w http.ResponseWriter, r *http
 	handler.ServeHTTP(w, r)
 }
 
+// HandBack operation middleware
+func (siw *ServerInterfaceWrapper) HandBack(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.HandBack(w, r, sandbox)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetTakeover operation middleware
+func (siw *ServerInterfaceWrapper) GetTakeover(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetTakeoverParams
+
+	// ------------- Optional query parameter "wait_seconds" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "wait_seconds", r.URL.Query(), &params.WaitSeconds, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "wait_seconds"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "wait_seconds", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetTakeover(w, r, sandbox, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// TakeOver operation middleware
+func (siw *ServerInterfaceWrapper) TakeOver(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.TakeOver(w, r, sandbox)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // CreateTerminal operation middleware
 func (siw *ServerInterfaceWrapper) CreateTerminal(w http.ResponseWriter, r *http.Request) {
 
@@ -13192,6 +14151,57 @@ func (siw *ServerInterfaceWrapper) AttachTerminal(w http.ResponseWriter, r *http
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.AttachTerminal(w, r, sandbox, process, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// WatchTerminal operation middleware
+func (siw *ServerInterfaceWrapper) WatchTerminal(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "sandbox" -------------
+	var sandbox SandboxID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "sandbox", chi.URLParam(r, "sandbox"), &sandbox, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sandbox", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "process" -------------
+	var process ProcessID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "process", chi.URLParam(r, "process"), &process, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "process", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params WatchTerminalParams
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.WatchTerminal(w, r, sandbox, process, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -13426,6 +14436,20 @@ func (siw *ServerInterfaceWrapper) SignIn(w http.ResponseWriter, r *http.Request
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.SignIn(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// SignInWithLink operation middleware
+func (siw *ServerInterfaceWrapper) SignInWithLink(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.SignInWithLink(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -14847,6 +15871,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/readyz", wrapper.GetReadiness)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/actors", wrapper.NameActors)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/admin/audit-events", wrapper.ListAnyAuditEvents)
 	})
 	r.Group(func(r chi.Router) {
@@ -14904,6 +15931,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/v1/admin/keys/{key}/rotate", wrapper.RotateAdminKey)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/admin/overview", wrapper.GetOverview)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/admin/pools", wrapper.ListPools)
 	})
 	r.Group(func(r chi.Router) {
@@ -14932,6 +15962,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Patch(options.BaseURL+"/v1/admin/profiles/{profile}", wrapper.UpdateSharedProfile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/admin/quotas", wrapper.ListQuotas)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/admin/signing-keys", wrapper.ListSigningKeys)
@@ -15024,6 +16057,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Patch(options.BaseURL+"/v1/admin/users/{user}", wrapper.UpdateUser)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/admin/users/{user}/sign-in-links", wrapper.CreateSignInLink)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/approvals", wrapper.ListApprovals)
 	})
 	r.Group(func(r chi.Router) {
@@ -15114,6 +16150,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Put(options.BaseURL+"/v1/members/{user}", wrapper.SetMemberRole)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/pools", wrapper.ListOwnPools)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/profiles", wrapper.ListProfiles)
 	})
 	r.Group(func(r chi.Router) {
@@ -15136,6 +16175,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/sandboxes", wrapper.CreateSandbox)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sandboxes/follow", wrapper.FollowSandboxes)
 	})
 	r.Group(func(r chi.Router) {
 		r.Delete(options.BaseURL+"/v1/sandboxes/{sandbox}", wrapper.DeleteSandbox)
@@ -15169,6 +16211,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/code/stream", wrapper.StreamCode)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/connections", wrapper.ListConnections)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/exec", wrapper.Exec)
@@ -15205,6 +16250,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/forks", wrapper.ForkSandbox)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/lineage", wrapper.GetLineage)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/metrics", wrapper.GetMetrics)
@@ -15273,10 +16321,22 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/snapshots", wrapper.CreateSnapshot)
 	})
 	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/sandboxes/{sandbox}/takeover", wrapper.HandBack)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/takeover", wrapper.GetTakeover)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/sandboxes/{sandbox}/takeover", wrapper.TakeOver)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/sandboxes/{sandbox}/terminals", wrapper.CreateTerminal)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/terminals/{process}", wrapper.AttachTerminal)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sandboxes/{sandbox}/terminals/{process}/watch", wrapper.WatchTerminal)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/secrets", wrapper.ListSecrets)
@@ -15304,6 +16364,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/sign-in", wrapper.SignIn)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/sign-in/link", wrapper.SignInWithLink)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/sign-in/oidc", wrapper.BeginOidcSignIn)
@@ -15534,6 +16597,53 @@ type GetReadinessdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetReadinessdefaultApplicationProblemPlusJSONResponse) VisitGetReadinessResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type NameActorsRequestObject struct {
+	Params NameActorsParams
+}
+
+type NameActorsResponseObject interface {
+	VisitNameActorsResponse(w http.ResponseWriter) error
+}
+
+type NameActors200JSONResponse ActorList
+
+func (response NameActors200JSONResponse) VisitNameActorsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type NameActorsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response NameActorsdefaultApplicationProblemPlusJSONResponse) VisitNameActorsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -16510,6 +17620,53 @@ func (response RotateAdminKeydefaultApplicationProblemPlusJSONResponse) VisitRot
 	return err
 }
 
+type GetOverviewRequestObject struct {
+	Params GetOverviewParams
+}
+
+type GetOverviewResponseObject interface {
+	VisitGetOverviewResponse(w http.ResponseWriter) error
+}
+
+type GetOverview200JSONResponse Overview
+
+func (response GetOverview200JSONResponse) VisitGetOverviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetOverviewdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetOverviewdefaultApplicationProblemPlusJSONResponse) VisitGetOverviewResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListPoolsRequestObject struct {
 	Params ListPoolsParams
 }
@@ -16954,6 +18111,53 @@ type UpdateSharedProfiledefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response UpdateSharedProfiledefaultApplicationProblemPlusJSONResponse) VisitUpdateSharedProfileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListQuotasRequestObject struct {
+	Params ListQuotasParams
+}
+
+type ListQuotasResponseObject interface {
+	VisitListQuotasResponse(w http.ResponseWriter) error
+}
+
+type ListQuotas200JSONResponse TenantQuotaList
+
+func (response ListQuotas200JSONResponse) VisitListQuotasResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListQuotasdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListQuotasdefaultApplicationProblemPlusJSONResponse) VisitListQuotasResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -18372,6 +19576,54 @@ type UpdateUserdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response UpdateUserdefaultApplicationProblemPlusJSONResponse) VisitUpdateUserResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSignInLinkRequestObject struct {
+	User UserID `json:"user"`
+	Body *CreateSignInLinkJSONRequestBody
+}
+
+type CreateSignInLinkResponseObject interface {
+	VisitCreateSignInLinkResponse(w http.ResponseWriter) error
+}
+
+type CreateSignInLink201JSONResponse SignInLink
+
+func (response CreateSignInLink201JSONResponse) VisitCreateSignInLinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateSignInLinkdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response CreateSignInLinkdefaultApplicationProblemPlusJSONResponse) VisitCreateSignInLinkResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -19919,6 +21171,53 @@ func (response SetMemberRoledefaultApplicationProblemPlusJSONResponse) VisitSetM
 	return err
 }
 
+type ListOwnPoolsRequestObject struct {
+	Params ListOwnPoolsParams
+}
+
+type ListOwnPoolsResponseObject interface {
+	VisitListOwnPoolsResponse(w http.ResponseWriter) error
+}
+
+type ListOwnPools200JSONResponse OwnPoolList
+
+func (response ListOwnPools200JSONResponse) VisitListOwnPoolsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListOwnPoolsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListOwnPoolsdefaultApplicationProblemPlusJSONResponse) VisitListOwnPoolsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListProfilesRequestObject struct {
 	Params ListProfilesParams
 }
@@ -20273,6 +21572,82 @@ type CreateSandboxdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response CreateSandboxdefaultApplicationProblemPlusJSONResponse) VisitCreateSandboxResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type FollowSandboxesRequestObject struct {
+	Params FollowSandboxesParams
+}
+
+type FollowSandboxesResponseObject interface {
+	VisitFollowSandboxesResponse(w http.ResponseWriter) error
+}
+
+type FollowSandboxes200ApplicationXNdjsonResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response FollowSandboxes200ApplicationXNdjsonResponse) VisitFollowSandboxesResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type FollowSandboxesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response FollowSandboxesdefaultApplicationProblemPlusJSONResponse) VisitFollowSandboxesResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -20815,6 +22190,54 @@ type StreamCodedefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response StreamCodedefaultApplicationProblemPlusJSONResponse) VisitStreamCodeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListConnectionsRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+	Params  ListConnectionsParams
+}
+
+type ListConnectionsResponseObject interface {
+	VisitListConnectionsResponse(w http.ResponseWriter) error
+}
+
+type ListConnections200JSONResponse ConnectionList
+
+func (response ListConnections200JSONResponse) VisitListConnectionsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListConnectionsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListConnectionsdefaultApplicationProblemPlusJSONResponse) VisitListConnectionsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -21452,6 +22875,53 @@ type ForkSandboxdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ForkSandboxdefaultApplicationProblemPlusJSONResponse) VisitForkSandboxResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetLineageRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+}
+
+type GetLineageResponseObject interface {
+	VisitGetLineageResponse(w http.ResponseWriter) error
+}
+
+type GetLineage200JSONResponse Lineage
+
+func (response GetLineage200JSONResponse) VisitGetLineageResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetLineagedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetLineagedefaultApplicationProblemPlusJSONResponse) VisitGetLineageResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -22529,6 +23999,143 @@ func (response CreateSnapshotdefaultApplicationProblemPlusJSONResponse) VisitCre
 	return err
 }
 
+type HandBackRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+}
+
+type HandBackResponseObject interface {
+	VisitHandBackResponse(w http.ResponseWriter) error
+}
+
+type HandBack204Response struct {
+}
+
+func (response HandBack204Response) VisitHandBackResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type HandBackdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response HandBackdefaultApplicationProblemPlusJSONResponse) VisitHandBackResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetTakeoverRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+	Params  GetTakeoverParams
+}
+
+type GetTakeoverResponseObject interface {
+	VisitGetTakeoverResponse(w http.ResponseWriter) error
+}
+
+type GetTakeover200JSONResponse TakeoverStatus
+
+func (response GetTakeover200JSONResponse) VisitGetTakeoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetTakeoverdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetTakeoverdefaultApplicationProblemPlusJSONResponse) VisitGetTakeoverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type TakeOverRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+	Body    *TakeOverJSONRequestBody
+}
+
+type TakeOverResponseObject interface {
+	VisitTakeOverResponse(w http.ResponseWriter) error
+}
+
+type TakeOver200JSONResponse TakeoverStatus
+
+func (response TakeOver200JSONResponse) VisitTakeOverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type TakeOverdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response TakeOverdefaultApplicationProblemPlusJSONResponse) VisitTakeOverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type CreateTerminalRequestObject struct {
 	Sandbox SandboxID `json:"sandbox"`
 	Params  CreateTerminalParams
@@ -22603,6 +24210,49 @@ type AttachTerminaldefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response AttachTerminaldefaultApplicationProblemPlusJSONResponse) VisitAttachTerminalResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WatchTerminalRequestObject struct {
+	Sandbox SandboxID `json:"sandbox"`
+	Process ProcessID `json:"process"`
+	Params  WatchTerminalParams
+}
+
+type WatchTerminalResponseObject interface {
+	VisitWatchTerminalResponse(w http.ResponseWriter) error
+}
+
+type WatchTerminal101Response struct {
+}
+
+func (response WatchTerminal101Response) VisitWatchTerminalResponse(w http.ResponseWriter) error {
+	w.WriteHeader(101)
+	return nil
+}
+
+type WatchTerminaldefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response WatchTerminaldefaultApplicationProblemPlusJSONResponse) VisitWatchTerminalResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -23014,6 +24664,53 @@ type SignIndefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response SignIndefaultApplicationProblemPlusJSONResponse) VisitSignInResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SignInWithLinkRequestObject struct {
+	Body *SignInWithLinkJSONRequestBody
+}
+
+type SignInWithLinkResponseObject interface {
+	VisitSignInWithLinkResponse(w http.ResponseWriter) error
+}
+
+type SignInWithLink201JSONResponse Me
+
+func (response SignInWithLink201JSONResponse) VisitSignInWithLinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SignInWithLinkdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response SignInWithLinkdefaultApplicationProblemPlusJSONResponse) VisitSignInWithLinkResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -24515,6 +26212,9 @@ type StrictServerInterface interface {
 	// GetReadiness Check that the gateway reaches its database
 	// (GET /readyz)
 	GetReadiness(ctx context.Context, request GetReadinessRequestObject) (GetReadinessResponseObject, error)
+	// NameActors Name the keys and members that events and approvals mention
+	// (GET /v1/actors)
+	NameActors(ctx context.Context, request NameActorsRequestObject) (NameActorsResponseObject, error)
 	// ListAnyAuditEvents List the platform's or a tenant's audit events
 	// (GET /v1/admin/audit-events)
 	ListAnyAuditEvents(ctx context.Context, request ListAnyAuditEventsRequestObject) (ListAnyAuditEventsResponseObject, error)
@@ -24572,6 +26272,9 @@ type StrictServerInterface interface {
 	// RotateAdminKey Rotate a platform admin's key
 	// (POST /v1/admin/keys/{key}/rotate)
 	RotateAdminKey(ctx context.Context, request RotateAdminKeyRequestObject) (RotateAdminKeyResponseObject, error)
+	// GetOverview Get the installation's figures, now and over time
+	// (GET /v1/admin/overview)
+	GetOverview(ctx context.Context, request GetOverviewRequestObject) (GetOverviewResponseObject, error)
 	// ListPools List warm pools
 	// (GET /v1/admin/pools)
 	ListPools(ctx context.Context, request ListPoolsRequestObject) (ListPoolsResponseObject, error)
@@ -24602,6 +26305,9 @@ type StrictServerInterface interface {
 	// UpdateSharedProfile Change a shared profile
 	// (PATCH /v1/admin/profiles/{profile})
 	UpdateSharedProfile(ctx context.Context, request UpdateSharedProfileRequestObject) (UpdateSharedProfileResponseObject, error)
+	// ListQuotas List tenants with their quotas and use
+	// (GET /v1/admin/quotas)
+	ListQuotas(ctx context.Context, request ListQuotasRequestObject) (ListQuotasResponseObject, error)
 	// ListSigningKeys List the keys that verify tokens
 	// (GET /v1/admin/signing-keys)
 	ListSigningKeys(ctx context.Context, request ListSigningKeysRequestObject) (ListSigningKeysResponseObject, error)
@@ -24692,6 +26398,9 @@ type StrictServerInterface interface {
 	// UpdateUser Change a user
 	// (PATCH /v1/admin/users/{user})
 	UpdateUser(ctx context.Context, request UpdateUserRequestObject) (UpdateUserResponseObject, error)
+	// CreateSignInLink Create a link that signs a user in once
+	// (POST /v1/admin/users/{user}/sign-in-links)
+	CreateSignInLink(ctx context.Context, request CreateSignInLinkRequestObject) (CreateSignInLinkResponseObject, error)
 	// ListApprovals List approvals
 	// (GET /v1/approvals)
 	ListApprovals(ctx context.Context, request ListApprovalsRequestObject) (ListApprovalsResponseObject, error)
@@ -24782,6 +26491,9 @@ type StrictServerInterface interface {
 	// SetMemberRole Change a member's role
 	// (PUT /v1/members/{user})
 	SetMemberRole(ctx context.Context, request SetMemberRoleRequestObject) (SetMemberRoleResponseObject, error)
+	// ListOwnPools List the warm pools that serve the tenant
+	// (GET /v1/pools)
+	ListOwnPools(ctx context.Context, request ListOwnPoolsRequestObject) (ListOwnPoolsResponseObject, error)
 	// ListProfiles List profiles
 	// (GET /v1/profiles)
 	ListProfiles(ctx context.Context, request ListProfilesRequestObject) (ListProfilesResponseObject, error)
@@ -24806,6 +26518,9 @@ type StrictServerInterface interface {
 	// CreateSandbox Create a sandbox
 	// (POST /v1/sandboxes)
 	CreateSandbox(ctx context.Context, request CreateSandboxRequestObject) (CreateSandboxResponseObject, error)
+	// FollowSandboxes Follow sandboxes
+	// (GET /v1/sandboxes/follow)
+	FollowSandboxes(ctx context.Context, request FollowSandboxesRequestObject) (FollowSandboxesResponseObject, error)
 	// DeleteSandbox Delete a sandbox
 	// (DELETE /v1/sandboxes/{sandbox})
 	DeleteSandbox(ctx context.Context, request DeleteSandboxRequestObject) (DeleteSandboxResponseObject, error)
@@ -24839,6 +26554,9 @@ type StrictServerInterface interface {
 	// StreamCode Run a cell of code and stream what it gives
 	// (POST /v1/sandboxes/{sandbox}/code/stream)
 	StreamCode(ctx context.Context, request StreamCodeRequestObject) (StreamCodeResponseObject, error)
+	// ListConnections Sum up a sandbox's allowed and blocked connections
+	// (GET /v1/sandboxes/{sandbox}/connections)
+	ListConnections(ctx context.Context, request ListConnectionsRequestObject) (ListConnectionsResponseObject, error)
 	// Exec Run a command and wait for its end
 	// (POST /v1/sandboxes/{sandbox}/exec)
 	Exec(ctx context.Context, request ExecRequestObject) (ExecResponseObject, error)
@@ -24875,6 +26593,9 @@ type StrictServerInterface interface {
 	// ForkSandbox Fork a sandbox
 	// (POST /v1/sandboxes/{sandbox}/forks)
 	ForkSandbox(ctx context.Context, request ForkSandboxRequestObject) (ForkSandboxResponseObject, error)
+	// GetLineage Get a sandbox's family of forks and snapshots
+	// (GET /v1/sandboxes/{sandbox}/lineage)
+	GetLineage(ctx context.Context, request GetLineageRequestObject) (GetLineageResponseObject, error)
 	// GetMetrics Get a sandbox's recent figures
 	// (GET /v1/sandboxes/{sandbox}/metrics)
 	GetMetrics(ctx context.Context, request GetMetricsRequestObject) (GetMetricsResponseObject, error)
@@ -24941,12 +26662,24 @@ type StrictServerInterface interface {
 	// CreateSnapshot Snapshot a sandbox
 	// (POST /v1/sandboxes/{sandbox}/snapshots)
 	CreateSnapshot(ctx context.Context, request CreateSnapshotRequestObject) (CreateSnapshotResponseObject, error)
+	// HandBack Hand control back
+	// (DELETE /v1/sandboxes/{sandbox}/takeover)
+	HandBack(ctx context.Context, request HandBackRequestObject) (HandBackResponseObject, error)
+	// GetTakeover See who has control, or wait until it is handed back
+	// (GET /v1/sandboxes/{sandbox}/takeover)
+	GetTakeover(ctx context.Context, request GetTakeoverRequestObject) (GetTakeoverResponseObject, error)
+	// TakeOver Take control, or keep it for longer
+	// (PUT /v1/sandboxes/{sandbox}/takeover)
+	TakeOver(ctx context.Context, request TakeOverRequestObject) (TakeOverResponseObject, error)
 	// CreateTerminal Start a terminal
 	// (POST /v1/sandboxes/{sandbox}/terminals)
 	CreateTerminal(ctx context.Context, request CreateTerminalRequestObject) (CreateTerminalResponseObject, error)
 	// AttachTerminal Attach to a terminal over WebSocket
 	// (GET /v1/sandboxes/{sandbox}/terminals/{process})
 	AttachTerminal(ctx context.Context, request AttachTerminalRequestObject) (AttachTerminalResponseObject, error)
+	// WatchTerminal Watch a terminal over WebSocket
+	// (GET /v1/sandboxes/{sandbox}/terminals/{process}/watch)
+	WatchTerminal(ctx context.Context, request WatchTerminalRequestObject) (WatchTerminalResponseObject, error)
 	// ListSecrets List secrets
 	// (GET /v1/secrets)
 	ListSecrets(ctx context.Context, request ListSecretsRequestObject) (ListSecretsResponseObject, error)
@@ -24974,6 +26707,9 @@ type StrictServerInterface interface {
 	// SignIn Sign in with a password
 	// (POST /v1/sign-in)
 	SignIn(ctx context.Context, request SignInRequestObject) (SignInResponseObject, error)
+	// SignInWithLink Sign in with a link's secret
+	// (POST /v1/sign-in/link)
+	SignInWithLink(ctx context.Context, request SignInWithLinkRequestObject) (SignInWithLinkResponseObject, error)
 	// BeginOidcSignIn Begin to sign in with OpenID Connect
 	// (GET /v1/sign-in/oidc)
 	BeginOidcSignIn(ctx context.Context, request BeginOidcSignInRequestObject) (BeginOidcSignInResponseObject, error)
@@ -25179,6 +26915,32 @@ func (sh *strictHandler) GetReadiness(w http.ResponseWriter, r *http.Request) {
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetReadinessResponseObject); ok {
 		if err := validResponse.VisitGetReadinessResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// NameActors operation middleware
+func (sh *strictHandler) NameActors(w http.ResponseWriter, r *http.Request, params NameActorsParams) {
+	var request NameActorsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.NameActors(ctx, request.(NameActorsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "NameActors")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(NameActorsResponseObject); ok {
+		if err := validResponse.VisitNameActorsResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -25712,6 +27474,32 @@ func (sh *strictHandler) RotateAdminKey(w http.ResponseWriter, r *http.Request, 
 	}
 }
 
+// GetOverview operation middleware
+func (sh *strictHandler) GetOverview(w http.ResponseWriter, r *http.Request, params GetOverviewParams) {
+	var request GetOverviewRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetOverview(ctx, request.(GetOverviewRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetOverview")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetOverviewResponseObject); ok {
+		if err := validResponse.VisitGetOverviewResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListPools operation middleware
 func (sh *strictHandler) ListPools(w http.ResponseWriter, r *http.Request, params ListPoolsParams) {
 	var request ListPoolsRequestObject
@@ -25993,6 +27781,32 @@ func (sh *strictHandler) UpdateSharedProfile(w http.ResponseWriter, r *http.Requ
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(UpdateSharedProfileResponseObject); ok {
 		if err := validResponse.VisitUpdateSharedProfileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListQuotas operation middleware
+func (sh *strictHandler) ListQuotas(w http.ResponseWriter, r *http.Request, params ListQuotasParams) {
+	var request ListQuotasRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListQuotas(ctx, request.(ListQuotasRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListQuotas")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListQuotasResponseObject); ok {
+		if err := validResponse.VisitListQuotasResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -26866,6 +28680,42 @@ func (sh *strictHandler) UpdateUser(w http.ResponseWriter, r *http.Request, user
 	}
 }
 
+// CreateSignInLink operation middleware
+func (sh *strictHandler) CreateSignInLink(w http.ResponseWriter, r *http.Request, user UserID) {
+	var request CreateSignInLinkRequestObject
+
+	request.User = user
+
+	var body CreateSignInLinkJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateSignInLink(ctx, request.(CreateSignInLinkRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateSignInLink")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateSignInLinkResponseObject); ok {
+		if err := validResponse.VisitCreateSignInLinkResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListApprovals operation middleware
 func (sh *strictHandler) ListApprovals(w http.ResponseWriter, r *http.Request, params ListApprovalsParams) {
 	var request ListApprovalsRequestObject
@@ -27703,6 +29553,32 @@ func (sh *strictHandler) SetMemberRole(w http.ResponseWriter, r *http.Request, u
 	}
 }
 
+// ListOwnPools operation middleware
+func (sh *strictHandler) ListOwnPools(w http.ResponseWriter, r *http.Request, params ListOwnPoolsParams) {
+	var request ListOwnPoolsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListOwnPools(ctx, request.(ListOwnPoolsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListOwnPools")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListOwnPoolsResponseObject); ok {
+		if err := validResponse.VisitListOwnPoolsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListProfiles operation middleware
 func (sh *strictHandler) ListProfiles(w http.ResponseWriter, r *http.Request, params ListProfilesParams) {
 	var request ListProfilesRequestObject
@@ -27926,6 +29802,32 @@ func (sh *strictHandler) CreateSandbox(w http.ResponseWriter, r *http.Request, p
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(CreateSandboxResponseObject); ok {
 		if err := validResponse.VisitCreateSandboxResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// FollowSandboxes operation middleware
+func (sh *strictHandler) FollowSandboxes(w http.ResponseWriter, r *http.Request, params FollowSandboxesParams) {
+	var request FollowSandboxesRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.FollowSandboxes(ctx, request.(FollowSandboxesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "FollowSandboxes")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(FollowSandboxesResponseObject); ok {
+		if err := validResponse.VisitFollowSandboxesResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -28268,6 +30170,33 @@ func (sh *strictHandler) StreamCode(w http.ResponseWriter, r *http.Request, sand
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(StreamCodeResponseObject); ok {
 		if err := validResponse.VisitStreamCodeResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListConnections operation middleware
+func (sh *strictHandler) ListConnections(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params ListConnectionsParams) {
+	var request ListConnectionsRequestObject
+
+	request.Sandbox = sandbox
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListConnections(ctx, request.(ListConnectionsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListConnections")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListConnectionsResponseObject); ok {
+		if err := validResponse.VisitListConnectionsResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -28627,6 +30556,32 @@ func (sh *strictHandler) ForkSandbox(w http.ResponseWriter, r *http.Request, san
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ForkSandboxResponseObject); ok {
 		if err := validResponse.VisitForkSandboxResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetLineage operation middleware
+func (sh *strictHandler) GetLineage(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
+	var request GetLineageRequestObject
+
+	request.Sandbox = sandbox
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetLineage(ctx, request.(GetLineageRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetLineage")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetLineageResponseObject); ok {
+		if err := validResponse.VisitGetLineageResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -29316,6 +31271,95 @@ func (sh *strictHandler) CreateSnapshot(w http.ResponseWriter, r *http.Request, 
 	}
 }
 
+// HandBack operation middleware
+func (sh *strictHandler) HandBack(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
+	var request HandBackRequestObject
+
+	request.Sandbox = sandbox
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.HandBack(ctx, request.(HandBackRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "HandBack")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(HandBackResponseObject); ok {
+		if err := validResponse.VisitHandBackResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetTakeover operation middleware
+func (sh *strictHandler) GetTakeover(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params GetTakeoverParams) {
+	var request GetTakeoverRequestObject
+
+	request.Sandbox = sandbox
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetTakeover(ctx, request.(GetTakeoverRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetTakeover")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetTakeoverResponseObject); ok {
+		if err := validResponse.VisitGetTakeoverResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// TakeOver operation middleware
+func (sh *strictHandler) TakeOver(w http.ResponseWriter, r *http.Request, sandbox SandboxID) {
+	var request TakeOverRequestObject
+
+	request.Sandbox = sandbox
+
+	var body TakeOverJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.TakeOver(ctx, request.(TakeOverRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "TakeOver")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(TakeOverResponseObject); ok {
+		if err := validResponse.VisitTakeOverResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // CreateTerminal operation middleware
 func (sh *strictHandler) CreateTerminal(w http.ResponseWriter, r *http.Request, sandbox SandboxID, params CreateTerminalParams) {
 	var request CreateTerminalRequestObject
@@ -29374,6 +31418,34 @@ func (sh *strictHandler) AttachTerminal(w http.ResponseWriter, r *http.Request, 
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(AttachTerminalResponseObject); ok {
 		if err := validResponse.VisitAttachTerminalResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// WatchTerminal operation middleware
+func (sh *strictHandler) WatchTerminal(w http.ResponseWriter, r *http.Request, sandbox SandboxID, process ProcessID, params WatchTerminalParams) {
+	var request WatchTerminalRequestObject
+
+	request.Sandbox = sandbox
+	request.Process = process
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.WatchTerminal(ctx, request.(WatchTerminalRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "WatchTerminal")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(WatchTerminalResponseObject); ok {
+		if err := validResponse.VisitWatchTerminalResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -29631,6 +31703,37 @@ func (sh *strictHandler) SignIn(w http.ResponseWriter, r *http.Request) {
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(SignInResponseObject); ok {
 		if err := validResponse.VisitSignInResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// SignInWithLink operation middleware
+func (sh *strictHandler) SignInWithLink(w http.ResponseWriter, r *http.Request) {
+	var request SignInWithLinkRequestObject
+
+	var body SignInWithLinkJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.SignInWithLink(ctx, request.(SignInWithLinkRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SignInWithLink")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(SignInWithLinkResponseObject); ok {
+		if err := validResponse.VisitSignInWithLinkResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -50,6 +50,17 @@ type FleetHost struct {
 	Snapshots            int64
 }
 
+type FleetLevel struct {
+	Running           int64
+	Paused            int64
+	Hosts             int64
+	ReadyHosts        int64
+	ReservedVcpus     int64
+	ReservedMemoryMib int64
+	Vcpus             int64
+	MemoryMib         int64
+}
+
 type Invitation struct {
 	ID        string
 	TenantID  string
@@ -172,6 +183,7 @@ type Sandbox struct {
 	Policy             policy.Document
 	PolicyGrants       policy.Grants
 	PolicyRevision     int64
+	ChangedIn          int64
 }
 
 type SigningKey struct {
@@ -209,6 +221,16 @@ type Snapshot struct {
 	TransferFailures int32
 	TransferAt       time.Time
 	Policy           policy.Document
+}
+
+type Takeover struct {
+	SandboxID string
+	TenantID  string
+	UserID    string
+	SessionID string
+	Reason    string
+	StartedAt time.Time
+	ExpiresAt time.Time
 }
 
 type Tenant struct {

@@ -88,10 +88,12 @@ func (s *Service) WaitForProcess(ctx context.Context, who auth.Principal, proces
 // WriteStdin writes to a process's input, and then closes it if asked to.
 func (s *Service) WriteStdin(ctx context.Context, who auth.Principal, process ProcessRef, data []byte, thenClose bool) error {
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: process.SandboxID}
-	_, err := call(ctx, s, d, slowAnswerTimeout, func(ctx context.Context, link *link) (*guestv1.WriteStdinResponse, error) {
-		return link.processes().WriteStdin(ctx, &guestv1.WriteStdinRequest{Id: process.ID, Data: data, Close: thenClose})
+	return s.cutByTakeover(ctx, d, func(ctx context.Context) error {
+		_, err := call(ctx, s, d, slowAnswerTimeout, func(ctx context.Context, link *link) (*guestv1.WriteStdinResponse, error) {
+			return link.processes().WriteStdin(ctx, &guestv1.WriteStdinRequest{Id: process.ID, Data: data, Close: thenClose})
+		})
+		return err
 	})
-	return err
 }
 
 // ResizeTerminal changes a terminal's size.

@@ -105,6 +105,7 @@ func (s *Service) listenForAccessChanges(ctx context.Context) (listened bool, er
 	}
 	s.verdicts.forgetAll() // Any of them may have changed while nobody listened.
 	s.policies.forget("")
+	s.takeovers.heed(takeoverNotice)
 	for {
 		wait, cancel := context.WithTimeout(ctx, listenProbe)
 		notice, err := connection.WaitForNotification(wait)
@@ -112,6 +113,7 @@ func (s *Service) listenForAccessChanges(ctx context.Context) (listened bool, er
 		if notice != nil {
 			s.verdicts.forget(notice.Payload)
 			s.policies.heed(notice.Payload)
+			s.takeovers.heed(notice.Payload)
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
 			err = listen()

@@ -69,6 +69,11 @@ func (s *Service) deliver(ctx context.Context, d delivery, send func(*link) erro
 	}
 	var giveUp time.Time
 	for {
+		if d.acts() {
+			if err := s.requireControl(ctx, d.who, d.sandboxID); err != nil {
+				return err
+			}
+		}
 		link := s.newLink(current, d)
 		failure := link.explain(ctx, send(link))
 		if !d.mayRepeat(failure) {
@@ -155,6 +160,11 @@ func (s *Service) findRoute(ctx context.Context, d *delivery) (route, error) {
 }
 
 func (s *Service) autoResume(ctx context.Context, d *delivery, sandbox db.Sandbox) error {
+	if sandbox.AutoResume && !d.leavePaused || d.acts() {
+		if err := s.requireControl(ctx, d.who, sandbox.ID); err != nil {
+			return err
+		}
+	}
 	if !sandbox.AutoResume || d.leavePaused {
 		return problem.New(problem.SandboxPaused, "sandbox %s is paused; resume it first", sandbox.ID)
 	}

@@ -124,7 +124,7 @@ func (s *Service) RollbackSandbox(ctx context.Context, who auth.Principal, id, s
 
 // ForkSandbox makes count children of a sandbox, or none.
 func (s *Service) ForkSandbox(ctx context.Context, who auth.Principal, seed Seed, id string, count int, settings Settings) ([]db.Sandbox, error) {
-	if err := s.requireSandbox(ctx, who, auth.SandboxesWrite, id); err != nil {
+	if err := s.requireChangeable(ctx, who, auth.SandboxesWrite, id); err != nil {
 		return nil, err
 	}
 	if who.Sandboxes != nil {
@@ -153,7 +153,7 @@ func change[Request any](
 	ctx context.Context, s *Service, who auth.Principal, id string,
 	method func(context.Context, *Request) (*schedulerv1.Done, error), request *Request,
 ) (db.Sandbox, error) {
-	if err := s.requireSandbox(ctx, who, auth.SandboxesWrite, id); err != nil {
+	if err := s.requireChangeable(ctx, who, auth.SandboxesWrite, id); err != nil {
 		return db.Sandbox{}, err
 	}
 	if err := ask(ctx, s, method, request); err != nil {

@@ -80,6 +80,7 @@ type Service struct {
 	provider  atomic.Pointer[oidc.Provider]
 	routes    *lru.Cache[routeKey, route]
 	policies  *policyCache
+	takeovers *takeoverCache
 }
 
 // New returns a service. Its Maintain must run while it is in use.
@@ -98,6 +99,7 @@ func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
 		rates:     newRateLimiter(config),
 		routes:    routes,
 		policies:  newPolicyCache(config.CredentialLifetime),
+		takeovers: newTakeoverCache(),
 		passwords: auth.NewPasswords(),
 	}
 }
@@ -106,6 +108,8 @@ func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
 func (s *Service) Maintain(ctx context.Context) {
 	var group sync.WaitGroup
 	group.Go(func() { s.followAccessChanges(ctx) })
+	group.Go(func() { s.followTakeovers(ctx) })
+	group.Go(func() { s.sampleFleet(ctx) })
 	group.Go(func() { s.writeKeyUses(ctx) })
 	group.Go(func() { s.purgeEndedCredentials(ctx) })
 	group.Go(func() { s.purgeIdempotentRequests(ctx) })

@@ -13,7 +13,7 @@ import (
 
 // CreateSnapshot saves a sandbox, and returns once the snapshot is durable.
 func (s *Service) CreateSnapshot(ctx context.Context, who auth.Principal, seed Seed, sandboxID, name string, diskOnly bool) (db.Snapshot, error) {
-	if err := s.requireSandbox(ctx, who, auth.SnapshotsWrite, sandboxID); err != nil {
+	if err := s.requireChangeable(ctx, who, auth.SnapshotsWrite, sandboxID); err != nil {
 		return db.Snapshot{}, err
 	}
 	err := ask(ctx, s, s.scheduler.Snapshot, &schedulerv1.SnapshotRequest{

@@ -110,6 +110,10 @@ func (s *Service) UploadArchive(ctx context.Context, who auth.Principal, dir Fil
 }
 
 func (s *Service) upload(ctx context.Context, d delivery, target string, upload Upload) error {
+	return s.cutByTakeover(ctx, d, func(ctx context.Context) error { return s.relayUpload(ctx, d, target, upload) })
+}
+
+func (s *Service) relayUpload(ctx context.Context, d delivery, target string, upload Upload) error {
 	var readErr error
 	err := s.deliver(ctx, d, func(link *link) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodPut, link.url+target, nil)

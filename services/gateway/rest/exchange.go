@@ -63,6 +63,8 @@ func (s *server) beginExchange(next http.Handler) http.Handler {
 		}
 		w = &idleWriter{ResponseWriter: w, client: client, exchange: current}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		// An answer may hold a sandbox's bytes, which must never run as a page of the dashboard's origin.
+		w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
 		w.Header().Set("Cache-Control", "no-store")
 
 		defer func() {

@@ -41,16 +41,24 @@ func (s *server) CreateSandbox(ctx context.Context, request api.CreateSandboxReq
 
 func (s *server) ListSandboxes(ctx context.Context, request api.ListSandboxesRequestObject) (api.ListSandboxesResponseObject, error) {
 	params := request.Params
-	filter := ops.SandboxFilter{State: string(params.State), Labels: map[string]string{}}
-	for _, label := range params.Label {
-		key, value, _ := strings.Cut(label, "=")
-		if earlier, found := filter.Labels[key]; found && earlier != value {
-			return nil, invalid("the label %s is asked for with two values, but a sandbox has only one; ask for each apart", quote(key))
-		}
-		filter.Labels[key] = value
+	filter, err := sandboxFilter(params.State, params.Label)
+	if err != nil {
+		return nil, err
 	}
 	page, err := s.ops.ListSandboxes(ctx, who(ctx), filter, ops.PageRequest{Limit: params.Limit, Cursor: params.Cursor})
 	return api.ListSandboxes200JSONResponse{Items: each(page.Items, sandboxOf), NextCursor: nextCursor(page)}, err
+}
+
+func sandboxFilter(state api.SandboxState, labels []string) (ops.SandboxFilter, error) {
+	filter := ops.SandboxFilter{State: string(state), Labels: map[string]string{}}
+	for _, label := range labels {
+		key, value, _ := strings.Cut(label, "=")
+		if earlier, found := filter.Labels[key]; found && earlier != value {
+			return filter, invalid("the label %s is asked for with two values, but a sandbox has only one; ask for each apart", quote(key))
+		}
+		filter.Labels[key] = value
+	}
+	return filter, nil
 }
 
 func (s *server) GetSandbox(ctx context.Context, request api.GetSandboxRequestObject) (api.GetSandboxResponseObject, error) {

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -27,9 +28,11 @@ func (write streamed) VisitOpenTunnelResponse(w http.ResponseWriter) error { ret
 
 func (s *server) OpenTunnel(ctx context.Context, request api.OpenTunnelRequestObject) (api.OpenTunnelResponseObject, error) {
 	return streamed(func(w http.ResponseWriter) error {
+		ctx, release := s.ops.UntilTakenOver(ctx, who(ctx), request.Sandbox)
+		defer release()
 		port, err := s.ops.DialPort(ctx, who(ctx), ops.PortRef{SandboxID: request.Sandbox, Port: request.Port})
 		if err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err)
 		}
 		socket, err := accept(w, exchangeOf(ctx).request)
 		if err != nil {

@@ -27,6 +27,7 @@ const (
 	SandboxPaused        Code = "sandbox_paused"
 	InTransaction        Code = "transaction_in_progress"
 	SandboxBusy          Code = "sandbox_busy"
+	TakenOver            Code = "taken_over"
 	Interrupted          Code = "interrupted"
 	SnapshotDamaged      Code = "snapshot_damaged"
 	SnapshotIncompatible Code = "snapshot_incompatible"
@@ -71,6 +72,7 @@ var statuses = map[Code]int{
 	SandboxPaused:        http.StatusConflict,
 	InTransaction:        http.StatusConflict,
 	SandboxBusy:          http.StatusConflict,
+	TakenOver:            http.StatusConflict,
 	Interrupted:          http.StatusConflict,
 	SnapshotDamaged:      http.StatusConflict,
 	SnapshotIncompatible: http.StatusConflict,

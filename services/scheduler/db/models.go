@@ -83,6 +83,7 @@ type Sandbox struct {
 	Policy             policy.Document
 	PolicyGrants       policy.Grants
 	PolicyRevision     int64
+	ChangedIn          int64
 }
 
 type Snapshot struct {

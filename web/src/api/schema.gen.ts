@@ -1731,6 +1731,151 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sandboxes/follow": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Follow sandboxes
+         * @description Sends those that are not deleted, newest first, then `ready`, and then what has changed, about twice a second.
+         *     After a broken connection, start afresh.
+         */
+        get: operations["followSandboxes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{sandbox}/lineage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The sandbox's id. */
+                sandbox: components["parameters"]["SandboxID"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Get a sandbox's family of forks and snapshots
+         * @description All that descends from its first ancestor, oldest first. What is deleted is there only if it is the sandbox
+         *     itself, or leads to something that is not.
+         */
+        get: operations["getLineage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{sandbox}/connections": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The sandbox's id. */
+                sandbox: components["parameters"]["SandboxID"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Sum up a sandbox's allowed and blocked connections
+         * @description Its latest 10,000 `network.*` audit events by decision, host and port, most recent first.
+         */
+        get: operations["listConnections"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/actors": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Name the keys and members that events and approvals mention
+         * @description A key has its name, and a member their email address. Any other actor is left out.
+         */
+        get: operations["nameActors"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/pools": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List the warm pools that serve the tenant
+         * @description Its own and the shared ones, newest first.
+         */
+        get: operations["listOwnPools"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/quotas": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List tenants with their quotas and use
+         * @description Newest first.
+         */
+        get: operations["listQuotas"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/overview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the installation's figures, now and over time */
+        get: operations["getOverview"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sandboxes/{sandbox}/policy": {
         parameters: {
             query?: never;
@@ -2493,6 +2638,49 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/admin/users/{user}/sign-in-links": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The user's id. */
+                user: components["parameters"]["UserID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create a link that signs a user in once
+         * @description It replaces the user's earlier link, and ends when their password changes.
+         */
+        post: operations["createSignInLink"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sign-in/link": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Sign in with a link's secret
+         * @description Uses the link up, and sets the session's cookie.
+         */
+        post: operations["signInWithLink"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sandboxes/{sandbox}/snapshots": {
         parameters: {
             query?: never;
@@ -2555,6 +2743,61 @@ export interface paths {
          * @description Sandboxes that were made from it are not affected.
          */
         delete: operations["deleteSnapshot"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{sandbox}/takeover": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The sandbox's id. */
+                sandbox: components["parameters"]["SandboxID"];
+            };
+            cookie?: never;
+        };
+        /** See who has control, or wait until it is handed back */
+        get: operations["getTakeover"];
+        /**
+         * Take control, or keep it for longer
+         * @description Only a user's session can. Until the lease runs out, whatever anyone else asks that would change the sandbox
+         *     gets `taken_over`. A sandbox that would time out sooner has its lifetime extended.
+         */
+        put: operations["takeOver"];
+        post?: never;
+        /**
+         * Hand control back
+         * @description Only the holder's session can, or an owner's. Succeeds if nobody has control.
+         */
+        delete: operations["handBack"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{sandbox}/terminals/{process}/watch": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The sandbox's id. */
+                sandbox: components["parameters"]["SandboxID"];
+                /** @description The id of the process or terminal. */
+                process: components["parameters"]["ProcessID"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Watch a terminal over WebSocket
+         * @description As `attachTerminal`, but it changes nothing and resumes no sandbox. The server also sends a `TerminalResize`
+         *     first, and when the size has changed. Any frame from the client ends it with an `error`.
+         */
+        get: operations["watchTerminal"];
+        put?: never;
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -4157,6 +4400,185 @@ export interface components {
             items: components["schemas"]["JoinToken"][];
             next_cursor: components["schemas"]["NextCursor"];
         };
+        /** @description What a list shows of a `Sandbox`. */
+        SandboxSummary: {
+            id: components["schemas"]["ID"];
+            state: components["schemas"]["SandboxState"];
+            reason: string;
+            template: string;
+            runtime: components["schemas"]["Runtime"];
+            vcpus: number;
+            memory_mib: number;
+            labels: components["schemas"]["Labels"];
+            snapshot: string | null;
+            parent: string | null;
+            takeover?: components["schemas"]["Takeover"];
+            /** @description An actor. */
+            created_by: string;
+            /** Format: date-time */
+            created_at: string;
+            /** Format: date-time */
+            expires_at: string | null;
+        };
+        SandboxStreamEvent: {
+            /**
+             * @description `error` ends the stream.
+             * @enum {string}
+             */
+            type: "sandboxes" | "ready" | "keepalive" | "error";
+            /** @description Up to 500 as they now stand. */
+            sandboxes?: components["schemas"]["SandboxSummary"][];
+            /** @description The ids of those that are deleted or do not pass the filters. Some may never have been sent. */
+            removed?: string[];
+            error?: components["schemas"]["Problem"];
+        };
+        Lineage: {
+            items: components["schemas"]["Relative"][];
+            /** @description The family has more than 1,000, so distant ones are left out. */
+            truncated: boolean;
+        };
+        Relative: {
+            id: components["schemas"]["ID"];
+            /** @enum {string} */
+            kind: "sandbox" | "snapshot";
+            /** @description The item that it was forked, taken or made from. Null for a root. */
+            parent: string | null;
+            /** @description A `SandboxState`, or for a snapshot `creating`, `ready`, `deleting` or `deleted`. */
+            state: string;
+            /** @description A snapshot's. */
+            name: string;
+            labels: components["schemas"]["Labels"];
+            /** Format: date-time */
+            created_at: string;
+        };
+        /** @description `method`, `path` and `reason` are those of the latest. */
+        Connection: {
+            /** @enum {string} */
+            decision: "allowed" | "blocked" | "asked" | "would_block";
+            /** @description Empty where a flood's hosts were counted together. */
+            host: string;
+            /** @description 0 if there is none. */
+            port: number;
+            /** Format: int64 */
+            count: number;
+            method?: string;
+            path?: string;
+            reason?: string;
+            /** Format: date-time */
+            first_at: string;
+            /** Format: date-time */
+            last_at: string;
+        };
+        ConnectionList: {
+            items: components["schemas"]["Connection"][];
+        };
+        ActorName: {
+            actor: string;
+            name: string;
+        };
+        ActorList: {
+            items: components["schemas"]["ActorName"][];
+        };
+        /** @description What a tenant sees of a `Pool`. */
+        OwnPool: {
+            id: components["schemas"]["ID"];
+            template: string;
+            shared: boolean;
+            runtime?: components["schemas"]["Runtime"];
+            vcpus?: number;
+            memory_mib?: number;
+            disk_mib?: number;
+            minimum: components["schemas"]["PoolMinimum"];
+            /**
+             * Format: int64
+             * @description The waiting machines on all hosts.
+             */
+            ready: number;
+        };
+        OwnPoolList: {
+            items: components["schemas"]["OwnPool"][];
+            next_cursor: components["schemas"]["NextCursor"];
+        };
+        TenantQuota: {
+            tenant: components["schemas"]["Tenant"];
+            quota: components["schemas"]["Quota"];
+            used: components["schemas"]["QuotaUse"];
+        };
+        TenantQuotaList: {
+            items: components["schemas"]["TenantQuota"][];
+            next_cursor: components["schemas"]["NextCursor"];
+        };
+        /**
+         * @default hour
+         * @enum {string}
+         */
+        OverviewPeriod: "hour" | "day" | "week" | "month";
+        Overview: {
+            now: components["schemas"]["FleetLevels"];
+            /** Format: int64 */
+            tenants: number;
+            totals: components["schemas"]["FleetActivity"];
+            step_seconds: number;
+            /** @description Oldest first, with no gap. The last is under way. */
+            steps: components["schemas"]["OverviewStep"][];
+            /** @description The period's 10 commonest. */
+            errors: components["schemas"]["ErrorCount"][];
+        };
+        /** @description `levels` are the highest that were sampled in the step, and left out if none were. */
+        OverviewStep: {
+            /**
+             * Format: date-time
+             * @description Its start.
+             */
+            time: string;
+            levels?: components["schemas"]["FleetLevels"];
+            activity: components["schemas"]["FleetActivity"];
+        };
+        FleetLevels: {
+            /**
+             * Format: int64
+             * @description The sandboxes that hold CPU and memory.
+             */
+            running: number;
+            /** Format: int64 */
+            paused: number;
+            /** Format: int64 */
+            hosts: number;
+            /**
+             * Format: int64
+             * @description Those that take new sandboxes.
+             */
+            ready_hosts: number;
+            reserved: components["schemas"]["HostResources"];
+            capacity: components["schemas"]["HostResources"];
+        };
+        /** @description A start lasts from a new sandbox's placement until it runs. Its times are within 3%, and null with no starts. */
+        FleetActivity: {
+            /** Format: int64 */
+            starts: number;
+            /** Format: double */
+            start_p50_ms: number | null;
+            /** Format: double */
+            start_p95_ms: number | null;
+            /** Format: double */
+            start_p99_ms: number | null;
+            /** Format: int64 */
+            failed_sandboxes: number;
+            /**
+             * Format: int64
+             * @description Those answered with a 5xx status.
+             */
+            failed_requests: number;
+        };
+        /** @description Audit events with the outcome `failed`. */
+        ErrorCount: {
+            action: string;
+            code: string;
+            /** Format: int64 */
+            count: number;
+            /** Format: date-time */
+            last_at: string;
+        };
         /**
          * @description A host: a name, `*.example.com` for all names below one, an address, a CIDR, or `*` for the whole public internet,
          *     each with an optional `:port`. The longer form narrows it to some HTTP requests.
@@ -4722,6 +5144,20 @@ export interface components {
             /** Format: date-time */
             created_at: string;
         };
+        CreateSignInLinkRequest: {
+            /** @default 3600 */
+            lifetime_seconds?: number;
+        };
+        SignInLink: {
+            /** @description A page of the dashboard, with the secret in its fragment. */
+            url: string;
+            secret: string;
+            /** Format: date-time */
+            expires_at: string;
+        };
+        SignInWithLinkRequest: {
+            secret: string;
+        };
         CreateSnapshotRequest: {
             name?: components["schemas"]["Name"];
             /**
@@ -4764,6 +5200,31 @@ export interface components {
         SnapshotList: {
             items: components["schemas"]["Snapshot"][];
             next_cursor: components["schemas"]["NextCursor"];
+        };
+        TakeoverRequest: {
+            /** @description Shown in each refusal. If it is left out, it stays. */
+            reason?: string;
+            /**
+             * @description Control is handed back after this long.
+             * @default 300
+             */
+            lease_seconds?: number;
+        };
+        Takeover: {
+            /**
+             * @description As in audit events.
+             * @example user:k3v7
+             */
+            holder: string;
+            reason: string;
+            /** Format: date-time */
+            started_at: string;
+            /** Format: date-time */
+            expires_at: string;
+        };
+        /** @description `takeover` is left out while nobody has control. */
+        TakeoverStatus: {
+            takeover?: components["schemas"]["Takeover"];
         };
         /**
          * @description A template's name, which means its tag `latest`, or `name:tag`, or `name@version`.
@@ -8046,6 +8507,187 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    followSandboxes: {
+        parameters: {
+            query?: {
+                /** @description Only this sandbox. */
+                sandbox?: components["schemas"]["ID"];
+                /** @description Only sandboxes in this state. */
+                state?: components["schemas"]["SandboxState"];
+                /** @description As in `listSandboxes`. */
+                label?: string[];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One JSON object a line. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-ndjson": components["schemas"]["SandboxStreamEvent"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getLineage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The sandbox's id. */
+                sandbox: components["parameters"]["SandboxID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The tree. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Lineage"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listConnections: {
+        parameters: {
+            query?: {
+                /** @description The most items in a page. */
+                limit?: components["parameters"]["Limit"];
+            };
+            header?: never;
+            path: {
+                /** @description The sandbox's id. */
+                sandbox: components["parameters"]["SandboxID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The sums. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConnectionList"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    nameActors: {
+        parameters: {
+            query: {
+                /** @description Such as `key:<id>`. Repeat it for several. */
+                actor: string[];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The names. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ActorList"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listOwnPools: {
+        parameters: {
+            query?: {
+                /** @description The most items in a page. */
+                limit?: components["parameters"]["Limit"];
+                /** @description The `next_cursor` of the page before. */
+                cursor?: components["parameters"]["PageCursor"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OwnPoolList"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listQuotas: {
+        parameters: {
+            query?: {
+                /** @description Only tenants whose name holds this, in any case, or whose id it is. */
+                search?: components["schemas"]["Name"];
+                /** @description The most items in a page. */
+                limit?: components["parameters"]["Limit"];
+                /** @description The `next_cursor` of the page before. */
+                cursor?: components["parameters"]["PageCursor"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TenantQuotaList"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getOverview: {
+        parameters: {
+            query?: {
+                /** @description How far back to look. The steps are 1 minute, 15 minutes, 2 hours and 8 hours. */
+                period?: components["schemas"]["OverviewPeriod"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The figures. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Overview"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
     getSandboxPolicy: {
         parameters: {
             query?: never;
@@ -9376,6 +10018,59 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    createSignInLink: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The user's id. */
+                user: components["parameters"]["UserID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["CreateSignInLinkRequest"];
+            };
+        };
+        responses: {
+            /** @description The link. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInLink"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    signInWithLink: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SignInWithLinkRequest"];
+            };
+        };
+        responses: {
+            /** @description The new session. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Me"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
     createSnapshot: {
         parameters: {
             query?: never;
@@ -9478,6 +10173,110 @@ export interface operations {
         responses: {
             /** @description The snapshot is gone. */
             204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getTakeover: {
+        parameters: {
+            query?: {
+                /** @description Wait up to this long while a person has control. */
+                wait_seconds?: number;
+            };
+            header?: never;
+            path: {
+                /** @description The sandbox's id. */
+                sandbox: components["parameters"]["SandboxID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The takeover, if there is one. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TakeoverStatus"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    takeOver: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The sandbox's id. */
+                sandbox: components["parameters"]["SandboxID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["TakeoverRequest"];
+            };
+        };
+        responses: {
+            /** @description The takeover. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TakeoverStatus"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    handBack: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The sandbox's id. */
+                sandbox: components["parameters"]["SandboxID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Nobody has control. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    watchTerminal: {
+        parameters: {
+            query?: {
+                /** @description The cursor of the last event received. Without it, output starts at the beginning. */
+                cursor?: components["parameters"]["OutputCursor"];
+            };
+            header?: never;
+            path: {
+                /** @description The sandbox's id. */
+                sandbox: components["parameters"]["SandboxID"];
+                /** @description The id of the process or terminal. */
+                process: components["parameters"]["ProcessID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The connection is now a WebSocket. */
+            101: {
                 headers: {
                     [name: string]: unknown;
                 };

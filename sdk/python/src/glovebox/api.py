@@ -221,6 +221,19 @@ def rotate_key(
     )
 
 
+def name_actors(*, actor: Sequence[str]) -> Call[models.ActorList]:
+    """Name the keys and members that events and approvals mention.
+
+    A key has its name, and a member their email address. Any other actor is left out.
+    """
+    return Call(
+        "GET",
+        "/v1/actors",
+        query={"actor": actor},
+        read=models.ActorList,
+    )
+
+
 def list_tenants(*, limit: int | None = None, cursor: str | None = None) -> Call[models.TenantList]:
     """List tenants.
 
@@ -692,6 +705,31 @@ def set_tenant_audit_retention(tenant: str, body: params.AuditRetention) -> Call
     )
 
 
+def list_quotas(
+    *, search: str | None = None, limit: int | None = None, cursor: str | None = None
+) -> Call[models.TenantQuotaList]:
+    """List tenants with their quotas and use.
+
+    Newest first.
+    """
+    return Call(
+        "GET",
+        "/v1/admin/quotas",
+        query={"search": search, "limit": limit, "cursor": cursor},
+        read=models.TenantQuotaList,
+    )
+
+
+def get_overview(*, period: models.OverviewPeriod | None = None) -> Call[models.Overview]:
+    """Get the installation's figures, now and over time."""
+    return Call(
+        "GET",
+        "/v1/admin/overview",
+        query={"period": period},
+        read=models.Overview,
+    )
+
+
 def list_shared_profiles(
     *, name: str | None = None, limit: int | None = None, cursor: str | None = None
 ) -> Call[models.ProfileList]:
@@ -844,6 +882,20 @@ def update_pool(pool: str, body: params.UpdatePoolRequest) -> Call[models.Pool]:
         places={"pool": pool},
         body=body,
         read=models.Pool,
+    )
+
+
+def create_sign_in_link(user: str, body: params.CreateSignInLinkRequest | None = None) -> Call[models.SignInLink]:
+    """Create a link that signs a user in once.
+
+    It replaces the user's earlier link, and ends when their password changes.
+    """
+    return Call(
+        "POST",
+        "/v1/admin/users/{user}/sign-in-links",
+        places={"user": user},
+        body=body,
+        read=models.SignInLink,
     )
 
 
@@ -1141,6 +1193,20 @@ def get_audit_retention() -> Call[models.AuditRetention]:
         "GET",
         "/v1/audit-retention",
         read=models.AuditRetention,
+    )
+
+
+def list_connections(sandbox: str, *, limit: int | None = None) -> Call[models.ConnectionList]:
+    """Sum up a sandbox's allowed and blocked connections.
+
+    Its latest 10,000 `network.*` audit events by decision, host and port, most recent first.
+    """
+    return Call(
+        "GET",
+        "/v1/sandboxes/{sandbox}/connections",
+        places={"sandbox": sandbox},
+        query={"limit": limit},
+        read=models.ConnectionList,
     )
 
 
@@ -1712,202 +1778,19 @@ def revoke_join_token(join_token: str) -> Call[None]:
     )
 
 
-def get_sandbox_policy(sandbox: str) -> Call[models.EffectivePolicy]:
-    """Get a sandbox's effective policy."""
-    return Call(
+def follow_sandboxes(
+    *, sandbox: str | None = None, state: models.SandboxState | None = None, label: Sequence[str] | None = None
+) -> Events[models.SandboxStreamEvent]:
+    """Follow sandboxes.
+
+    Sends those that are not deleted, newest first, then `ready`, and then what has changed, about twice a second.
+    After a broken connection, start afresh.
+    """
+    return Events(
         "GET",
-        "/v1/sandboxes/{sandbox}/policy",
-        places={"sandbox": sandbox},
-        read=models.EffectivePolicy,
-    )
-
-
-def list_profiles(
-    *, name: str | None = None, limit: int | None = None, cursor: str | None = None
-) -> Call[models.ProfileList]:
-    """List profiles.
-
-    The tenant's own and the shared ones, newest first.
-    """
-    return Call(
-        "GET",
-        "/v1/profiles",
-        query={"name": name, "limit": limit, "cursor": cursor},
-        read=models.ProfileList,
-    )
-
-
-def create_profile(body: params.CreateProfileRequest, *, idempotency_key: str | None = None) -> Call[models.Profile]:
-    """Create a profile.
-
-    It hides a shared profile of the same name. Giving a secret needs `secrets:use`.
-    """
-    return Call(
-        "POST",
-        "/v1/profiles",
-        headers={"Idempotency-Key": idempotency_key},
-        body=body,
-        read=models.Profile,
-    )
-
-
-def get_profile(profile: str) -> Call[models.Profile]:
-    """Get a profile."""
-    return Call(
-        "GET",
-        "/v1/profiles/{profile}",
-        places={"profile": profile},
-        read=models.Profile,
-    )
-
-
-def delete_profile(profile: str) -> Call[None]:
-    """Delete a profile.
-
-    Refused while a sandbox or another profile uses it.
-    """
-    return Call(
-        "DELETE",
-        "/v1/profiles/{profile}",
-        places={"profile": profile},
-        read=nothing,
-    )
-
-
-def update_profile(profile: str, body: params.UpdateProfileRequest) -> Call[models.Profile]:
-    """Change a profile.
-
-    The change reaches the sandboxes that use it, but for `filesystem`, which is fixed when one boots.
-    """
-    return Call(
-        "PATCH",
-        "/v1/profiles/{profile}",
-        places={"profile": profile},
-        body=body,
-        read=models.Profile,
-    )
-
-
-def get_ceiling() -> Call[models.Ceiling]:
-    """Get the tenant's ceiling."""
-    return Call(
-        "GET",
-        "/v1/ceiling",
-        read=models.Ceiling,
-    )
-
-
-def list_ports(sandbox: str) -> Call[models.PortList]:
-    """List a sandbox's shared ports.
-
-    Lowest first. There are at most 64, so there is one page.
-    """
-    return Call(
-        "GET",
-        "/v1/sandboxes/{sandbox}/ports",
-        places={"sandbox": sandbox},
-        read=models.PortList,
-    )
-
-
-def get_port(sandbox: str, port: int) -> Call[models.Port]:
-    """Get a port's URL.
-
-    Every port has one, whether or not a program listens on it. A request to it needs a link, or a key or token
-    with the scope `ports:connect`, unless the port is public. A client with no wildcard DNS sends the request to
-    the API's own address, with the headers `Glovebox-Sandbox` and `Glovebox-Port`.
-    """
-    return Call(
-        "GET",
-        "/v1/sandboxes/{sandbox}/ports/{port}",
-        places={"sandbox": sandbox, "port": port},
-        read=models.Port,
-    )
-
-
-def share_port(sandbox: str, port: int) -> Call[models.Port]:
-    """Make a port public.
-
-    Anyone who knows its URL can then reach it. The tenant's ceiling may forbid that. Forks do not inherit it.
-    """
-    return Call(
-        "PUT",
-        "/v1/sandboxes/{sandbox}/ports/{port}/share",
-        places={"sandbox": sandbox, "port": port},
-        read=models.Port,
-    )
-
-
-def unshare_port(sandbox: str, port: int) -> Call[None]:
-    """Make a port private again.
-
-    The open requests of those who came with no credential end.
-    """
-    return Call(
-        "DELETE",
-        "/v1/sandboxes/{sandbox}/ports/{port}/share",
-        places={"sandbox": sandbox, "port": port},
-        read=nothing,
-    )
-
-
-def list_port_links(
-    sandbox: str, port: int, *, limit: int | None = None, cursor: str | None = None
-) -> Call[models.PortLinkList]:
-    """List a port's working links.
-
-    Newest first.
-    """
-    return Call(
-        "GET",
-        "/v1/sandboxes/{sandbox}/ports/{port}/links",
-        places={"sandbox": sandbox, "port": port},
-        query={"limit": limit, "cursor": cursor},
-        read=models.PortLinkList,
-    )
-
-
-def create_port_link(
-    sandbox: str, port: int, body: params.CreatePortLinkRequest | None = None, *, idempotency_key: str | None = None
-) -> Call[models.PortLink]:
-    """Make an expiring link to a port.
-
-    The link works in a browser, for this port alone. It ends with the credential that made it at the latest.
-    """
-    return Call(
-        "POST",
-        "/v1/sandboxes/{sandbox}/ports/{port}/links",
-        places={"sandbox": sandbox, "port": port},
-        headers={"Idempotency-Key": idempotency_key},
-        body=body,
-        read=models.PortLink,
-    )
-
-
-def revoke_port_link(sandbox: str, port: int, link: str) -> Call[None]:
-    """Revoke a link.
-
-    Its open requests end.
-    """
-    return Call(
-        "DELETE",
-        "/v1/sandboxes/{sandbox}/ports/{port}/links/{link}",
-        places={"sandbox": sandbox, "port": port, "link": link},
-        read=nothing,
-    )
-
-
-def open_tunnel(sandbox: str, port: int) -> Route:
-    """Open a TCP connection to a port, over WebSocket.
-
-    Binary frames carry the connection's bytes in both directions, at most 1 MiB each. An empty binary frame ends
-    its sender's direction, as a half-close does. The server closes with the status 1000 once both directions have
-    ended. Any other end means that the connection was cut, and the reason of the close is then a problem's code.
-    """
-    return Route(
-        "GET",
-        "/v1/sandboxes/{sandbox}/ports/{port}/tunnel",
-        places={"sandbox": sandbox, "port": port},
+        "/v1/sandboxes/follow",
+        query={"sandbox": sandbox, "state": state, "label": label},
+        read=models.SandboxStreamEvent,
     )
 
 
@@ -2069,188 +1952,17 @@ def get_metrics(sandbox: str, *, since: datetime | None = None, until: datetime 
     )
 
 
-def list_secrets(
-    *, name: str | None = None, limit: int | None = None, cursor: str | None = None
-) -> Call[models.SecretList]:
-    """List secrets.
+def get_lineage(sandbox: str) -> Call[models.Lineage]:
+    """Get a sandbox's family of forks and snapshots.
 
-    Newest first.
+    All that descends from its first ancestor, oldest first. What is deleted is there only if it is the sandbox
+    itself, or leads to something that is not.
     """
     return Call(
         "GET",
-        "/v1/secrets",
-        query={"name": name, "limit": limit, "cursor": cursor},
-        read=models.SecretList,
-    )
-
-
-def create_secret(body: params.CreateSecretRequest, *, idempotency_key: str | None = None) -> Call[models.Secret]:
-    """Create a secret.
-
-    Its value can never be read back.
-    """
-    return Call(
-        "POST",
-        "/v1/secrets",
-        headers={"Idempotency-Key": idempotency_key},
-        body=body,
-        read=models.Secret,
-    )
-
-
-def get_secret(secret: str) -> Call[models.Secret]:
-    """Get a secret."""
-    return Call(
-        "GET",
-        "/v1/secrets/{secret}",
-        places={"secret": secret},
-        read=models.Secret,
-    )
-
-
-def delete_secret(secret: str) -> Call[None]:
-    """Delete a secret.
-
-    The sandboxes that name it go on without it.
-    """
-    return Call(
-        "DELETE",
-        "/v1/secrets/{secret}",
-        places={"secret": secret},
-        read=nothing,
-    )
-
-
-def update_secret(secret: str, body: params.UpdateSecretRequest) -> Call[models.Secret]:
-    """Change a secret's value, hosts or description.
-
-    Running sandboxes have the change when this answers. A host can be added only along with `value`.
-    """
-    return Call(
-        "PATCH",
-        "/v1/secrets/{secret}",
-        places={"secret": secret},
-        body=body,
-        read=models.Secret,
-    )
-
-
-def get_sign_in_methods() -> Call[models.SignInMethods]:
-    """List the ways to sign in."""
-    return Call(
-        "GET",
-        "/v1/sign-in",
-        read=models.SignInMethods,
-    )
-
-
-def sign_in(body: params.SignInRequest) -> Call[models.Me]:
-    """Sign in with a password.
-
-    Sets the session's cookie. After 10 wrong passwords for an address in 15 minutes, the answer is
-    `too_many_attempts`.
-    """
-    return Call(
-        "POST",
-        "/v1/sign-in",
-        body=body,
-        read=models.Me,
-    )
-
-
-def begin_oidc_sign_in() -> Route:
-    """Begin to sign in with OpenID Connect.
-
-    A browser goes here.
-    """
-    return Route(
-        "GET",
-        "/v1/sign-in/oidc",
-    )
-
-
-def finish_oidc_sign_in(*, state: str | None = None, code: str | None = None) -> Route:
-    """Finish signing in with OpenID Connect.
-
-    The identity provider sends the browser here. Sets the session's cookie. Other query parameters are ignored.
-    """
-    return Route(
-        "GET",
-        "/v1/sign-in/oidc/callback",
-        query={"state": state, "code": code},
-    )
-
-
-def sign_up(body: params.SignUpRequest) -> Call[models.Me]:
-    """Become a user by invitation.
-
-    Makes a user with the invitation's address, and sets the session's cookie.
-    """
-    return Call(
-        "POST",
-        "/v1/sign-up",
-        body=body,
-        read=models.Me,
-    )
-
-
-def sign_out() -> Call[None]:
-    """Sign out.
-
-    Ends the session and its tokens.
-    """
-    return Call(
-        "DELETE",
-        "/v1/session",
-        read=nothing,
-    )
-
-
-def choose_tenant(body: params.ChooseTenantRequest | None = None) -> Call[models.Me]:
-    """Choose the tenant that the session acts in.
-
-    This changes the `csrf_token`, and ends the open requests in the tenant before.
-    """
-    return Call(
-        "PUT",
-        "/v1/session/tenant",
-        body=body,
-        read=models.Me,
-    )
-
-
-def get_me() -> Call[models.Me]:
-    """Describe the caller."""
-    return Call(
-        "GET",
-        "/v1/me",
-        read=models.Me,
-    )
-
-
-def change_password(body: params.ChangePasswordRequest) -> Call[None]:
-    """Change your password.
-
-    Ends your other sessions.
-    """
-    return Call(
-        "PUT",
-        "/v1/me/password",
-        body=body,
-        read=nothing,
-    )
-
-
-def accept_invitation(body: params.AcceptInvitationRequest) -> Call[models.Me]:
-    """Accept an invitation.
-
-    It must be for your address.
-    """
-    return Call(
-        "POST",
-        "/v1/me/memberships",
-        body=body,
-        read=models.Me,
+        "/v1/sandboxes/{sandbox}/lineage",
+        places={"sandbox": sandbox},
+        read=models.Lineage,
     )
 
 
@@ -2306,6 +2018,19 @@ def delete_snapshot(snapshot: str) -> Call[None]:
         "/v1/snapshots/{snapshot}",
         places={"snapshot": snapshot},
         read=nothing,
+    )
+
+
+def list_own_pools(*, limit: int | None = None, cursor: str | None = None) -> Call[models.OwnPoolList]:
+    """List the warm pools that serve the tenant.
+
+    Its own and the shared ones, newest first.
+    """
+    return Call(
+        "GET",
+        "/v1/pools",
+        query={"limit": limit, "cursor": cursor},
+        read=models.OwnPoolList,
     )
 
 
@@ -2532,6 +2257,456 @@ def delete_upload(upload: str) -> Call[None]:
         "/v1/uploads/{upload}",
         places={"upload": upload},
         read=nothing,
+    )
+
+
+def get_sandbox_policy(sandbox: str) -> Call[models.EffectivePolicy]:
+    """Get a sandbox's effective policy."""
+    return Call(
+        "GET",
+        "/v1/sandboxes/{sandbox}/policy",
+        places={"sandbox": sandbox},
+        read=models.EffectivePolicy,
+    )
+
+
+def list_profiles(
+    *, name: str | None = None, limit: int | None = None, cursor: str | None = None
+) -> Call[models.ProfileList]:
+    """List profiles.
+
+    The tenant's own and the shared ones, newest first.
+    """
+    return Call(
+        "GET",
+        "/v1/profiles",
+        query={"name": name, "limit": limit, "cursor": cursor},
+        read=models.ProfileList,
+    )
+
+
+def create_profile(body: params.CreateProfileRequest, *, idempotency_key: str | None = None) -> Call[models.Profile]:
+    """Create a profile.
+
+    It hides a shared profile of the same name. Giving a secret needs `secrets:use`.
+    """
+    return Call(
+        "POST",
+        "/v1/profiles",
+        headers={"Idempotency-Key": idempotency_key},
+        body=body,
+        read=models.Profile,
+    )
+
+
+def get_profile(profile: str) -> Call[models.Profile]:
+    """Get a profile."""
+    return Call(
+        "GET",
+        "/v1/profiles/{profile}",
+        places={"profile": profile},
+        read=models.Profile,
+    )
+
+
+def delete_profile(profile: str) -> Call[None]:
+    """Delete a profile.
+
+    Refused while a sandbox or another profile uses it.
+    """
+    return Call(
+        "DELETE",
+        "/v1/profiles/{profile}",
+        places={"profile": profile},
+        read=nothing,
+    )
+
+
+def update_profile(profile: str, body: params.UpdateProfileRequest) -> Call[models.Profile]:
+    """Change a profile.
+
+    The change reaches the sandboxes that use it, but for `filesystem`, which is fixed when one boots.
+    """
+    return Call(
+        "PATCH",
+        "/v1/profiles/{profile}",
+        places={"profile": profile},
+        body=body,
+        read=models.Profile,
+    )
+
+
+def get_ceiling() -> Call[models.Ceiling]:
+    """Get the tenant's ceiling."""
+    return Call(
+        "GET",
+        "/v1/ceiling",
+        read=models.Ceiling,
+    )
+
+
+def list_ports(sandbox: str) -> Call[models.PortList]:
+    """List a sandbox's shared ports.
+
+    Lowest first. There are at most 64, so there is one page.
+    """
+    return Call(
+        "GET",
+        "/v1/sandboxes/{sandbox}/ports",
+        places={"sandbox": sandbox},
+        read=models.PortList,
+    )
+
+
+def get_port(sandbox: str, port: int) -> Call[models.Port]:
+    """Get a port's URL.
+
+    Every port has one, whether or not a program listens on it. A request to it needs a link, or a key or token
+    with the scope `ports:connect`, unless the port is public. A client with no wildcard DNS sends the request to
+    the API's own address, with the headers `Glovebox-Sandbox` and `Glovebox-Port`.
+    """
+    return Call(
+        "GET",
+        "/v1/sandboxes/{sandbox}/ports/{port}",
+        places={"sandbox": sandbox, "port": port},
+        read=models.Port,
+    )
+
+
+def share_port(sandbox: str, port: int) -> Call[models.Port]:
+    """Make a port public.
+
+    Anyone who knows its URL can then reach it. The tenant's ceiling may forbid that. Forks do not inherit it.
+    """
+    return Call(
+        "PUT",
+        "/v1/sandboxes/{sandbox}/ports/{port}/share",
+        places={"sandbox": sandbox, "port": port},
+        read=models.Port,
+    )
+
+
+def unshare_port(sandbox: str, port: int) -> Call[None]:
+    """Make a port private again.
+
+    The open requests of those who came with no credential end.
+    """
+    return Call(
+        "DELETE",
+        "/v1/sandboxes/{sandbox}/ports/{port}/share",
+        places={"sandbox": sandbox, "port": port},
+        read=nothing,
+    )
+
+
+def list_port_links(
+    sandbox: str, port: int, *, limit: int | None = None, cursor: str | None = None
+) -> Call[models.PortLinkList]:
+    """List a port's working links.
+
+    Newest first.
+    """
+    return Call(
+        "GET",
+        "/v1/sandboxes/{sandbox}/ports/{port}/links",
+        places={"sandbox": sandbox, "port": port},
+        query={"limit": limit, "cursor": cursor},
+        read=models.PortLinkList,
+    )
+
+
+def create_port_link(
+    sandbox: str, port: int, body: params.CreatePortLinkRequest | None = None, *, idempotency_key: str | None = None
+) -> Call[models.PortLink]:
+    """Make an expiring link to a port.
+
+    The link works in a browser, for this port alone. It ends with the credential that made it at the latest.
+    """
+    return Call(
+        "POST",
+        "/v1/sandboxes/{sandbox}/ports/{port}/links",
+        places={"sandbox": sandbox, "port": port},
+        headers={"Idempotency-Key": idempotency_key},
+        body=body,
+        read=models.PortLink,
+    )
+
+
+def revoke_port_link(sandbox: str, port: int, link: str) -> Call[None]:
+    """Revoke a link.
+
+    Its open requests end.
+    """
+    return Call(
+        "DELETE",
+        "/v1/sandboxes/{sandbox}/ports/{port}/links/{link}",
+        places={"sandbox": sandbox, "port": port, "link": link},
+        read=nothing,
+    )
+
+
+def open_tunnel(sandbox: str, port: int) -> Route:
+    """Open a TCP connection to a port, over WebSocket.
+
+    Binary frames carry the connection's bytes in both directions, at most 1 MiB each. An empty binary frame ends
+    its sender's direction, as a half-close does. The server closes with the status 1000 once both directions have
+    ended. Any other end means that the connection was cut, and the reason of the close is then a problem's code.
+    """
+    return Route(
+        "GET",
+        "/v1/sandboxes/{sandbox}/ports/{port}/tunnel",
+        places={"sandbox": sandbox, "port": port},
+    )
+
+
+def list_secrets(
+    *, name: str | None = None, limit: int | None = None, cursor: str | None = None
+) -> Call[models.SecretList]:
+    """List secrets.
+
+    Newest first.
+    """
+    return Call(
+        "GET",
+        "/v1/secrets",
+        query={"name": name, "limit": limit, "cursor": cursor},
+        read=models.SecretList,
+    )
+
+
+def create_secret(body: params.CreateSecretRequest, *, idempotency_key: str | None = None) -> Call[models.Secret]:
+    """Create a secret.
+
+    Its value can never be read back.
+    """
+    return Call(
+        "POST",
+        "/v1/secrets",
+        headers={"Idempotency-Key": idempotency_key},
+        body=body,
+        read=models.Secret,
+    )
+
+
+def get_secret(secret: str) -> Call[models.Secret]:
+    """Get a secret."""
+    return Call(
+        "GET",
+        "/v1/secrets/{secret}",
+        places={"secret": secret},
+        read=models.Secret,
+    )
+
+
+def delete_secret(secret: str) -> Call[None]:
+    """Delete a secret.
+
+    The sandboxes that name it go on without it.
+    """
+    return Call(
+        "DELETE",
+        "/v1/secrets/{secret}",
+        places={"secret": secret},
+        read=nothing,
+    )
+
+
+def update_secret(secret: str, body: params.UpdateSecretRequest) -> Call[models.Secret]:
+    """Change a secret's value, hosts or description.
+
+    Running sandboxes have the change when this answers. A host can be added only along with `value`.
+    """
+    return Call(
+        "PATCH",
+        "/v1/secrets/{secret}",
+        places={"secret": secret},
+        body=body,
+        read=models.Secret,
+    )
+
+
+def get_sign_in_methods() -> Call[models.SignInMethods]:
+    """List the ways to sign in."""
+    return Call(
+        "GET",
+        "/v1/sign-in",
+        read=models.SignInMethods,
+    )
+
+
+def sign_in(body: params.SignInRequest) -> Call[models.Me]:
+    """Sign in with a password.
+
+    Sets the session's cookie. After 10 wrong passwords for an address in 15 minutes, the answer is
+    `too_many_attempts`.
+    """
+    return Call(
+        "POST",
+        "/v1/sign-in",
+        body=body,
+        read=models.Me,
+    )
+
+
+def begin_oidc_sign_in() -> Route:
+    """Begin to sign in with OpenID Connect.
+
+    A browser goes here.
+    """
+    return Route(
+        "GET",
+        "/v1/sign-in/oidc",
+    )
+
+
+def finish_oidc_sign_in(*, state: str | None = None, code: str | None = None) -> Route:
+    """Finish signing in with OpenID Connect.
+
+    The identity provider sends the browser here. Sets the session's cookie. Other query parameters are ignored.
+    """
+    return Route(
+        "GET",
+        "/v1/sign-in/oidc/callback",
+        query={"state": state, "code": code},
+    )
+
+
+def sign_up(body: params.SignUpRequest) -> Call[models.Me]:
+    """Become a user by invitation.
+
+    Makes a user with the invitation's address, and sets the session's cookie.
+    """
+    return Call(
+        "POST",
+        "/v1/sign-up",
+        body=body,
+        read=models.Me,
+    )
+
+
+def sign_out() -> Call[None]:
+    """Sign out.
+
+    Ends the session and its tokens.
+    """
+    return Call(
+        "DELETE",
+        "/v1/session",
+        read=nothing,
+    )
+
+
+def choose_tenant(body: params.ChooseTenantRequest | None = None) -> Call[models.Me]:
+    """Choose the tenant that the session acts in.
+
+    This changes the `csrf_token`, and ends the open requests in the tenant before.
+    """
+    return Call(
+        "PUT",
+        "/v1/session/tenant",
+        body=body,
+        read=models.Me,
+    )
+
+
+def get_me() -> Call[models.Me]:
+    """Describe the caller."""
+    return Call(
+        "GET",
+        "/v1/me",
+        read=models.Me,
+    )
+
+
+def change_password(body: params.ChangePasswordRequest) -> Call[None]:
+    """Change your password.
+
+    Ends your other sessions.
+    """
+    return Call(
+        "PUT",
+        "/v1/me/password",
+        body=body,
+        read=nothing,
+    )
+
+
+def accept_invitation(body: params.AcceptInvitationRequest) -> Call[models.Me]:
+    """Accept an invitation.
+
+    It must be for your address.
+    """
+    return Call(
+        "POST",
+        "/v1/me/memberships",
+        body=body,
+        read=models.Me,
+    )
+
+
+def sign_in_with_link(body: params.SignInWithLinkRequest) -> Call[models.Me]:
+    """Sign in with a link's secret.
+
+    Uses the link up, and sets the session's cookie.
+    """
+    return Call(
+        "POST",
+        "/v1/sign-in/link",
+        body=body,
+        read=models.Me,
+    )
+
+
+def get_takeover(sandbox: str, *, wait_seconds: int | None = None) -> Call[models.TakeoverStatus]:
+    """See who has control, or wait until it is handed back."""
+    return Call(
+        "GET",
+        "/v1/sandboxes/{sandbox}/takeover",
+        places={"sandbox": sandbox},
+        query={"wait_seconds": wait_seconds},
+        read=models.TakeoverStatus,
+    )
+
+
+def take_over(sandbox: str, body: params.TakeoverRequest | None = None) -> Call[models.TakeoverStatus]:
+    """Take control, or keep it for longer.
+
+    Only a user's session can. Until the lease runs out, whatever anyone else asks that would change the sandbox
+    gets `taken_over`. A sandbox that would time out sooner has its lifetime extended.
+    """
+    return Call(
+        "PUT",
+        "/v1/sandboxes/{sandbox}/takeover",
+        places={"sandbox": sandbox},
+        body=body,
+        read=models.TakeoverStatus,
+    )
+
+
+def hand_back(sandbox: str) -> Call[None]:
+    """Hand control back.
+
+    Only the holder's session can, or an owner's. Succeeds if nobody has control.
+    """
+    return Call(
+        "DELETE",
+        "/v1/sandboxes/{sandbox}/takeover",
+        places={"sandbox": sandbox},
+        read=nothing,
+    )
+
+
+def watch_terminal(sandbox: str, process: str, *, cursor: str | None = None) -> Route:
+    """Watch a terminal over WebSocket.
+
+    As `attachTerminal`, but it changes nothing and resumes no sandbox. The server also sends a `TerminalResize`
+    first, and when the size has changed. Any frame from the client ends it with an `error`.
+    """
+    return Route(
+        "GET",
+        "/v1/sandboxes/{sandbox}/terminals/{process}/watch",
+        places={"sandbox": sandbox, "process": process},
+        query={"cursor": cursor},
     )
 
 

@@ -161,6 +161,10 @@ class SandboxBusy(Conflict, code="sandbox_busy"):
     """Other work is under way, and nothing was done."""
 
 
+class TakenOver(Conflict, code="taken_over"):
+    """A person has control of the sandbox, until they hand it back."""
+
+
 class TransactionInProgress(Conflict, code="transaction_in_progress"):
     """A transactional command has the sandbox to itself."""
 

@@ -24,6 +24,7 @@ Capability = Literal["disk_snapshot", "memory_snapshot", "shared_memory"]
 CodeEventType = Literal["end", "error", "keepalive", "queued", "result", "started", "stderr", "stdout"]
 CodeLanguage = Literal["bash", "javascript", "python"]
 CommandRulesDefault = Literal["allow", "ask", "deny"]
+ConnectionDecision = Literal["allowed", "asked", "blocked", "would_block"]
 DrainBlockerKind = Literal["sandbox", "snapshot"]
 Encoding = Literal["base64", "utf-8"]
 ExportAnyAuditEventsFormat = Literal["csv", "jsonl"]
@@ -35,7 +36,9 @@ JoinTokenState = Literal["active", "expired", "revoked", "used_up"]
 MinIsolation = Literal["emulated", "microvm", "userspace-kernel"]
 OnTimeout = Literal["delete", "pause"]
 OutputEventType = Literal["acknowledge", "cursor", "error", "exit", "keepalive", "lost", "rewound", "stderr", "stdout"]
+OverviewPeriod = Literal["day", "hour", "month", "week"]
 ProcessState = Literal["exited", "running"]
+RelativeKind = Literal["sandbox", "snapshot"]
 Role = Literal["approver", "member", "owner", "viewer"]
 Runtime = Literal["gvisor", "kata", "qemu"]
 SandboxIsolation = Literal["emulated", "microvm", "userspace-kernel"]
@@ -52,6 +55,7 @@ SandboxState = Literal[
     "running",
     "unreachable",
 ]
+SandboxStreamEventType = Literal["error", "keepalive", "ready", "sandboxes"]
 Scope = Literal[
     "*",
     "approvals:ask",
@@ -130,6 +134,19 @@ WebhookEventType = Literal[
     "snapshot.created",
     "snapshot.deleted",
 ]
+
+
+class ActorList(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.items: list[ActorName] = self._field("items", list_of(ActorName))
+
+
+class ActorName(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.actor: str = self._field("actor")
+        self.name: str = self._field("name")
 
 
 class Approval(Model):
@@ -506,6 +523,30 @@ class CommandRules(Model):
         """For what no rule matches. It is `allow` unless set."""
 
 
+class Connection(Model):
+    """`method`, `path` and `reason` are those of the latest."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.decision: ConnectionDecision = self._field("decision")
+        self.host: str = self._field("host")
+        """Empty where a flood's hosts were counted together."""
+        self.port: int = self._field("port")
+        """0 if there is none."""
+        self.count: int = self._field("count")
+        self.method: str | None = self._field("method")
+        self.path: str | None = self._field("path")
+        self.reason: str | None = self._field("reason")
+        self.first_at: datetime = self._field("first_at", read_time)
+        self.last_at: datetime = self._field("last_at", read_time)
+
+
+class ConnectionList(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.items: list[Connection] = self._field("items", list_of(Connection))
+
+
 class DrainBlocker(Model):
     def __init__(self, json: Mapping[str, Any]) -> None:
         super().__init__(json)
@@ -544,6 +585,17 @@ class EffectivePolicy(Model):
         """The most that a tenant's sandboxes may do. Without `network.allow` they may be allowed any particular
         hosts, but not `*` or a whole part of the internet. It has no `network.ask`.
         """
+
+
+class ErrorCount(Model):
+    """Audit events with the outcome `failed`."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.action: str = self._field("action")
+        self.code: str = self._field("code")
+        self.count: int = self._field("count")
+        self.last_at: datetime = self._field("last_at", read_time)
 
 
 class ExecResult(Model):
@@ -626,6 +678,35 @@ class FilesystemPolicy(Model):
         """The folders that stay writable on a read-only root."""
         self.no_root: bool | None = self._field("no_root")
         """No process is root, or can become root."""
+
+
+class FleetActivity(Model):
+    """A start lasts from a new sandbox's placement until it runs. Its times are within 3%, and null with no starts."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.starts: int = self._field("starts")
+        self.start_p50_ms: float | None = self._field("start_p50_ms")
+        self.start_p95_ms: float | None = self._field("start_p95_ms")
+        self.start_p99_ms: float | None = self._field("start_p99_ms")
+        self.failed_sandboxes: int = self._field("failed_sandboxes")
+        self.failed_requests: int = self._field("failed_requests")
+        """Those answered with a 5xx status."""
+
+
+class FleetLevels(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.running: int = self._field("running")
+        """The sandboxes that hold CPU and memory."""
+        self.paused: int = self._field("paused")
+        self.hosts: int = self._field("hosts")
+        self.ready_hosts: int = self._field("ready_hosts")
+        """Those that take new sandboxes."""
+        self.reserved: HostResources = self._field("reserved", HostResources)
+        """What sandboxes may reserve, overcommit included, or what they have."""
+        self.capacity: HostResources = self._field("capacity", HostResources)
+        """What sandboxes may reserve, overcommit included, or what they have."""
 
 
 class Forks(Model):
@@ -844,6 +925,14 @@ class KeyList(Model):
         """Pass it as `cursor` for the next page. Null on the last one."""
 
 
+class Lineage(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.items: list[Relative] = self._field("items", list_of(Relative))
+        self.truncated: bool = self._field("truncated")
+        """The family has more than 1,000, so distant ones are left out."""
+
+
 class Me(Model):
     def __init__(self, json: Mapping[str, Any]) -> None:
         super().__init__(json)
@@ -964,6 +1053,63 @@ class OutputEvent(Model):
         """How a process ended. Null while it runs."""
         self.error: Problem | None = self._field("error", Problem)
         """An error, in the form of RFC 9457."""
+
+
+class Overview(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.now: FleetLevels = self._field("now", FleetLevels)
+        self.tenants: int = self._field("tenants")
+        self.totals: FleetActivity = self._field("totals", FleetActivity)
+        """A start lasts from a new sandbox's placement until it runs. Its times are within 3%, and null with no
+        starts.
+        """
+        self.step_seconds: int = self._field("step_seconds")
+        self.steps: list[OverviewStep] = self._field("steps", list_of(OverviewStep))
+        """Oldest first, with no gap. The last is under way."""
+        self.errors: list[ErrorCount] = self._field("errors", list_of(ErrorCount))
+        """The period's 10 commonest."""
+
+
+class OverviewStep(Model):
+    """`levels` are the highest that were sampled in the step, and left out if none were."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.time: datetime = self._field("time", read_time)
+        """Its start."""
+        self.levels: FleetLevels | None = self._field("levels", FleetLevels)
+        self.activity: FleetActivity = self._field("activity", FleetActivity)
+        """A start lasts from a new sandbox's placement until it runs. Its times are within 3%, and null with no
+        starts.
+        """
+
+
+class OwnPool(Model):
+    """What a tenant sees of a `Pool`."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.id: str = self._field("id")
+        self.template: str = self._field("template")
+        self.shared: bool = self._field("shared")
+        self.runtime: Runtime | None = self._field("runtime")
+        """What isolates the sandbox."""
+        self.vcpus: int | None = self._field("vcpus")
+        self.memory_mib: int | None = self._field("memory_mib")
+        self.disk_mib: int | None = self._field("disk_mib")
+        self.minimum: int = self._field("minimum")
+        """The machines to keep waiting on each host."""
+        self.ready: int = self._field("ready")
+        """The waiting machines on all hosts."""
+
+
+class OwnPoolList(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.items: list[OwnPool] = self._field("items", list_of(OwnPool))
+        self.next_cursor: str | None = self._field("next_cursor")
+        """Pass it as `cursor` for the next page. Null on the last one."""
 
 
 class OwnTenant(Model):
@@ -1216,6 +1362,22 @@ class QuotaUse(Model):
         self.builds: int = self._field("builds")
 
 
+class Relative(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.id: str = self._field("id")
+        self.kind: RelativeKind = self._field("kind")
+        self.parent: str | None = self._field("parent")
+        """The item that it was forked, taken or made from. Null for a root."""
+        self.state: str = self._field("state")
+        """A `SandboxState`, or for a snapshot `creating`, `ready`, `deleting` or `deleted`."""
+        self.name: str = self._field("name")
+        """A snapshot's."""
+        self.labels: dict[str, str] = self._field("labels")
+        """Your own marks, by which lists filter. A key has 1 to 128 characters, none of them `=` or NUL."""
+        self.created_at: datetime = self._field("created_at", read_time)
+
+
 class Sample(Model):
     """Memory and disk are as the sandbox last reported them, and null until it has."""
 
@@ -1310,6 +1472,44 @@ class SandboxList(Model):
         """Pass it as `cursor` for the next page. Null on the last one."""
 
 
+class SandboxStreamEvent(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.type: SandboxStreamEventType = self._field("type")
+        """`error` ends the stream."""
+        self.sandboxes: list[SandboxSummary] | None = self._field("sandboxes", list_of(SandboxSummary))
+        """Up to 500 as they now stand."""
+        self.removed: list[str] | None = self._field("removed")
+        """The ids of those that are deleted or do not pass the filters. Some may never have been sent."""
+        self.error: Problem | None = self._field("error", Problem)
+        """An error, in the form of RFC 9457."""
+
+
+class SandboxSummary(Model):
+    """What a list shows of a `Sandbox`."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.id: str = self._field("id")
+        self.state: SandboxState = self._field("state")
+        """The first five are settled. The rest pass by themselves."""
+        self.reason: str = self._field("reason")
+        self.template: str = self._field("template")
+        self.runtime: Runtime = self._field("runtime")
+        """What isolates the sandbox."""
+        self.vcpus: int = self._field("vcpus")
+        self.memory_mib: int = self._field("memory_mib")
+        self.labels: dict[str, str] = self._field("labels")
+        """Your own marks, by which lists filter. A key has 1 to 128 characters, none of them `=` or NUL."""
+        self.snapshot: str | None = self._field("snapshot")
+        self.parent: str | None = self._field("parent")
+        self.takeover: Takeover | None = self._field("takeover", Takeover)
+        self.created_by: str = self._field("created_by")
+        """An actor."""
+        self.created_at: datetime = self._field("created_at", read_time)
+        self.expires_at: datetime | None = self._field("expires_at", read_time)
+
+
 class Secret(Model):
     def __init__(self, json: Mapping[str, Any]) -> None:
         super().__init__(json)
@@ -1350,6 +1550,15 @@ class Session(Model):
         self.memberships: list[Membership] = self._field("memberships", list_of(Membership))
         self.csrf_token: str = self._field("csrf_token")
         """For the header `X-CSRF-Token`."""
+
+
+class SignInLink(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.url: str = self._field("url")
+        """A page of the dashboard, with the secret in its fragment."""
+        self.secret: str = self._field("secret")
+        self.expires_at: datetime = self._field("expires_at", read_time)
 
 
 class SignInMethods(Model):
@@ -1415,6 +1624,24 @@ class SnapshotList(Model):
         self.items: list[Snapshot] = self._field("items", list_of(Snapshot))
         self.next_cursor: str | None = self._field("next_cursor")
         """Pass it as `cursor` for the next page. Null on the last one."""
+
+
+class Takeover(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.holder: str = self._field("holder")
+        """As in audit events."""
+        self.reason: str = self._field("reason")
+        self.started_at: datetime = self._field("started_at", read_time)
+        self.expires_at: datetime = self._field("expires_at", read_time)
+
+
+class TakeoverStatus(Model):
+    """`takeover` is left out while nobody has control."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.takeover: Takeover | None = self._field("takeover", Takeover)
 
 
 class Template(Model):
@@ -1490,6 +1717,23 @@ class TenantList(Model):
     def __init__(self, json: Mapping[str, Any]) -> None:
         super().__init__(json)
         self.items: list[Tenant] = self._field("items", list_of(Tenant))
+        self.next_cursor: str | None = self._field("next_cursor")
+        """Pass it as `cursor` for the next page. Null on the last one."""
+
+
+class TenantQuota(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.tenant: Tenant = self._field("tenant", Tenant)
+        self.quota: Quota = self._field("quota", Quota)
+        """A tenant's limits. One that is null or left out is no limit."""
+        self.used: QuotaUse = self._field("used", QuotaUse)
+
+
+class TenantQuotaList(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.items: list[TenantQuota] = self._field("items", list_of(TenantQuota))
         self.next_cursor: str | None = self._field("next_cursor")
         """Pass it as `cursor` for the next page. Null on the last one."""
 

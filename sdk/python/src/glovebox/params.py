@@ -299,6 +299,10 @@ class CreateSecretRequest(TypedDict, total=False):
     description: str
 
 
+class CreateSignInLinkRequest(TypedDict, total=False):
+    lifetime_seconds: int
+
+
 class CreateSnapshotRequest(TypedDict, total=False):
     name: str
     memory: bool
@@ -612,6 +616,10 @@ class SignInRequest(TypedDict, total=False):
     tenant: str
 
 
+class SignInWithLinkRequest(TypedDict, total=False):
+    secret: Required[str]
+
+
 class SignUpRequest(TypedDict, total=False):
     invitation: Required[str]
     """The invitation's `secret`."""
@@ -658,6 +666,13 @@ class StdinRequest(TypedDict, total=False):
 
 class TagTemplateRequest(TypedDict, total=False):
     version: Required[int]
+
+
+class TakeoverRequest(TypedDict, total=False):
+    reason: str
+    """Shown in each refusal. If it is left out, it stays."""
+    lease_seconds: int
+    """Control is handed back after this long."""
 
 
 class UpdatePoolRequest(TypedDict, total=False):
