@@ -7,7 +7,13 @@ import { StrictMode } from 'react'
 import { createRoot } from 'react-dom/client'
 import { Router } from 'wouter'
 import { queryClient } from '@/api'
+import { returnFromProvider } from '@/pages/auth/SingleSignOn'
+import { redeemLink } from '@/pages/auth/signInLink'
 import { App } from '@/shell/App'
+
+returnFromProvider()
+redeemLink()
+addEventListener('hashchange', redeemLink)
 
 createRoot(document.getElementById('root') as HTMLElement).render(
   <StrictMode>

@@ -139,7 +139,6 @@ interface ActionOptions<Result, Input> {
   quiet?: boolean
 }
 
-// eslint-disable-next-line @typescript-eslint/no-invalid-void-type -- lets mutate() be called with no argument
 export function useAction<Result, Input = void>(
   run: (input: Input) => Promise<Result>,
   options: ActionOptions<Result, Input> = {},

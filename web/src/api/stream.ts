@@ -24,6 +24,13 @@ export interface StreamStatus {
   error?: Error
 }
 
+interface StreamOptions {
+  /** Opens the stream again after it has ended cleanly, too. */
+  reconnect?: boolean
+  /** Called before the first events of each connection. */
+  onConnect?: () => void
+}
+
 function watchVisibility(changed: () => void): () => void {
   document.addEventListener('visibilitychange', changed)
   return () => document.removeEventListener('visibilitychange', changed)
@@ -36,12 +43,13 @@ function watchVisibility(changed: () => void): () => void {
 export function useEventStream<Event extends object>(
   url: string | null,
   onEvents: (batch: Event[]) => void,
-  { reconnect = false }: { reconnect?: boolean } = {},
+  { reconnect = false, onConnect }: StreamOptions = {},
 ): StreamStatus {
   const visible = useSyncExternalStore(watchVisibility, () => !document.hidden)
   const [status, setStatus] = useState<StreamStatus>({ state: 'connecting' })
   const progress = useRef<{ url: string | null; cursor?: string; ended?: boolean }>({ url })
   const deliver = useEffectEvent(onEvents)
+  const connected = useEffectEvent(() => onConnect?.())
 
   useEffect(() => {
     if (progress.current.url !== url) progress.current = { url }
@@ -56,6 +64,7 @@ export function useEventStream<Event extends object>(
         const address = new URL(url, location.origin)
         if (place.cursor) address.searchParams.set('cursor', place.cursor)
         const response = await request(address.href, { signal: stop.signal })
+        connected()
         setStatus({ state: 'open' })
         for await (const batch of readEvents<Event & { cursor?: string }>(response)) {
           if (stop.signal.aborted) return

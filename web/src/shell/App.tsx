@@ -3,17 +3,23 @@ import './shell.css'
 import type { ReactNode } from 'react'
 import { Route, Switch } from 'wouter'
 import { MeContext, useSession } from '@/api'
+import { useStore } from '@/lib/store'
+import { Invitation } from '@/pages/auth/Invitation'
 import { SignIn } from '@/pages/auth/SignIn'
+import { linkStatus } from '@/pages/auth/signInLink'
 import { ErrorState, Loading, Toasts } from '@/ui'
 import { Shell } from './Shell'
 
 export function App(): ReactNode {
   const { data: me, error, refetch } = useSession()
-  if (me === undefined)
+  if (useStore(linkStatus) === 'pending' || me === undefined)
     return <main>{error ? <ErrorState error={error} retry={refetch} /> : <Loading rows={0} />}</main>
   return (
     <>
       <Switch>
+        <Route path="/sign-up">
+          <Invitation me={me} />
+        </Route>
         <Route>
           {/* Whatever the address, so that a shared link opens its page after signing in. */}
           {me ? (

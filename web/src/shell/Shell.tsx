@@ -4,7 +4,7 @@ import { Redirect, Route, Switch, useLocation } from 'wouter'
 import { useMe } from '@/api'
 import { routes } from '@/routes'
 import { mayOpen } from '@/routes/route'
-import { ConfirmHost, IconButton, Loading } from '@/ui'
+import { ConfirmHost, DialogHost, IconButton, Loading } from '@/ui'
 import { Logo } from './Logo'
 import { NoAccess, NotFound, PageBoundary } from './PageFailures'
 import { Sidebar } from './Sidebar'
@@ -58,15 +58,15 @@ export function Shell(): ReactNode {
                   {mayOpen(me, route) ? <route.Page /> : <NoAccess scope={route.scope} />}
                 </Route>
               ))}
-              <Route path="/sign-in">
-                <Redirect to="/" replace />
+              <Route path={/^\/(sign-in)?$/}>
+                {home ? <Redirect to={home.path} replace /> : <NoAccess scope="tenant" />}
               </Route>
-              <Route path="/">{home ? <Redirect to={home.path} replace /> : <NoAccess scope="tenant" />}</Route>
               <Route component={NotFound} />
             </Switch>
           </Suspense>
         </PageBoundary>
       </main>
+      <DialogHost />
       <ConfirmHost />
     </div>
   )

@@ -3,8 +3,9 @@ import { useLocation } from 'wouter'
 import { createStore, useStore } from '@/lib/store'
 import { FormDialog } from './Dialog'
 import { Field, Input } from './Field'
+import type { Effects } from './Form'
 
-interface Question {
+interface Question extends Effects {
   title: string
   body: ReactNode
   action: string
@@ -47,6 +48,8 @@ function Confirmation({ question }: { question: Asked }): ReactNode {
     <FormDialog
       title={title}
       submitLabel={action}
+      invalidate={question.invalidate}
+      success={question.success}
       danger={tone !== 'primary'}
       disabled={typeToConfirm !== undefined && typed.trim() !== typeToConfirm.trim()}
       onSubmit={async () => {

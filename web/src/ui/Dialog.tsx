@@ -2,7 +2,7 @@ import { X } from 'lucide-react'
 import { useId, useLayoutEffect, useRef, type ReactNode } from 'react'
 import { createPortal } from 'react-dom'
 import { Button, IconButton } from './Button'
-import { Form } from './Form'
+import { Form, type Effects } from './Form'
 
 interface FrameProps {
   title: string
@@ -54,7 +54,7 @@ export function Dialog({ footer, children, ...frame }: FrameProps & { footer?: R
   )
 }
 
-interface FormDialogProps extends FrameProps {
+interface FormDialogProps extends FrameProps, Effects {
   submitLabel: string
   /** The dialog closes when this resolves, and shows what it throws. */
   onSubmit: () => Promise<unknown>
@@ -67,6 +67,8 @@ export function FormDialog({
   onSubmit,
   danger,
   disabled,
+  invalidate,
+  success,
   children,
   ...frame
 }: FormDialogProps): ReactNode {
@@ -74,6 +76,8 @@ export function FormDialog({
     <Frame {...frame}>
       <Form
         className="dialog-content"
+        invalidate={invalidate}
+        success={success}
         onSubmit={async () => {
           await onSubmit()
           frame.onClose()

@@ -1,5 +1,5 @@
 import { Search } from 'lucide-react'
-import { createContext, use, useId, type ComponentProps, type ReactNode } from 'react'
+import { createContext, use, useId, useState, type ComponentProps, type ReactNode } from 'react'
 
 const ControlProps = createContext<{ id?: string; 'aria-describedby'?: string; 'aria-invalid'?: boolean }>({})
 
@@ -64,6 +64,29 @@ export function SearchInput({ label, value, onChange, placeholder = label }: Sea
         onChange={(event) => onChange(event.target.value)}
       />
     </div>
+  )
+}
+
+type FilterInputProps = Omit<Control<'input'>, 'value' | 'onChange'> & {
+  value: string
+  onCommit: (value: string) => void
+}
+
+/** For a value that means nothing until it is whole: it takes effect on Enter, on leaving the field, or when emptied. */
+export function FilterInput({ value, onCommit, ...rest }: FilterInputProps): ReactNode {
+  const [draft, setDraft] = useState<string | null>(null)
+  const commit = (text: string | null): void => {
+    if (text !== null) onCommit(text.trim())
+    setDraft(null)
+  }
+  return (
+    <Input
+      {...rest}
+      value={draft ?? value}
+      onChange={({ target }) => (target.value || target.validity.badInput ? setDraft(target.value) : commit(''))}
+      onBlur={() => commit(draft)}
+      onKeyDown={({ key }) => key === 'Enter' && commit(draft)}
+    />
   )
 }
 

@@ -1,8 +1,15 @@
-import { useMutation } from '@tanstack/react-query'
 import type { ReactNode } from 'react'
+import { useAction } from '@/api/queries'
 import { ErrorNotice } from './States'
 
-interface FormProps {
+export interface Effects {
+  /** Prefixes of the path templates to read again after a success. */
+  invalidate?: string[]
+  /** A toast. */
+  success?: string
+}
+
+interface FormProps extends Effects {
   onSubmit: () => Promise<unknown>
   /** The buttons. */
   footer: (busy: boolean) => ReactNode
@@ -11,8 +18,8 @@ interface FormProps {
 }
 
 /** Submits once at a time, and on an error keeps what was typed and says why. */
-export function Form({ onSubmit, footer, className = 'stack', children }: FormProps): ReactNode {
-  const submit = useMutation({ mutationFn: () => onSubmit() })
+export function Form({ onSubmit, footer, className = 'stack', children, ...effects }: FormProps): ReactNode {
+  const submit = useAction(() => onSubmit(), { ...effects, quiet: true })
   return (
     <form
       className={className}

@@ -1,0 +1,49 @@
+import { useState, type ReactNode } from 'react'
+import { api, useApi, useInvalidate, type Schema } from '@/api'
+import { CeilingEditor } from '@/pages/policy/PolicyEditor'
+import { Button, Card, Form, Loaded } from '@/ui'
+
+export function TenantCeiling({ tenant }: { tenant: string }): ReactNode {
+  const invalidate = useInvalidate()
+  const ceiling = useApi('/v1/admin/tenants/{tenant}/ceiling', { path: { tenant } })
+  const [draft, setDraft] = useState<Schema<'Ceiling'>>()
+  const [discards, setDiscards] = useState(0)
+  const save = async (body: Schema<'Ceiling'>): Promise<void> => {
+    await api.PUT('/v1/admin/tenants/{tenant}/ceiling', { params: { path: { tenant } }, body })
+    await invalidate('/v1/admin/tenants/{tenant}/ceiling')
+    setDraft(undefined)
+  }
+  const discard = (): void => {
+    setDraft(undefined)
+    setDiscards(discards + 1)
+  }
+  return (
+    <Card
+      title="The most that any sandbox may do"
+      description="Rules for the network and for commands reach running sandboxes at once."
+    >
+      <Loaded query={ceiling}>
+        {(saved) => (
+          <Form
+            success="Ceiling saved"
+            onSubmit={() => save(draft ?? saved)}
+            footer={(busy) => (
+              <>
+                <Button type="submit" variant="primary" busy={busy} disabled={!draft}>
+                  Save ceiling
+                </Button>
+                {draft && (
+                  <Button variant="ghost" onClick={discard}>
+                    Discard
+                  </Button>
+                )}
+              </>
+            )}
+          >
+            <CeilingEditor key={discards} value={draft ?? saved} onChange={setDraft} />
+          </Form>
+        )}
+      </Loaded>
+    </Card>
+  )
+}
