@@ -21,7 +21,7 @@ type cellResult struct {
 	Text, HTML, Markdown string
 	SVG                  string
 	PNG                  []byte
-	JSON, Table          json.RawMessage
+	JSON, Table, Chart   json.RawMessage
 	Extra                map[string]any
 }
 
@@ -124,6 +124,8 @@ func TestPythonCells(t *testing.T) {
 			assert.Greater(t, picture.Bounds().Dx(), 300)
 			assert.False(t, chart.Main)
 		}
+		assert.Contains(t, string(answer.Results[0].Chart), `"kind":"line","series":[{"label":"","points":[[0.0,1.0],[1.0,3.0],[2.0,2.0]]}]`)
+		assert.Contains(t, string(answer.Results[2].Chart), `"bars":[{"group":"","label":"a","value":1}],"kind":"bar"`)
 	})
 	t.Run("tables and other forms", func(t *testing.T) {
 		results := python(t, `import pandas as pd
@@ -133,13 +135,13 @@ display(frame.set_index("city").mm, pd.DataFrame({"n": range(5000)}), {"a": [1, 
 display({"application/x-own": {"k": 1}}, raw=True)
 frame`).Results
 		require.Len(t, results, 7)
-		const table = `{"columns": ["city", "mm"], "rows": [["Oslo", 1.5], ["Lima", null]], "total_rows": 2}`
-		assert.JSONEq(t, table, string(results[0].Table))
+		const table = `{"columns": ["city", "mm"], "rows": [["Oslo", 1.5], ["Lima", null]], "total_rows": 2, "index_columns": %d}`
+		assert.JSONEq(t, fmt.Sprintf(table, 1), string(results[0].Table))
 		assert.True(t, strings.HasSuffix(string(results[1].Table), `[999]],"total_rows":5000}`))
 		assert.JSONEq(t, `{"a": [1, 1]}`, string(results[2].JSON))
 		assert.Equal(t, []string{"*b*", "<svg/>"}, []string{results[3].Markdown, results[4].SVG})
 		assert.Equal(t, map[string]any{"application/x-own": map[string]any{"k": 1.0}}, results[5].Extra)
-		assert.JSONEq(t, table, string(results[6].Table))
+		assert.JSONEq(t, fmt.Sprintf(table, 0), string(results[6].Table))
 		assert.Contains(t, results[6].HTML, "<td>Oslo</td>")
 		assert.True(t, results[6].Main)
 	})
@@ -169,6 +171,8 @@ func TestJavaScriptAndBashCells(t *testing.T) {
 		{"javascript", "const a = 41; console.log('é'); a + b", "é\n42"},
 		{"javascript", "import eight from './local.mjs'\nimport { sep as s } from 'node:path'\neight + s + require('os').EOL", `'8/\n'`},
 		{"javascript", "import * as os from 'os'; (await import('./local.mjs')).default + os.EOL + 'import(1)'", `'8\nimport(1)'`},
+		{"typescript", "import { sep } from 'node:path'; enum Side { Left, Right }; const n: number = await Promise.resolve(Side.Right)", ""},
+		{"typescript", "(n as number) + sep", "'1/'"},
 		{"bash", "cd /tmp; declare n=41; next() { echo $((n + 1)); }\r\ncat", ""},
 		{"bash", "next; pwd", "42\n/tmp\n"},
 	} {
@@ -180,6 +184,7 @@ func TestJavaScriptAndBashCells(t *testing.T) {
 	thrown := failureOf(t, sandbox, "javascript", "function f() { throw new RangeError('far') }\nf()")
 	assert.Equal(t, []string{"RangeError", "far"}, []string{thrown.Name, thrown.Value})
 	assert.Contains(t, thrown.Traceback, "at f (cell-")
+	assert.Equal(t, "SyntaxError", failureOf(t, sandbox, "typescript", "let n: = 1").Name)
 
 	answer = postCell(t, sandbox, harness.Object{"language": "bash", "code": "set -e; echo a; echo b >&2; (exit 3); echo never"})
 	assert.Equal(t, []any{"a\n", "b\n", &cellError{Name: "ExitStatus", Value: "3"}}, []any{answer.Stdout, answer.Stderr, answer.Error})

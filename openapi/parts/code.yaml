@@ -175,7 +175,7 @@ components:
     CodeLanguage:
       type: string
       description: The default is `python`, or that of the context that is named.
-      enum: [python, javascript, bash]
+      enum: [python, javascript, typescript, bash]
     CodeRequest:
       type: object
       additionalProperties: false
@@ -261,6 +261,7 @@ components:
         pdf: {type: string, format: byte}
         json: {$ref: '#/components/schemas/CodeValue'}
         table: {$ref: '#/components/schemas/CodeTable'}
+        chart: {$ref: '#/components/schemas/CodeChart'}
         extra:
           type: object
           description: Other forms, by media type.
@@ -272,11 +273,78 @@ components:
     CodeTable:
       type: object
       description: The start of a data frame. An index that is not just the rows' numbers is among its columns.
-      required: [columns, rows, total_rows]
+      required: [columns, rows, total_rows, index_columns]
       properties:
         columns: {type: array, items: {type: string}}
         rows: {type: array, items: {type: array, items: {$ref: '#/components/schemas/CodeValue'}}}
         total_rows: {type: integer, format: int64}
+        index_columns: {type: integer, description: How many of the first columns hold the index.}
+    CodeChart:
+      type: object
+      description: The data that a matplotlib figure shows.
+      required: [title, plots, truncated]
+      properties:
+        title: {type: string}
+        plots: {type: array, description: One for each pair of axes., items: {$ref: '#/components/schemas/CodePlot'}}
+        truncated: {type: boolean, description: The figure has more than this.}
+    CodePlot:
+      type: object
+      required: [kind, title, x, "y"]
+      properties:
+        kind:
+          type: string
+          description: A `line` or `scatter` has `series`, a `bar` has `bars`, a `pie` has `slices`, and a `box` has `boxes`.
+          enum: [line, scatter, bar, pie, box, other]
+        title: {type: string}
+        x: {$ref: '#/components/schemas/PlotAxis'}
+        "y": {$ref: '#/components/schemas/PlotAxis'}
+        horizontal: {type: boolean, description: 'The bars or boxes lie flat, so their values are along `x`.'}
+        series: {type: array, items: {$ref: '#/components/schemas/PlotSeries'}}
+        bars: {type: array, items: {$ref: '#/components/schemas/PlotBar'}}
+        slices: {type: array, items: {$ref: '#/components/schemas/PlotSlice'}}
+        boxes: {type: array, items: {$ref: '#/components/schemas/PlotBox'}}
+    PlotAxis:
+      type: object
+      required: [label, scale, ticks, tick_labels]
+      properties:
+        label: {type: string}
+        scale: {type: string, description: "`datetime`, `categorical`, or one of matplotlib's, such as `linear` and `log`."}
+        ticks: {type: array, description: 'Numbers, or times on a `datetime` axis.', items: {$ref: '#/components/schemas/CodeValue'}}
+        tick_labels: {type: array, items: {type: string}}
+    PlotSeries:
+      type: object
+      required: [label, points]
+      properties:
+        label: {type: string}
+        points:
+          type: array
+          description: Pairs of x and y. Each is a number, a time in ISO 8601 or a category's name.
+          items: {type: array, items: {$ref: '#/components/schemas/CodeValue'}}
+    PlotBar:
+      type: object
+      required: [label, group, value]
+      properties:
+        label: {type: string}
+        group: {type: string, description: Its name in the legend.}
+        value: {type: number, format: double}
+    PlotSlice:
+      type: object
+      required: [label, angle, radius]
+      properties:
+        label: {type: string}
+        angle: {type: number, format: double, description: In degrees.}
+        radius: {type: number, format: double}
+    PlotBox:
+      type: object
+      required: [label, min, first_quartile, median, third_quartile, max, outliers]
+      properties:
+        label: {type: string}
+        min: {type: number, format: double, description: The end of the lower whisker.}
+        first_quartile: {type: number, format: double}
+        median: {type: number, format: double}
+        third_quartile: {type: number, format: double}
+        max: {type: number, format: double, description: The end of the upper whisker.}
+        outliers: {type: array, items: {type: number, format: double}}
     CodeEvent:
       type: object
       required: [type, cursor]

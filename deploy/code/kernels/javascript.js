@@ -16,7 +16,9 @@ const STDERR = 5;
 const FRAME_BYTES = 4000;
 const MAX_JSON_LENGTH = 1 << 20;
 
-const mark = '\x1e' + process.argv.splice(1)[1];
+const [, nonce, ...options] = process.argv.splice(1);
+const mark = '\x1e' + nonce;
+const compile = options.includes('--typescript') ? require('./javascript-types.js').withoutTypes : (code) => code;
 const pause = new Int32Array(new SharedArrayBuffer(4));
 
 function write(descriptor, bytes) {
@@ -124,7 +126,7 @@ function valueOf({ objectId, value, unserializableValue }) {
 }
 
 async function evaluate(code, number) {
-  const expression = `${withoutImports(code)}\n//# sourceURL=cell-${number}`;
+  const expression = `${withoutImports(compile(code))}\n//# sourceURL=cell-${number}`;
   const { result, exceptionDetails } = await post('Runtime.evaluate', { expression, replMode: true, awaitPromise: true, objectGroup: 'cell' });
   if (exceptionDetails) throw valueOf(exceptionDetails.exception ?? result);
   return { value: valueOf(result) };

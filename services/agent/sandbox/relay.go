@@ -43,7 +43,12 @@ var relayed = map[string]bool{
 	"POST " + guestv1.CodeServiceDeleteContextProcedure:    true,
 	"POST " + guestv1.CodeServiceListContextsProcedure:     false,
 
-	"POST " + guestv1.ProcessServiceAcknowledgeProcedure: false,
+	"POST " + guestv1.ProcessServiceAcknowledgeProcedure:    false,
+	"POST " + guestv1.ProcessServiceGetEnvironmentProcedure: false,
+
+	"POST " + guestv1.FileServiceCreateWatcherProcedure: false,
+	"POST " + guestv1.FileServiceReadWatcherProcedure:   false,
+	"POST " + guestv1.FileServiceDeleteWatcherProcedure: false,
 
 	"POST " + guestv1.FileServiceMakeDirProcedure: true,
 	"POST " + guestv1.FileServiceMoveProcedure:    true,

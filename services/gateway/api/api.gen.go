@@ -329,6 +329,7 @@ const (
 	CodeLanguageBash       CodeLanguage = "bash"
 	CodeLanguageJavascript CodeLanguage = "javascript"
 	CodeLanguagePython     CodeLanguage = "python"
+	CodeLanguageTypescript CodeLanguage = "typescript"
 )
 
 // Valid indicates whether the value is a known member of the CodeLanguage enum.
@@ -339,6 +340,38 @@ func (e CodeLanguage) Valid() bool {
 	case CodeLanguageJavascript:
 		return true
 	case CodeLanguagePython:
+		return true
+	case CodeLanguageTypescript:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for CodePlotKind.
+const (
+	CodePlotKindBar     CodePlotKind = "bar"
+	CodePlotKindBox     CodePlotKind = "box"
+	CodePlotKindLine    CodePlotKind = "line"
+	CodePlotKindOther   CodePlotKind = "other"
+	CodePlotKindPie     CodePlotKind = "pie"
+	CodePlotKindScatter CodePlotKind = "scatter"
+)
+
+// Valid indicates whether the value is a known member of the CodePlotKind enum.
+func (e CodePlotKind) Valid() bool {
+	switch e {
+	case CodePlotKindBar:
+		return true
+	case CodePlotKindBox:
+		return true
+	case CodePlotKindLine:
+		return true
+	case CodePlotKindOther:
+		return true
+	case CodePlotKindPie:
+		return true
+	case CodePlotKindScatter:
 		return true
 	default:
 		return false
@@ -1545,6 +1578,16 @@ type ChooseTenantRequest struct {
 	Tenant ID `json:"tenant,omitempty,omitzero"`
 }
 
+// CodeChart The data that a matplotlib figure shows.
+type CodeChart struct {
+	// Plots One for each pair of axes.
+	Plots []CodePlot `json:"plots"`
+	Title string     `json:"title"`
+
+	// Truncated The figure has more than this.
+	Truncated bool `json:"truncated"`
+}
+
 // CodeContext defines model for CodeContext.
 type CodeContext struct {
 	// Busy A cell is running.
@@ -1663,6 +1706,26 @@ type CodeOutcome struct {
 	Truncated   bool       `json:"truncated"`
 }
 
+// CodePlot defines model for CodePlot.
+type CodePlot struct {
+	Bars  []PlotBar `json:"bars,omitempty,omitzero"`
+	Boxes []PlotBox `json:"boxes,omitempty,omitzero"`
+
+	// Horizontal The bars or boxes lie flat, so their values are along `x`.
+	Horizontal bool `json:"horizontal,omitempty,omitzero"`
+
+	// Kind A `line` or `scatter` has `series`, a `bar` has `bars`, a `pie` has `slices`, and a `box` has `boxes`.
+	Kind   CodePlotKind `json:"kind"`
+	Series []PlotSeries `json:"series,omitempty,omitzero"`
+	Slices []PlotSlice  `json:"slices,omitempty,omitzero"`
+	Title  string       `json:"title"`
+	X      PlotAxis     `json:"x"`
+	Y      PlotAxis     `json:"y"`
+}
+
+// CodePlotKind A `line` or `scatter` has `series`, a `bar` has `bars`, a `pie` has `slices`, and a `box` has `boxes`.
+type CodePlotKind string
+
 // CodeRequest Without `context`, the cell runs in its language's default context. `env` holds for this cell alone.
 //
 // Example: {"code":"6 * 7"}
@@ -1685,6 +1748,9 @@ type CodeRequest struct {
 
 // CodeResult One thing that a cell displayed, in each form that it has.
 type CodeResult struct {
+	// Chart The data that a matplotlib figure shows.
+	Chart CodeChart `json:"chart,omitempty,omitzero"`
+
 	// Extra Other forms, by media type.
 	Extra      map[string]CodeValue `json:"extra,omitempty,omitzero"`
 	HTML       string               `json:"html,omitempty,omitzero"`
@@ -1709,9 +1775,12 @@ type CodeResult struct {
 
 // CodeTable The start of a data frame. An index that is not just the rows' numbers is among its columns.
 type CodeTable struct {
-	Columns   []string      `json:"columns"`
-	Rows      [][]CodeValue `json:"rows"`
-	TotalRows int64         `json:"total_rows"`
+	Columns []string `json:"columns"`
+
+	// IndexColumns How many of the first columns hold the index.
+	IndexColumns int           `json:"index_columns"`
+	Rows         [][]CodeValue `json:"rows"`
+	TotalRows    int64         `json:"total_rows"`
 }
 
 // CodeValue Any JSON value.
@@ -2846,6 +2915,57 @@ type Path = string
 type PauseRequest struct {
 	// Memory False keeps the disk alone, and ends the processes.
 	Memory bool `json:"memory,omitempty,omitzero"`
+}
+
+// PlotAxis defines model for PlotAxis.
+type PlotAxis struct {
+	Label string `json:"label"`
+
+	// Scale `datetime`, `categorical`, or one of matplotlib's, such as `linear` and `log`.
+	Scale      string   `json:"scale"`
+	TickLabels []string `json:"tick_labels"`
+
+	// Ticks Numbers, or times on a `datetime` axis.
+	Ticks []CodeValue `json:"ticks"`
+}
+
+// PlotBar defines model for PlotBar.
+type PlotBar struct {
+	// Group Its name in the legend.
+	Group string  `json:"group"`
+	Label string  `json:"label"`
+	Value float64 `json:"value"`
+}
+
+// PlotBox defines model for PlotBox.
+type PlotBox struct {
+	FirstQuartile float64 `json:"first_quartile"`
+	Label         string  `json:"label"`
+
+	// Max The end of the upper whisker.
+	Max    float64 `json:"max"`
+	Median float64 `json:"median"`
+
+	// Min The end of the lower whisker.
+	Min           float64   `json:"min"`
+	Outliers      []float64 `json:"outliers"`
+	ThirdQuartile float64   `json:"third_quartile"`
+}
+
+// PlotSeries defines model for PlotSeries.
+type PlotSeries struct {
+	Label string `json:"label"`
+
+	// Points Pairs of x and y. Each is a number, a time in ISO 8601 or a category's name.
+	Points [][]CodeValue `json:"points"`
+}
+
+// PlotSlice defines model for PlotSlice.
+type PlotSlice struct {
+	// Angle In degrees.
+	Angle  float64 `json:"angle"`
+	Label  string  `json:"label"`
+	Radius float64 `json:"radius"`
 }
 
 // Policy At most 64 KiB as JSON.

@@ -37,7 +37,7 @@ type commandResult struct {
 type codeArguments struct {
 	inSandbox
 	Code           string `json:"code"`
-	Language       string `json:"language,omitempty" jsonschema:"\"python\", the default, \"javascript\" or \"bash\"."`
+	Language       string `json:"language,omitempty" jsonschema:"\"python\", the default, \"javascript\", \"typescript\" or \"bash\"."`
 	TimeoutSeconds int    `json:"timeout_seconds,omitempty" jsonschema:"When it is interrupted, which keeps the variables. The default is usually 60."`
 	Restart        bool   `json:"restart,omitempty" jsonschema:"First restart the language's kernel, which forgets its variables."`
 }
@@ -86,7 +86,7 @@ func runCode(c *client, in codeArguments) (codeResult, error) {
 	if in.Restart {
 		context := cmp.Or(in.Language, "python")
 		if !api.CodeLanguage(context).Valid() {
-			return codeResult{}, fmt.Errorf(`%.40q is not a language; give "python", "javascript" or "bash"`, context)
+			return codeResult{}, fmt.Errorf(`%.40q is not a language; give "python", "javascript", "typescript" or "bash"`, context)
 		}
 		if err := c.callSandbox(in.inSandbox, http.MethodPost, "/code/contexts/"+context+"/restart", nil, nil); err != nil {
 			return codeResult{}, err

@@ -47,7 +47,7 @@ func commandOf(language, code string) *guestv1.Command {
 	switch language {
 	case "python":
 		return &guestv1.Command{Argv: []string{"python3", "-c", code}}
-	case "javascript":
+	case "javascript", "typescript":
 		return &guestv1.Command{Argv: []string{"node", "-e", code}}
 	default:
 		return &guestv1.Command{Shell: code}

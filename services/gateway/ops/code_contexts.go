@@ -18,12 +18,13 @@ const (
 	kernelTimeout = 3*time.Minute + answerTimeout
 )
 
-var languages = []string{defaultLanguage, "javascript", "bash"}
+// Languages are those that a context can have.
+var Languages = []string{defaultLanguage, "javascript", "typescript", "bash"}
 
 // LanguageOf returns a context's language, or "" if no context can have that id. An id begins with its language, so
 // that command rules can be applied to a cell without asking the guest.
 func LanguageOf(contextID string) string {
-	for _, language := range languages {
+	for _, language := range Languages {
 		if strings.HasPrefix(contextID, language) && ids.Valid(contextID) {
 			return language
 		}

@@ -43,15 +43,18 @@ type CodeResult struct {
 	PNG, JPEG, PDF                               []byte
 	JSON                                         json.RawMessage
 	Table                                        *CodeTable
+	Chart                                        *CodeChart
 	// Extra has the other forms, by media type.
 	Extra map[string]json.RawMessage
 }
 
 // CodeTable is the start of a data frame.
 type CodeTable struct {
-	Columns   []string            `json:"columns"`
-	Rows      [][]json.RawMessage `json:"rows"`
-	TotalRows int64               `json:"total_rows"`
+	Columns []string `json:"columns"`
+	// IndexColumns counts the first columns, which hold the frame's index.
+	IndexColumns int                 `json:"index_columns"`
+	Rows         [][]json.RawMessage `json:"rows"`
+	TotalRows    int64               `json:"total_rows"`
 }
 
 // cellFilter holds a guest's events to the limits that it was told.
@@ -130,9 +133,12 @@ func (r *CodeResult) set(kind string, value json.RawMessage) bool {
 		return json.Unmarshal(value, files[kind]) == nil
 	case kind == "application/json":
 		return json.Unmarshal(value, &r.JSON) == nil
+	case kind == chartType:
+		r.Chart = parseChart(value)
+		return r.Chart != nil
 	case kind == tableType && len(value) <= maxTableBytes:
 		var table CodeTable
-		if json.Unmarshal(value, &table) != nil || table.Columns == nil || table.Rows == nil {
+		if json.Unmarshal(value, &table) != nil || table.Columns == nil || table.Rows == nil || table.IndexColumns < 0 || table.IndexColumns > len(table.Columns) {
 			return false
 		}
 		r.Table = &table

@@ -20,7 +20,11 @@ const (
 )
 
 // FileRef names a file, and the account whose permissions apply. Path need not be UTF-8.
-type FileRef struct{ SandboxID, Path, User string }
+type FileRef struct {
+	SandboxID, Path, User string
+	// Options may be nil.
+	Options *guestv1.FileOptions
+}
 
 func (f FileRef) reading(who auth.Principal) delivery {
 	return delivery{who: who, scope: auth.FilesRead, sandboxID: f.SandboxID, readOnly: true}
@@ -33,7 +37,7 @@ func (f FileRef) writing(who auth.Principal) delivery {
 // StatFile describes a file.
 func (s *Service) StatFile(ctx context.Context, who auth.Principal, file FileRef) (*guestv1.FileInfo, error) {
 	response, err := call(ctx, s, file.reading(who), answerTimeout, func(ctx context.Context, link *link) (*guestv1.StatResponse, error) {
-		return link.files().Stat(ctx, &guestv1.StatRequest{Path: []byte(file.Path), User: file.User})
+		return link.files().Stat(ctx, &guestv1.StatRequest{Path: []byte(file.Path), User: file.User, Options: file.Options})
 	})
 	return checkFile(response.GetFile(), err)
 }
@@ -47,7 +51,7 @@ func (s *Service) ListFiles(ctx context.Context, who auth.Principal, dir FileRef
 	}
 	response, err := call(ctx, s, dir.reading(who), answerTimeout, func(ctx context.Context, link *link) (*guestv1.ListDirResponse, error) {
 		return link.files().ListDir(ctx, &guestv1.ListDirRequest{
-			Path: []byte(dir.Path), User: dir.User, Limit: uint32(page.Limit), After: []byte(after),
+			Path: []byte(dir.Path), User: dir.User, Limit: uint32(page.Limit), After: []byte(after), Options: dir.Options,
 		})
 	})
 	if err != nil {
@@ -70,17 +74,24 @@ func (s *Service) ListFiles(ctx context.Context, who auth.Principal, dir FileRef
 
 // MakeDirectory makes a directory and its missing parents. A nil mode means 0755.
 func (s *Service) MakeDirectory(ctx context.Context, who auth.Principal, dir FileRef, mode *uint32) (*guestv1.FileInfo, error) {
+	made, _, err := s.EnsureDirectory(ctx, who, dir, mode)
+	return made, err
+}
+
+// EnsureDirectory is MakeDirectory for a caller who wants to know whether the directory was there.
+func (s *Service) EnsureDirectory(ctx context.Context, who auth.Principal, dir FileRef, mode *uint32) (_ *guestv1.FileInfo, existed bool, _ error) {
 	response, err := call(ctx, s, dir.writing(who), answerTimeout, func(ctx context.Context, link *link) (*guestv1.MakeDirResponse, error) {
-		return link.files().MakeDir(ctx, &guestv1.MakeDirRequest{Path: []byte(dir.Path), User: dir.User, Mode: mode})
+		return link.files().MakeDir(ctx, &guestv1.MakeDirRequest{Path: []byte(dir.Path), User: dir.User, Mode: mode, Options: dir.Options})
 	})
-	return checkFile(response.GetFile(), err)
+	made, err := checkFile(response.GetFile(), err)
+	return made, response.GetExisted(), err
 }
 
 // MoveFile moves a file or a directory.
 func (s *Service) MoveFile(ctx context.Context, who auth.Principal, source FileRef, destination string, overwrite bool) (*guestv1.FileInfo, error) {
 	response, err := call(ctx, s, source.writing(who), slowAnswerTimeout, func(ctx context.Context, link *link) (*guestv1.MoveResponse, error) {
 		return link.files().Move(ctx, &guestv1.MoveRequest{
-			Source: []byte(source.Path), Destination: []byte(destination), User: source.User, Overwrite: overwrite,
+			Source: []byte(source.Path), Destination: []byte(destination), User: source.User, Overwrite: overwrite, Options: source.Options,
 		})
 	})
 	return checkFile(response.GetFile(), err)
@@ -89,7 +100,7 @@ func (s *Service) MoveFile(ctx context.Context, who auth.Principal, source FileR
 // RemoveFile removes a file or a directory.
 func (s *Service) RemoveFile(ctx context.Context, who auth.Principal, file FileRef, recursive bool) error {
 	_, err := call(ctx, s, file.writing(who), slowAnswerTimeout, func(ctx context.Context, link *link) (*guestv1.RemoveResponse, error) {
-		return link.files().Remove(ctx, &guestv1.RemoveRequest{Path: []byte(file.Path), User: file.User, Recursive: recursive})
+		return link.files().Remove(ctx, &guestv1.RemoveRequest{Path: []byte(file.Path), User: file.User, Recursive: recursive, Options: file.Options})
 	})
 	return err
 }
@@ -109,9 +120,14 @@ type Watch struct {
 
 // WatchFiles begins to watch a directory. The result lasts as long as ctx, and must be closed.
 func (s *Service) WatchFiles(ctx context.Context, who auth.Principal, dir FileRef, recursive bool) (*Watch, error) {
+	return s.OpenWatch(ctx, who, dir, WatchOptions{Recursive: recursive})
+}
+
+// OpenWatch is WatchFiles with more options.
+func (s *Service) OpenWatch(ctx context.Context, who auth.Principal, dir FileRef, options WatchOptions) (*Watch, error) {
 	stream, err := openStream(ctx, s, dir.reading(who), slowAnswerTimeout,
 		func(ctx context.Context, link *link) (*connect.ServerStreamForClient[guestv1.WatchResponse], error) {
-			return link.files().Watch(ctx, &guestv1.WatchRequest{Path: []byte(dir.Path), User: dir.User, Recursive: recursive})
+			return link.files().Watch(ctx, options.request(dir))
 		})
 	if err != nil {
 		return nil, err

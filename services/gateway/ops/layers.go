@@ -53,7 +53,8 @@ func (s *Service) PlaceFiles(ctx context.Context, who auth.Principal, sandboxID 
 	if at.FolderMode != nil {
 		query.Set("mode", strconv.FormatUint(*at.FolderMode, 8))
 	}
-	return s.upload(ctx, building(who, sandboxID), guestlink.LayerFilesPath+"?"+query.Encode(), Upload{Body: archive, Length: -1})
+	_, err := s.upload(ctx, building(who, sandboxID), guestlink.LayerFilesPath+"?"+query.Encode(), Upload{Body: archive, Length: -1})
+	return err
 }
 
 func building(who auth.Principal, sandboxID string) delivery {

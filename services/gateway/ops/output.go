@@ -55,6 +55,10 @@ type OutputRequest struct {
 	Follow bool
 	// Text keeps events from splitting a UTF-8 character.
 	Text bool
+	// FromEnd, with no cursor, skips the output so far.
+	FromEnd bool
+	// Paced makes the process wait for this reader, where output would be dropped. It needs the scope to write.
+	Paced bool
 }
 
 // Output is a process's output. It rides out restarts of the agent and rollbacks, but never resumes a sandbox that
@@ -77,7 +81,11 @@ type Output struct {
 
 // OpenOutput begins to read a process's output. The result lasts as long as ctx, and must be closed.
 func (s *Service) OpenOutput(ctx context.Context, who auth.Principal, request OutputRequest) (*Output, error) {
-	return s.openOutput(ctx, delivery{who: who, scope: auth.CommandsRead, sandboxID: request.Process.SandboxID, readOnly: true}, request)
+	d := delivery{who: who, scope: auth.CommandsRead, sandboxID: request.Process.SandboxID, readOnly: true}
+	if request.Paced {
+		d.scope = auth.CommandsWrite
+	}
+	return s.openOutput(ctx, d, request)
 }
 
 // AttachTerminal is OpenOutput for a caller who will also type.
@@ -124,7 +132,7 @@ func (o *Output) open(ctx context.Context) error {
 	stream, err := openStream(ctx, o.service, o.delivery, answerTimeout,
 		func(ctx context.Context, link *link) (*connect.ServerStreamForClient[guestv1.OutputResponse], error) {
 			return link.processes().Output(ctx, &guestv1.OutputRequest{
-				Id: o.request.Process.ID, Cursor: o.cursor.guest, Follow: o.request.Follow,
+				Id: o.request.Process.ID, Cursor: o.cursor.guest, Follow: o.request.Follow, FromEnd: o.request.FromEnd, Paced: o.request.Paced,
 			})
 		})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
 	"sync"
 
@@ -16,7 +17,10 @@ import (
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
-const contentRangeFormat = "bytes %d-%d/%d"
+const (
+	contentRangeFormat = "bytes %d-%d/%d"
+	maxPathBytes       = 4095
+)
 
 // Download is bytes on their way out of a sandbox. Reading Body fails if they are cut short. It must be closed.
 type Download struct {
@@ -101,21 +105,44 @@ func (s *Service) UploadFile(ctx context.Context, who auth.Principal, file FileR
 	if mode != nil {
 		query.Set("mode", strconv.FormatUint(uint64(*mode), 8))
 	}
-	return s.upload(ctx, file.writing(who), guestlink.FilePath+"?"+query.Encode(), upload)
+	_, err := s.upload(ctx, file.writing(who), guestlink.FilePath+"?"+query.Encode(), upload)
+	return err
+}
+
+// UploadWithAttributes is UploadFile for a file with extended attributes. It returns the file's absolute path.
+func (s *Service) UploadWithAttributes(ctx context.Context, who auth.Principal, file FileRef, attributes map[string]string, upload Upload) (string, error) {
+	query := file.query()
+	for name, value := range attributes {
+		query.Add("attribute", name+"="+value)
+	}
+	answer, err := s.upload(ctx, file.writing(who), guestlink.FilePath+"?"+query.Encode(), upload)
+	if err != nil {
+		return "", err
+	}
+	written, err := url.QueryUnescape(answer.Get(guestlink.PathHeader))
+	if err != nil || !path.IsAbs(written) || len(written) > maxPathBytes {
+		return "", errMalformedAnswer
+	}
+	return written, nil
 }
 
 // UploadArchive unpacks a tar, gzipped or not, into a directory.
 func (s *Service) UploadArchive(ctx context.Context, who auth.Principal, dir FileRef, upload Upload) error {
-	return s.upload(ctx, dir.writing(who), guestlink.ArchivePath+"?"+dir.query().Encode(), upload)
+	_, err := s.upload(ctx, dir.writing(who), guestlink.ArchivePath+"?"+dir.query().Encode(), upload)
+	return err
 }
 
-func (s *Service) upload(ctx context.Context, d delivery, target string, upload Upload) error {
-	return s.cutByTakeover(ctx, d, func(ctx context.Context) error { return s.relayUpload(ctx, d, target, upload) })
+func (s *Service) upload(ctx context.Context, d delivery, target string, upload Upload) (answer http.Header, err error) {
+	err = s.cutByTakeover(ctx, d, func(ctx context.Context) (err error) {
+		answer, err = s.relayUpload(ctx, d, target, upload)
+		return err
+	})
+	return answer, err
 }
 
-func (s *Service) relayUpload(ctx context.Context, d delivery, target string, upload Upload) error {
+func (s *Service) relayUpload(ctx context.Context, d delivery, target string, upload Upload) (answer http.Header, err error) {
 	var readErr error
-	err := s.deliver(ctx, d, func(link *link) error {
+	err = s.deliver(ctx, d, func(link *link) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodPut, link.url+target, nil)
 		if err != nil {
 			return err
@@ -127,7 +154,7 @@ func (s *Service) relayUpload(ctx context.Context, d delivery, target string, up
 		}
 		response, err := link.Do(request)
 		if err == nil {
-			err = problem.FromResponse(response)
+			answer, err = response.Header, problem.FromResponse(response)
 			response.Body.Close()
 		}
 		var used bool
@@ -137,15 +164,18 @@ func (s *Service) relayUpload(ctx context.Context, d delivery, target string, up
 		return err
 	})
 	if err != nil && readErr != nil {
-		return problem.New(problem.InvalidRequest, "the upload's body stopped before its end; send it again")
+		return nil, problem.New(problem.InvalidRequest, "the upload's body stopped before its end; send it again")
 	}
-	return err
+	return answer, err
 }
 
 func (f FileRef) query() url.Values {
 	query := url.Values{"path": {f.Path}}
 	if f.User != "" {
 		query.Set("user", f.User)
+	}
+	if f.Options.GetElevated() {
+		query.Set("elevated", "true")
 	}
 	return query
 }

@@ -82,7 +82,7 @@ func codeResultOf(result *ops.CodeResult) api.CodeResult {
 	return api.CodeResult{
 		Main: result.Main, Text: result.Text, HTML: result.HTML, Markdown: result.Markdown, Latex: result.LaTeX,
 		Javascript: result.JavaScript, Svg: result.SVG, Png: result.PNG, Jpeg: result.JPEG, Pdf: result.PDF,
-		JSON: result.JSON, Table: (*api.CodeTable)(result.Table), Extra: result.Extra,
+		JSON: result.JSON, Table: (*api.CodeTable)(result.Table), Chart: codeChartOf(result.Chart), Extra: result.Extra,
 	}
 }
 

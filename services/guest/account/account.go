@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -27,6 +28,8 @@ type Account struct {
 	Groups []uint32
 	Home   string
 	Shell  string
+	// Elevated lets Do pass over permissions as root does. What it makes is still the account's.
+	Elevated bool
 }
 
 // Database is the text of /etc/passwd and /etc/group. Either may be empty.
@@ -71,7 +74,7 @@ func (d Database) Lookup(spec string) (Account, error) {
 	account, found := d.user(user)
 	if !found {
 		return Account{}, problem.New(problem.InvalidRequest,
-			"the sandbox has no user %.100q; give a name from its /etc/passwd, a uid, or uid:gid", user)
+			"%s %.100q; give a name from its /etc/passwd, a uid, or uid:gid", guestlink.NoSuchUser, user)
 	}
 	if hasGroup {
 		if account.GID, found = d.groupID(group); !found {

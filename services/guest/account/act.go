@@ -37,7 +37,23 @@ func (a Account) assume() error {
 	if err := setFileID(unix.SetfsgidRetGid, a.GID); err != nil {
 		return err
 	}
-	return setFileID(unix.SetfsuidRetUid, a.UID)
+	if err := setFileID(unix.SetfsuidRetUid, a.UID); err != nil || !a.Elevated {
+		return err
+	}
+	return regainCapabilities()
+}
+
+// regainCapabilities takes up again the rights over files that a thread loses with root's id.
+func regainCapabilities() error {
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var sets [2]unix.CapUserData
+	if err := unix.Capget(&header, &sets[0]); err != nil {
+		return err
+	}
+	for i := range sets {
+		sets[i].Effective = sets[i].Permitted
+	}
+	return unix.Capset(&header, &sets[0])
 }
 
 // setFileID calls twice, since the kernel reports no failure: it only returns the previous id.

@@ -44,7 +44,7 @@ const (
 	keptShare = 32
 )
 
-var languages = []string{"python", "javascript", "bash"}
+var languages = []string{"python", "javascript", "typescript", "bash"}
 
 // Service implements CodeService.
 type Service struct {

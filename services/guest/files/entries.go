@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -26,20 +27,20 @@ const (
 
 // Stat implements FileService. It describes a symbolic link, not its target.
 func (s *Service) Stat(_ context.Context, request *guestv1.StatRequest) (*guestv1.StatResponse, error) {
-	at, err := s.target(request.GetUser(), request.GetPath())
+	at, err := s.target(request.GetUser(), request.GetPath(), request.GetOptions())
 	if err != nil {
 		return nil, err
 	}
 	names, response := account.Load(), new(guestv1.StatResponse)
 	return response, at.do(func() (err error) {
-		response.File, err = describe(at.path, names)
+		response.File, err = at.describe(at.path, names)
 		return err
 	})
 }
 
 // ListDir implements FileService.
 func (s *Service) ListDir(_ context.Context, request *guestv1.ListDirRequest) (*guestv1.ListDirResponse, error) {
-	at, err := s.target(request.GetUser(), request.GetPath())
+	at, err := s.target(request.GetUser(), request.GetPath(), request.GetOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +55,7 @@ func (s *Service) ListDir(_ context.Context, request *guestv1.ListDirRequest) (*
 			return err
 		}
 		for _, name := range page[:min(limit, len(page))] {
-			entry, err := describe(path.Join(at.path, name), names)
+			entry, err := at.describe(path.Join(at.path, name), names)
 			if errors.Is(err, unix.ENOENT) {
 				continue
 			} else if err != nil {
@@ -90,7 +91,7 @@ func firstNames(dir, after string, count int) ([]string, error) {
 
 // MakeDir implements FileService.
 func (s *Service) MakeDir(_ context.Context, request *guestv1.MakeDirRequest) (*guestv1.MakeDirResponse, error) {
-	at, err := s.target(request.GetUser(), request.GetPath())
+	at, err := s.target(request.GetUser(), request.GetPath(), request.GetOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -102,11 +103,11 @@ func (s *Service) MakeDir(_ context.Context, request *guestv1.MakeDirRequest) (*
 		err := makeDir(at.path, request.Mode)
 		if errors.Is(err, unix.EEXIST) {
 			if info, statErr := os.Stat(at.path); statErr == nil && info.IsDir() {
-				err = nil
+				response.Existed, err = true, nil
 			}
 		}
 		if err == nil {
-			response.File, err = describe(at.path, names)
+			response.File, err = at.describe(at.path, names)
 		}
 		return err
 	})
@@ -132,11 +133,11 @@ func (s *Service) Move(_ context.Context, request *guestv1.MoveRequest) (*guestv
 	if len(request.GetSource()) == 0 || len(request.GetDestination()) == 0 {
 		return nil, problem.New(problem.InvalidRequest, "give both a source and a destination")
 	}
-	from, err := s.target(request.GetUser(), request.GetSource())
+	from, err := s.target(request.GetUser(), request.GetSource(), request.GetOptions())
 	if err != nil {
 		return nil, err
 	}
-	to, err := s.target(request.GetUser(), request.GetDestination())
+	to, err := s.target(request.GetUser(), request.GetDestination(), request.GetOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +155,7 @@ func (s *Service) Move(_ context.Context, request *guestv1.MoveRequest) (*guestv
 		if err := rename(from, to, request.GetOverwrite()); err != nil {
 			return err
 		}
-		response.File, err = describe(to.path, names)
+		response.File, err = to.describe(to.path, names)
 		return err
 	})
 }
@@ -184,7 +185,7 @@ func (s *Service) Remove(_ context.Context, request *guestv1.RemoveRequest) (*gu
 	if len(request.GetPath()) == 0 {
 		return nil, problem.New(problem.InvalidRequest, "give the path to remove")
 	}
-	at, err := s.target(request.GetUser(), request.GetPath())
+	at, err := s.target(request.GetUser(), request.GetPath(), request.GetOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -202,7 +203,26 @@ func (s *Service) Remove(_ context.Context, request *guestv1.RemoveRequest) (*gu
 	})
 }
 
-func describe(name string, names account.Database) (*guestv1.FileInfo, error) {
+// describe needs the account's permissions.
+func (t target) describe(name string, names account.Database) (*guestv1.FileInfo, error) {
+	info, err := describePlainly(name, names)
+	if err != nil {
+		return nil, err
+	}
+	holder := name
+	if info.Type == guestv1.FileInfo_TYPE_SYMLINK && t.options.GetResolveLinks() {
+		if resolved, err := filepath.EvalSymlinks(name); err == nil {
+			info.Resolved, _ = describePlainly(resolved, names) // It may have gone meanwhile.
+			holder = resolved
+		}
+	}
+	if prefix := t.options.GetAttributePrefix(); prefix != "" {
+		info.Attributes = readAttributes(holder, prefix)
+	}
+	return info, nil
+}
+
+func describePlainly(name string, names account.Database) (*guestv1.FileInfo, error) {
 	var stat unix.Stat_t
 	if err := unix.Lstat(name, &stat); err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/glovebox/glovebox/services/guest/settings"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
 const (
@@ -25,6 +26,7 @@ const (
 // Service implements FileService and the plain HTTP routes of package guestlink.
 type Service struct {
 	settings *settings.Store
+	watchers watchers
 }
 
 // NewService returns a service that takes its defaults from current.
@@ -42,7 +44,7 @@ func (s *Service) Route(mux *http.ServeMux) {
 func (s *Service) plain(handle func(http.ResponseWriter, *http.Request, target) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
-		at, err := s.target(query.Get("user"), []byte(query.Get("path")))
+		at, err := s.target(query.Get("user"), []byte(query.Get("path")), &guestv1.FileOptions{Elevated: query.Has("elevated")})
 		if err == nil {
 			err = at.explain(handle(w, r, at))
 		}
@@ -54,18 +56,20 @@ func (s *Service) plain(handle func(http.ResponseWriter, *http.Request, target) 
 
 // target is an absolute path, and who acts on it.
 type target struct {
-	who  account.Account
-	path string
+	who     account.Account
+	path    string
+	options *guestv1.FileOptions
 }
 
-func (s *Service) target(user string, path []byte) (target, error) {
+func (s *Service) target(user string, path []byte, options *guestv1.FileOptions) (target, error) {
 	current := s.settings.Load()
 	who, err := current.Account(user)
 	if err != nil {
 		return target{}, err
 	}
+	who.Elevated = options.GetElevated() && !current.Filesystem.NoRoot
 	resolved, err := current.Resolve(who, string(path))
-	return target{who: who, path: resolved}, err
+	return target{who: who, path: resolved, options: options}, err
 }
 
 // do runs action with the account's permissions, and explains its error.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"os"
 	"path"
 	"strconv"
@@ -12,13 +13,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox/glovebox/services/guest/account"
+	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 const (
 	// draftPrefix starts the name of a file that is still being written. Watches pass over it.
 	draftPrefix = ".glovebox-upload-"
-	maxLinks    = 40
+	// replacementSuffix ends the name of one that takes the place of another file.
+	replacementSuffix = "-again"
+	maxLinks          = 40
 )
 
 func draftName() string { return draftPrefix + strconv.FormatUint(rand.Uint64(), 36) }
@@ -58,7 +63,10 @@ func upload(w http.ResponseWriter, r *http.Request, at target) error {
 	if err := copyIn(next.file, requestBody{r.Body}, r.ContentLength); err != nil {
 		return err
 	}
-	if err := next.setAttributes(at.who.UID, mode); err != nil {
+	if err := next.extend(query["attribute"]); err != nil {
+		return err
+	}
+	if err := next.setAttributes(at.who, mode); err != nil {
 		return err
 	}
 	if err := next.file.Close(); err != nil {
@@ -67,6 +75,7 @@ func upload(w http.ResponseWriter, r *http.Request, at target) error {
 	if err := at.who.Do(func() error { return unix.Renameat(next.dir, next.name, next.dir, next.finalName) }); err != nil {
 		return err
 	}
+	w.Header().Set(guestlink.PathHeader, url.QueryEscape(at.path))
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
@@ -90,6 +99,9 @@ func (t target) openDraft() (*draft, error) {
 	}
 	parent, finalName := path.Split(final)
 	d := &draft{name: draftName(), finalName: finalName, supersedes: existing}
+	if existing != nil {
+		d.name += replacementSuffix
+	}
 	if d.dir, err = unix.Open(parent, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err != nil {
 		return nil, err
 	}
@@ -125,15 +137,16 @@ func followLinks(name string) (string, *unix.Stat_t, error) {
 }
 
 // setAttributes runs as root, to keep the owner of a file that the writer may write but does not own. It gives the
-// writer no more than that: no set-id bit survives, and a writer who chooses the mode gets a file of their own.
-func (d *draft) setAttributes(writer uint32, chosenMode *uint32) error {
+// writer no more than that: no set-id bit survives, and a writer who chooses the mode, or is elevated, gets a file
+// of their own.
+func (d *draft) setAttributes(writer account.Account, chosenMode *uint32) error {
 	fd, mode := int(d.file.Fd()), uint32(newFileMode)
 	if old := d.supersedes; old != nil {
-		mayChmod := writer == 0 || writer == old.Uid
+		mayChmod := writer.UID == old.Uid || writer.UID == 0 && !writer.Elevated
 		if mode = old.Mode & maxMode; !mayChmod {
 			mode &^= unix.S_ISUID | unix.S_ISGID
 		}
-		if mayChmod || chosenMode == nil {
+		if mayChmod || chosenMode == nil && !writer.Elevated {
 			if err := unix.Fchown(fd, int(old.Uid), int(old.Gid)); err != nil {
 				return err
 			}

@@ -16,6 +16,7 @@ import (
 	"connectrpc.com/connect"
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox/glovebox/services/guest/account"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
@@ -23,12 +24,18 @@ import (
 const watchedEvents = unix.IN_CREATE | unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_DELETE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO |
 	unix.IN_DELETE_SELF | unix.IN_MOVE_SELF | unix.IN_ONLYDIR | unix.IN_EXCL_UNLINK
 
+var remoteFilesystems = []uint32{unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.FUSE_SUPER_MAGIC}
+
 // watcher follows a directory, or a file through its directory, so that the watch outlasts the file's replacement.
 type watcher struct {
 	target
+	request    *guestv1.WatchRequest
 	recursive  bool
 	singleFile bool
-	send       func(guestv1.WatchResponse_Kind, string) error
+	deliver    func(*guestv1.WatchResponse) error
+	// lastDraft is the draft that was last renamed, and lastCookie pairs that with the news of its new name.
+	lastDraft  string
+	lastCookie uint32
 
 	inotify int
 	top     int32
@@ -37,16 +44,14 @@ type watcher struct {
 
 // Watch implements FileService. The stream ends when the watched directory is removed or moved.
 func (s *Service) Watch(ctx context.Context, request *guestv1.WatchRequest, stream *connect.ServerStream[guestv1.WatchResponse]) error {
-	at, err := s.target(request.GetUser(), request.GetPath())
+	at, err := s.target(request.GetUser(), request.GetPath(), request.GetOptions())
 	if err != nil {
 		return err
 	}
-	return at.explain(watch(ctx, at, request.GetRecursive(), func(kind guestv1.WatchResponse_Kind, name string) error {
-		return stream.Send(&guestv1.WatchResponse{Kind: kind, Path: []byte(name)})
-	}))
+	return at.explain(watch(ctx, at, request, stream.Send))
 }
 
-func watch(ctx context.Context, at target, recursive bool, send func(guestv1.WatchResponse_Kind, string) error) error {
+func watch(ctx context.Context, at target, request *guestv1.WatchRequest, deliver func(*guestv1.WatchResponse) error) error {
 	inotify, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	if err != nil {
 		return err
@@ -55,12 +60,12 @@ func watch(ctx context.Context, at target, recursive bool, send func(guestv1.Wat
 	defer events.Close()
 	defer context.AfterFunc(ctx, func() { _ = events.SetReadDeadline(time.Now()) })()
 
-	w := &watcher{target: at, recursive: recursive, send: send, inotify: inotify, dirs: map[int32]string{}}
+	w := &watcher{target: at, request: request, recursive: request.GetRecursive(), deliver: deliver, inotify: inotify, dirs: map[int32]string{}}
 	if err := at.who.Do(w.begin); err != nil {
 		return err
 	}
 	pending := startBacklog(events)
-	if err := send(guestv1.WatchResponse_KIND_READY, at.path); err != nil {
+	if err := w.send(guestv1.WatchResponse_KIND_READY, at.path); err != nil {
 		return err
 	}
 	for {
@@ -76,10 +81,29 @@ func watch(ctx context.Context, at target, recursive bool, send func(guestv1.Wat
 	}
 }
 
+func (w *watcher) send(kind guestv1.WatchResponse_Kind, name string) error {
+	return w.deliver(&guestv1.WatchResponse{Kind: kind, Path: []byte(name)})
+}
+
+// addDescription needs the account's permissions. A file that has gone again gets none.
+func (w *watcher) addDescription(change *guestv1.WatchResponse) {
+	if w.request.GetDescribe() {
+		change.File, _ = w.describe(string(change.Path), account.Load())
+	}
+}
+
 func (w *watcher) begin() error {
 	info, err := os.Stat(w.path)
 	if err != nil {
 		return err
+	}
+	if w.request.GetDirectoryOnly() && !info.IsDir() {
+		return problem.New(problem.InvalidRequest, "%q is not a directory; watch the one that holds it", w.path)
+	}
+	var filesystem unix.Statfs_t
+	if w.request.GetLocalOnly() && unix.Statfs(w.path, &filesystem) == nil && slices.Contains(remoteFilesystems, uint32(filesystem.Type)) {
+		return problem.New(problem.InvalidRequest,
+			"%q is on a network mount, where changes can go unseen; allow network mounts to watch it all the same", w.path)
 	}
 	dir := w.path
 	if !info.IsDir() {
@@ -127,7 +151,9 @@ func (w *watcher) descend(dir string, announce bool) error {
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
 		if announce && !strings.HasPrefix(entry.Name(), draftPrefix) {
-			if err := w.send(guestv1.WatchResponse_KIND_CREATED, name); err != nil {
+			change := &guestv1.WatchResponse{Kind: guestv1.WatchResponse_KIND_CREATED, Path: []byte(name), Written: entry.Type().IsRegular()}
+			w.addDescription(change)
+			if err := w.deliver(change); err != nil {
 				return err
 			}
 		}
@@ -153,8 +179,9 @@ func (w *watcher) abandon(tree string) {
 func (w *watcher) handleAll(events []byte) error {
 	for len(events) >= unix.SizeofInotifyEvent {
 		id, mask := int32(binary.NativeEndian.Uint32(events)), binary.NativeEndian.Uint32(events[4:])
+		cookie := binary.NativeEndian.Uint32(events[8:])
 		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(events[12:]))
-		if err := w.handle(id, mask, string(bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00"))); err != nil {
+		if err := w.handle(id, mask, cookie, string(bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00"))); err != nil {
 			return err
 		}
 		events = events[end:]
@@ -162,7 +189,7 @@ func (w *watcher) handleAll(events []byte) error {
 	return nil
 }
 
-func (w *watcher) handle(id int32, mask uint32, name string) error {
+func (w *watcher) handle(id int32, mask, cookie uint32, name string) error {
 	if mask&unix.IN_Q_OVERFLOW != 0 {
 		if w.recursive { // The news of a directory may be among what was dropped.
 			if err := w.who.Do(func() error { return w.descend(w.path, false) }); err != nil {
@@ -170,6 +197,9 @@ func (w *watcher) handle(id int32, mask uint32, name string) error {
 			}
 		}
 		return w.send(guestv1.WatchResponse_KIND_OVERFLOW, w.path)
+	}
+	if mask&unix.IN_MOVED_FROM != 0 && strings.HasPrefix(name, draftPrefix) {
+		w.lastDraft, w.lastCookie = name, cookie
 	}
 	dir, known := w.dirs[id]
 	if !known || strings.HasPrefix(name, draftPrefix) {
@@ -183,7 +213,14 @@ func (w *watcher) handle(id int32, mask uint32, name string) error {
 		return nil
 	}
 	kind := kindOf(mask)
-	if err := w.send(kind, changed); err != nil || !w.recursive || mask&unix.IN_ISDIR == 0 {
+	change := &guestv1.WatchResponse{Kind: kind, Path: []byte(changed)}
+	if mask&unix.IN_MOVED_TO != 0 && w.lastDraft != "" && cookie == w.lastCookie {
+		change.Written, change.Replaced = true, strings.HasSuffix(w.lastDraft, replacementSuffix)
+	}
+	if w.request.GetDescribe() && mask&(unix.IN_DELETE|unix.IN_MOVED_FROM) == 0 {
+		_ = w.who.Do(func() error { w.addDescription(change); return nil }) // The change is news even so.
+	}
+	if err := w.deliver(change); err != nil || !w.recursive || mask&unix.IN_ISDIR == 0 {
 		return err
 	}
 	switch kind {

@@ -25,8 +25,8 @@ func TestAStalledWatcherIsToldOfTheGapAndGoesOn(t *testing.T) {
 	defer stop()
 
 	var overflowed bool
-	err := watch(ctx, target{path: dir}, true, func(kind guestv1.WatchResponse_Kind, name string) error {
-		switch {
+	err := watch(ctx, target{path: dir}, &guestv1.WatchRequest{Recursive: true}, func(change *guestv1.WatchResponse) error {
+		switch kind, name := change.GetKind(), string(change.GetPath()); {
 		case kind == guestv1.WatchResponse_KIND_READY:
 			// More than the kernel's queue and the backlog hold together, in turns so that none are merged.
 			for i := range 20_000 {

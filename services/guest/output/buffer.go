@@ -1,5 +1,5 @@
 // Package output keeps what processes print, in bounded memory. A writer waits for a reader only if its
-// buffer is held.
+// buffer is held or paced.
 package output
 
 import (
@@ -71,6 +71,7 @@ type Buffer struct {
 	end    uint64
 	grown  chan struct{} // Made when a reader has to wait.
 	hold   *hold
+	pace   pace
 }
 
 // A chunk only ever grows at its end, so readers can share its bytes without a copy.
@@ -95,6 +96,7 @@ func (b *Buffer) Write(stream Stream, data []byte) {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	b.awaitRoom()
+	b.awaitPacers()
 	before := b.used
 	for len(data) > 0 {
 		if n := len(b.chunks); n == 0 || b.chunks[n-1].stream != stream || len(b.chunks[n-1].data) == maxChunkBytes {

@@ -38,6 +38,7 @@ func (b *Buffer) Finish() {
 		b.hold.finished = true
 		b.hold.room.Broadcast()
 	}
+	b.pace.finish()
 }
 
 // Acknowledge notes that a reader has all before offset.
@@ -84,15 +85,22 @@ func (b *Buffer) mayDrop(crowded bool) bool {
 	if len(b.chunks) == 0 {
 		return false
 	}
-	oldest := b.chunks[0]
-	return b.hold == nil || oldest.offset+uint64(len(oldest.data)) <= b.hold.acknowledged || crowded && b.hold.finished
+	oldestEnd := b.chunks[0].offset + uint64(len(b.chunks[0].data))
+	if oldestEnd > b.pace.slowest() && (!crowded || !b.pace.finished) {
+		return false
+	}
+	return b.hold == nil || oldestEnd <= b.hold.acknowledged || crowded && b.hold.finished
 }
 
-// held returns how many bytes wait for an acknowledgement.
+// held returns how many bytes wait for an acknowledgement, or for a pacer.
 func (p *Pool) held() (bytes int) {
 	for b := range p.buffers {
-		if b.hold != nil && len(b.chunks) > 0 {
-			bytes += int(b.end - max(b.hold.acknowledged, b.chunks[0].offset))
+		wanted := min(b.end, b.pace.slowest())
+		if b.hold != nil {
+			wanted = min(wanted, b.hold.acknowledged)
+		}
+		if len(b.chunks) > 0 {
+			bytes += int(b.end - max(wanted, b.chunks[0].offset))
 		}
 	}
 	return bytes

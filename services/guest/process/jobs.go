@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/glovebox/glovebox/services/guest/output"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -17,6 +19,17 @@ import (
 type job struct {
 	*process
 	buffer *output.Buffer
+	label  string
+	// env is the command's own variables, until the process ends.
+	env atomic.Pointer[map[string]string]
+	// expected stands in for a paced reader who is yet to come. It may be nil.
+	expected *output.Pacer
+}
+
+func (j *job) describe(id string) *guestv1.Process {
+	described := j.process.describe(id)
+	described.Label = j.label
+	return described
 }
 
 // Start implements ProcessService.
@@ -37,6 +50,12 @@ func (s *Service) Start(ctx context.Context, request *guestv1.StartRequest) (*gu
 		if request.GetWaitForReader() {
 			buffer.Hold()
 		}
+		made := &job{buffer: buffer, label: request.GetLabel()}
+		made.env.Store(new(request.GetCommand().GetEnv()))
+		if patience := request.GetExpectReaderMs(); patience > 0 {
+			made.expected = buffer.Pace(0)
+			time.AfterFunc(milliseconds(patience), made.expected.Close)
+		}
 		started, err := s.launch(ctx, launch{
 			command:   request.GetCommand(),
 			withInput: request.GetOpenStdin(),
@@ -48,7 +67,8 @@ func (s *Service) Start(ctx context.Context, request *guestv1.StartRequest) (*gu
 			buffer.Release()
 			return nil, err
 		}
-		return &job{process: started, buffer: buffer}, nil
+		made.process = started
+		return made, nil
 	})
 	if err != nil {
 		return nil, err
@@ -56,6 +76,7 @@ func (s *Service) Start(ctx context.Context, request *guestv1.StartRequest) (*gu
 	if created {
 		go func() {
 			<-entry.record.ended
+			entry.record.env.Store(nil)
 			s.jobs.markEnded(entry)
 		}()
 	}
@@ -63,12 +84,26 @@ func (s *Service) Start(ctx context.Context, request *guestv1.StartRequest) (*gu
 }
 
 // List implements ProcessService.
-func (s *Service) List(context.Context, *guestv1.ListRequest) (*guestv1.ListResponse, error) {
+func (s *Service) List(_ context.Context, request *guestv1.ListRequest) (*guestv1.ListResponse, error) {
 	response := new(guestv1.ListResponse)
 	for _, entry := range s.jobs.list() {
-		response.Processes = append(response.Processes, entry.record.describe(entry.id))
+		described := entry.record.describe(entry.id)
+		if request.GetRunning() && described.Exit != nil || request.GetPid() != 0 && request.GetPid() != described.Pid ||
+			request.GetLabel() != "" && request.GetLabel() != described.Label {
+			continue
+		}
+		if env := entry.record.env.Load(); env != nil && request.GetWithEnv() {
+			described.Command = proto.CloneOf(described.Command)
+			described.Command.Env = *env
+		}
+		response.Processes = append(response.Processes, described)
 	}
 	return response, nil
+}
+
+// GetEnvironment implements ProcessService.
+func (s *Service) GetEnvironment(context.Context, *guestv1.GetEnvironmentRequest) (*guestv1.GetEnvironmentResponse, error) {
+	return &guestv1.GetEnvironmentResponse{Env: s.settings.Load().Env}, nil
 }
 
 // Get implements ProcessService.

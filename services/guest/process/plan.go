@@ -108,6 +108,12 @@ func (p *plan) chooseProgram(command *guestv1.Command, searchPath string, termin
 	case len(argv) > 0:
 		p.argv = argv
 		return p.findProgram(argv[0], searchPath)
+	case command.GetLogin() && (script != "" || terminal):
+		err := p.findShell(shells)
+		if p.argv = []string{p.program, "-i", "-l"}; script != "" {
+			p.argv = []string{p.program, "-l", "-c", "--", script}
+		}
+		return err
 	case script != "":
 		err := p.findShell(shells)
 		p.argv = []string{path.Base(p.program), "-c", "--", script}

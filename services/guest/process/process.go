@@ -101,6 +101,7 @@ func (s *Service) start(plan *plan, request launch) (_ *process, err error) {
 			Cwd:       strings.ToValidUTF8(plan.cwd, "\uFFFD"),
 			User:      plan.who.Name,
 			TimeoutMs: request.command.GetTimeoutMs(),
+			Login:     request.command.GetLogin(),
 		},
 		startedAt: time.Now(),
 		family:    family,

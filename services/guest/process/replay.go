@@ -28,6 +28,15 @@ func (s *Service) Output(ctx context.Context, request *guestv1.OutputRequest, st
 	if offset > end {
 		return problem.New(problem.InvalidRequest, "the cursor is past the end of the output; use one that this process's output gave")
 	}
+	if request.GetFromEnd() && request.GetCursor() == nil {
+		offset = end
+	}
+	var pacer *output.Pacer
+	if request.GetPaced() {
+		pacer = j.buffer.Pace(offset)
+		defer pacer.Close()
+		j.expected.Close()
+	}
 	send := func(message *guestv1.OutputResponse) error {
 		message.Cursor = &guestv1.Cursor{Generation: generation, Offset: offset}
 		return stream.Send(message)
@@ -59,6 +68,7 @@ func (s *Service) Output(ctx context.Context, request *guestv1.OutputRequest, st
 		piece, grown := j.buffer.Read(offset)
 		if grown == nil {
 			offset = piece.Next
+			pacer.Advance(offset)
 			if err := send(eventOf(piece)); err != nil {
 				return err
 			}

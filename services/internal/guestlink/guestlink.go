@@ -16,15 +16,21 @@ const (
 	Port = "1023"
 )
 
-// The guest's plain HTTP routes. Both take the query parameters "path" and "user", answer PUT with 204, and report
-// errors with problem.Write.
+// The guest's plain HTTP routes. Both take the query parameters "path", "user" and "elevated" (as in FileOptions),
+// answer PUT with 204, and report errors with problem.Write.
 const (
 	// FilePath serves a file with GET, honouring one Range. PUT replaces the file atomically, makes missing parents,
-	// and also takes "mode" in octal.
+	// and also takes "mode" in octal, and an "attribute" of NAME=VALUE for each extended attribute.
 	FilePath = "/file"
 	// ArchivePath serves a directory's contents as a tar with GET. PUT unpacks a tar, gzipped or not, into it.
 	ArchivePath = "/archive"
 )
+
+// PathHeader, in the answer to a PUT of FilePath, is the file's absolute path, escaped as in a query.
+const PathHeader = "Glovebox-Path"
+
+// NoSuchUser begins the detail of the problem that a request gets for naming an account that the sandbox lacks.
+const NoSuchUser = "the sandbox has no user"
 
 // TunnelPath connects a GET to the TCP port in the query parameter "port", as package tunnel describes.
 const TunnelPath = "/tunnel"

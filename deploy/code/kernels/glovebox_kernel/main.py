@@ -11,6 +11,7 @@ import tempfile
 import time
 import warnings
 
+from .forms import data_forms
 from .jupyter import Kernel
 from .seeds import Seeds
 from .wire import Wire
@@ -59,7 +60,9 @@ def _warm_up(kernel: Kernel) -> None:
     pandas, pyplot = importlib.import_module("pandas"), importlib.import_module("matplotlib.pyplot")
     frame = pandas.DataFrame({"a": [1, 2]})
     kernel.shell.display_formatter.format(frame)
-    frame.plot().figure.savefig(io.BytesIO(), format="png", bbox_inches="tight")
+    figure = frame.plot().figure
+    figure.savefig(io.BytesIO(), format="png", bbox_inches="tight")
+    data_forms(figure)
     pyplot.close("all")
     kernel.shell.run_cell("pass", store_history=False)
     gc.collect()

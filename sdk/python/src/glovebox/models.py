@@ -22,7 +22,8 @@ BuildLogEventType = Literal["end", "error", "keepalive", "output"]
 BuildState = Literal["cancelled", "failed", "queued", "running", "succeeded"]
 Capability = Literal["disk_snapshot", "memory_snapshot", "shared_memory"]
 CodeEventType = Literal["end", "error", "keepalive", "queued", "result", "started", "stderr", "stdout"]
-CodeLanguage = Literal["bash", "javascript", "python"]
+CodeLanguage = Literal["bash", "javascript", "python", "typescript"]
+CodePlotKind = Literal["bar", "box", "line", "other", "pie", "scatter"]
 CommandRulesDefault = Literal["allow", "ask", "deny"]
 ConnectionDecision = Literal["allowed", "asked", "blocked", "would_block"]
 DrainBlockerKind = Literal["sandbox", "snapshot"]
@@ -376,6 +377,18 @@ class Ceiling(Model):
         """False forbids making a port public."""
 
 
+class CodeChart(Model):
+    """The data that a matplotlib figure shows."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.title: str = self._field("title")
+        self.plots: list[CodePlot] = self._field("plots", list_of(CodePlot))
+        """One for each pair of axes."""
+        self.truncated: bool = self._field("truncated")
+        """The figure has more than this."""
+
+
 class CodeContext(Model):
     def __init__(self, json: Mapping[str, Any]) -> None:
         super().__init__(json)
@@ -475,6 +488,22 @@ class CodeOutcome(Model):
         self.duration_ms: int = self._field("duration_ms")
 
 
+class CodePlot(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.kind: CodePlotKind = self._field("kind")
+        """A `line` or `scatter` has `series`, a `bar` has `bars`, a `pie` has `slices`, and a `box` has `boxes`."""
+        self.title: str = self._field("title")
+        self.x: PlotAxis = self._field("x", PlotAxis)
+        self.y: PlotAxis = self._field("y", PlotAxis)
+        self.horizontal: bool | None = self._field("horizontal")
+        """The bars or boxes lie flat, so their values are along `x`."""
+        self.series: list[PlotSeries] | None = self._field("series", list_of(PlotSeries))
+        self.bars: list[PlotBar] | None = self._field("bars", list_of(PlotBar))
+        self.slices: list[PlotSlice] | None = self._field("slices", list_of(PlotSlice))
+        self.boxes: list[PlotBox] | None = self._field("boxes", list_of(PlotBox))
+
+
 class CodeResult(Model):
     """One thing that a cell displayed, in each form that it has."""
 
@@ -495,6 +524,8 @@ class CodeResult(Model):
         """Any JSON value."""
         self.table: CodeTable | None = self._field("table", CodeTable)
         """The start of a data frame. An index that is not just the rows' numbers is among its columns."""
+        self.chart: CodeChart | None = self._field("chart", CodeChart)
+        """The data that a matplotlib figure shows."""
         self.extra: dict[str, Any] | None = self._field("extra")
         """Other forms, by media type."""
 
@@ -507,6 +538,8 @@ class CodeTable(Model):
         self.columns: list[str] = self._field("columns")
         self.rows: list[list[Any]] = self._field("rows")
         self.total_rows: int = self._field("total_rows")
+        self.index_columns: int = self._field("index_columns")
+        """How many of the first columns hold the index."""
 
 
 class CommandRules(Model):
@@ -1120,6 +1153,57 @@ class OwnTenant(Model):
         self.id: str = self._field("id")
         self.name: str = self._field("name")
         self.state: TenantState = self._field("state")
+
+
+class PlotAxis(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.label: str = self._field("label")
+        self.scale: str = self._field("scale")
+        """`datetime`, `categorical`, or one of matplotlib's, such as `linear` and `log`."""
+        self.ticks: list[Any] = self._field("ticks")
+        """Numbers, or times on a `datetime` axis."""
+        self.tick_labels: list[str] = self._field("tick_labels")
+
+
+class PlotBar(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.label: str = self._field("label")
+        self.group: str = self._field("group")
+        """Its name in the legend."""
+        self.value: float = self._field("value")
+
+
+class PlotBox(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.label: str = self._field("label")
+        self.min: float = self._field("min")
+        """The end of the lower whisker."""
+        self.first_quartile: float = self._field("first_quartile")
+        self.median: float = self._field("median")
+        self.third_quartile: float = self._field("third_quartile")
+        self.max: float = self._field("max")
+        """The end of the upper whisker."""
+        self.outliers: list[float] = self._field("outliers")
+
+
+class PlotSeries(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.label: str = self._field("label")
+        self.points: list[list[Any]] = self._field("points")
+        """Pairs of x and y. Each is a number, a time in ISO 8601 or a category's name."""
+
+
+class PlotSlice(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.label: str = self._field("label")
+        self.angle: float = self._field("angle")
+        """In degrees."""
+        self.radius: float = self._field("radius")
 
 
 class Policy(Model):

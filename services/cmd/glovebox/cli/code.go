@@ -69,7 +69,7 @@ func codeCommand() *cobra.Command {
 	for _, name := range ofNewSandbox {
 		code.MarkFlagsMutuallyExclusive("sandbox", name)
 	}
-	flags.Var(word(&c.request.Language), "language", "python (the default), javascript or bash")
+	flags.Var(word(&c.request.Language), "language", "python (the default), javascript, typescript or bash")
 	flags.Var(word(&c.request.Context), "context", "a context other than the language's default one")
 	flags.Var(seconds(&c.request.TimeoutSeconds), "timeout", "interrupt the code after this long (60s unless the operator says otherwise)")
 	flags.VarP(word(&c.pictures), "output", "o", "a `folder` for pictures, as result-1.png and so on")
@@ -182,7 +182,7 @@ func contextsCommand() *cobra.Command {
 		}
 		return s.print(made, made.ID)
 	})
-	create.Flags().Var(word(&request.Language), "language", "python (the default), javascript or bash")
+	create.Flags().Var(word(&request.Language), "language", "python (the default), javascript, typescript or bash")
 	create.Flags().VarP(word(&request.Cwd), "cwd", "w", "the working directory")
 	return group("contexts", "Manage the interpreter's contexts", create,
 		command("ls SANDBOX", "List contexts", func(s *session, args []string) error {

@@ -71,6 +71,9 @@ const (
 	ProcessServiceSignalProcedure = "/glovebox.guest.v1.ProcessService/Signal"
 	// ProcessServiceWaitProcedure is the fully-qualified name of the ProcessService's Wait RPC.
 	ProcessServiceWaitProcedure = "/glovebox.guest.v1.ProcessService/Wait"
+	// ProcessServiceGetEnvironmentProcedure is the fully-qualified name of the ProcessService's
+	// GetEnvironment RPC.
+	ProcessServiceGetEnvironmentProcedure = "/glovebox.guest.v1.ProcessService/GetEnvironment"
 	// FileServiceStatProcedure is the fully-qualified name of the FileService's Stat RPC.
 	FileServiceStatProcedure = "/glovebox.guest.v1.FileService/Stat"
 	// FileServiceListDirProcedure is the fully-qualified name of the FileService's ListDir RPC.
@@ -83,6 +86,14 @@ const (
 	FileServiceRemoveProcedure = "/glovebox.guest.v1.FileService/Remove"
 	// FileServiceWatchProcedure is the fully-qualified name of the FileService's Watch RPC.
 	FileServiceWatchProcedure = "/glovebox.guest.v1.FileService/Watch"
+	// FileServiceCreateWatcherProcedure is the fully-qualified name of the FileService's CreateWatcher
+	// RPC.
+	FileServiceCreateWatcherProcedure = "/glovebox.guest.v1.FileService/CreateWatcher"
+	// FileServiceReadWatcherProcedure is the fully-qualified name of the FileService's ReadWatcher RPC.
+	FileServiceReadWatcherProcedure = "/glovebox.guest.v1.FileService/ReadWatcher"
+	// FileServiceDeleteWatcherProcedure is the fully-qualified name of the FileService's DeleteWatcher
+	// RPC.
+	FileServiceDeleteWatcherProcedure = "/glovebox.guest.v1.FileService/DeleteWatcher"
 )
 
 // ControlServiceClient is a client for the glovebox.guest.v1.ControlService service.
@@ -279,6 +290,8 @@ type ProcessServiceClient interface {
 	Signal(context.Context, *SignalRequest) (*SignalResponse, error)
 	// Wait returns when the process ends or the time is up, whichever is first.
 	Wait(context.Context, *WaitRequest) (*WaitResponse, error)
+	// GetEnvironment returns the variables that Configure gave.
+	GetEnvironment(context.Context, *GetEnvironmentRequest) (*GetEnvironmentResponse, error)
 }
 
 // NewProcessServiceClient constructs a client for the glovebox.guest.v1.ProcessService service. By
@@ -352,21 +365,28 @@ func NewProcessServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(processServiceMethods.ByName("Wait")),
 			connect.WithClientOptions(opts...),
 		),
+		getEnvironment: connect.NewClient[GetEnvironmentRequest, GetEnvironmentResponse](
+			httpClient,
+			baseURL+ProcessServiceGetEnvironmentProcedure,
+			connect.WithSchema(processServiceMethods.ByName("GetEnvironment")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // processServiceClient implements ProcessServiceClient.
 type processServiceClient struct {
-	exec        *connect.Client[ExecRequest, ExecResponse]
-	start       *connect.Client[StartRequest, StartResponse]
-	list        *connect.Client[ListRequest, ListResponse]
-	get         *connect.Client[GetRequest, GetResponse]
-	output      *connect.Client[OutputRequest, OutputResponse]
-	acknowledge *connect.Client[AcknowledgeRequest, AcknowledgeResponse]
-	writeStdin  *connect.Client[WriteStdinRequest, WriteStdinResponse]
-	resize      *connect.Client[ResizeRequest, ResizeResponse]
-	signal      *connect.Client[SignalRequest, SignalResponse]
-	wait        *connect.Client[WaitRequest, WaitResponse]
+	exec           *connect.Client[ExecRequest, ExecResponse]
+	start          *connect.Client[StartRequest, StartResponse]
+	list           *connect.Client[ListRequest, ListResponse]
+	get            *connect.Client[GetRequest, GetResponse]
+	output         *connect.Client[OutputRequest, OutputResponse]
+	acknowledge    *connect.Client[AcknowledgeRequest, AcknowledgeResponse]
+	writeStdin     *connect.Client[WriteStdinRequest, WriteStdinResponse]
+	resize         *connect.Client[ResizeRequest, ResizeResponse]
+	signal         *connect.Client[SignalRequest, SignalResponse]
+	wait           *connect.Client[WaitRequest, WaitResponse]
+	getEnvironment *connect.Client[GetEnvironmentRequest, GetEnvironmentResponse]
 }
 
 // Exec calls glovebox.guest.v1.ProcessService.Exec.
@@ -455,6 +475,15 @@ func (c *processServiceClient) Wait(ctx context.Context, req *WaitRequest) (*Wai
 	return nil, err
 }
 
+// GetEnvironment calls glovebox.guest.v1.ProcessService.GetEnvironment.
+func (c *processServiceClient) GetEnvironment(ctx context.Context, req *GetEnvironmentRequest) (*GetEnvironmentResponse, error) {
+	response, err := c.getEnvironment.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ProcessServiceHandler is an implementation of the glovebox.guest.v1.ProcessService service.
 type ProcessServiceHandler interface {
 	// Exec starts a process and waits for its end. If the id is known it waits for that process instead, so a
@@ -475,6 +504,8 @@ type ProcessServiceHandler interface {
 	Signal(context.Context, *SignalRequest) (*SignalResponse, error)
 	// Wait returns when the process ends or the time is up, whichever is first.
 	Wait(context.Context, *WaitRequest) (*WaitResponse, error)
+	// GetEnvironment returns the variables that Configure gave.
+	GetEnvironment(context.Context, *GetEnvironmentRequest) (*GetEnvironmentResponse, error)
 }
 
 // NewProcessServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -544,6 +575,12 @@ func NewProcessServiceHandler(svc ProcessServiceHandler, opts ...connect.Handler
 		connect.WithSchema(processServiceMethods.ByName("Wait")),
 		connect.WithHandlerOptions(opts...),
 	)
+	processServiceGetEnvironmentHandler := connect.NewUnaryHandlerSimple(
+		ProcessServiceGetEnvironmentProcedure,
+		svc.GetEnvironment,
+		connect.WithSchema(processServiceMethods.ByName("GetEnvironment")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/glovebox.guest.v1.ProcessService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case ProcessServiceExecProcedure:
@@ -566,6 +603,8 @@ func NewProcessServiceHandler(svc ProcessServiceHandler, opts ...connect.Handler
 			processServiceSignalHandler.ServeHTTP(w, r)
 		case ProcessServiceWaitProcedure:
 			processServiceWaitHandler.ServeHTTP(w, r)
+		case ProcessServiceGetEnvironmentProcedure:
+			processServiceGetEnvironmentHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -615,6 +654,10 @@ func (UnimplementedProcessServiceHandler) Wait(context.Context, *WaitRequest) (*
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.guest.v1.ProcessService.Wait is not implemented"))
 }
 
+func (UnimplementedProcessServiceHandler) GetEnvironment(context.Context, *GetEnvironmentRequest) (*GetEnvironmentResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.guest.v1.ProcessService.GetEnvironment is not implemented"))
+}
+
 // FileServiceClient is a client for the glovebox.guest.v1.FileService service.
 type FileServiceClient interface {
 	Stat(context.Context, *StatRequest) (*StatResponse, error)
@@ -625,6 +668,11 @@ type FileServiceClient interface {
 	Remove(context.Context, *RemoveRequest) (*RemoveResponse, error)
 	// Watch sends KIND_READY once no later change can be missed.
 	Watch(context.Context, *WatchRequest) (*connect.ServerStreamForClient[WatchResponse], error)
+	// CreateWatcher begins a watch that belongs to the daemon, and returns once no later change can be missed.
+	CreateWatcher(context.Context, *CreateWatcherRequest) (*CreateWatcherResponse, error)
+	// ReadWatcher takes the changes since the last read. KIND_OVERFLOW always comes alone.
+	ReadWatcher(context.Context, *ReadWatcherRequest) (*ReadWatcherResponse, error)
+	DeleteWatcher(context.Context, *DeleteWatcherRequest) (*DeleteWatcherResponse, error)
 }
 
 // NewFileServiceClient constructs a client for the glovebox.guest.v1.FileService service. By
@@ -674,17 +722,38 @@ func NewFileServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(fileServiceMethods.ByName("Watch")),
 			connect.WithClientOptions(opts...),
 		),
+		createWatcher: connect.NewClient[CreateWatcherRequest, CreateWatcherResponse](
+			httpClient,
+			baseURL+FileServiceCreateWatcherProcedure,
+			connect.WithSchema(fileServiceMethods.ByName("CreateWatcher")),
+			connect.WithClientOptions(opts...),
+		),
+		readWatcher: connect.NewClient[ReadWatcherRequest, ReadWatcherResponse](
+			httpClient,
+			baseURL+FileServiceReadWatcherProcedure,
+			connect.WithSchema(fileServiceMethods.ByName("ReadWatcher")),
+			connect.WithClientOptions(opts...),
+		),
+		deleteWatcher: connect.NewClient[DeleteWatcherRequest, DeleteWatcherResponse](
+			httpClient,
+			baseURL+FileServiceDeleteWatcherProcedure,
+			connect.WithSchema(fileServiceMethods.ByName("DeleteWatcher")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // fileServiceClient implements FileServiceClient.
 type fileServiceClient struct {
-	stat    *connect.Client[StatRequest, StatResponse]
-	listDir *connect.Client[ListDirRequest, ListDirResponse]
-	makeDir *connect.Client[MakeDirRequest, MakeDirResponse]
-	move    *connect.Client[MoveRequest, MoveResponse]
-	remove  *connect.Client[RemoveRequest, RemoveResponse]
-	watch   *connect.Client[WatchRequest, WatchResponse]
+	stat          *connect.Client[StatRequest, StatResponse]
+	listDir       *connect.Client[ListDirRequest, ListDirResponse]
+	makeDir       *connect.Client[MakeDirRequest, MakeDirResponse]
+	move          *connect.Client[MoveRequest, MoveResponse]
+	remove        *connect.Client[RemoveRequest, RemoveResponse]
+	watch         *connect.Client[WatchRequest, WatchResponse]
+	createWatcher *connect.Client[CreateWatcherRequest, CreateWatcherResponse]
+	readWatcher   *connect.Client[ReadWatcherRequest, ReadWatcherResponse]
+	deleteWatcher *connect.Client[DeleteWatcherRequest, DeleteWatcherResponse]
 }
 
 // Stat calls glovebox.guest.v1.FileService.Stat.
@@ -737,6 +806,33 @@ func (c *fileServiceClient) Watch(ctx context.Context, req *WatchRequest) (*conn
 	return c.watch.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// CreateWatcher calls glovebox.guest.v1.FileService.CreateWatcher.
+func (c *fileServiceClient) CreateWatcher(ctx context.Context, req *CreateWatcherRequest) (*CreateWatcherResponse, error) {
+	response, err := c.createWatcher.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ReadWatcher calls glovebox.guest.v1.FileService.ReadWatcher.
+func (c *fileServiceClient) ReadWatcher(ctx context.Context, req *ReadWatcherRequest) (*ReadWatcherResponse, error) {
+	response, err := c.readWatcher.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// DeleteWatcher calls glovebox.guest.v1.FileService.DeleteWatcher.
+func (c *fileServiceClient) DeleteWatcher(ctx context.Context, req *DeleteWatcherRequest) (*DeleteWatcherResponse, error) {
+	response, err := c.deleteWatcher.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // FileServiceHandler is an implementation of the glovebox.guest.v1.FileService service.
 type FileServiceHandler interface {
 	Stat(context.Context, *StatRequest) (*StatResponse, error)
@@ -747,6 +843,11 @@ type FileServiceHandler interface {
 	Remove(context.Context, *RemoveRequest) (*RemoveResponse, error)
 	// Watch sends KIND_READY once no later change can be missed.
 	Watch(context.Context, *WatchRequest, *connect.ServerStream[WatchResponse]) error
+	// CreateWatcher begins a watch that belongs to the daemon, and returns once no later change can be missed.
+	CreateWatcher(context.Context, *CreateWatcherRequest) (*CreateWatcherResponse, error)
+	// ReadWatcher takes the changes since the last read. KIND_OVERFLOW always comes alone.
+	ReadWatcher(context.Context, *ReadWatcherRequest) (*ReadWatcherResponse, error)
+	DeleteWatcher(context.Context, *DeleteWatcherRequest) (*DeleteWatcherResponse, error)
 }
 
 // NewFileServiceHandler builds an HTTP handler from the service implementation. It returns the path
@@ -792,6 +893,24 @@ func NewFileServiceHandler(svc FileServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(fileServiceMethods.ByName("Watch")),
 		connect.WithHandlerOptions(opts...),
 	)
+	fileServiceCreateWatcherHandler := connect.NewUnaryHandlerSimple(
+		FileServiceCreateWatcherProcedure,
+		svc.CreateWatcher,
+		connect.WithSchema(fileServiceMethods.ByName("CreateWatcher")),
+		connect.WithHandlerOptions(opts...),
+	)
+	fileServiceReadWatcherHandler := connect.NewUnaryHandlerSimple(
+		FileServiceReadWatcherProcedure,
+		svc.ReadWatcher,
+		connect.WithSchema(fileServiceMethods.ByName("ReadWatcher")),
+		connect.WithHandlerOptions(opts...),
+	)
+	fileServiceDeleteWatcherHandler := connect.NewUnaryHandlerSimple(
+		FileServiceDeleteWatcherProcedure,
+		svc.DeleteWatcher,
+		connect.WithSchema(fileServiceMethods.ByName("DeleteWatcher")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/glovebox.guest.v1.FileService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case FileServiceStatProcedure:
@@ -806,6 +925,12 @@ func NewFileServiceHandler(svc FileServiceHandler, opts ...connect.HandlerOption
 			fileServiceRemoveHandler.ServeHTTP(w, r)
 		case FileServiceWatchProcedure:
 			fileServiceWatchHandler.ServeHTTP(w, r)
+		case FileServiceCreateWatcherProcedure:
+			fileServiceCreateWatcherHandler.ServeHTTP(w, r)
+		case FileServiceReadWatcherProcedure:
+			fileServiceReadWatcherHandler.ServeHTTP(w, r)
+		case FileServiceDeleteWatcherProcedure:
+			fileServiceDeleteWatcherHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -837,4 +962,16 @@ func (UnimplementedFileServiceHandler) Remove(context.Context, *RemoveRequest) (
 
 func (UnimplementedFileServiceHandler) Watch(context.Context, *WatchRequest, *connect.ServerStream[WatchResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.guest.v1.FileService.Watch is not implemented"))
+}
+
+func (UnimplementedFileServiceHandler) CreateWatcher(context.Context, *CreateWatcherRequest) (*CreateWatcherResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.guest.v1.FileService.CreateWatcher is not implemented"))
+}
+
+func (UnimplementedFileServiceHandler) ReadWatcher(context.Context, *ReadWatcherRequest) (*ReadWatcherResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.guest.v1.FileService.ReadWatcher is not implemented"))
+}
+
+func (UnimplementedFileServiceHandler) DeleteWatcher(context.Context, *DeleteWatcherRequest) (*DeleteWatcherResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.guest.v1.FileService.DeleteWatcher is not implemented"))
 }

@@ -129,7 +129,7 @@ func (x FileInfo_Type) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FileInfo_Type.Descriptor instead.
 func (FileInfo_Type) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{36, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{39, 0}
 }
 
 type WatchResponse_Kind int32
@@ -195,7 +195,7 @@ func (x WatchResponse_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WatchResponse_Kind.Descriptor instead.
 func (WatchResponse_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{48, 0}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{51, 0}
 }
 
 type PingRequest struct {
@@ -818,7 +818,9 @@ type Command struct {
 	Env   map[string]string `protobuf:"bytes,4,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	User  string            `protobuf:"bytes,5,opt,name=user,proto3" json:"user,omitempty"`
 	// Zero means no limit.
-	TimeoutMs     uint64 `protobuf:"varint,6,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
+	TimeoutMs uint64 `protobuf:"varint,6,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
+	// Run shell in a login shell, which reads the profile. A terminal with no command gets bash, whatever the account's shell.
+	Login         bool `protobuf:"varint,7,opt,name=login,proto3" json:"login,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -893,6 +895,13 @@ func (x *Command) GetTimeoutMs() uint64 {
 		return x.TimeoutMs
 	}
 	return 0
+}
+
+func (x *Command) GetLogin() bool {
+	if x != nil {
+		return x.Login
+	}
+	return false
 }
 
 type Exit struct {
@@ -1030,13 +1039,14 @@ type Process struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// As seen inside the sandbox.
 	Pid int32 `protobuf:"varint,2,opt,name=pid,proto3" json:"pid,omitempty"`
-	// With user and cwd resolved, and without env.
+	// With user and cwd resolved, and without env unless a ListRequest asks for it.
 	Command *Command `protobuf:"bytes,3,opt,name=command,proto3" json:"command,omitempty"`
 	// Set for a terminal.
 	Terminal  *TerminalSize          `protobuf:"bytes,4,opt,name=terminal,proto3" json:"terminal,omitempty"`
 	StartedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	// Unset while the process runs.
-	Exit          *Exit `protobuf:"bytes,6,opt,name=exit,proto3" json:"exit,omitempty"`
+	Exit          *Exit  `protobuf:"bytes,6,opt,name=exit,proto3" json:"exit,omitempty"`
+	Label         string `protobuf:"bytes,7,opt,name=label,proto3" json:"label,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1111,6 +1121,13 @@ func (x *Process) GetExit() *Exit {
 		return x.Exit
 	}
 	return nil
+}
+
+func (x *Process) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
 }
 
 type ExecRequest struct {
@@ -1358,6 +1375,10 @@ type StartRequest struct {
 	Terminal  *TerminalSize `protobuf:"bytes,4,opt,name=terminal,proto3" json:"terminal,omitempty"`
 	// Make the process wait for Acknowledge, where its oldest output would be dropped.
 	WaitForReader bool `protobuf:"varint,5,opt,name=wait_for_reader,json=waitForReader,proto3" json:"wait_for_reader,omitempty"`
+	// The caller's own name for the process.
+	Label string `protobuf:"bytes,6,opt,name=label,proto3" json:"label,omitempty"`
+	// For so long, or until a paced Output begins, the process waits as if one had begun and read nothing.
+	ExpectReaderMs uint64 `protobuf:"varint,7,opt,name=expect_reader_ms,json=expectReaderMs,proto3" json:"expect_reader_ms,omitempty"`
 	// As in ExecRequest.
 	FirstSentMsAgo uint64 `protobuf:"varint,15,opt,name=first_sent_ms_ago,json=firstSentMsAgo,proto3" json:"first_sent_ms_ago,omitempty"`
 	unknownFields  protoimpl.UnknownFields
@@ -1429,6 +1450,20 @@ func (x *StartRequest) GetWaitForReader() bool {
 	return false
 }
 
+func (x *StartRequest) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *StartRequest) GetExpectReaderMs() uint64 {
+	if x != nil {
+		return x.ExpectReaderMs
+	}
+	return 0
+}
+
 func (x *StartRequest) GetFirstSentMsAgo() uint64 {
 	if x != nil {
 		return x.FirstSentMsAgo
@@ -1481,7 +1516,13 @@ func (x *StartResponse) GetProcess() *Process {
 }
 
 type ListRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each of these, if set, narrows the list.
+	Pid     int32  `protobuf:"varint,1,opt,name=pid,proto3" json:"pid,omitempty"`
+	Label   string `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
+	Running bool   `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
+	// Give the variables that the commands of running processes named.
+	WithEnv       bool `protobuf:"varint,4,opt,name=with_env,json=withEnv,proto3" json:"with_env,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1514,6 +1555,34 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
 	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ListRequest) GetPid() int32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *ListRequest) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *ListRequest) GetRunning() bool {
+	if x != nil {
+		return x.Running
+	}
+	return false
+}
+
+func (x *ListRequest) GetWithEnv() bool {
+	if x != nil {
+		return x.WithEnv
+	}
+	return false
 }
 
 type ListResponse struct {
@@ -1707,7 +1776,11 @@ type OutputRequest struct {
 	// Unset means the beginning.
 	Cursor *Cursor `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	// Wait for more output until the process ends, instead of stopping at what is there.
-	Follow        bool `protobuf:"varint,3,opt,name=follow,proto3" json:"follow,omitempty"`
+	Follow bool `protobuf:"varint,3,opt,name=follow,proto3" json:"follow,omitempty"`
+	// Without a cursor, begin after the output so far.
+	FromEnd bool `protobuf:"varint,4,opt,name=from_end,json=fromEnd,proto3" json:"from_end,omitempty"`
+	// While this stream lasts, the process waits for it as for a pipe, where output would be dropped.
+	Paced         bool `protobuf:"varint,5,opt,name=paced,proto3" json:"paced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1759,6 +1832,20 @@ func (x *OutputRequest) GetCursor() *Cursor {
 func (x *OutputRequest) GetFollow() bool {
 	if x != nil {
 		return x.Follow
+	}
+	return false
+}
+
+func (x *OutputRequest) GetFromEnd() bool {
+	if x != nil {
+		return x.FromEnd
+	}
+	return false
+}
+
+func (x *OutputRequest) GetPaced() bool {
+	if x != nil {
+		return x.Paced
 	}
 	return false
 }
@@ -2381,6 +2468,149 @@ func (x *WaitResponse) GetProcess() *Process {
 	return nil
 }
 
+type GetEnvironmentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetEnvironmentRequest) Reset() {
+	*x = GetEnvironmentRequest{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetEnvironmentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetEnvironmentRequest) ProtoMessage() {}
+
+func (x *GetEnvironmentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetEnvironmentRequest.ProtoReflect.Descriptor instead.
+func (*GetEnvironmentRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{36}
+}
+
+type GetEnvironmentResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Env           map[string]string      `protobuf:"bytes,1,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetEnvironmentResponse) Reset() {
+	*x = GetEnvironmentResponse{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetEnvironmentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetEnvironmentResponse) ProtoMessage() {}
+
+func (x *GetEnvironmentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetEnvironmentResponse.ProtoReflect.Descriptor instead.
+func (*GetEnvironmentResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *GetEnvironmentResponse) GetEnv() map[string]string {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+type FileOptions struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Pass over permissions as root does, unless the filesystem policy forbids root. What is made is still the account's.
+	Elevated bool `protobuf:"varint,1,opt,name=elevated,proto3" json:"elevated,omitempty"`
+	// If set, describe the extended attributes whose names begin so.
+	AttributePrefix string `protobuf:"bytes,2,opt,name=attribute_prefix,json=attributePrefix,proto3" json:"attribute_prefix,omitempty"`
+	// Also describe where a symbolic link leads.
+	ResolveLinks  bool `protobuf:"varint,3,opt,name=resolve_links,json=resolveLinks,proto3" json:"resolve_links,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FileOptions) Reset() {
+	*x = FileOptions{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FileOptions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FileOptions) ProtoMessage() {}
+
+func (x *FileOptions) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FileOptions.ProtoReflect.Descriptor instead.
+func (*FileOptions) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *FileOptions) GetElevated() bool {
+	if x != nil {
+		return x.Elevated
+	}
+	return false
+}
+
+func (x *FileOptions) GetAttributePrefix() string {
+	if x != nil {
+		return x.AttributePrefix
+	}
+	return ""
+}
+
+func (x *FileOptions) GetResolveLinks() bool {
+	if x != nil {
+		return x.ResolveLinks
+	}
+	return false
+}
+
 type FileInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Absolute.
@@ -2393,13 +2623,17 @@ type FileInfo struct {
 	Group         string                 `protobuf:"bytes,6,opt,name=group,proto3" json:"group,omitempty"`
 	ModifiedAt    *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=modified_at,json=modifiedAt,proto3" json:"modified_at,omitempty"`
 	SymlinkTarget []byte                 `protobuf:"bytes,8,opt,name=symlink_target,json=symlinkTarget,proto3" json:"symlink_target,omitempty"`
+	// As FileOptions ask. Bytes that are not UTF-8 are replaced.
+	Attributes map[string]string `protobuf:"bytes,9,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Unset for a link that leads nowhere.
+	Resolved      *FileInfo `protobuf:"bytes,10,opt,name=resolved,proto3" json:"resolved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2411,7 +2645,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[36]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2424,7 +2658,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{36}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *FileInfo) GetPath() []byte {
@@ -2483,17 +2717,32 @@ func (x *FileInfo) GetSymlinkTarget() []byte {
 	return nil
 }
 
+func (x *FileInfo) GetAttributes() map[string]string {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+func (x *FileInfo) GetResolved() *FileInfo {
+	if x != nil {
+		return x.Resolved
+	}
+	return nil
+}
+
 type StatRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	User          string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	Options       *FileOptions           `protobuf:"bytes,3,opt,name=options,proto3" json:"options,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StatRequest) Reset() {
 	*x = StatRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2505,7 +2754,7 @@ func (x *StatRequest) String() string {
 func (*StatRequest) ProtoMessage() {}
 
 func (x *StatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[37]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2518,7 +2767,7 @@ func (x *StatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatRequest.ProtoReflect.Descriptor instead.
 func (*StatRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{37}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *StatRequest) GetPath() []byte {
@@ -2535,6 +2784,13 @@ func (x *StatRequest) GetUser() string {
 	return ""
 }
 
+func (x *StatRequest) GetOptions() *FileOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
 type StatResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	File          *FileInfo              `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
@@ -2544,7 +2800,7 @@ type StatResponse struct {
 
 func (x *StatResponse) Reset() {
 	*x = StatResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2556,7 +2812,7 @@ func (x *StatResponse) String() string {
 func (*StatResponse) ProtoMessage() {}
 
 func (x *StatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[38]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2569,7 +2825,7 @@ func (x *StatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatResponse.ProtoReflect.Descriptor instead.
 func (*StatResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{38}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *StatResponse) GetFile() *FileInfo {
@@ -2585,14 +2841,15 @@ type ListDirRequest struct {
 	User  string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
 	Limit uint32                 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
 	// Entries come in name order, starting after this name.
-	After         []byte `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
+	After         []byte       `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
+	Options       *FileOptions `protobuf:"bytes,5,opt,name=options,proto3" json:"options,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListDirRequest) Reset() {
 	*x = ListDirRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2604,7 +2861,7 @@ func (x *ListDirRequest) String() string {
 func (*ListDirRequest) ProtoMessage() {}
 
 func (x *ListDirRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[39]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2617,7 +2874,7 @@ func (x *ListDirRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDirRequest.ProtoReflect.Descriptor instead.
 func (*ListDirRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{39}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListDirRequest) GetPath() []byte {
@@ -2648,6 +2905,13 @@ func (x *ListDirRequest) GetAfter() []byte {
 	return nil
 }
 
+func (x *ListDirRequest) GetOptions() *FileOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
 type ListDirResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Entries       []*FileInfo            `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
@@ -2658,7 +2922,7 @@ type ListDirResponse struct {
 
 func (x *ListDirResponse) Reset() {
 	*x = ListDirResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2670,7 +2934,7 @@ func (x *ListDirResponse) String() string {
 func (*ListDirResponse) ProtoMessage() {}
 
 func (x *ListDirResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[40]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2683,7 +2947,7 @@ func (x *ListDirResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDirResponse.ProtoReflect.Descriptor instead.
 func (*ListDirResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{40}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListDirResponse) GetEntries() []*FileInfo {
@@ -2705,14 +2969,15 @@ type MakeDirRequest struct {
 	Path  []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	User  string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
 	// Unset means 0755.
-	Mode          *uint32 `protobuf:"varint,3,opt,name=mode,proto3,oneof" json:"mode,omitempty"`
+	Mode          *uint32      `protobuf:"varint,3,opt,name=mode,proto3,oneof" json:"mode,omitempty"`
+	Options       *FileOptions `protobuf:"bytes,4,opt,name=options,proto3" json:"options,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MakeDirRequest) Reset() {
 	*x = MakeDirRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2724,7 +2989,7 @@ func (x *MakeDirRequest) String() string {
 func (*MakeDirRequest) ProtoMessage() {}
 
 func (x *MakeDirRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[41]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2737,7 +3002,7 @@ func (x *MakeDirRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MakeDirRequest.ProtoReflect.Descriptor instead.
 func (*MakeDirRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{41}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *MakeDirRequest) GetPath() []byte {
@@ -2761,16 +3026,24 @@ func (x *MakeDirRequest) GetMode() uint32 {
 	return 0
 }
 
+func (x *MakeDirRequest) GetOptions() *FileOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
 type MakeDirResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	File          *FileInfo              `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	Existed       bool                   `protobuf:"varint,2,opt,name=existed,proto3" json:"existed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MakeDirResponse) Reset() {
 	*x = MakeDirResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2782,7 +3055,7 @@ func (x *MakeDirResponse) String() string {
 func (*MakeDirResponse) ProtoMessage() {}
 
 func (x *MakeDirResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[42]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2795,7 +3068,7 @@ func (x *MakeDirResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MakeDirResponse.ProtoReflect.Descriptor instead.
 func (*MakeDirResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{42}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *MakeDirResponse) GetFile() *FileInfo {
@@ -2805,20 +3078,28 @@ func (x *MakeDirResponse) GetFile() *FileInfo {
 	return nil
 }
 
+func (x *MakeDirResponse) GetExisted() bool {
+	if x != nil {
+		return x.Existed
+	}
+	return false
+}
+
 type MoveRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Source []byte                 `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
 	// Missing parents are made.
-	Destination   []byte `protobuf:"bytes,2,opt,name=destination,proto3" json:"destination,omitempty"`
-	User          string `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
-	Overwrite     bool   `protobuf:"varint,4,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
+	Destination   []byte       `protobuf:"bytes,2,opt,name=destination,proto3" json:"destination,omitempty"`
+	User          string       `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
+	Overwrite     bool         `protobuf:"varint,4,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
+	Options       *FileOptions `protobuf:"bytes,5,opt,name=options,proto3" json:"options,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MoveRequest) Reset() {
 	*x = MoveRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2830,7 +3111,7 @@ func (x *MoveRequest) String() string {
 func (*MoveRequest) ProtoMessage() {}
 
 func (x *MoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[43]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2843,7 +3124,7 @@ func (x *MoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveRequest.ProtoReflect.Descriptor instead.
 func (*MoveRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{43}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *MoveRequest) GetSource() []byte {
@@ -2874,6 +3155,13 @@ func (x *MoveRequest) GetOverwrite() bool {
 	return false
 }
 
+func (x *MoveRequest) GetOptions() *FileOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
 type MoveResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	File          *FileInfo              `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
@@ -2883,7 +3171,7 @@ type MoveResponse struct {
 
 func (x *MoveResponse) Reset() {
 	*x = MoveResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2895,7 +3183,7 @@ func (x *MoveResponse) String() string {
 func (*MoveResponse) ProtoMessage() {}
 
 func (x *MoveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[44]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2908,7 +3196,7 @@ func (x *MoveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveResponse.ProtoReflect.Descriptor instead.
 func (*MoveResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{44}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *MoveResponse) GetFile() *FileInfo {
@@ -2923,13 +3211,14 @@ type RemoveRequest struct {
 	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	User          string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
 	Recursive     bool                   `protobuf:"varint,3,opt,name=recursive,proto3" json:"recursive,omitempty"`
+	Options       *FileOptions           `protobuf:"bytes,4,opt,name=options,proto3" json:"options,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RemoveRequest) Reset() {
 	*x = RemoveRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2941,7 +3230,7 @@ func (x *RemoveRequest) String() string {
 func (*RemoveRequest) ProtoMessage() {}
 
 func (x *RemoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[45]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2954,7 +3243,7 @@ func (x *RemoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveRequest.ProtoReflect.Descriptor instead.
 func (*RemoveRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{45}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *RemoveRequest) GetPath() []byte {
@@ -2978,6 +3267,13 @@ func (x *RemoveRequest) GetRecursive() bool {
 	return false
 }
 
+func (x *RemoveRequest) GetOptions() *FileOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
 type RemoveResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -2986,7 +3282,7 @@ type RemoveResponse struct {
 
 func (x *RemoveResponse) Reset() {
 	*x = RemoveResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[46]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2998,7 +3294,7 @@ func (x *RemoveResponse) String() string {
 func (*RemoveResponse) ProtoMessage() {}
 
 func (x *RemoveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[46]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3011,21 +3307,27 @@ func (x *RemoveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveResponse.ProtoReflect.Descriptor instead.
 func (*RemoveResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{46}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{49}
 }
 
 type WatchRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	User          string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
-	Recursive     bool                   `protobuf:"varint,3,opt,name=recursive,proto3" json:"recursive,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Path      []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	User      string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	Recursive bool                   `protobuf:"varint,3,opt,name=recursive,proto3" json:"recursive,omitempty"`
+	Options   *FileOptions           `protobuf:"bytes,4,opt,name=options,proto3" json:"options,omitempty"`
+	// Describe the file of each change that leaves one.
+	Describe bool `protobuf:"varint,5,opt,name=describe,proto3" json:"describe,omitempty"`
+	// Refuse what is no directory, or is on a filesystem that others may change unseen.
+	DirectoryOnly bool `protobuf:"varint,6,opt,name=directory_only,json=directoryOnly,proto3" json:"directory_only,omitempty"`
+	LocalOnly     bool `protobuf:"varint,7,opt,name=local_only,json=localOnly,proto3" json:"local_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[47]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3037,7 +3339,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[47]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3050,7 +3352,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{47}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *WatchRequest) GetPath() []byte {
@@ -3074,18 +3376,50 @@ func (x *WatchRequest) GetRecursive() bool {
 	return false
 }
 
+func (x *WatchRequest) GetOptions() *FileOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetDescribe() bool {
+	if x != nil {
+		return x.Describe
+	}
+	return false
+}
+
+func (x *WatchRequest) GetDirectoryOnly() bool {
+	if x != nil {
+		return x.DirectoryOnly
+	}
+	return false
+}
+
+func (x *WatchRequest) GetLocalOnly() bool {
+	if x != nil {
+		return x.LocalOnly
+	}
+	return false
+}
+
 type WatchResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Kind  WatchResponse_Kind     `protobuf:"varint,1,opt,name=kind,proto3,enum=glovebox.guest.v1.WatchResponse_Kind" json:"kind,omitempty"`
 	// Absolute.
-	Path          []byte `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	Path []byte    `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	File *FileInfo `protobuf:"bytes,3,opt,name=file,proto3" json:"file,omitempty"`
+	// For KIND_CREATED: the file came with content, for which no KIND_MODIFIED need follow, and it took another's place.
+	Written       bool `protobuf:"varint,4,opt,name=written,proto3" json:"written,omitempty"`
+	Replaced      bool `protobuf:"varint,5,opt,name=replaced,proto3" json:"replaced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[48]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3097,7 +3431,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[48]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3110,7 +3444,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{48}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *WatchResponse) GetKind() WatchResponse_Kind {
@@ -3125,6 +3459,292 @@ func (x *WatchResponse) GetPath() []byte {
 		return x.Path
 	}
 	return nil
+}
+
+func (x *WatchResponse) GetFile() *FileInfo {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+func (x *WatchResponse) GetWritten() bool {
+	if x != nil {
+		return x.Written
+	}
+	return false
+}
+
+func (x *WatchResponse) GetReplaced() bool {
+	if x != nil {
+		return x.Replaced
+	}
+	return false
+}
+
+type CreateWatcherRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Watch         *WatchRequest          `protobuf:"bytes,2,opt,name=watch,proto3" json:"watch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateWatcherRequest) Reset() {
+	*x = CreateWatcherRequest{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[52]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateWatcherRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateWatcherRequest) ProtoMessage() {}
+
+func (x *CreateWatcherRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[52]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateWatcherRequest.ProtoReflect.Descriptor instead.
+func (*CreateWatcherRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{52}
+}
+
+func (x *CreateWatcherRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *CreateWatcherRequest) GetWatch() *WatchRequest {
+	if x != nil {
+		return x.Watch
+	}
+	return nil
+}
+
+type CreateWatcherResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateWatcherResponse) Reset() {
+	*x = CreateWatcherResponse{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[53]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateWatcherResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateWatcherResponse) ProtoMessage() {}
+
+func (x *CreateWatcherResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[53]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateWatcherResponse.ProtoReflect.Descriptor instead.
+func (*CreateWatcherResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{53}
+}
+
+type ReadWatcherRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadWatcherRequest) Reset() {
+	*x = ReadWatcherRequest{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[54]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadWatcherRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadWatcherRequest) ProtoMessage() {}
+
+func (x *ReadWatcherRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[54]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadWatcherRequest.ProtoReflect.Descriptor instead.
+func (*ReadWatcherRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{54}
+}
+
+func (x *ReadWatcherRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type ReadWatcherResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What is watched. Absolute.
+	Path          []byte           `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Changes       []*WatchResponse `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadWatcherResponse) Reset() {
+	*x = ReadWatcherResponse{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[55]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadWatcherResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadWatcherResponse) ProtoMessage() {}
+
+func (x *ReadWatcherResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[55]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadWatcherResponse.ProtoReflect.Descriptor instead.
+func (*ReadWatcherResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{55}
+}
+
+func (x *ReadWatcherResponse) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *ReadWatcherResponse) GetChanges() []*WatchResponse {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+type DeleteWatcherRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteWatcherRequest) Reset() {
+	*x = DeleteWatcherRequest{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[56]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteWatcherRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteWatcherRequest) ProtoMessage() {}
+
+func (x *DeleteWatcherRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[56]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteWatcherRequest.ProtoReflect.Descriptor instead.
+func (*DeleteWatcherRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{56}
+}
+
+func (x *DeleteWatcherRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type DeleteWatcherResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteWatcherResponse) Reset() {
+	*x = DeleteWatcherResponse{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[57]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteWatcherResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteWatcherResponse) ProtoMessage() {}
+
+func (x *DeleteWatcherResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[57]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteWatcherResponse.ProtoReflect.Descriptor instead.
+func (*DeleteWatcherResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{57}
 }
 
 var File_glovebox_guest_v1_guest_proto protoreflect.FileDescriptor
@@ -3181,7 +3801,7 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x11memory_used_bytes\x18\x02 \x01(\x04R\x0fmemoryUsedBytes\x12,\n" +
 	"\x12memory_cache_bytes\x18\x03 \x01(\x04R\x10memoryCacheBytes\x12(\n" +
 	"\x10disk_total_bytes\x18\x04 \x01(\x04R\x0ediskTotalBytes\x12&\n" +
-	"\x0fdisk_used_bytes\x18\x05 \x01(\x04R\rdiskUsedBytes\"\xe7\x01\n" +
+	"\x0fdisk_used_bytes\x18\x05 \x01(\x04R\rdiskUsedBytes\"\xfd\x01\n" +
 	"\aCommand\x12\x14\n" +
 	"\x05shell\x18\x01 \x01(\tR\x05shell\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\tR\x04argv\x12\x10\n" +
@@ -3189,7 +3809,8 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x03env\x18\x04 \x03(\v2#.glovebox.guest.v1.Command.EnvEntryR\x03env\x12\x12\n" +
 	"\x04user\x18\x05 \x01(\tR\x04user\x12\x1d\n" +
 	"\n" +
-	"timeout_ms\x18\x06 \x01(\x04R\ttimeoutMs\x1a6\n" +
+	"timeout_ms\x18\x06 \x01(\x04R\ttimeoutMs\x12\x14\n" +
+	"\x05login\x18\a \x01(\bR\x05login\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8f\x01\n" +
@@ -3203,7 +3824,7 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"durationMs\"6\n" +
 	"\fTerminalSize\x12\x12\n" +
 	"\x04cols\x18\x01 \x01(\rR\x04cols\x12\x12\n" +
-	"\x04rows\x18\x02 \x01(\rR\x04rows\"\x86\x02\n" +
+	"\x04rows\x18\x02 \x01(\rR\x04rows\"\x9c\x02\n" +
 	"\aProcess\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x05R\x03pid\x124\n" +
@@ -3211,7 +3832,8 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\bterminal\x18\x04 \x01(\v2\x1f.glovebox.guest.v1.TerminalSizeR\bterminal\x129\n" +
 	"\n" +
 	"started_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12+\n" +
-	"\x04exit\x18\x06 \x01(\v2\x17.glovebox.guest.v1.ExitR\x04exit\"\xff\x01\n" +
+	"\x04exit\x18\x06 \x01(\v2\x17.glovebox.guest.v1.ExitR\x04exit\x12\x14\n" +
+	"\x05label\x18\a \x01(\tR\x05label\"\xff\x01\n" +
 	"\vExecRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x124\n" +
 	"\acommand\x18\x02 \x01(\v2\x1a.glovebox.guest.v1.CommandR\acommand\x12\x14\n" +
@@ -3235,18 +3857,24 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fKIND_CREATED\x10\x01\x12\x11\n" +
 	"\rKIND_MODIFIED\x10\x02\x12\x10\n" +
-	"\fKIND_DELETED\x10\x03\"\x83\x02\n" +
+	"\fKIND_DELETED\x10\x03\"\xc3\x02\n" +
 	"\fStartRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x124\n" +
 	"\acommand\x18\x02 \x01(\v2\x1a.glovebox.guest.v1.CommandR\acommand\x12\x1d\n" +
 	"\n" +
 	"open_stdin\x18\x03 \x01(\bR\topenStdin\x12;\n" +
 	"\bterminal\x18\x04 \x01(\v2\x1f.glovebox.guest.v1.TerminalSizeR\bterminal\x12&\n" +
-	"\x0fwait_for_reader\x18\x05 \x01(\bR\rwaitForReader\x12)\n" +
+	"\x0fwait_for_reader\x18\x05 \x01(\bR\rwaitForReader\x12\x14\n" +
+	"\x05label\x18\x06 \x01(\tR\x05label\x12(\n" +
+	"\x10expect_reader_ms\x18\a \x01(\x04R\x0eexpectReaderMs\x12)\n" +
 	"\x11first_sent_ms_ago\x18\x0f \x01(\x04R\x0efirstSentMsAgo\"E\n" +
 	"\rStartResponse\x124\n" +
-	"\aprocess\x18\x01 \x01(\v2\x1a.glovebox.guest.v1.ProcessR\aprocess\"\r\n" +
-	"\vListRequest\"H\n" +
+	"\aprocess\x18\x01 \x01(\v2\x1a.glovebox.guest.v1.ProcessR\aprocess\"j\n" +
+	"\vListRequest\x12\x10\n" +
+	"\x03pid\x18\x01 \x01(\x05R\x03pid\x12\x14\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\x12\x18\n" +
+	"\arunning\x18\x03 \x01(\bR\arunning\x12\x19\n" +
+	"\bwith_env\x18\x04 \x01(\bR\awithEnv\"H\n" +
 	"\fListResponse\x128\n" +
 	"\tprocesses\x18\x01 \x03(\v2\x1a.glovebox.guest.v1.ProcessR\tprocesses\"\x1c\n" +
 	"\n" +
@@ -3258,11 +3886,13 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x01 \x01(\x04R\n" +
 	"generation\x12\x16\n" +
-	"\x06offset\x18\x02 \x01(\x04R\x06offset\"j\n" +
+	"\x06offset\x18\x02 \x01(\x04R\x06offset\"\x9b\x01\n" +
 	"\rOutputRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x121\n" +
 	"\x06cursor\x18\x02 \x01(\v2\x19.glovebox.guest.v1.CursorR\x06cursor\x12\x16\n" +
-	"\x06follow\x18\x03 \x01(\bR\x06follow\"\x90\x02\n" +
+	"\x06follow\x18\x03 \x01(\bR\x06follow\x12\x19\n" +
+	"\bfrom_end\x18\x04 \x01(\bR\afromEnd\x12\x14\n" +
+	"\x05paced\x18\x05 \x01(\bR\x05paced\"\x90\x02\n" +
 	"\x0eOutputResponse\x121\n" +
 	"\x06cursor\x18\x01 \x01(\v2\x19.glovebox.guest.v1.CursorR\x06cursor\x12\x18\n" +
 	"\x06stdout\x18\x02 \x01(\fH\x00R\x06stdout\x12\x18\n" +
@@ -3295,7 +3925,17 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
 	"timeout_ms\x18\x02 \x01(\x04R\ttimeoutMs\"D\n" +
 	"\fWaitResponse\x124\n" +
-	"\aprocess\x18\x01 \x01(\v2\x1a.glovebox.guest.v1.ProcessR\aprocess\"\xfa\x02\n" +
+	"\aprocess\x18\x01 \x01(\v2\x1a.glovebox.guest.v1.ProcessR\aprocess\"\x17\n" +
+	"\x15GetEnvironmentRequest\"\x96\x01\n" +
+	"\x16GetEnvironmentResponse\x12D\n" +
+	"\x03env\x18\x01 \x03(\v22.glovebox.guest.v1.GetEnvironmentResponse.EnvEntryR\x03env\x1a6\n" +
+	"\bEnvEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"y\n" +
+	"\vFileOptions\x12\x1a\n" +
+	"\belevated\x18\x01 \x01(\bR\belevated\x12)\n" +
+	"\x10attribute_prefix\x18\x02 \x01(\tR\x0fattributePrefix\x12#\n" +
+	"\rresolve_links\x18\x03 \x01(\bR\fresolveLinks\"\xbf\x04\n" +
 	"\bFileInfo\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x124\n" +
 	"\x04type\x18\x02 \x01(\x0e2 .glovebox.guest.v1.FileInfo.TypeR\x04type\x12\x1d\n" +
@@ -3306,53 +3946,75 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x05group\x18\x06 \x01(\tR\x05group\x12;\n" +
 	"\vmodified_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"modifiedAt\x12%\n" +
-	"\x0esymlink_target\x18\b \x01(\fR\rsymlinkTarget\"a\n" +
+	"\x0esymlink_target\x18\b \x01(\fR\rsymlinkTarget\x12K\n" +
+	"\n" +
+	"attributes\x18\t \x03(\v2+.glovebox.guest.v1.FileInfo.AttributesEntryR\n" +
+	"attributes\x127\n" +
+	"\bresolved\x18\n" +
+	" \x01(\v2\x1b.glovebox.guest.v1.FileInfoR\bresolved\x1a=\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"a\n" +
 	"\x04Type\x12\x14\n" +
 	"\x10TYPE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tTYPE_FILE\x10\x01\x12\x12\n" +
 	"\x0eTYPE_DIRECTORY\x10\x02\x12\x10\n" +
 	"\fTYPE_SYMLINK\x10\x03\x12\x0e\n" +
 	"\n" +
-	"TYPE_OTHER\x10\x04\"5\n" +
+	"TYPE_OTHER\x10\x04\"o\n" +
 	"\vStatRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
-	"\x04user\x18\x02 \x01(\tR\x04user\"?\n" +
+	"\x04user\x18\x02 \x01(\tR\x04user\x128\n" +
+	"\aoptions\x18\x03 \x01(\v2\x1e.glovebox.guest.v1.FileOptionsR\aoptions\"?\n" +
 	"\fStatResponse\x12/\n" +
-	"\x04file\x18\x01 \x01(\v2\x1b.glovebox.guest.v1.FileInfoR\x04file\"d\n" +
+	"\x04file\x18\x01 \x01(\v2\x1b.glovebox.guest.v1.FileInfoR\x04file\"\x9e\x01\n" +
 	"\x0eListDirRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x14\n" +
 	"\x05limit\x18\x03 \x01(\rR\x05limit\x12\x14\n" +
-	"\x05after\x18\x04 \x01(\fR\x05after\"\\\n" +
+	"\x05after\x18\x04 \x01(\fR\x05after\x128\n" +
+	"\aoptions\x18\x05 \x01(\v2\x1e.glovebox.guest.v1.FileOptionsR\aoptions\"\\\n" +
 	"\x0fListDirResponse\x125\n" +
 	"\aentries\x18\x01 \x03(\v2\x1b.glovebox.guest.v1.FileInfoR\aentries\x12\x12\n" +
-	"\x04more\x18\x02 \x01(\bR\x04more\"Z\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\"\x94\x01\n" +
 	"\x0eMakeDirRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x17\n" +
-	"\x04mode\x18\x03 \x01(\rH\x00R\x04mode\x88\x01\x01B\a\n" +
-	"\x05_mode\"B\n" +
+	"\x04mode\x18\x03 \x01(\rH\x00R\x04mode\x88\x01\x01\x128\n" +
+	"\aoptions\x18\x04 \x01(\v2\x1e.glovebox.guest.v1.FileOptionsR\aoptionsB\a\n" +
+	"\x05_mode\"\\\n" +
 	"\x0fMakeDirResponse\x12/\n" +
-	"\x04file\x18\x01 \x01(\v2\x1b.glovebox.guest.v1.FileInfoR\x04file\"y\n" +
+	"\x04file\x18\x01 \x01(\v2\x1b.glovebox.guest.v1.FileInfoR\x04file\x12\x18\n" +
+	"\aexisted\x18\x02 \x01(\bR\aexisted\"\xb3\x01\n" +
 	"\vMoveRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\fR\x06source\x12 \n" +
 	"\vdestination\x18\x02 \x01(\fR\vdestination\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x1c\n" +
-	"\toverwrite\x18\x04 \x01(\bR\toverwrite\"?\n" +
+	"\toverwrite\x18\x04 \x01(\bR\toverwrite\x128\n" +
+	"\aoptions\x18\x05 \x01(\v2\x1e.glovebox.guest.v1.FileOptionsR\aoptions\"?\n" +
 	"\fMoveResponse\x12/\n" +
-	"\x04file\x18\x01 \x01(\v2\x1b.glovebox.guest.v1.FileInfoR\x04file\"U\n" +
+	"\x04file\x18\x01 \x01(\v2\x1b.glovebox.guest.v1.FileInfoR\x04file\"\x8f\x01\n" +
 	"\rRemoveRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x1c\n" +
-	"\trecursive\x18\x03 \x01(\bR\trecursive\"\x10\n" +
-	"\x0eRemoveResponse\"T\n" +
+	"\trecursive\x18\x03 \x01(\bR\trecursive\x128\n" +
+	"\aoptions\x18\x04 \x01(\v2\x1e.glovebox.guest.v1.FileOptionsR\aoptions\"\x10\n" +
+	"\x0eRemoveResponse\"\xf0\x01\n" +
 	"\fWatchRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x1c\n" +
-	"\trecursive\x18\x03 \x01(\bR\trecursive\"\xfc\x01\n" +
+	"\trecursive\x18\x03 \x01(\bR\trecursive\x128\n" +
+	"\aoptions\x18\x04 \x01(\v2\x1e.glovebox.guest.v1.FileOptionsR\aoptions\x12\x1a\n" +
+	"\bdescribe\x18\x05 \x01(\bR\bdescribe\x12%\n" +
+	"\x0edirectory_only\x18\x06 \x01(\bR\rdirectoryOnly\x12\x1d\n" +
+	"\n" +
+	"local_only\x18\a \x01(\bR\tlocalOnly\"\xe3\x02\n" +
 	"\rWatchResponse\x129\n" +
 	"\x04kind\x18\x01 \x01(\x0e2%.glovebox.guest.v1.WatchResponse.KindR\x04kind\x12\x12\n" +
-	"\x04path\x18\x02 \x01(\fR\x04path\"\x9b\x01\n" +
+	"\x04path\x18\x02 \x01(\fR\x04path\x12/\n" +
+	"\x04file\x18\x03 \x01(\v2\x1b.glovebox.guest.v1.FileInfoR\x04file\x12\x18\n" +
+	"\awritten\x18\x04 \x01(\bR\awritten\x12\x1a\n" +
+	"\breplaced\x18\x05 \x01(\bR\breplaced\"\x9b\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -3363,12 +4025,24 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
 	"KIND_MOVED\x10\x05\x12\x13\n" +
 	"\x0fKIND_ATTRIBUTES\x10\x06\x12\x11\n" +
-	"\rKIND_OVERFLOW\x10\a2\xd5\x02\n" +
+	"\rKIND_OVERFLOW\x10\a\"]\n" +
+	"\x14CreateWatcherRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x125\n" +
+	"\x05watch\x18\x02 \x01(\v2\x1f.glovebox.guest.v1.WatchRequestR\x05watch\"\x17\n" +
+	"\x15CreateWatcherResponse\"$\n" +
+	"\x12ReadWatcherRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"e\n" +
+	"\x13ReadWatcherResponse\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12:\n" +
+	"\achanges\x18\x02 \x03(\v2 .glovebox.guest.v1.WatchResponseR\achanges\"&\n" +
+	"\x14DeleteWatcherRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x17\n" +
+	"\x15DeleteWatcherResponse2\xd5\x02\n" +
 	"\x0eControlService\x12G\n" +
 	"\x04Ping\x12\x1e.glovebox.guest.v1.PingRequest\x1a\x1f.glovebox.guest.v1.PingResponse\x12V\n" +
 	"\tConfigure\x12#.glovebox.guest.v1.ConfigureRequest\x1a$.glovebox.guest.v1.ConfigureResponse\x12P\n" +
 	"\aQuiesce\x12!.glovebox.guest.v1.QuiesceRequest\x1a\".glovebox.guest.v1.QuiesceResponse\x12P\n" +
-	"\aMeasure\x12!.glovebox.guest.v1.MeasureRequest\x1a\".glovebox.guest.v1.MeasureResponse2\xa5\x06\n" +
+	"\aMeasure\x12!.glovebox.guest.v1.MeasureRequest\x1a\".glovebox.guest.v1.MeasureResponse2\x8c\a\n" +
 	"\x0eProcessService\x12G\n" +
 	"\x04Exec\x12\x1e.glovebox.guest.v1.ExecRequest\x1a\x1f.glovebox.guest.v1.ExecResponse\x12J\n" +
 	"\x05Start\x12\x1f.glovebox.guest.v1.StartRequest\x1a .glovebox.guest.v1.StartResponse\x12G\n" +
@@ -3380,14 +4054,18 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"WriteStdin\x12$.glovebox.guest.v1.WriteStdinRequest\x1a%.glovebox.guest.v1.WriteStdinResponse\x12M\n" +
 	"\x06Resize\x12 .glovebox.guest.v1.ResizeRequest\x1a!.glovebox.guest.v1.ResizeResponse\x12M\n" +
 	"\x06Signal\x12 .glovebox.guest.v1.SignalRequest\x1a!.glovebox.guest.v1.SignalResponse\x12G\n" +
-	"\x04Wait\x12\x1e.glovebox.guest.v1.WaitRequest\x1a\x1f.glovebox.guest.v1.WaitResponse2\xe0\x03\n" +
+	"\x04Wait\x12\x1e.glovebox.guest.v1.WaitRequest\x1a\x1f.glovebox.guest.v1.WaitResponse\x12e\n" +
+	"\x0eGetEnvironment\x12(.glovebox.guest.v1.GetEnvironmentRequest\x1a).glovebox.guest.v1.GetEnvironmentResponse2\x86\x06\n" +
 	"\vFileService\x12G\n" +
 	"\x04Stat\x12\x1e.glovebox.guest.v1.StatRequest\x1a\x1f.glovebox.guest.v1.StatResponse\x12P\n" +
 	"\aListDir\x12!.glovebox.guest.v1.ListDirRequest\x1a\".glovebox.guest.v1.ListDirResponse\x12P\n" +
 	"\aMakeDir\x12!.glovebox.guest.v1.MakeDirRequest\x1a\".glovebox.guest.v1.MakeDirResponse\x12G\n" +
 	"\x04Move\x12\x1e.glovebox.guest.v1.MoveRequest\x1a\x1f.glovebox.guest.v1.MoveResponse\x12M\n" +
 	"\x06Remove\x12 .glovebox.guest.v1.RemoveRequest\x1a!.glovebox.guest.v1.RemoveResponse\x12L\n" +
-	"\x05Watch\x12\x1f.glovebox.guest.v1.WatchRequest\x1a .glovebox.guest.v1.WatchResponse0\x01B<Z:github.com/glovebox/glovebox/services/internal/rpc/guestv1b\x06proto3"
+	"\x05Watch\x12\x1f.glovebox.guest.v1.WatchRequest\x1a .glovebox.guest.v1.WatchResponse0\x01\x12b\n" +
+	"\rCreateWatcher\x12'.glovebox.guest.v1.CreateWatcherRequest\x1a(.glovebox.guest.v1.CreateWatcherResponse\x12\\\n" +
+	"\vReadWatcher\x12%.glovebox.guest.v1.ReadWatcherRequest\x1a&.glovebox.guest.v1.ReadWatcherResponse\x12b\n" +
+	"\rDeleteWatcher\x12'.glovebox.guest.v1.DeleteWatcherRequest\x1a(.glovebox.guest.v1.DeleteWatcherResponseB<Z:github.com/glovebox/glovebox/services/internal/rpc/guestv1b\x06proto3"
 
 var (
 	file_glovebox_guest_v1_guest_proto_rawDescOnce sync.Once
@@ -3402,73 +4080,84 @@ func file_glovebox_guest_v1_guest_proto_rawDescGZIP() []byte {
 }
 
 var file_glovebox_guest_v1_guest_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_glovebox_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
+var file_glovebox_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 62)
 var file_glovebox_guest_v1_guest_proto_goTypes = []any{
-	(FileChange_Kind)(0),          // 0: glovebox.guest.v1.FileChange.Kind
-	(FileInfo_Type)(0),            // 1: glovebox.guest.v1.FileInfo.Type
-	(WatchResponse_Kind)(0),       // 2: glovebox.guest.v1.WatchResponse.Kind
-	(*PingRequest)(nil),           // 3: glovebox.guest.v1.PingRequest
-	(*PingResponse)(nil),          // 4: glovebox.guest.v1.PingResponse
-	(*ConfigureRequest)(nil),      // 5: glovebox.guest.v1.ConfigureRequest
-	(*VolumeMount)(nil),           // 6: glovebox.guest.v1.VolumeMount
-	(*FilesystemPolicy)(nil),      // 7: glovebox.guest.v1.FilesystemPolicy
-	(*ConfigureResponse)(nil),     // 8: glovebox.guest.v1.ConfigureResponse
-	(*QuiesceRequest)(nil),        // 9: glovebox.guest.v1.QuiesceRequest
-	(*QuiesceResponse)(nil),       // 10: glovebox.guest.v1.QuiesceResponse
-	(*MeasureRequest)(nil),        // 11: glovebox.guest.v1.MeasureRequest
-	(*MeasureResponse)(nil),       // 12: glovebox.guest.v1.MeasureResponse
-	(*Command)(nil),               // 13: glovebox.guest.v1.Command
-	(*Exit)(nil),                  // 14: glovebox.guest.v1.Exit
-	(*TerminalSize)(nil),          // 15: glovebox.guest.v1.TerminalSize
-	(*Process)(nil),               // 16: glovebox.guest.v1.Process
-	(*ExecRequest)(nil),           // 17: glovebox.guest.v1.ExecRequest
-	(*ExecResponse)(nil),          // 18: glovebox.guest.v1.ExecResponse
-	(*FileChange)(nil),            // 19: glovebox.guest.v1.FileChange
-	(*StartRequest)(nil),          // 20: glovebox.guest.v1.StartRequest
-	(*StartResponse)(nil),         // 21: glovebox.guest.v1.StartResponse
-	(*ListRequest)(nil),           // 22: glovebox.guest.v1.ListRequest
-	(*ListResponse)(nil),          // 23: glovebox.guest.v1.ListResponse
-	(*GetRequest)(nil),            // 24: glovebox.guest.v1.GetRequest
-	(*GetResponse)(nil),           // 25: glovebox.guest.v1.GetResponse
-	(*Cursor)(nil),                // 26: glovebox.guest.v1.Cursor
-	(*OutputRequest)(nil),         // 27: glovebox.guest.v1.OutputRequest
-	(*OutputResponse)(nil),        // 28: glovebox.guest.v1.OutputResponse
-	(*AcknowledgeRequest)(nil),    // 29: glovebox.guest.v1.AcknowledgeRequest
-	(*AcknowledgeResponse)(nil),   // 30: glovebox.guest.v1.AcknowledgeResponse
-	(*WriteStdinRequest)(nil),     // 31: glovebox.guest.v1.WriteStdinRequest
-	(*WriteStdinResponse)(nil),    // 32: glovebox.guest.v1.WriteStdinResponse
-	(*ResizeRequest)(nil),         // 33: glovebox.guest.v1.ResizeRequest
-	(*ResizeResponse)(nil),        // 34: glovebox.guest.v1.ResizeResponse
-	(*SignalRequest)(nil),         // 35: glovebox.guest.v1.SignalRequest
-	(*SignalResponse)(nil),        // 36: glovebox.guest.v1.SignalResponse
-	(*WaitRequest)(nil),           // 37: glovebox.guest.v1.WaitRequest
-	(*WaitResponse)(nil),          // 38: glovebox.guest.v1.WaitResponse
-	(*FileInfo)(nil),              // 39: glovebox.guest.v1.FileInfo
-	(*StatRequest)(nil),           // 40: glovebox.guest.v1.StatRequest
-	(*StatResponse)(nil),          // 41: glovebox.guest.v1.StatResponse
-	(*ListDirRequest)(nil),        // 42: glovebox.guest.v1.ListDirRequest
-	(*ListDirResponse)(nil),       // 43: glovebox.guest.v1.ListDirResponse
-	(*MakeDirRequest)(nil),        // 44: glovebox.guest.v1.MakeDirRequest
-	(*MakeDirResponse)(nil),       // 45: glovebox.guest.v1.MakeDirResponse
-	(*MoveRequest)(nil),           // 46: glovebox.guest.v1.MoveRequest
-	(*MoveResponse)(nil),          // 47: glovebox.guest.v1.MoveResponse
-	(*RemoveRequest)(nil),         // 48: glovebox.guest.v1.RemoveRequest
-	(*RemoveResponse)(nil),        // 49: glovebox.guest.v1.RemoveResponse
-	(*WatchRequest)(nil),          // 50: glovebox.guest.v1.WatchRequest
-	(*WatchResponse)(nil),         // 51: glovebox.guest.v1.WatchResponse
-	nil,                           // 52: glovebox.guest.v1.ConfigureRequest.EnvEntry
-	nil,                           // 53: glovebox.guest.v1.Command.EnvEntry
-	(*timestamppb.Timestamp)(nil), // 54: google.protobuf.Timestamp
+	(FileChange_Kind)(0),           // 0: glovebox.guest.v1.FileChange.Kind
+	(FileInfo_Type)(0),             // 1: glovebox.guest.v1.FileInfo.Type
+	(WatchResponse_Kind)(0),        // 2: glovebox.guest.v1.WatchResponse.Kind
+	(*PingRequest)(nil),            // 3: glovebox.guest.v1.PingRequest
+	(*PingResponse)(nil),           // 4: glovebox.guest.v1.PingResponse
+	(*ConfigureRequest)(nil),       // 5: glovebox.guest.v1.ConfigureRequest
+	(*VolumeMount)(nil),            // 6: glovebox.guest.v1.VolumeMount
+	(*FilesystemPolicy)(nil),       // 7: glovebox.guest.v1.FilesystemPolicy
+	(*ConfigureResponse)(nil),      // 8: glovebox.guest.v1.ConfigureResponse
+	(*QuiesceRequest)(nil),         // 9: glovebox.guest.v1.QuiesceRequest
+	(*QuiesceResponse)(nil),        // 10: glovebox.guest.v1.QuiesceResponse
+	(*MeasureRequest)(nil),         // 11: glovebox.guest.v1.MeasureRequest
+	(*MeasureResponse)(nil),        // 12: glovebox.guest.v1.MeasureResponse
+	(*Command)(nil),                // 13: glovebox.guest.v1.Command
+	(*Exit)(nil),                   // 14: glovebox.guest.v1.Exit
+	(*TerminalSize)(nil),           // 15: glovebox.guest.v1.TerminalSize
+	(*Process)(nil),                // 16: glovebox.guest.v1.Process
+	(*ExecRequest)(nil),            // 17: glovebox.guest.v1.ExecRequest
+	(*ExecResponse)(nil),           // 18: glovebox.guest.v1.ExecResponse
+	(*FileChange)(nil),             // 19: glovebox.guest.v1.FileChange
+	(*StartRequest)(nil),           // 20: glovebox.guest.v1.StartRequest
+	(*StartResponse)(nil),          // 21: glovebox.guest.v1.StartResponse
+	(*ListRequest)(nil),            // 22: glovebox.guest.v1.ListRequest
+	(*ListResponse)(nil),           // 23: glovebox.guest.v1.ListResponse
+	(*GetRequest)(nil),             // 24: glovebox.guest.v1.GetRequest
+	(*GetResponse)(nil),            // 25: glovebox.guest.v1.GetResponse
+	(*Cursor)(nil),                 // 26: glovebox.guest.v1.Cursor
+	(*OutputRequest)(nil),          // 27: glovebox.guest.v1.OutputRequest
+	(*OutputResponse)(nil),         // 28: glovebox.guest.v1.OutputResponse
+	(*AcknowledgeRequest)(nil),     // 29: glovebox.guest.v1.AcknowledgeRequest
+	(*AcknowledgeResponse)(nil),    // 30: glovebox.guest.v1.AcknowledgeResponse
+	(*WriteStdinRequest)(nil),      // 31: glovebox.guest.v1.WriteStdinRequest
+	(*WriteStdinResponse)(nil),     // 32: glovebox.guest.v1.WriteStdinResponse
+	(*ResizeRequest)(nil),          // 33: glovebox.guest.v1.ResizeRequest
+	(*ResizeResponse)(nil),         // 34: glovebox.guest.v1.ResizeResponse
+	(*SignalRequest)(nil),          // 35: glovebox.guest.v1.SignalRequest
+	(*SignalResponse)(nil),         // 36: glovebox.guest.v1.SignalResponse
+	(*WaitRequest)(nil),            // 37: glovebox.guest.v1.WaitRequest
+	(*WaitResponse)(nil),           // 38: glovebox.guest.v1.WaitResponse
+	(*GetEnvironmentRequest)(nil),  // 39: glovebox.guest.v1.GetEnvironmentRequest
+	(*GetEnvironmentResponse)(nil), // 40: glovebox.guest.v1.GetEnvironmentResponse
+	(*FileOptions)(nil),            // 41: glovebox.guest.v1.FileOptions
+	(*FileInfo)(nil),               // 42: glovebox.guest.v1.FileInfo
+	(*StatRequest)(nil),            // 43: glovebox.guest.v1.StatRequest
+	(*StatResponse)(nil),           // 44: glovebox.guest.v1.StatResponse
+	(*ListDirRequest)(nil),         // 45: glovebox.guest.v1.ListDirRequest
+	(*ListDirResponse)(nil),        // 46: glovebox.guest.v1.ListDirResponse
+	(*MakeDirRequest)(nil),         // 47: glovebox.guest.v1.MakeDirRequest
+	(*MakeDirResponse)(nil),        // 48: glovebox.guest.v1.MakeDirResponse
+	(*MoveRequest)(nil),            // 49: glovebox.guest.v1.MoveRequest
+	(*MoveResponse)(nil),           // 50: glovebox.guest.v1.MoveResponse
+	(*RemoveRequest)(nil),          // 51: glovebox.guest.v1.RemoveRequest
+	(*RemoveResponse)(nil),         // 52: glovebox.guest.v1.RemoveResponse
+	(*WatchRequest)(nil),           // 53: glovebox.guest.v1.WatchRequest
+	(*WatchResponse)(nil),          // 54: glovebox.guest.v1.WatchResponse
+	(*CreateWatcherRequest)(nil),   // 55: glovebox.guest.v1.CreateWatcherRequest
+	(*CreateWatcherResponse)(nil),  // 56: glovebox.guest.v1.CreateWatcherResponse
+	(*ReadWatcherRequest)(nil),     // 57: glovebox.guest.v1.ReadWatcherRequest
+	(*ReadWatcherResponse)(nil),    // 58: glovebox.guest.v1.ReadWatcherResponse
+	(*DeleteWatcherRequest)(nil),   // 59: glovebox.guest.v1.DeleteWatcherRequest
+	(*DeleteWatcherResponse)(nil),  // 60: glovebox.guest.v1.DeleteWatcherResponse
+	nil,                            // 61: glovebox.guest.v1.ConfigureRequest.EnvEntry
+	nil,                            // 62: glovebox.guest.v1.Command.EnvEntry
+	nil,                            // 63: glovebox.guest.v1.GetEnvironmentResponse.EnvEntry
+	nil,                            // 64: glovebox.guest.v1.FileInfo.AttributesEntry
+	(*timestamppb.Timestamp)(nil),  // 65: google.protobuf.Timestamp
 }
 var file_glovebox_guest_v1_guest_proto_depIdxs = []int32{
-	54, // 0: glovebox.guest.v1.ConfigureRequest.now:type_name -> google.protobuf.Timestamp
-	52, // 1: glovebox.guest.v1.ConfigureRequest.env:type_name -> glovebox.guest.v1.ConfigureRequest.EnvEntry
+	65, // 0: glovebox.guest.v1.ConfigureRequest.now:type_name -> google.protobuf.Timestamp
+	61, // 1: glovebox.guest.v1.ConfigureRequest.env:type_name -> glovebox.guest.v1.ConfigureRequest.EnvEntry
 	7,  // 2: glovebox.guest.v1.ConfigureRequest.filesystem:type_name -> glovebox.guest.v1.FilesystemPolicy
 	6,  // 3: glovebox.guest.v1.ConfigureRequest.mounts:type_name -> glovebox.guest.v1.VolumeMount
-	53, // 4: glovebox.guest.v1.Command.env:type_name -> glovebox.guest.v1.Command.EnvEntry
+	62, // 4: glovebox.guest.v1.Command.env:type_name -> glovebox.guest.v1.Command.EnvEntry
 	13, // 5: glovebox.guest.v1.Process.command:type_name -> glovebox.guest.v1.Command
 	15, // 6: glovebox.guest.v1.Process.terminal:type_name -> glovebox.guest.v1.TerminalSize
-	54, // 7: glovebox.guest.v1.Process.started_at:type_name -> google.protobuf.Timestamp
+	65, // 7: glovebox.guest.v1.Process.started_at:type_name -> google.protobuf.Timestamp
 	14, // 8: glovebox.guest.v1.Process.exit:type_name -> glovebox.guest.v1.Exit
 	13, // 9: glovebox.guest.v1.ExecRequest.command:type_name -> glovebox.guest.v1.Command
 	14, // 10: glovebox.guest.v1.ExecResponse.exit:type_name -> glovebox.guest.v1.Exit
@@ -3485,58 +4174,78 @@ var file_glovebox_guest_v1_guest_proto_depIdxs = []int32{
 	26, // 21: glovebox.guest.v1.AcknowledgeRequest.cursor:type_name -> glovebox.guest.v1.Cursor
 	15, // 22: glovebox.guest.v1.ResizeRequest.size:type_name -> glovebox.guest.v1.TerminalSize
 	16, // 23: glovebox.guest.v1.WaitResponse.process:type_name -> glovebox.guest.v1.Process
-	1,  // 24: glovebox.guest.v1.FileInfo.type:type_name -> glovebox.guest.v1.FileInfo.Type
-	54, // 25: glovebox.guest.v1.FileInfo.modified_at:type_name -> google.protobuf.Timestamp
-	39, // 26: glovebox.guest.v1.StatResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	39, // 27: glovebox.guest.v1.ListDirResponse.entries:type_name -> glovebox.guest.v1.FileInfo
-	39, // 28: glovebox.guest.v1.MakeDirResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	39, // 29: glovebox.guest.v1.MoveResponse.file:type_name -> glovebox.guest.v1.FileInfo
-	2,  // 30: glovebox.guest.v1.WatchResponse.kind:type_name -> glovebox.guest.v1.WatchResponse.Kind
-	3,  // 31: glovebox.guest.v1.ControlService.Ping:input_type -> glovebox.guest.v1.PingRequest
-	5,  // 32: glovebox.guest.v1.ControlService.Configure:input_type -> glovebox.guest.v1.ConfigureRequest
-	9,  // 33: glovebox.guest.v1.ControlService.Quiesce:input_type -> glovebox.guest.v1.QuiesceRequest
-	11, // 34: glovebox.guest.v1.ControlService.Measure:input_type -> glovebox.guest.v1.MeasureRequest
-	17, // 35: glovebox.guest.v1.ProcessService.Exec:input_type -> glovebox.guest.v1.ExecRequest
-	20, // 36: glovebox.guest.v1.ProcessService.Start:input_type -> glovebox.guest.v1.StartRequest
-	22, // 37: glovebox.guest.v1.ProcessService.List:input_type -> glovebox.guest.v1.ListRequest
-	24, // 38: glovebox.guest.v1.ProcessService.Get:input_type -> glovebox.guest.v1.GetRequest
-	27, // 39: glovebox.guest.v1.ProcessService.Output:input_type -> glovebox.guest.v1.OutputRequest
-	29, // 40: glovebox.guest.v1.ProcessService.Acknowledge:input_type -> glovebox.guest.v1.AcknowledgeRequest
-	31, // 41: glovebox.guest.v1.ProcessService.WriteStdin:input_type -> glovebox.guest.v1.WriteStdinRequest
-	33, // 42: glovebox.guest.v1.ProcessService.Resize:input_type -> glovebox.guest.v1.ResizeRequest
-	35, // 43: glovebox.guest.v1.ProcessService.Signal:input_type -> glovebox.guest.v1.SignalRequest
-	37, // 44: glovebox.guest.v1.ProcessService.Wait:input_type -> glovebox.guest.v1.WaitRequest
-	40, // 45: glovebox.guest.v1.FileService.Stat:input_type -> glovebox.guest.v1.StatRequest
-	42, // 46: glovebox.guest.v1.FileService.ListDir:input_type -> glovebox.guest.v1.ListDirRequest
-	44, // 47: glovebox.guest.v1.FileService.MakeDir:input_type -> glovebox.guest.v1.MakeDirRequest
-	46, // 48: glovebox.guest.v1.FileService.Move:input_type -> glovebox.guest.v1.MoveRequest
-	48, // 49: glovebox.guest.v1.FileService.Remove:input_type -> glovebox.guest.v1.RemoveRequest
-	50, // 50: glovebox.guest.v1.FileService.Watch:input_type -> glovebox.guest.v1.WatchRequest
-	4,  // 51: glovebox.guest.v1.ControlService.Ping:output_type -> glovebox.guest.v1.PingResponse
-	8,  // 52: glovebox.guest.v1.ControlService.Configure:output_type -> glovebox.guest.v1.ConfigureResponse
-	10, // 53: glovebox.guest.v1.ControlService.Quiesce:output_type -> glovebox.guest.v1.QuiesceResponse
-	12, // 54: glovebox.guest.v1.ControlService.Measure:output_type -> glovebox.guest.v1.MeasureResponse
-	18, // 55: glovebox.guest.v1.ProcessService.Exec:output_type -> glovebox.guest.v1.ExecResponse
-	21, // 56: glovebox.guest.v1.ProcessService.Start:output_type -> glovebox.guest.v1.StartResponse
-	23, // 57: glovebox.guest.v1.ProcessService.List:output_type -> glovebox.guest.v1.ListResponse
-	25, // 58: glovebox.guest.v1.ProcessService.Get:output_type -> glovebox.guest.v1.GetResponse
-	28, // 59: glovebox.guest.v1.ProcessService.Output:output_type -> glovebox.guest.v1.OutputResponse
-	30, // 60: glovebox.guest.v1.ProcessService.Acknowledge:output_type -> glovebox.guest.v1.AcknowledgeResponse
-	32, // 61: glovebox.guest.v1.ProcessService.WriteStdin:output_type -> glovebox.guest.v1.WriteStdinResponse
-	34, // 62: glovebox.guest.v1.ProcessService.Resize:output_type -> glovebox.guest.v1.ResizeResponse
-	36, // 63: glovebox.guest.v1.ProcessService.Signal:output_type -> glovebox.guest.v1.SignalResponse
-	38, // 64: glovebox.guest.v1.ProcessService.Wait:output_type -> glovebox.guest.v1.WaitResponse
-	41, // 65: glovebox.guest.v1.FileService.Stat:output_type -> glovebox.guest.v1.StatResponse
-	43, // 66: glovebox.guest.v1.FileService.ListDir:output_type -> glovebox.guest.v1.ListDirResponse
-	45, // 67: glovebox.guest.v1.FileService.MakeDir:output_type -> glovebox.guest.v1.MakeDirResponse
-	47, // 68: glovebox.guest.v1.FileService.Move:output_type -> glovebox.guest.v1.MoveResponse
-	49, // 69: glovebox.guest.v1.FileService.Remove:output_type -> glovebox.guest.v1.RemoveResponse
-	51, // 70: glovebox.guest.v1.FileService.Watch:output_type -> glovebox.guest.v1.WatchResponse
-	51, // [51:71] is the sub-list for method output_type
-	31, // [31:51] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	63, // 24: glovebox.guest.v1.GetEnvironmentResponse.env:type_name -> glovebox.guest.v1.GetEnvironmentResponse.EnvEntry
+	1,  // 25: glovebox.guest.v1.FileInfo.type:type_name -> glovebox.guest.v1.FileInfo.Type
+	65, // 26: glovebox.guest.v1.FileInfo.modified_at:type_name -> google.protobuf.Timestamp
+	64, // 27: glovebox.guest.v1.FileInfo.attributes:type_name -> glovebox.guest.v1.FileInfo.AttributesEntry
+	42, // 28: glovebox.guest.v1.FileInfo.resolved:type_name -> glovebox.guest.v1.FileInfo
+	41, // 29: glovebox.guest.v1.StatRequest.options:type_name -> glovebox.guest.v1.FileOptions
+	42, // 30: glovebox.guest.v1.StatResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	41, // 31: glovebox.guest.v1.ListDirRequest.options:type_name -> glovebox.guest.v1.FileOptions
+	42, // 32: glovebox.guest.v1.ListDirResponse.entries:type_name -> glovebox.guest.v1.FileInfo
+	41, // 33: glovebox.guest.v1.MakeDirRequest.options:type_name -> glovebox.guest.v1.FileOptions
+	42, // 34: glovebox.guest.v1.MakeDirResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	41, // 35: glovebox.guest.v1.MoveRequest.options:type_name -> glovebox.guest.v1.FileOptions
+	42, // 36: glovebox.guest.v1.MoveResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	41, // 37: glovebox.guest.v1.RemoveRequest.options:type_name -> glovebox.guest.v1.FileOptions
+	41, // 38: glovebox.guest.v1.WatchRequest.options:type_name -> glovebox.guest.v1.FileOptions
+	2,  // 39: glovebox.guest.v1.WatchResponse.kind:type_name -> glovebox.guest.v1.WatchResponse.Kind
+	42, // 40: glovebox.guest.v1.WatchResponse.file:type_name -> glovebox.guest.v1.FileInfo
+	53, // 41: glovebox.guest.v1.CreateWatcherRequest.watch:type_name -> glovebox.guest.v1.WatchRequest
+	54, // 42: glovebox.guest.v1.ReadWatcherResponse.changes:type_name -> glovebox.guest.v1.WatchResponse
+	3,  // 43: glovebox.guest.v1.ControlService.Ping:input_type -> glovebox.guest.v1.PingRequest
+	5,  // 44: glovebox.guest.v1.ControlService.Configure:input_type -> glovebox.guest.v1.ConfigureRequest
+	9,  // 45: glovebox.guest.v1.ControlService.Quiesce:input_type -> glovebox.guest.v1.QuiesceRequest
+	11, // 46: glovebox.guest.v1.ControlService.Measure:input_type -> glovebox.guest.v1.MeasureRequest
+	17, // 47: glovebox.guest.v1.ProcessService.Exec:input_type -> glovebox.guest.v1.ExecRequest
+	20, // 48: glovebox.guest.v1.ProcessService.Start:input_type -> glovebox.guest.v1.StartRequest
+	22, // 49: glovebox.guest.v1.ProcessService.List:input_type -> glovebox.guest.v1.ListRequest
+	24, // 50: glovebox.guest.v1.ProcessService.Get:input_type -> glovebox.guest.v1.GetRequest
+	27, // 51: glovebox.guest.v1.ProcessService.Output:input_type -> glovebox.guest.v1.OutputRequest
+	29, // 52: glovebox.guest.v1.ProcessService.Acknowledge:input_type -> glovebox.guest.v1.AcknowledgeRequest
+	31, // 53: glovebox.guest.v1.ProcessService.WriteStdin:input_type -> glovebox.guest.v1.WriteStdinRequest
+	33, // 54: glovebox.guest.v1.ProcessService.Resize:input_type -> glovebox.guest.v1.ResizeRequest
+	35, // 55: glovebox.guest.v1.ProcessService.Signal:input_type -> glovebox.guest.v1.SignalRequest
+	37, // 56: glovebox.guest.v1.ProcessService.Wait:input_type -> glovebox.guest.v1.WaitRequest
+	39, // 57: glovebox.guest.v1.ProcessService.GetEnvironment:input_type -> glovebox.guest.v1.GetEnvironmentRequest
+	43, // 58: glovebox.guest.v1.FileService.Stat:input_type -> glovebox.guest.v1.StatRequest
+	45, // 59: glovebox.guest.v1.FileService.ListDir:input_type -> glovebox.guest.v1.ListDirRequest
+	47, // 60: glovebox.guest.v1.FileService.MakeDir:input_type -> glovebox.guest.v1.MakeDirRequest
+	49, // 61: glovebox.guest.v1.FileService.Move:input_type -> glovebox.guest.v1.MoveRequest
+	51, // 62: glovebox.guest.v1.FileService.Remove:input_type -> glovebox.guest.v1.RemoveRequest
+	53, // 63: glovebox.guest.v1.FileService.Watch:input_type -> glovebox.guest.v1.WatchRequest
+	55, // 64: glovebox.guest.v1.FileService.CreateWatcher:input_type -> glovebox.guest.v1.CreateWatcherRequest
+	57, // 65: glovebox.guest.v1.FileService.ReadWatcher:input_type -> glovebox.guest.v1.ReadWatcherRequest
+	59, // 66: glovebox.guest.v1.FileService.DeleteWatcher:input_type -> glovebox.guest.v1.DeleteWatcherRequest
+	4,  // 67: glovebox.guest.v1.ControlService.Ping:output_type -> glovebox.guest.v1.PingResponse
+	8,  // 68: glovebox.guest.v1.ControlService.Configure:output_type -> glovebox.guest.v1.ConfigureResponse
+	10, // 69: glovebox.guest.v1.ControlService.Quiesce:output_type -> glovebox.guest.v1.QuiesceResponse
+	12, // 70: glovebox.guest.v1.ControlService.Measure:output_type -> glovebox.guest.v1.MeasureResponse
+	18, // 71: glovebox.guest.v1.ProcessService.Exec:output_type -> glovebox.guest.v1.ExecResponse
+	21, // 72: glovebox.guest.v1.ProcessService.Start:output_type -> glovebox.guest.v1.StartResponse
+	23, // 73: glovebox.guest.v1.ProcessService.List:output_type -> glovebox.guest.v1.ListResponse
+	25, // 74: glovebox.guest.v1.ProcessService.Get:output_type -> glovebox.guest.v1.GetResponse
+	28, // 75: glovebox.guest.v1.ProcessService.Output:output_type -> glovebox.guest.v1.OutputResponse
+	30, // 76: glovebox.guest.v1.ProcessService.Acknowledge:output_type -> glovebox.guest.v1.AcknowledgeResponse
+	32, // 77: glovebox.guest.v1.ProcessService.WriteStdin:output_type -> glovebox.guest.v1.WriteStdinResponse
+	34, // 78: glovebox.guest.v1.ProcessService.Resize:output_type -> glovebox.guest.v1.ResizeResponse
+	36, // 79: glovebox.guest.v1.ProcessService.Signal:output_type -> glovebox.guest.v1.SignalResponse
+	38, // 80: glovebox.guest.v1.ProcessService.Wait:output_type -> glovebox.guest.v1.WaitResponse
+	40, // 81: glovebox.guest.v1.ProcessService.GetEnvironment:output_type -> glovebox.guest.v1.GetEnvironmentResponse
+	44, // 82: glovebox.guest.v1.FileService.Stat:output_type -> glovebox.guest.v1.StatResponse
+	46, // 83: glovebox.guest.v1.FileService.ListDir:output_type -> glovebox.guest.v1.ListDirResponse
+	48, // 84: glovebox.guest.v1.FileService.MakeDir:output_type -> glovebox.guest.v1.MakeDirResponse
+	50, // 85: glovebox.guest.v1.FileService.Move:output_type -> glovebox.guest.v1.MoveResponse
+	52, // 86: glovebox.guest.v1.FileService.Remove:output_type -> glovebox.guest.v1.RemoveResponse
+	54, // 87: glovebox.guest.v1.FileService.Watch:output_type -> glovebox.guest.v1.WatchResponse
+	56, // 88: glovebox.guest.v1.FileService.CreateWatcher:output_type -> glovebox.guest.v1.CreateWatcherResponse
+	58, // 89: glovebox.guest.v1.FileService.ReadWatcher:output_type -> glovebox.guest.v1.ReadWatcherResponse
+	60, // 90: glovebox.guest.v1.FileService.DeleteWatcher:output_type -> glovebox.guest.v1.DeleteWatcherResponse
+	67, // [67:91] is the sub-list for method output_type
+	43, // [43:67] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_guest_v1_guest_proto_init() }
@@ -3552,14 +4261,14 @@ func file_glovebox_guest_v1_guest_proto_init() {
 		(*OutputResponse_Exit)(nil),
 		(*OutputResponse_Acknowledge)(nil),
 	}
-	file_glovebox_guest_v1_guest_proto_msgTypes[41].OneofWrappers = []any{}
+	file_glovebox_guest_v1_guest_proto_msgTypes[44].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_guest_v1_guest_proto_rawDesc), len(file_glovebox_guest_v1_guest_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   51,
+			NumMessages:   62,
 			NumExtensions: 0,
 			NumServices:   3,
 		},
