@@ -9,6 +9,8 @@ export default defineConfig(
   { ignores: ['dist', 'public', 'test-results', '**/*.gen.ts'] },
   js.configs.recommended,
   typescript.configs.strict,
+  // Playwright reads a fixture's needs from its first parameter, even if it has none.
+  { files: ['e2e/rig/**'], rules: { 'no-empty-pattern': 'off' } },
   {
     files: ['src/**'],
     plugins: { 'react-hooks': hooks },
