@@ -47,7 +47,7 @@ export function PolicyEditor({ value, onChange, readOnly, booted }: PolicyEditor
           />
           <Lines
             label="Secrets"
-            placeholder={'API_TOKEN\nVARIABLE=API_TOKEN'}
+            placeholder="API_TOKEN, or VARIABLE=API_TOKEN"
             notation={secretUse}
             value={value.secrets}
             onChange={(uses) => set({ secrets: orNothing(uses) })}

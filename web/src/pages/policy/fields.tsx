@@ -41,7 +41,7 @@ export function Lines<T>({ label, hint, placeholder, notation, value = [], onCha
         spellCheck={false}
         autoCapitalize="off"
         rows={Math.min(Math.max(text.split('\n').length + 1, 3), 12)}
-        placeholder={placeholder}
+        placeholder={placeholder && `e.g. ${placeholder}`}
         value={text}
         onChange={(event) => {
           setTyped(event.target.value)
@@ -64,9 +64,9 @@ export function NetworkRuleFields({ value, onChange }: Editing<Schema<'Network'>
   )
   return (
     <div className="grid-3">
-      {list('allow', 'Allowed hosts', 'api.example.com:443')}
+      {list('allow', 'Allowed hosts', 'example.com:443')}
       {list('ask', 'Hosts to ask about', '*.example.com')}
-      {list('deny', 'Denied hosts', 'example.com DELETE /*')}
+      {list('deny', 'Denied hosts', 'example.com DELETE')}
     </div>
   )
 }
@@ -105,7 +105,7 @@ export function CommandFields({ value, onChange }: Editing<Schema<'CommandRules'
   )
   return (
     <div className="grid-3">
-      {list('allow', 'Allowed commands', 'git status|diff|log')}
+      {list('allow', 'Allowed commands', 'git status')}
       {list('ask', 'Commands to ask about', 'git push')}
       {list('deny', 'Denied commands', '@destructive')}
       <Field label="Any other command">

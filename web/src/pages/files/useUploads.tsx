@@ -1,0 +1,60 @@
+import { useRef, useState } from 'react'
+import { useAction } from '@/api'
+import { formatBytes, plural } from '@/lib/format'
+import { Button, ErrorNotice, Meter, toast, useConfirm } from '@/ui'
+import { Untrusted } from '@/ui/Untrusted'
+import { join } from './paths'
+import type { FileStore } from './store'
+
+/** Uploads files one after another, and asks before any replaces one that is there. */
+export function useUploads(store: FileStore, folder: string) {
+  const confirm = useConfirm()
+  const stop = useRef<AbortController>(undefined)
+  const [progress, setProgress] = useState<{ file: File; sent: number }>()
+  const action = useAction(
+    async (files: File[]) => {
+      const { signal } = (stop.current = new AbortController())
+      let uploaded = 0
+      try {
+        for (const file of files) {
+          const path = join(folder, file.name)
+          const body = (
+            <>
+              <Untrusted text={file.name} exact /> is already in this folder. Its contents will be lost.
+            </>
+          )
+          if ((await store.exists(path)) && !(await confirm({ title: 'Replace this file?', body, action: 'Replace' })))
+            continue
+          if (signal.aborted) break
+          setProgress({ file, sent: 0 })
+          await store.upload(path, file, (sent) => setProgress({ file, sent }), signal)
+          uploaded++
+        }
+      } catch (error) {
+        if (!signal.aborted) throw error
+      } finally {
+        setProgress(undefined)
+        if (uploaded > 0) toast(`Uploaded ${plural(uploaded, 'file')}`)
+      }
+    },
+    { invalidate: [store.base], quiet: true },
+  )
+  const status = progress ? (
+    <div className="row">
+      <div className="spacer">
+        <Meter
+          label={`Uploading ${progress.file.name}`}
+          value={progress.sent}
+          max={Math.max(progress.file.size, 1)}
+          format={formatBytes}
+        />
+      </div>
+      <Button size="sm" onClick={() => stop.current?.abort()}>
+        Cancel
+      </Button>
+    </div>
+  ) : (
+    action.error && <ErrorNotice title="The upload stopped" error={action.error} />
+  )
+  return { upload: action.mutate, busy: action.isPending, status }
+}

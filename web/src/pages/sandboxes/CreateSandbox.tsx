@@ -1,0 +1,133 @@
+import { useState } from 'react'
+import { useLocation } from 'wouter'
+import { api, ok, useCan, usePaged, type Schema } from '@/api'
+import { Checkbox, Field, FormDialog, Input, Select } from '@/ui'
+import { reveal } from '@/ui/Untrusted'
+import { Lines } from '../policy/fields'
+import { PolicyEditor } from '../policy/PolicyEditor'
+import { pair, recordOf, type Pair } from './labelText'
+import { shortId } from './parts'
+
+export function LifetimeOptions() {
+  return (
+    <>
+      <option value="900">15 minutes</option>
+      <option value="3600">1 hour</option>
+      <option value="14400">4 hours</option>
+      <option value="86400">24 hours</option>
+    </>
+  )
+}
+
+interface CreateSandboxProps {
+  template?: string
+  snapshot?: { id: string; name: string }
+  onClose: () => void
+}
+
+export function CreateSandbox({ template = 'base', snapshot, onClose }: CreateSandboxProps) {
+  const [, navigate] = useLocation()
+  const can = useCan()
+  const [request, setRequest] = useState<Schema<'CreateSandboxRequest'>>(
+    snapshot ? { snapshot: snapshot.id } : { template },
+  )
+  const [labels, setLabels] = useState<Pair[]>([])
+  const [env, setEnv] = useState<Pair[]>([])
+  const [policy, setPolicy] = useState<Schema<'Policy'>>({})
+  const templates = usePaged('/v1/templates', {}, { all: true, enabled: !snapshot && can('templates:read') })
+  const references = templates.items.flatMap(({ name, tags }) =>
+    Object.keys(tags).map((tag) => (tag === 'latest' ? name : `${name}:${tag}`)),
+  )
+  const set = (change: Schema<'CreateSandboxRequest'>) => setRequest({ ...request, ...change })
+  const size = (name: 'vcpus' | 'memory_mib' | 'disk_mib', label: string) => (
+    <Field label={label}>
+      <Input
+        type="number"
+        min={1}
+        placeholder="Default"
+        value={request[name] ?? ''}
+        onChange={(event) => set({ [name]: event.target.value === '' ? undefined : event.target.valueAsNumber })}
+      />
+    </Field>
+  )
+  const create = async () => {
+    const body = { ...request, ...policy, labels: recordOf(labels), env: env.length > 0 ? recordOf(env) : undefined }
+    const sandbox = await ok(api.POST('/v1/sandboxes', { body }))
+    navigate(`/sandboxes/${sandbox.id}`)
+  }
+
+  return (
+    <FormDialog
+      title="New sandbox"
+      description={
+        snapshot &&
+        `It starts from the snapshot ${reveal(snapshot.name) || shortId(snapshot.id)}, with its size and policy.`
+      }
+      submitLabel="Create sandbox"
+      size="wide"
+      onSubmit={create}
+      onClose={onClose}
+    >
+      <div className="grid-3">
+        {!snapshot && (
+          <>
+            <Field label="Template">
+              <Select value={request.template} onChange={(event) => set({ template: event.target.value })}>
+                {[...new Set([template, ...references])].sort().map((reference) => (
+                  <option key={reference}>{reference}</option>
+                ))}
+              </Select>
+            </Field>
+            <Field label="Runtime">
+              <Select
+                value={request.runtime ?? ''}
+                onChange={(event) =>
+                  set({ runtime: (event.target.value || undefined) as Schema<'Runtime'> | undefined })
+                }
+              >
+                <option value="">Automatic</option>
+                <option>gvisor</option>
+                <option>qemu</option>
+                <option>kata</option>
+              </Select>
+            </Field>
+          </>
+        )}
+        <Field label="Lifetime">
+          <Select
+            value={request.timeout_seconds ?? ''}
+            onChange={(event) => set({ timeout_seconds: Number(event.target.value) || undefined })}
+          >
+            <option value="">Default</option>
+            <LifetimeOptions />
+          </Select>
+        </Field>
+        {!snapshot && (
+          <>
+            {size('vcpus', 'vCPUs')}
+            {size('memory_mib', 'Memory (MiB)')}
+            {size('disk_mib', 'Disk (MiB)')}
+          </>
+        )}
+      </div>
+      <Checkbox
+        label="Pause at the end of its lifetime"
+        hint="Otherwise it is deleted."
+        checked={request.on_timeout === 'pause'}
+        onChange={(on) => set({ on_timeout: on ? 'pause' : undefined })}
+      />
+      <div className="grid-2">
+        <Lines label="Labels" placeholder="job=tests" notation={pair} value={labels} onChange={setLabels} />
+        <Lines label="Environment" placeholder="CI=true" notation={pair} value={env} onChange={setEnv} />
+      </div>
+      {!snapshot && (
+        <details className="disclosure">
+          <summary>
+            Policy <span className="muted">· the profile “default”, or else no network at all</span>
+          </summary>
+          <PolicyEditor value={policy} onChange={setPolicy} />
+        </details>
+      )}
+    </FormDialog>
+  )
+}
