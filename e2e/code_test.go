@@ -85,7 +85,11 @@ func failureOf(t *testing.T, sandbox *harness.Sandbox, context, code string) cel
 
 func TestPythonCells(t *testing.T) {
 	harness.Shared(t).UnpackCode(t, harness.Runtimes[0])
-	sandbox := harness.Shared(t).NewTenant(t).Create(t, harness.Object{"template": "code"})
+	request := harness.Object{"template": "code"}
+	if harness.Runtimes[0] == "qemu" { // Emulation is never a default.
+		request["runtime"], request["requires"] = "qemu", []string{"memory_snapshot"}
+	}
+	sandbox := harness.Shared(t).NewTenant(t).Create(t, request)
 	python := func(t *testing.T, code string) cellAnswer { return postCell(t, sandbox, harness.Object{"code": code}) }
 
 	t.Run("the template is sized, and its Jupyter kernel is warm", func(t *testing.T) {
