@@ -97,7 +97,7 @@ programs: go web
 	@go build -o bin/glovebox ./services/cmd/glovebox
 	@CGO_ENABLED=0 go build -buildvcs=false -ldflags '-s -w' -o bin/glovebox-guest ./services/cmd/glovebox-guest
 
-bin/runsc: scripts/build-gvisor.sh $(wildcard deploy/gvisor/*) | packages go
+bin/runsc: scripts/build-gvisor.sh $(wildcard deploy/gvisor/go.* deploy/gvisor/_fuse/*) | packages go
 	@scripts/build-gvisor.sh
 
 bin/base/rootfs.tar: scripts/build-base.sh scripts/add-npm.sh $(wildcard deploy/base/*) | packages

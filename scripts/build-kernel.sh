@@ -2,7 +2,7 @@
 # Fills bin/vm from Debian's cloud kernel: vmlinux, and in modules/ what a microVM must load, in order.
 source "$(dirname "$0")/lib.sh"
 
-modules=(virtio_mmio virtio_blk virtio_net crc32c_generic ext4)
+modules=(virtio_mmio virtio_blk virtio_net crc32c_generic ext4 fuse)
 
 say "Fetching the microVM kernel from Debian's packages"
 mkdir -p bin

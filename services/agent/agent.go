@@ -196,15 +196,19 @@ func routes(manager *sandbox.Manager) http.Handler {
 	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
 	path, handler = agentv1.NewInventoryServiceHandler(manager, rpc.Options())
 	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
+	path, handler = agentv1.NewVolumeServiceHandler(manager.Volumes(), rpc.Options())
+	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
 	mux.Handle("/", rpc.Only(rpc.Gateway, GatewayRoutes(manager)))
 	return mux
 }
 
-// GatewayRoutes serves transactions and metrics, and relays guest requests. It does not check who calls.
+// GatewayRoutes serves transactions, metrics and the files in volumes, and relays guest requests. It does not check who calls.
 func GatewayRoutes(manager *sandbox.Manager) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(agentv1.NewTransactionServiceHandler(transactions{manager}, rpc.Options()))
 	mux.Handle(agentv1.NewMetricsServiceHandler(metrics{manager}, rpc.Options()))
+	mux.Handle(agentv1.NewVolumeFileServiceHandler(manager.Volumes(), rpc.Options()))
+	manager.Volumes().Route(mux)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		id, epoch := addressee(r.Header)
 		manager.Relay(w, r, id, epoch)

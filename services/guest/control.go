@@ -15,6 +15,7 @@ import (
 	"github.com/glovebox/glovebox/services/guest/etc"
 	"github.com/glovebox/glovebox/services/guest/process"
 	"github.com/glovebox/glovebox/services/guest/settings"
+	"github.com/glovebox/glovebox/services/guest/volumes"
 	"github.com/glovebox/glovebox/services/internal/fsfreeze"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
@@ -31,6 +32,7 @@ type control struct {
 	machine   *boot.Machine
 	settings  *settings.Store
 	processes *process.Service
+	volumes   *volumes.Mounts
 
 	mu           sync.Mutex
 	stopWatchdog context.CancelFunc // Set while quiesced.
@@ -56,6 +58,8 @@ func (c *control) Configure(_ context.Context, request *guestv1.ConfigureRequest
 	if err := c.machine.Refresh(request.GetEntropy(), request.GetNow().AsTime()); err != nil {
 		return nil, err
 	}
+	// Nothing will serve the others, so whatever touched one would wait for ever.
+	c.volumes.Keep(request.GetMounts())
 	previous := c.settings.Load()
 	next := &settings.Settings{
 		SandboxID:  request.GetSandboxId(),
@@ -90,7 +94,9 @@ func (c *control) Configure(_ context.Context, request *guestv1.ConfigureRequest
 	if err != nil {
 		return nil, problem.New(problem.InvalidRequest, "%v", err)
 	}
-	return &guestv1.ConfigureResponse{EndedProcesses: ended}, c.thaw()
+	response := &guestv1.ConfigureResponse{EndedProcesses: ended}
+	c.mount(next, request.GetMounts(), response)
+	return response, c.thaw()
 }
 
 // personalise names the machine and installs its authority. The files are a courtesy to programs, so a full disk is no

@@ -22,10 +22,12 @@ import (
 	"github.com/glovebox/glovebox/services/guest/ports"
 	"github.com/glovebox/glovebox/services/guest/process"
 	"github.com/glovebox/glovebox/services/guest/settings"
+	"github.com/glovebox/glovebox/services/guest/volumes"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/linger"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+	"github.com/glovebox/glovebox/services/internal/volumelink"
 )
 
 const maxMessageBytes = 32 << 20
@@ -42,6 +44,7 @@ func Run(mode string) error {
 	}
 	current := new(settings.Store)
 	processes := process.NewService(current, groups, !machine.EnforcesMemoryLimits())
+	mounts := volumes.NewMounts(machine.IsLinux())
 
 	options := connect.WithHandlerOptions(
 		problem.Interceptor(),
@@ -49,7 +52,7 @@ func Run(mode string) error {
 		connect.WithReadMaxBytes(maxMessageBytes),
 	)
 	mux := http.NewServeMux()
-	mux.Handle(guestv1.NewControlServiceHandler(&control{machine: machine, settings: current, processes: processes}, options))
+	mux.Handle(guestv1.NewControlServiceHandler(&control{machine: machine, settings: current, processes: processes, volumes: mounts}, options))
 	mux.Handle(guestv1.NewProcessServiceHandler(processes, options))
 	mux.Handle(guestv1.NewCodeServiceHandler(code.NewService(current, processes), options))
 	fileService := files.NewService(current)
@@ -57,6 +60,7 @@ func Run(mode string) error {
 	fileService.Route(mux)
 	layer.NewService(current, groups, machine.TimesEveryChange()).Route(mux)
 	mux.HandleFunc("GET "+guestlink.TunnelPath, ports.Serve)
+	mux.HandleFunc("GET "+volumelink.AttachPath, mounts.Attach)
 
 	config := net.ListenConfig{
 		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: time.Minute, Interval: 15 * time.Second, Count: 4},

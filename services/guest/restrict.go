@@ -20,6 +20,7 @@ func (c *control) adopt(next *settings.Settings, request *guestv1.FilesystemPoli
 		c.settings.Set(next)
 		return false, nil
 	}
+	c.volumes.Keep(nil) // Their pumps are processes too.
 	return c.processes.Purge(func() error {
 		owner, _ := next.Account("") // If the template names an unknown user, folders are root's.
 		if err := policy.Enforce(previous, confine.Owner{UID: owner.UID, GID: owner.GID}, c.machine.IsVirtual()); err != nil {

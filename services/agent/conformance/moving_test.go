@@ -33,6 +33,9 @@ func TestMoving(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
 		run(t, "a paused sandbox goes to another host and back", runtime, f.thereAndBack)
 		run(t, "a snapshot starts on another host", runtime, f.aSnapshotStartsElsewhere)
+		if affords(runtime) {
+			run(t, "a volume goes along, with its open files", runtime, f.aVolumeMovesToo)
+		}
 	})
 	// None of the rest depends on the runtime.
 	runtime := runtimeInfo(t, host.runtimes[len(host.runtimes)-1])

@@ -58,7 +58,7 @@ func (m *Manager) fork(ctx context.Context, parentID string, childIDs []string, 
 
 	source := parent.current()
 	fresh := record{
-		Shape: source.Shape, Env: source.Env, IdleTimeoutSeconds: source.IdleTimeoutSeconds,
+		Shape: source.Shape, Env: source.Env, IdleTimeoutSeconds: source.IdleTimeoutSeconds, Mounts: source.Mounts,
 		State: starting, Generation: saved.Generation, Policy: storedPolicy{policy},
 	}
 	var children []*sandbox

@@ -114,16 +114,18 @@ func (s *sandbox) configureAs(ctx context.Context, current record) error {
 		MaxProcesses: uint32(s.manager.maxProcesses(current.Shape.MemoryMiB)),
 		TrustedCa:    policy.GetTrustedCa(),
 		Filesystem:   policy.GetFilesystem(),
+		Mounts:       current.guestMounts(),
 	}
 	// A call that took long may have left the guest's clock that far behind.
 	for try := 0; ; try++ {
 		sent := time.Now()
 		request.Now = timestamppb.New(sent)
-		if _, err := s.machine.guest.control.Configure(ctx, request); err != nil {
+		response, err := s.machine.guest.control.Configure(ctx, request)
+		if err != nil {
 			return guestFailure("configure", err)
 		}
 		if time.Since(sent) < 500*time.Millisecond || try > 0 {
-			return nil
+			return current.checkMounted(response)
 		}
 	}
 }

@@ -183,6 +183,7 @@ func (m *Manager) Resume(ctx context.Context, request *agentv1.ResumeRequest) (*
 			// A record that was salvaged lacks these.
 			s.remember(func(r *record) {
 				r.Env, r.IdleTimeoutSeconds, r.ForBuild = spec.GetEnv(), spec.GetIdleTimeoutSeconds(), spec.GetForBuild()
+				r.Mounts = mountsOf(spec)
 			})
 		}
 		if request.GetStayPaused() {
@@ -300,6 +301,7 @@ func (s *sandbox) destroy() error {
 	if err := s.stop(); err != nil {
 		return err
 	}
+	s.forgetMounts()
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if err := os.RemoveAll(s.dir); err != nil {

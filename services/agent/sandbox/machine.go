@@ -39,6 +39,7 @@ type machine struct {
 	// unwatched is closed when the machine's end is no longer news.
 	unwatched    chan struct{}
 	stopSampling func()
+	stopMounts   func()
 }
 
 // home returns the name of the sandbox's machines, which is that of their cgroup, and their folder. Neither can change
@@ -76,6 +77,7 @@ func (s *sandbox) newMachine(runtime driver.Driver, link *network.Link, boots bo
 		driver:       runtime,
 		guest:        newGuestClient(link, patience),
 		stopSampling: func() {},
+		stopMounts:   func() {},
 	}
 }
 
@@ -190,6 +192,9 @@ func (s *sandbox) launch(ctx context.Context, from *image.Image) (err error) {
 // personalise gives s.machine, which may have been nobody's so far, all that is its tenant's.
 func (s *sandbox) personalise(ctx context.Context) error {
 	if err := s.connect(); err != nil {
+		return err
+	}
+	if err := s.serveMounts(); err != nil {
 		return err
 	}
 	return s.configure(ctx)
@@ -361,6 +366,7 @@ func (s *sandbox) detach() {
 	if vm := s.machine; vm != nil {
 		vm.unwatch()
 		vm.stopSampling()
+		vm.stopMounts()
 		s.egress.Detach()
 		s.countLastBytes()
 		vm.guest.transport.CloseIdleConnections()

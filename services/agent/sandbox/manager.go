@@ -10,6 +10,7 @@
 //	snapshots/ID/  an image, made here or fetched from the object store
 //	layers/        copies of the templates' blobs, when the object store is S3
 //	boot/KEY/      an image of a template just booted, from which new sandboxes start
+//	volumes/       see package volume
 //	usage/         what the scheduler has yet to be told; see package meter
 //	decisions/     the same of what left sandboxes or was blocked; see package journal
 //	builds/, templates/  see package cache
@@ -36,6 +37,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/egress"
 	"github.com/glovebox/glovebox/services/agent/meter"
 	"github.com/glovebox/glovebox/services/agent/network"
+	"github.com/glovebox/glovebox/services/agent/volume"
 	"github.com/glovebox/glovebox/services/internal/chunks"
 	"github.com/glovebox/glovebox/services/internal/durable"
 	"github.com/glovebox/glovebox/services/internal/ids"
@@ -91,6 +93,7 @@ type Manager struct {
 	links   network.Supply
 	lock    *os.File
 	spool   *meter.Spool
+	volumes *volume.Store
 
 	// drivers can manage machines that already run. Only those that are offered start new ones.
 	drivers map[string]driver.Driver
@@ -169,6 +172,13 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 	if m.cgroups, err = cgroup.OpenParent(config.CgroupParent, filepath.Join(config.DataDir, "cgroup.json")); err != nil {
 		return nil, err
 	}
+	m.volumes, err = volume.Open(volume.Config{
+		Dir: filepath.Join(config.DataDir, "volumes"), Objects: config.Store, ReserveBytes: config.DiskReserveMiB << 20,
+		MakeRoom: func(bytes int64) error { return m.makeRoomFor("fetching a volume", bytes) },
+	})
+	if err != nil {
+		return nil, err
+	}
 	candidates := m.openDrivers(ctx)
 	if err := m.load(ctx); err != nil {
 		return nil, err
@@ -224,6 +234,9 @@ func (m *Manager) Close() error {
 	}
 	m.links.Close()
 	m.background.Wait()
+	if m.volumes != nil {
+		m.volumes.Close()
+	}
 	var err error
 	if m.cgroups != nil {
 		err = m.cgroups.RemoveIfEmpty()

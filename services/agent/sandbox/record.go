@@ -41,6 +41,7 @@ type record struct {
 	IdleTimeoutSeconds uint32            `json:"idle_timeout_seconds,omitempty"`
 	ForBuild           bool              `json:"for_build,omitempty"`
 	Policy             storedPolicy      `json:"policy,omitzero"`
+	Mounts             []mount           `json:"mounts,omitempty"`
 
 	// tenantless marks the sandbox of a boot image, a proof or a pool, which never leaves the state starting.
 	tenantless bool
@@ -86,6 +87,7 @@ func recordFromSpec(spec *agentv1.Spec) record {
 		IdleTimeoutSeconds: spec.GetIdleTimeoutSeconds(),
 		ForBuild:           spec.GetForBuild(),
 		Policy:             storedPolicy{spec.GetPolicy()},
+		Mounts:             mountsOf(spec),
 		State:              starting,
 	}
 }

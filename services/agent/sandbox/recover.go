@@ -184,6 +184,9 @@ func (s *sandbox) recover(ctx context.Context) {
 	if err := s.connect(); err != nil {
 		slog.ErrorContext(ctx, "a sandbox runs on with no way out", "sandbox", s.id, "error", err)
 	}
+	if err := s.serveMounts(); err != nil {
+		slog.ErrorContext(ctx, "a sandbox runs on without a volume", "sandbox", s.id, "error", err)
+	}
 	s.proceed(ctx)
 	if s.current().State == running {
 		s.startSampling()

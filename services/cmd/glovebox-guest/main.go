@@ -6,10 +6,15 @@ import (
 	"os"
 
 	"github.com/glovebox/glovebox/services/guest"
+	"github.com/glovebox/glovebox/services/guest/volumes"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 )
 
 func main() {
+	if len(os.Args) == 3 && os.Args[1] == volumes.PumpMode {
+		fmt.Fprintln(os.Stderr, "glovebox-guest: a volume's mount has ended:", volumes.Pump(os.Args[2] == "true"))
+		os.Exit(1)
+	}
 	// Booting mounts filesystems and renames the machine, so it must never happen outside a sandbox.
 	if len(os.Args) < 2 || os.Getpid() != 1 {
 		fmt.Fprintf(os.Stderr, "usage: glovebox-guest %s|%s\nIt runs only as process 1 of a sandbox.\n",

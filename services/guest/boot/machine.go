@@ -20,6 +20,9 @@ type Machine struct {
 // EnforcesMemoryLimits reports whether the kernel acts on a cgroup's memory.max.
 func (m *Machine) EnforcesMemoryLimits() bool { return !m.gvisor }
 
+// IsLinux reports whether the kernel is Linux itself.
+func (m *Machine) IsLinux() bool { return !m.gvisor }
+
 // IsVirtual reports whether the daemon is the init of a whole virtual machine, and not of a container.
 func (m *Machine) IsVirtual() bool { return m.random != nil }
 

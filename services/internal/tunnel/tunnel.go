@@ -65,9 +65,14 @@ func ParsePort(text string) (int, error) {
 
 // Dial asks the server at baseURL for a tunnel to a port. The tunnel does not depend on ctx.
 func Dial(ctx context.Context, send func(*http.Request) (*http.Response, error), baseURL string, port int) (*Conn, error) {
+	return DialURL(ctx, send, baseURL+guestlink.TunnelPath+"?port="+strconv.Itoa(port))
+}
+
+// DialURL is Dial for any route that answers with Accept.
+func DialURL(ctx context.Context, send func(*http.Request) (*http.Response, error), url string) (*Conn, error) {
 	conn := new(Conn)
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { conn.Conn = info.Conn }})
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, baseURL+guestlink.TunnelPath+"?port="+strconv.Itoa(port), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,357 @@
+// Package volume keeps a host's volumes, and serves them to guests and gateways.
+//
+// A volume's tree is not laid out as one on the host, so there is no path to confine and no link to follow:
+//
+//	ID/record.json      its epoch, its limits, and the key under which it was saved
+//	ID/nodes/NODE       a file's contents or a link's target, or a folder. Its type, mode and owner are in an attribute
+//	ID/nodes/NODE/NAME  an entry of that folder: a symbolic link whose text is a node's id and type
+//
+// A node has the same id on every host and for all its life. Guests name files by it, so their open files and working
+// folders outlive a connection, an agent and a host.
+package volume
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/glovebox/glovebox/services/internal/chunks"
+	"github.com/glovebox/glovebox/services/internal/durable"
+	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+	"github.com/glovebox/glovebox/services/internal/telemetry"
+)
+
+const (
+	// scratchDir holds what is being fetched, saved or removed. A new agent empties it.
+	scratchDir = "scratch"
+	// transferTimeout bounds a save or a fetch.
+	transferTimeout = 6 * time.Hour
+	// lateCallWindow is how long the store remembers what it dropped, against calls that were still on their way.
+	lateCallWindow = 30 * time.Minute
+)
+
+// Config says where a Store keeps things.
+type Config struct {
+	Dir string
+	// Objects, if set, takes and gives saved volumes.
+	Objects *chunks.Client
+	// ReserveBytes stay free on the disk.
+	ReserveBytes int64
+	// MakeRoom frees what it can before so much is fetched, and returns ENOSPC if that is not enough.
+	MakeRoom func(bytes int64) error
+}
+
+// Store implements agentv1.VolumeServiceHandler and agentv1.VolumeFileServiceHandler.
+type Store struct {
+	config  Config
+	life    context.Context
+	endLife context.CancelFunc
+	work    sync.WaitGroup
+	// Both bound work that needs memory for each of a volume's entries.
+	checks, saves chan struct{}
+
+	mutex   sync.Mutex
+	volumes map[string]*volume
+	// turns has a channel for each volume that is being opened or dropped, which is closed when that ends.
+	turns map[string]chan struct{}
+	// dropped has the epochs of the copies that were dropped lately.
+	dropped map[string]uint64
+}
+
+var errClosed = problem.New(problem.Unavailable, "the volume's host is restarting; try again")
+
+// Open takes over the volumes that an earlier agent left.
+func Open(config Config) (*Store, error) {
+	s := &Store{
+		config: config, checks: make(chan struct{}, 2), saves: make(chan struct{}, 2),
+		volumes: map[string]*volume{}, turns: map[string]chan struct{}{}, dropped: map[string]uint64{},
+	}
+	scratch := filepath.Join(config.Dir, scratchDir)
+	if err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(scratch, 0o700)); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(config.Dir)
+	if err != nil {
+		return nil, err
+	}
+	s.life, s.endLife = context.WithCancel(context.Background())
+	for _, found := range entries {
+		if ids.Valid(found.Name()) {
+			s.volumes[found.Name()] = s.loadVolume(found.Name())
+		}
+	}
+	return s, nil
+}
+
+// Close ends saves and fetches. No mount may be served any more.
+func (s *Store) Close() {
+	s.mutex.Lock()
+	s.endLife()
+	s.mutex.Unlock()
+	s.work.Wait()
+	for _, v := range s.all() {
+		v.mutex.Lock()
+		v.close(errClosed)
+		v.mutex.Unlock()
+	}
+}
+
+func (s *Store) all() []*volume {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Collect(maps.Values(s.volumes))
+}
+
+// find returns nil if the host has no copy.
+func (s *Store) find(id string) *volume {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.volumes[id]
+}
+
+func (s *Store) newScratch() string { return filepath.Join(s.config.Dir, scratchDir, ids.New()) }
+
+// do runs work, which goes on when its caller goes away, and explains its failure.
+func (s *Store) do(request context.Context, id, action string, work func(context.Context) error) error {
+	if !ids.Valid(id) {
+		return problem.New(problem.InvalidRequest, "%q is not an id", id)
+	}
+	s.mutex.Lock()
+	if s.life.Err() != nil {
+		s.mutex.Unlock()
+		return errClosed
+	}
+	s.work.Add(1)
+	s.mutex.Unlock()
+	defer s.work.Done()
+	ctx, cancel := context.WithTimeout(telemetry.Continue(s.life, request), transferTimeout)
+	defer cancel()
+	err := work(ctx)
+	if _, shown := problem.As(err); shown || err == nil {
+		return err
+	} else if s.life.Err() != nil {
+		return errClosed
+	}
+	slog.ErrorContext(ctx, "cannot "+action+" a volume", "volume", id, "error", err)
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
+		return problem.New(problem.NoCapacity, "the host's disk is too full to %s the volume; delete sandboxes, snapshots or volumes, and try again", action)
+	}
+	return problem.New(problem.RuntimeFailed, "the host could not %s the volume; the operator's log has the cause", action)
+}
+
+// takeTurn waits until nothing else opens or drops the volume.
+func (s *Store) takeTurn(ctx context.Context, id string) (end func(), err error) {
+	for {
+		s.mutex.Lock()
+		other, taken := s.turns[id]
+		if !taken {
+			defer s.mutex.Unlock()
+			own := make(chan struct{})
+			s.turns[id] = own
+			return func() {
+				s.mutex.Lock()
+				defer s.mutex.Unlock()
+				delete(s.turns, id)
+				close(own)
+			}, nil
+		}
+		s.mutex.Unlock()
+		select {
+		case <-other:
+		case <-ctx.Done():
+			return nil, problem.New(problem.Unavailable, "the volume is still being fetched; try again")
+		}
+	}
+}
+
+func movedOn(id string, epoch uint64) error {
+	return problem.New(problem.StaleEpoch, "volume %s has moved on from epoch %d", id, epoch)
+}
+
+// OpenVolume implements agentv1.VolumeServiceHandler.
+func (s *Store) OpenVolume(caller context.Context, request *agentv1.OpenVolumeRequest) (status *agentv1.VolumeStatus, err error) {
+	id := request.GetVolumeId()
+	wanted := record{
+		Epoch: request.GetEpoch(), StoredKey: request.GetStoredKey(),
+		Limit: usage{int64(min(request.GetMaxBytes(), math.MaxInt64)), int64(min(request.GetMaxEntries(), math.MaxInt64))},
+	}
+	var key chunks.Key
+	if wanted.StoredKey != "" {
+		if key, err = chunks.ParseKey(wanted.StoredKey); err != nil {
+			return nil, err
+		} else if key.OwnerID != id || key.Epoch > wanted.Epoch {
+			return nil, problem.New(problem.InvalidRequest, "the stored key is not that of volume %s up to epoch %d", id, wanted.Epoch)
+		}
+	}
+	err = s.do(caller, id, "open", func(ctx context.Context) error {
+		end, err := s.takeTurn(caller, id)
+		if err != nil {
+			return err
+		}
+		defer end()
+		v := s.find(id)
+		if v == nil && request.GetHeld() {
+			return problem.New(problem.NotFound, "the volume's host no longer has it, and with it the changes since it was last saved")
+		}
+		if v == nil || v.outdatedBy(key) {
+			if v, err = s.bring(ctx, id, wanted, key); err != nil {
+				return err
+			}
+		}
+		return v.alone(func() error {
+			err := v.reopen(wanted)
+			status = v.status()
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return status, nil
+}
+
+// outdatedBy reports whether the volume has been elsewhere since this copy was in use.
+func (v *volume) outdatedBy(key chunks.Key) bool {
+	v.mutex.RLock()
+	defer v.mutex.RUnlock()
+	return v.record.Version == recordVersion && v.record.Epoch < key.Epoch // What cannot be read may be later, and stays.
+}
+
+// reopen needs the mutex.
+func (v *volume) reopen(wanted record) error {
+	switch held := v.record; {
+	case wanted.Epoch < held.Epoch, wanted.Epoch == held.Epoch && held.Released:
+		return movedOn(v.id, wanted.Epoch)
+	case wanted.Epoch == held.Epoch && v.releasing:
+		return problem.New(problem.Unavailable, "the volume is being saved to leave its host; try again")
+	case wanted.Limit.Bytes < held.Limit.Bytes || wanted.Limit.Entries < held.Limit.Entries:
+		if used := v.visibleUsage(); used.Bytes > wanted.Limit.Bytes || used.Entries > wanted.Limit.Entries {
+			return problem.New(problem.InvalidRequest, "the volume holds %d bytes in %d files and folders, which is more than it would take; remove some first", used.Bytes, used.Entries)
+		}
+	}
+	if err := v.update(func(r *record) { r.Epoch, r.Limit, r.Released = wanted.Epoch, wanted.Limit, false }); err != nil {
+		return err
+	}
+	v.releasing = false
+	return nil
+}
+
+// bring makes the host's copy anew, empty or from the object store.
+func (s *Store) bring(ctx context.Context, id string, wanted record, key chunks.Key) (*volume, error) {
+	s.mutex.Lock()
+	droppedAt, dropped := s.dropped[id]
+	s.mutex.Unlock()
+	if dropped && wanted.Epoch <= droppedAt {
+		return nil, movedOn(id, wanted.Epoch)
+	}
+	staged := s.newScratch()
+	defer os.RemoveAll(staged)
+	if err := os.MkdirAll(filepath.Join(staged, nodesDir), 0o700); err != nil {
+		return nil, err
+	}
+	fresh, err := openNodes(filepath.Join(staged, nodesDir))
+	if err != nil {
+		return nil, err
+	}
+	defer fresh.Close()
+	if wanted.StoredKey == "" {
+		err = makeTop(fresh)
+	} else {
+		err = s.fetch(ctx, key, fresh)
+	}
+	if err == nil {
+		err = wanted.write(staged)
+	}
+	if old := s.find(id); err == nil && old != nil {
+		err = s.discard(old, math.MaxUint64)
+	}
+	if err == nil {
+		err = os.Rename(staged, filepath.Join(s.config.Dir, id))
+	}
+	if err != nil {
+		return nil, err
+	}
+	v := s.loadVolume(id)
+	s.mutex.Lock()
+	s.volumes[id] = v
+	s.mutex.Unlock()
+	return v, durable.Sync(s.config.Dir)
+}
+
+// makeTop lets every account write, since templates differ in their users.
+func makeTop(fresh nodes) error {
+	top, err := fresh.make(topID, attributes{Mode: unix.S_IFDIR | 0o777, UID: defaultOwner, GID: defaultOwner, Links: 1, Parent: topID})
+	if err != nil {
+		return err
+	}
+	defer top.close()
+	return errors.Join(unix.Fsync(top.fd), fresh.Sync())
+}
+
+// discard removes a copy unless it is from after an epoch. The caller has the turn.
+func (s *Store) discard(v *volume, epoch uint64) error {
+	trash := s.newScratch()
+	v.mutex.Lock()
+	held := v.record.Epoch
+	if held > epoch {
+		v.mutex.Unlock()
+		return nil
+	}
+	err := os.Rename(v.dir, trash)
+	if err == nil {
+		v.close(errGone)
+	}
+	v.mutex.Unlock()
+	if err != nil {
+		return err
+	}
+	s.mutex.Lock()
+	delete(s.volumes, v.id)
+	s.dropped[v.id] = held
+	s.mutex.Unlock()
+	time.AfterFunc(lateCallWindow, func() {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		if s.dropped[v.id] == held {
+			delete(s.dropped, v.id)
+		}
+	})
+	return os.RemoveAll(trash)
+}
+
+// DropVolume implements agentv1.VolumeServiceHandler.
+func (s *Store) DropVolume(caller context.Context, request *agentv1.DropVolumeRequest) (*agentv1.DropVolumeResponse, error) {
+	return &agentv1.DropVolumeResponse{}, s.do(caller, request.GetVolumeId(), "remove", func(context.Context) error {
+		end, err := s.takeTurn(caller, request.GetVolumeId())
+		if err != nil {
+			return err
+		}
+		defer end()
+		if v := s.find(request.GetVolumeId()); v != nil {
+			return s.discard(v, request.GetEpoch())
+		}
+		return nil
+	})
+}
+
+// ListVolumes implements agentv1.VolumeServiceHandler.
+func (s *Store) ListVolumes(context.Context, *agentv1.ListVolumesRequest) (*agentv1.ListVolumesResponse, error) {
+	response := &agentv1.ListVolumesResponse{}
+	for _, v := range s.all() {
+		v.mutex.RLock()
+		response.Volumes = append(response.Volumes, v.status())
+		v.mutex.RUnlock()
+	}
+	return response, nil
+}
