@@ -40,6 +40,7 @@ tags:
   - {name: hosts, description: 'The machines that run sandboxes, for platform admins.'}
   - {name: takeover, description: A person takes control of a sandbox from its agent.}
   - {name: templates, description: 'The images that sandboxes start from, and their builds.'}
+  - {name: volumes, description: Named storage that outlives sandboxes.}
 paths:
   /healthz:
     get:
@@ -198,7 +199,7 @@ paths:
       operationId: createToken
       tags: [access]
       x-scope: tenant
-      x-audit: {action: token.create, creates: token, answer: [actor, scopes, sandboxes, expires_at]}
+      x-audit: {action: token.create, creates: token, answer: [actor, scopes, sandboxes, volumes, expires_at]}
       x-holds-secret: true
       summary: Make a token
       description: |
@@ -2651,7 +2652,7 @@ paths:
       x-audit:
         action: sandbox.create
         creates: sandbox
-        request: [template, snapshot, host_labels, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
+        request: [template, snapshot, host_labels, volumes, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
         answer: [runtime, vcpus, memory_mib]
       summary: Create a sandbox
       description: |
@@ -3846,6 +3847,314 @@ paths:
             text/csv:
               schema: {type: string, format: binary}
         default: {$ref: '#/components/responses/Problem'}
+  /v1/volumes:
+    post:
+      operationId: createVolume
+      tags: [volumes]
+      x-scope: volumes:write
+      x-audit: {action: volume.create, creates: volume, request: [name, size_mib]}
+      summary: Create a volume
+      description: |
+        It is empty, and its whole size counts toward the quota `storage_mib`.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CreateVolumeRequest'}
+      responses:
+        '201':
+          description: The volume.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Volume'}
+        default: {$ref: '#/components/responses/Problem'}
+    get:
+      operationId: listVolumes
+      tags: [volumes]
+      x-scope: volumes:read
+      x-audit: {action: volume.list, read: true}
+      summary: List volumes
+      description: |
+        Newest first.
+      parameters:
+        - name: name
+          in: query
+          description: Only the volume with this name.
+          schema: {$ref: '#/components/schemas/VolumeName'}
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/VolumeList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/volumes/{volume}:
+    parameters:
+      - $ref: '#/components/parameters/VolumeID'
+    get:
+      operationId: getVolume
+      tags: [volumes]
+      x-scope: volumes:read
+      x-audit: {action: volume.get, read: true}
+      summary: Get a volume
+      responses:
+        '200':
+          description: The volume.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Volume'}
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: resizeVolume
+      tags: [volumes]
+      x-scope: volumes:write
+      x-audit: {action: volume.resize, request: [size_mib]}
+      summary: Resize a volume
+      description: |
+        It applies to running sandboxes too. A size below what the volume holds is refused.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ResizeVolumeRequest'}
+      responses:
+        '200':
+          description: The volume.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Volume'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: deleteVolume
+      tags: [volumes]
+      x-scope: volumes:write
+      x-audit: {action: volume.delete}
+      summary: Delete a volume
+      description: |
+        Refused while a sandbox has it, even a paused one.
+      responses:
+        '204':
+          description: The volume is gone.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/volumes/{volume}/revert:
+    parameters:
+      - $ref: '#/components/parameters/VolumeID'
+    post:
+      operationId: revertVolume
+      tags: [volumes]
+      x-scope: volumes:write
+      x-audit: {action: volume.revert}
+      summary: Take a lost volume back to its last save
+      description: |
+        Whatever was written after `saved_at` is given up for good, even if its host returns.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      responses:
+        '200':
+          description: The volume.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Volume'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/volumes/{volume}/files:
+    parameters:
+      - $ref: '#/components/parameters/VolumeID'
+    get:
+      operationId: downloadVolumeFile
+      tags: [volumes]
+      x-scope: volumes:read
+      x-audit: {action: volume.download, request: [path]}
+      summary: Download a file from a volume
+      description: |
+        If the transfer fails midway the connection is broken, so a short file never passes for a whole one.
+      parameters:
+        - $ref: '#/components/parameters/PathInVolume'
+        - name: Range
+          in: header
+          description: One range of bytes, such as `bytes=0-99`, `bytes=100-` or `bytes=-100`.
+          schema: {type: string, pattern: '^bytes=([0-9]{1,18}-[0-9]{0,18}|-[0-9]{1,18})$', example: bytes=0-99}
+      responses:
+        '200':
+          description: The file.
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        '206':
+          description: The range.
+          headers:
+            Content-Range:
+              schema: {type: string}
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        default: {$ref: '#/components/responses/Problem'}
+    put:
+      operationId: uploadVolumeFile
+      tags: [volumes]
+      x-scope: volumes:write
+      x-audit: {action: volume.upload, request: [path, mode, owner, group]}
+      summary: Upload a file to a volume
+      description: |
+        Replaces the file atomically, and makes missing parents.
+      parameters:
+        - $ref: '#/components/parameters/PathInVolume'
+        - name: mode
+          in: query
+          description: The file's permissions.
+          schema: {$ref: '#/components/schemas/Mode'}
+        - name: owner
+          in: query
+          description: The file's user.
+          schema: {$ref: '#/components/schemas/AccountNumber'}
+        - name: group
+          in: query
+          description: The file's group.
+          schema: {$ref: '#/components/schemas/AccountNumber'}
+        - name: overwrite
+          in: query
+          description: False refuses a file that exists.
+          schema: {type: boolean, default: true}
+      requestBody:
+        description: The file's bytes, under any Content-Type.
+        content:
+          application/octet-stream:
+            schema: {type: string, format: binary}
+      responses:
+        '204':
+          description: The file is in place.
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: changeVolumeFile
+      tags: [volumes]
+      x-scope: volumes:write
+      x-audit: {action: volume.change, request: [path, mode, owner, group]}
+      summary: Change the mode or owner of a file in a volume
+      parameters:
+        - $ref: '#/components/parameters/PathInVolume'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ChangeVolumeFileRequest'}
+      responses:
+        '200':
+          description: The file.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/FileInfo'}
+        default: {$ref: '#/components/responses/Problem'}
+    delete:
+      operationId: removeVolumeFile
+      tags: [volumes]
+      x-scope: volumes:write
+      x-audit: {action: volume.remove, request: [path, recursive]}
+      summary: Remove a file or directory from a volume
+      parameters:
+        - $ref: '#/components/parameters/PathInVolume'
+        - name: recursive
+          in: query
+          description: Also remove a directory's contents.
+          schema: {type: boolean, default: false}
+      responses:
+        '204':
+          description: It is gone.
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/volumes/{volume}/files/stat:
+    parameters:
+      - $ref: '#/components/parameters/VolumeID'
+    get:
+      operationId: statVolumeFile
+      tags: [volumes]
+      x-scope: volumes:read
+      x-audit: {action: volume.stat, request: [path]}
+      summary: Describe a file in a volume
+      description: |
+        A symbolic link is described, not followed. `owner` and `group` are numbers, since a volume has no accounts.
+      parameters:
+        - $ref: '#/components/parameters/PathInVolume'
+      responses:
+        '200':
+          description: The file.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/FileInfo'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/volumes/{volume}/files/list:
+    parameters:
+      - $ref: '#/components/parameters/VolumeID'
+    get:
+      operationId: listVolumeFiles
+      tags: [volumes]
+      x-scope: volumes:read
+      x-audit: {action: volume.list_files, request: [path]}
+      summary: List a directory of a volume
+      description: |
+        In name order.
+      parameters:
+        - $ref: '#/components/parameters/PathInVolume'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/PageCursor'
+      responses:
+        '200':
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/FileList'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/volumes/{volume}/files/mkdir:
+    parameters:
+      - $ref: '#/components/parameters/VolumeID'
+    post:
+      operationId: makeVolumeDirectory
+      tags: [volumes]
+      x-scope: volumes:write
+      x-audit: {action: volume.mkdir, request: [path, mode, owner, group]}
+      summary: Make a directory in a volume
+      description: |
+        Makes missing parents, and succeeds if the directory exists.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/MakeVolumeDirectoryRequest'}
+      responses:
+        '200':
+          description: The directory.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/FileInfo'}
+        default: {$ref: '#/components/responses/Problem'}
+  /v1/volumes/{volume}/files/move:
+    parameters:
+      - $ref: '#/components/parameters/VolumeID'
+    post:
+      operationId: moveVolumeFile
+      tags: [volumes]
+      x-scope: volumes:write
+      x-audit: {action: volume.move, request: [source, destination]}
+      summary: Move a file or directory within a volume
+      description: |
+        Makes the destination's missing parents.
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/MoveVolumeFileRequest'}
+      responses:
+        '200':
+          description: The file at its new place.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/FileInfo'}
+        default: {$ref: '#/components/responses/Problem'}
   /v1/webhooks:
     post:
       operationId: createWebhook
@@ -4302,6 +4611,19 @@ components:
       in: query
       description: Only this tenant's.
       schema: {$ref: '#/components/schemas/ID'}
+    VolumeID:
+      name: volume
+      in: path
+      required: true
+      description: The volume's id.
+      schema: {$ref: '#/components/schemas/ID'}
+    PathInVolume:
+      name: path
+      in: query
+      required: true
+      description: A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+      x-raw-bytes: true
+      schema: {$ref: '#/components/schemas/VolumePath'}
     WebhookID:
       name: webhook
       in: path
@@ -4378,8 +4700,8 @@ components:
     Scope:
       type: string
       description: What a tenant's credential may do. `*` is everything, and no other scope implies another.
-      enum: ['*', 'sandboxes:read', 'sandboxes:write', 'snapshots:read', 'snapshots:write', 'commands:read', 'commands:write', 'files:read', 'files:write', 'keys:read', 'keys:write', 'members:read', 'members:write', 'usage:read', 'approvals:decide', 'audit:read', 'webhooks:read', 'webhooks:write', 'policies:read', 'policies:write', 'secrets:read', 'secrets:write', 'secrets:use', 'approvals:read', 'approvals:ask', 'ports:connect', 'ports:share', 'templates:read', 'templates:write', 'sandboxes:widen']
-      x-enum-varnames: [All, SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite, KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide, AuditRead, WebhooksRead, WebhooksWrite, PoliciesRead, PoliciesWrite, SecretsRead, SecretsWrite, SecretsUse, ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite, SandboxesWiden]
+      enum: ['*', 'sandboxes:read', 'sandboxes:write', 'snapshots:read', 'snapshots:write', 'commands:read', 'commands:write', 'files:read', 'files:write', 'keys:read', 'keys:write', 'members:read', 'members:write', 'usage:read', 'approvals:decide', 'audit:read', 'webhooks:read', 'webhooks:write', 'policies:read', 'policies:write', 'secrets:read', 'secrets:write', 'secrets:use', 'approvals:read', 'approvals:ask', 'ports:connect', 'ports:share', 'templates:read', 'templates:write', 'sandboxes:widen', 'volumes:read', 'volumes:write']
+      x-enum-varnames: [All, SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite, KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide, AuditRead, WebhooksRead, WebhooksWrite, PoliciesRead, PoliciesWrite, SecretsRead, SecretsWrite, SecretsUse, ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite, SandboxesWiden, VolumesRead, VolumesWrite]
     Email: {type: string, maxLength: 254, pattern: '^[!-?A-~]+@[!-?A-~]+$', description: In ASCII. Case is ignored., example: a@example.com}
     Role: {type: string, enum: [owner, member, approver, viewer]}
     Scopes:
@@ -4444,6 +4766,12 @@ components:
           minItems: 1
           maxItems: 100
           items: {$ref: '#/components/schemas/ID'}
+        volumes:
+          type: array
+          description: Limits the token to the contents of these volumes. It then reaches no sandbox, and nothing else.
+          minItems: 1
+          maxItems: 100
+          items: {$ref: '#/components/schemas/ID'}
         ttl_seconds:
           type: integer
           description: The default is 900, or the time that the caller has left if that is less.
@@ -4458,7 +4786,7 @@ components:
           pattern: '^[^\x00-\x1f\x7f]*$'
     Token:
       type: object
-      required: [id, actor, delegators, scopes, sandboxes, created_at, expires_at]
+      required: [id, actor, delegators, scopes, sandboxes, volumes, created_at, expires_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
         token: {type: string, description: 'The JWT, present only in the answer that creates it.'}
@@ -4466,6 +4794,7 @@ components:
         delegators: {type: array, items: {type: string}, description: 'The actors above it, from the root down.'}
         scopes: {type: array, items: {$ref: '#/components/schemas/Scope'}}
         sandboxes: {type: array, nullable: true, items: {type: string}, description: Null for all of the tenant's.}
+        volumes: {type: array, nullable: true, items: {type: string}, description: Null unless a token is limited to their contents.}
         created_at: {type: string, format: date-time}
         expires_at: {type: string, format: date-time}
     TokenList:
@@ -5282,7 +5611,7 @@ components:
       type: object
       required: [kind, id, tenant, reason]
       properties:
-        kind: {type: string, enum: [sandbox, snapshot]}
+        kind: {type: string, enum: [sandbox, snapshot, volume]}
         id: {$ref: '#/components/schemas/ID'}
         tenant: {$ref: '#/components/schemas/ID'}
         reason: {type: string}
@@ -5831,6 +6160,13 @@ components:
         auto_resume: {type: boolean, description: Resume the paused sandbox when a command or file request arrives.}
         env: {$ref: '#/components/schemas/Env'}
         host_labels: {$ref: '#/components/schemas/HostLabels'}
+        volumes:
+          type: array
+          description: |
+            The volumes to mount. That needs the scope `volumes:read`, and unless `read_only` also `volumes:write`.
+            A snapshot brings none.
+          maxItems: 16
+          items: {$ref: '#/components/schemas/MountRequest'}
         labels: {$ref: '#/components/schemas/Labels'}
         profiles: {$ref: '#/components/schemas/ProfileNames'}
         network: {$ref: '#/components/schemas/Network'}
@@ -5893,7 +6229,7 @@ components:
         items: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}
     Sandbox:
       type: object
-      required: [id, state, reason, template, snapshot, parent, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, network, profiles, secrets, filesystem, commands, monitor, created_at, expires_at, ended_at]
+      required: [id, state, reason, template, snapshot, parent, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, volumes, network, profiles, secrets, filesystem, commands, monitor, created_at, expires_at, ended_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
         state: {$ref: '#/components/schemas/SandboxState'}
@@ -5918,6 +6254,7 @@ components:
         auto_resume: {type: boolean}
         env: {type: object, additionalProperties: {type: string}}
         host_labels: {$ref: '#/components/schemas/HostLabels'}
+        volumes: {type: array, items: {$ref: '#/components/schemas/Mount'}}
         storage: {$ref: '#/components/schemas/Storage'}
         storage_problem: {$ref: '#/components/schemas/StorageProblem'}
         labels: {$ref: '#/components/schemas/Labels'}
@@ -6031,7 +6368,7 @@ components:
         invitation: {$ref: '#/components/schemas/InvitationSecret'}
     Me:
       type: object
-      required: [actor, delegators, admin, tenant, scopes, sandboxes, expires_at, session]
+      required: [actor, delegators, admin, tenant, scopes, sandboxes, volumes, expires_at, session]
       properties:
         actor: {type: string, description: As in audit events., example: 'key:k3v7'}
         delegators: {type: array, items: {type: string}, description: 'The actors above a token, from the root down.'}
@@ -6039,6 +6376,7 @@ components:
         tenant: {$ref: '#/components/schemas/OwnTenant'}
         scopes: {type: array, items: {$ref: '#/components/schemas/Scope'}, description: 'All that the caller holds, with `*` spelt out.'}
         sandboxes: {type: array, nullable: true, items: {type: string}, description: Null for all of the tenant's.}
+        volumes: {type: array, nullable: true, items: {type: string}, description: Null unless a token is limited to their contents.}
         expires_at: {type: string, format: date-time, nullable: true}
         session: {$ref: '#/components/schemas/Session'}
     OwnTenant:
@@ -6351,7 +6689,7 @@ components:
         sandboxes: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000, description: Running at once.}
         vcpus: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000, description: Of all that run.}
         memory_mib: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000000, description: Of all that run.}
-        storage_mib: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000000, description: Snapshots and paused sandboxes.}
+        storage_mib: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000000, description: 'Snapshots, paused sandboxes, templates and volumes.'}
         builds: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000, description: Template builds at once.}
         lifetime_seconds: {type: integer, format: int64, nullable: true, minimum: 1, maximum: 1000000000, description: The longest run without a pause.}
         requests_per_second: {type: integer, format: int64, nullable: true, minimum: 1, maximum: 1000000, description: Also the largest burst.}
@@ -6380,7 +6718,7 @@ components:
         label: {type: string, nullable: true, description: The value of the label `group_by`. Null for what lacks it.}
         vcpu_seconds: {type: number, format: double, description: 'The vCPUs of running sandboxes, busy or not.'}
         memory_gib_seconds: {type: number, format: double, description: 'The memory of running sandboxes, used or not.'}
-        storage_gib_seconds: {type: number, format: double, description: Snapshots and paused sandboxes.}
+        storage_gib_seconds: {type: number, format: double, description: 'Snapshots, paused sandboxes, templates and volumes.'}
         egress_bytes: {type: integer, format: int64, description: What sandboxes sent to other hosts through the egress proxy.}
     UsageList:
       type: object
@@ -6408,12 +6746,109 @@ components:
       required: [items]
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Sample'}}
+    VolumeName: {type: string, description: Unique in the tenant., pattern: '^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$', example: datasets}
+    VolumePath:
+      type: string
+      description: From the volume's top, which is `/`.
+      minLength: 1
+      maxLength: 4095
+      pattern: '^[^\x00]*$'
+    AccountNumber:
+      type: string
+      description: A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`.
+      pattern: '^[0-9]{1,10}$'
+      example: '1000'
+    CreateVolumeRequest:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {$ref: '#/components/schemas/VolumeName'}
+        size_mib: {type: integer, minimum: 1, maximum: 262144, default: 1024, description: The most that its files may hold.}
+    ResizeVolumeRequest:
+      type: object
+      additionalProperties: false
+      required: [size_mib]
+      properties:
+        size_mib: {type: integer, minimum: 1, maximum: 262144}
+    Volume:
+      type: object
+      required: [id, name, state, size_mib, used_bytes, storage, sandboxes, saved_at, reverted_at, created_at]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        name: {type: string}
+        state:
+          type: string
+          description: '`lost` means that what was written after `saved_at` is out of reach. Wait for its host, or revert it.'
+          enum: [ready, lost]
+        size_mib: {type: integer}
+        used_bytes: {type: integer, format: int64, description: The lengths of its files together. It may be some seconds old.}
+        storage:
+          type: string
+          description: '`shared` means that all of it is in the object store, and `host` that one host may have changes that are not.'
+          enum: [host, shared]
+        storage_problem: {type: string, description: 'Why the last save failed, if it did.'}
+        sandboxes:
+          type: array
+          description: The first 100 that have it, paused ones included. Empty without the scope `sandboxes:read`.
+          items: {type: string}
+        saved_at: {type: string, format: date-time, nullable: true, description: The object store has all that was written before this.}
+        reverted_at: {type: string, format: date-time, nullable: true, description: When changes were last given up with a host.}
+        created_at: {type: string, format: date-time}
+    VolumeList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Volume'}}
+        next_cursor: {$ref: '#/components/schemas/NextCursor'}
+    MountRequest:
+      type: object
+      additionalProperties: false
+      required: [volume, path]
+      properties:
+        volume: {type: string, description: Its id or its name., pattern: '^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$', example: datasets}
+        path: {type: string, description: The absolute path of a folder., minLength: 1, maxLength: 1024, pattern: '^[^\x00]*$', example: /mnt/data}
+        read_only: {type: boolean}
+    Mount:
+      type: object
+      required: [volume, name, path, read_only]
+      properties:
+        volume: {$ref: '#/components/schemas/ID'}
+        name: {type: string, description: The volume's.}
+        path: {type: string}
+        read_only: {type: boolean}
+    ChangeVolumeFileRequest:
+      type: object
+      description: What is left out stays as it is.
+      additionalProperties: false
+      properties:
+        mode: {$ref: '#/components/schemas/Mode'}
+        owner: {$ref: '#/components/schemas/AccountNumber'}
+        group: {$ref: '#/components/schemas/AccountNumber'}
+    MakeVolumeDirectoryRequest:
+      type: object
+      description: The mode is 0755 unless one is given.
+      additionalProperties: false
+      required: [path]
+      properties:
+        path: {$ref: '#/components/schemas/VolumePath'}
+        mode: {$ref: '#/components/schemas/Mode'}
+        owner: {$ref: '#/components/schemas/AccountNumber'}
+        group: {$ref: '#/components/schemas/AccountNumber'}
+    MoveVolumeFileRequest:
+      type: object
+      additionalProperties: false
+      required: [source, destination]
+      properties:
+        source: {$ref: '#/components/schemas/VolumePath'}
+        destination: {$ref: '#/components/schemas/VolumePath'}
+        overwrite: {type: boolean, description: Replace the destination if it exists.}
     WebhookURL: {type: string, minLength: 1, maxLength: 2048, pattern: '^[!-~]*$', example: 'https://example.com/hooks'}
     WebhookDescription: {type: string, maxLength: 1024, pattern: '^[^\x00]*$'}
     WebhookEventType:
       type: string
       description: '`audit.event` is every event of the audit log. Any other type is the events of that action.'
-      enum: [sandbox.created, sandbox.paused, sandbox.resumed, sandbox.rolled_back, sandbox.unreachable, sandbox.reachable, sandbox.moved, sandbox.change_failed, sandbox.failed, sandbox.deleted, snapshot.created, snapshot.deleted, build.started, build.succeeded, build.failed, build.cancelled, approval.requested, approval.decided, approval.ended, audit.event]
+      enum: [sandbox.created, sandbox.paused, sandbox.resumed, sandbox.rolled_back, sandbox.unreachable, sandbox.reachable, sandbox.moved, sandbox.change_failed, sandbox.failed, sandbox.deleted, snapshot.created, snapshot.deleted, volume.created, volume.resized, volume.lost, volume.found, volume.reverted, volume.deleted, build.started, build.succeeded, build.failed, build.cancelled, approval.requested, approval.decided, approval.ended, audit.event]
     WebhookEventTypes: {type: array, minItems: 1, maxItems: 64, uniqueItems: true, items: {$ref: '#/components/schemas/WebhookEventType'}}
     CreateWebhookRequest:
       type: object

@@ -118,7 +118,7 @@ paths:
       operationId: createToken
       tags: [access]
       x-scope: tenant
-      x-audit: {action: token.create, creates: token, answer: [actor, scopes, sandboxes, expires_at]}
+      x-audit: {action: token.create, creates: token, answer: [actor, scopes, sandboxes, volumes, expires_at]}
       x-holds-secret: true
       summary: Make a token
       description: |
@@ -339,6 +339,12 @@ components:
           minItems: 1
           maxItems: 100
           items: {$ref: '#/components/schemas/ID'}
+        volumes:
+          type: array
+          description: Limits the token to the contents of these volumes. It then reaches no sandbox, and nothing else.
+          minItems: 1
+          maxItems: 100
+          items: {$ref: '#/components/schemas/ID'}
         ttl_seconds:
           type: integer
           description: The default is 900, or the time that the caller has left if that is less.
@@ -353,7 +359,7 @@ components:
           pattern: '^[^\x00-\x1f\x7f]*$'
     Token:
       type: object
-      required: [id, actor, delegators, scopes, sandboxes, created_at, expires_at]
+      required: [id, actor, delegators, scopes, sandboxes, volumes, created_at, expires_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
         token: {type: string, description: 'The JWT, present only in the answer that creates it.'}
@@ -361,6 +367,7 @@ components:
         delegators: {type: array, items: {type: string}, description: 'The actors above it, from the root down.'}
         scopes: {type: array, items: {$ref: '#/components/schemas/Scope'}}
         sandboxes: {type: array, nullable: true, items: {type: string}, description: Null for all of the tenant's.}
+        volumes: {type: array, nullable: true, items: {type: string}, description: Null unless a token is limited to their contents.}
         created_at: {type: string, format: date-time}
         expires_at: {type: string, format: date-time}
     TokenList:

@@ -199,13 +199,14 @@ components:
         'audit:read', 'webhooks:read', 'webhooks:write',
         'policies:read', 'policies:write', 'secrets:read', 'secrets:write', 'secrets:use',
         'approvals:read', 'approvals:ask', 'ports:connect', 'ports:share', 'templates:read', 'templates:write',
-        'sandboxes:widen']
+        'sandboxes:widen', 'volumes:read', 'volumes:write']
       x-enum-varnames: [All, SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead,
         CommandsWrite, FilesRead, FilesWrite,
         KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide,
         AuditRead, WebhooksRead, WebhooksWrite,
         PoliciesRead, PoliciesWrite, SecretsRead, SecretsWrite, SecretsUse,
-        ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite, SandboxesWiden]
+        ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite, SandboxesWiden,
+        VolumesRead, VolumesWrite]
     Email: {type: string, maxLength: 254, pattern: '^[!-?A-~]+@[!-?A-~]+$', description: In ASCII. Case is ignored., example: a@example.com}
     Role: {type: string, enum: [owner, member, approver, viewer]}
     Scopes:

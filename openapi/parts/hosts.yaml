@@ -301,7 +301,7 @@ components:
       type: object
       required: [kind, id, tenant, reason]
       properties:
-        kind: {type: string, enum: [sandbox, snapshot]}
+        kind: {type: string, enum: [sandbox, snapshot, volume]}
         id: {$ref: '#/components/schemas/ID'}
         tenant: {$ref: '#/components/schemas/ID'}
         reason: {type: string}

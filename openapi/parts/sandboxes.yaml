@@ -7,7 +7,7 @@ paths:
       x-audit:
         action: sandbox.create
         creates: sandbox
-        request: [template, snapshot, host_labels, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
+        request: [template, snapshot, host_labels, volumes, profiles, network, secrets, filesystem, commands, min_isolation, monitor]
         answer: [runtime, vcpus, memory_mib]
       summary: Create a sandbox
       description: |
@@ -286,6 +286,13 @@ components:
         auto_resume: {type: boolean, description: Resume the paused sandbox when a command or file request arrives.}
         env: {$ref: '#/components/schemas/Env'}
         host_labels: {$ref: '#/components/schemas/HostLabels'}
+        volumes:
+          type: array
+          description: |
+            The volumes to mount. That needs the scope `volumes:read`, and unless `read_only` also `volumes:write`.
+            A snapshot brings none.
+          maxItems: 16
+          items: {$ref: '#/components/schemas/MountRequest'}
         labels: {$ref: '#/components/schemas/Labels'}
         profiles: {$ref: '#/components/schemas/ProfileNames'}
         network: {$ref: '#/components/schemas/Network'}
@@ -350,7 +357,7 @@ components:
       type: object
       required: [id, state, reason, template, snapshot, parent, runtime, isolation, capabilities, requires, vcpus,
         memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels,
-        network, profiles, secrets, filesystem, commands, monitor, created_at, expires_at, ended_at]
+        volumes, network, profiles, secrets, filesystem, commands, monitor, created_at, expires_at, ended_at]
       properties:
         id: {$ref: '#/components/schemas/ID'}
         state: {$ref: '#/components/schemas/SandboxState'}
@@ -375,6 +382,7 @@ components:
         auto_resume: {type: boolean}
         env: {type: object, additionalProperties: {type: string}}
         host_labels: {$ref: '#/components/schemas/HostLabels'}
+        volumes: {type: array, items: {$ref: '#/components/schemas/Mount'}}
         storage: {$ref: '#/components/schemas/Storage'}
         storage_problem: {$ref: '#/components/schemas/StorageProblem'}
         labels: {$ref: '#/components/schemas/Labels'}

@@ -241,7 +241,7 @@ components:
         invitation: {$ref: '#/components/schemas/InvitationSecret'}
     Me:
       type: object
-      required: [actor, delegators, admin, tenant, scopes, sandboxes, expires_at, session]
+      required: [actor, delegators, admin, tenant, scopes, sandboxes, volumes, expires_at, session]
       properties:
         actor: {type: string, description: As in audit events., example: 'key:k3v7'}
         delegators: {type: array, items: {type: string}, description: 'The actors above a token, from the root down.'}
@@ -249,6 +249,7 @@ components:
         tenant: {$ref: '#/components/schemas/OwnTenant'}
         scopes: {type: array, items: {$ref: '#/components/schemas/Scope'}, description: 'All that the caller holds, with `*` spelt out.'}
         sandboxes: {type: array, nullable: true, items: {type: string}, description: Null for all of the tenant's.}
+        volumes: {type: array, nullable: true, items: {type: string}, description: Null unless a token is limited to their contents.}
         expires_at: {type: string, format: date-time, nullable: true}
         session: {$ref: '#/components/schemas/Session'}
     OwnTenant:

@@ -192,7 +192,7 @@ components:
         sandboxes: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000, description: Running at once.}
         vcpus: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000, description: Of all that run.}
         memory_mib: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000000, description: Of all that run.}
-        storage_mib: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000000, description: Snapshots and paused sandboxes.}
+        storage_mib: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000000, description: 'Snapshots, paused sandboxes, templates and volumes.'}
         builds: {type: integer, format: int64, nullable: true, minimum: 0, maximum: 1000000000, description: Template builds at once.}
         lifetime_seconds: {type: integer, format: int64, nullable: true, minimum: 1, maximum: 1000000000, description: The longest run without a pause.}
         requests_per_second: {type: integer, format: int64, nullable: true, minimum: 1, maximum: 1000000, description: Also the largest burst.}
@@ -221,7 +221,7 @@ components:
         label: {type: string, nullable: true, description: The value of the label `group_by`. Null for what lacks it.}
         vcpu_seconds: {type: number, format: double, description: 'The vCPUs of running sandboxes, busy or not.'}
         memory_gib_seconds: {type: number, format: double, description: 'The memory of running sandboxes, used or not.'}
-        storage_gib_seconds: {type: number, format: double, description: Snapshots and paused sandboxes.}
+        storage_gib_seconds: {type: number, format: double, description: 'Snapshots, paused sandboxes, templates and volumes.'}
         egress_bytes: {type: integer, format: int64, description: What sandboxes sent to other hosts through the egress proxy.}
     UsageList:
       type: object

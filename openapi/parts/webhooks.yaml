@@ -223,6 +223,7 @@ components:
       description: '`audit.event` is every event of the audit log. Any other type is the events of that action.'
       enum: [sandbox.created, sandbox.paused, sandbox.resumed, sandbox.rolled_back, sandbox.unreachable, sandbox.reachable,
         sandbox.moved, sandbox.change_failed, sandbox.failed, sandbox.deleted, snapshot.created, snapshot.deleted,
+        volume.created, volume.resized, volume.lost, volume.found, volume.reverted, volume.deleted,
         build.started, build.succeeded, build.failed, build.cancelled,
         approval.requested, approval.decided, approval.ended, audit.event]
     WebhookEventTypes: {type: array, minItems: 1, maxItems: 64, uniqueItems: true, items: {$ref: '#/components/schemas/WebhookEventType'}}

@@ -151,6 +151,7 @@ const (
 const (
 	DrainBlockerKindSandbox  DrainBlockerKind = "sandbox"
 	DrainBlockerKindSnapshot DrainBlockerKind = "snapshot"
+	DrainBlockerKindVolume   DrainBlockerKind = "volume"
 )
 
 // Defines values for Encoding.
@@ -315,6 +316,8 @@ const (
 	ScopeTemplatesRead   Scope = "templates:read"
 	ScopeTemplatesWrite  Scope = "templates:write"
 	ScopeUsageRead       Scope = "usage:read"
+	ScopeVolumesRead     Scope = "volumes:read"
+	ScopeVolumesWrite    Scope = "volumes:write"
 	ScopeWebhooksRead    Scope = "webhooks:read"
 	ScopeWebhooksWrite   Scope = "webhooks:write"
 )
@@ -366,6 +369,18 @@ const (
 	UpdateUserRequestVerifiedTrue UpdateUserRequestVerified = true
 )
 
+// Defines values for VolumeState.
+const (
+	VolumeStateLost  VolumeState = "lost"
+	VolumeStateReady VolumeState = "ready"
+)
+
+// Defines values for VolumeStorage.
+const (
+	VolumeStorageHost   VolumeStorage = "host"
+	VolumeStorageShared VolumeStorage = "shared"
+)
+
 // Defines values for WatchEventType.
 const (
 	WatchEventTypeAttributes WatchEventType = "attributes"
@@ -408,6 +423,12 @@ const (
 	WebhookEventTypeSandboxUnreachable  WebhookEventType = "sandbox.unreachable"
 	WebhookEventTypeSnapshotCreated     WebhookEventType = "snapshot.created"
 	WebhookEventTypeSnapshotDeleted     WebhookEventType = "snapshot.deleted"
+	WebhookEventTypeVolumeCreated       WebhookEventType = "volume.created"
+	WebhookEventTypeVolumeDeleted       WebhookEventType = "volume.deleted"
+	WebhookEventTypeVolumeFound         WebhookEventType = "volume.found"
+	WebhookEventTypeVolumeLost          WebhookEventType = "volume.lost"
+	WebhookEventTypeVolumeResized       WebhookEventType = "volume.resized"
+	WebhookEventTypeVolumeReverted      WebhookEventType = "volume.reverted"
 )
 
 // Defines values for AuditFormat.
@@ -433,6 +454,11 @@ type AcceptInvitationRequest struct {
 	// Invitation The invitation's `secret`.
 	Invitation InvitationSecret `json:"invitation"`
 }
+
+// AccountNumber A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`.
+//
+// Example: 1000
+type AccountNumber = string
 
 // AcknowledgeRequest Example: {"cursor":"AQAAAAAAAAAAAAAAAAAAAAAA"}
 type AcknowledgeRequest struct {
@@ -771,6 +797,24 @@ type Ceiling struct {
 type ChangePasswordRequest struct {
 	CurrentPassword Password    `json:"current_password"`
 	NewPassword     NewPassword `json:"new_password"`
+}
+
+// ChangeVolumeFileRequest What is left out stays as it is.
+type ChangeVolumeFileRequest struct {
+	// Group A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`.
+	//
+	// Example: 1000
+	Group AccountNumber `json:"group,omitzero"`
+
+	// Mode Permission bits in octal.
+	//
+	// Example: 0644
+	Mode Mode `json:"mode,omitzero"`
+
+	// Owner A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`.
+	//
+	// Example: 1000
+	Owner AccountNumber `json:"owner,omitzero"`
 }
 
 // ChooseTenantRequest Without `tenant`, the session acts in none, which is where a platform admin's powers apply.
@@ -1261,6 +1305,10 @@ type CreateSandboxRequest struct {
 
 	// VCPUs 1 unless the operator says otherwise.
 	VCPUs int `json:"vcpus,omitzero"`
+
+	// Volumes The volumes to mount. That needs the scope `volumes:read`, and unless `read_only` also `volumes:write`.
+	// A snapshot brings none.
+	Volumes []MountRequest `json:"volumes,omitzero"`
 }
 
 // CreateSecretRequest defines model for CreateSecretRequest.
@@ -1333,6 +1381,9 @@ type CreateTokenRequest struct {
 
 	// TTLSeconds The default is 900, or the time that the caller has left if that is less.
 	TTLSeconds int `json:"ttl_seconds,omitzero"`
+
+	// Volumes Limits the token to the contents of these volumes. It then reaches no sandbox, and nothing else.
+	Volumes []ID `json:"volumes,omitzero"`
 }
 
 // CreateUserRequest defines model for CreateUserRequest.
@@ -1346,6 +1397,17 @@ type CreateUserRequest struct {
 	Email    Email       `json:"email"`
 	Name     Name        `json:"name,omitzero"`
 	Password NewPassword `json:"password,omitzero"`
+}
+
+// CreateVolumeRequest defines model for CreateVolumeRequest.
+type CreateVolumeRequest struct {
+	// Name Unique in the tenant.
+	//
+	// Example: datasets
+	Name VolumeName `json:"name"`
+
+	// SizeMiB The most that its files may hold.
+	SizeMiB int `json:"size_mib,omitzero"`
 }
 
 // CreateWebhookRequest defines model for CreateWebhookRequest.
@@ -1919,6 +1981,27 @@ type MakeDirectoryRequest struct {
 	User User `json:"user,omitzero"`
 }
 
+// MakeVolumeDirectoryRequest The mode is 0755 unless one is given.
+type MakeVolumeDirectoryRequest struct {
+	// Group A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`.
+	//
+	// Example: 1000
+	Group AccountNumber `json:"group,omitzero"`
+
+	// Mode Permission bits in octal.
+	//
+	// Example: 0644
+	Mode Mode `json:"mode,omitzero"`
+
+	// Owner A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`.
+	//
+	// Example: 1000
+	Owner AccountNumber `json:"owner,omitzero"`
+
+	// Path From the volume's top, which is `/`.
+	Path VolumePath `json:"path"`
+}
+
 // Me defines model for Me.
 type Me struct {
 	// Actor As in audit events.
@@ -1944,6 +2027,9 @@ type Me struct {
 
 	// Tenant The tenant that the caller acts in, if any.
 	Tenant *OwnTenant `json:"tenant"`
+
+	// Volumes Null unless a token is limited to their contents.
+	Volumes *[]string `json:"volumes"`
 }
 
 // Member defines model for Member.
@@ -1999,6 +2085,29 @@ type Monitor struct {
 	Profiles ProfileNames `json:"profiles,omitzero"`
 }
 
+// Mount defines model for Mount.
+type Mount struct {
+	// Name The volume's.
+	Name     string `json:"name"`
+	Path     string `json:"path"`
+	ReadOnly bool   `json:"read_only"`
+	Volume   ID     `json:"volume"`
+}
+
+// MountRequest defines model for MountRequest.
+type MountRequest struct {
+	// Path The absolute path of a folder.
+	//
+	// Example: /mnt/data
+	Path     string `json:"path"`
+	ReadOnly bool   `json:"read_only,omitzero"`
+
+	// Volume Its id or its name.
+	//
+	// Example: datasets
+	Volume string `json:"volume"`
+}
+
 // MoveRequest defines model for MoveRequest.
 type MoveRequest struct {
 	// Destination A relative path starts at the default working directory, and `~` is the account's home.
@@ -2012,6 +2121,18 @@ type MoveRequest struct {
 
 	// User An account in the sandbox. The default is the template's, which is `user` in `base`.
 	User User `json:"user,omitzero"`
+}
+
+// MoveVolumeFileRequest defines model for MoveVolumeFileRequest.
+type MoveVolumeFileRequest struct {
+	// Destination From the volume's top, which is `/`.
+	Destination VolumePath `json:"destination"`
+
+	// Overwrite Replace the destination if it exists.
+	Overwrite bool `json:"overwrite,omitzero"`
+
+	// Source From the volume's top, which is `/`.
+	Source VolumePath `json:"source"`
 }
 
 // Name defines model for Name.
@@ -2433,7 +2554,7 @@ type Quota struct {
 	// Sandboxes Running at once.
 	Sandboxes *int64 `json:"sandboxes,omitzero"`
 
-	// StorageMiB Snapshots and paused sandboxes.
+	// StorageMiB Snapshots, paused sandboxes, templates and volumes.
 	StorageMiB *int64 `json:"storage_mib,omitzero"`
 
 	// VCPUs Of all that run.
@@ -2505,6 +2626,11 @@ type Relative struct {
 
 // RelativeKind defines model for Relative.Kind.
 type RelativeKind string
+
+// ResizeVolumeRequest defines model for ResizeVolumeRequest.
+type ResizeVolumeRequest struct {
+	SizeMiB int `json:"size_mib"`
+}
 
 // ResumeRequest defines model for ResumeRequest.
 type ResumeRequest struct {
@@ -2634,9 +2760,10 @@ type SandboxInfo struct {
 	Template       string         `json:"template"`
 
 	// TemplateVersion The version of the template that it runs.
-	TemplateVersion int `json:"template_version,omitzero"`
-	TimeoutSeconds  int `json:"timeout_seconds"`
-	VCPUs           int `json:"vcpus"`
+	TemplateVersion int     `json:"template_version,omitzero"`
+	TimeoutSeconds  int     `json:"timeout_seconds"`
+	VCPUs           int     `json:"vcpus"`
+	Volumes         []Mount `json:"volumes"`
 }
 
 // SandboxIsolation `emulated` is for development, and is no security boundary.
@@ -3089,6 +3216,9 @@ type Token struct {
 
 	// Token The JWT, present only in the answer that creates it.
 	Token string `json:"token,omitzero"`
+
+	// Volumes Null unless a token is limited to their contents.
+	Volumes *[]string `json:"volumes"`
 }
 
 // TokenList defines model for TokenList.
@@ -3216,7 +3346,7 @@ type Usage struct {
 	// MemoryGiBSeconds The memory of running sandboxes, used or not.
 	MemoryGiBSeconds float64 `json:"memory_gib_seconds"`
 
-	// StorageGiBSeconds Snapshots and paused sandboxes.
+	// StorageGiBSeconds Snapshots, paused sandboxes, templates and volumes.
 	StorageGiBSeconds float64 `json:"storage_gib_seconds"`
 	Tenant            ID      `json:"tenant"`
 
@@ -3262,6 +3392,57 @@ type VariableName = string
 
 // VersionNumber defines model for VersionNumber.
 type VersionNumber = int
+
+// VolumeInfo defines model for Volume.
+type VolumeInfo struct {
+	CreatedAt time.Time `json:"created_at"`
+	ID        ID        `json:"id"`
+	Name      string    `json:"name"`
+
+	// RevertedAt When changes were last given up with a host.
+	RevertedAt *time.Time `json:"reverted_at"`
+
+	// Sandboxes The first 100 that have it, paused ones included. Empty without the scope `sandboxes:read`.
+	Sandboxes []string `json:"sandboxes"`
+
+	// SavedAt The object store has all that was written before this.
+	SavedAt *time.Time `json:"saved_at"`
+	SizeMiB int        `json:"size_mib"`
+
+	// State `lost` means that what was written after `saved_at` is out of reach. Wait for its host, or revert it.
+	State VolumeState `json:"state"`
+
+	// Storage `shared` means that all of it is in the object store, and `host` that one host may have changes that are not.
+	Storage VolumeStorage `json:"storage"`
+
+	// StorageProblem Why the last save failed, if it did.
+	StorageProblem string `json:"storage_problem,omitzero"`
+
+	// UsedBytes The lengths of its files together. It may be some seconds old.
+	UsedBytes int64 `json:"used_bytes"`
+}
+
+// VolumeState `lost` means that what was written after `saved_at` is out of reach. Wait for its host, or revert it.
+type VolumeState string
+
+// VolumeStorage `shared` means that all of it is in the object store, and `host` that one host may have changes that are not.
+type VolumeStorage string
+
+// VolumeList defines model for VolumeList.
+type VolumeList struct {
+	Items []VolumeInfo `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// VolumeName Unique in the tenant.
+//
+// Example: datasets
+type VolumeName = string
+
+// VolumePath From the volume's top, which is `/`.
+type VolumePath = string
 
 // WaitRequest defines model for WaitRequest.
 type WaitRequest struct {
@@ -3435,6 +3616,9 @@ type OutputCursor = string
 // PageCursor defines model for PageCursor.
 type PageCursor = string
 
+// PathInVolume From the volume's top, which is `/`.
+type PathInVolume = VolumePath
+
 // PortNumber defines model for PortNumber.
 type PortNumber = int
 
@@ -3485,6 +3669,9 @@ type UsageTo = Day
 
 // UserID defines model for UserID.
 type UserID = ID
+
+// VolumeID defines model for VolumeID.
+type VolumeID = ID
 
 // WaitForBuild defines model for WaitForBuild.
 type WaitForBuild = bool
@@ -4300,6 +4487,78 @@ type ExportUsageParams struct {
 
 	// GroupBy The key of a label, by whose values each day is split.
 	GroupBy UsageGroupBy `json:"group_by,omitzero"`
+}
+
+// ListVolumesParams defines parameters for ListVolumes.
+type ListVolumesParams struct {
+	// Name Only the volume with this name.
+	Name VolumeName `json:"name,omitzero"`
+
+	// Limit The most items in a page.
+	Limit Limit `json:"limit,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `json:"cursor,omitzero"`
+}
+
+// RemoveVolumeFileParams defines parameters for RemoveVolumeFile.
+type RemoveVolumeFileParams struct {
+	// Path A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+	Path PathInVolume `json:"path"`
+
+	// Recursive Also remove a directory's contents.
+	Recursive bool `json:"recursive,omitzero"`
+}
+
+// DownloadVolumeFileParams defines parameters for DownloadVolumeFile.
+type DownloadVolumeFileParams struct {
+	// Path A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+	Path PathInVolume `json:"path"`
+
+	// Range One range of bytes, such as `bytes=0-99`, `bytes=100-` or `bytes=-100`.
+	Range string `json:"Range,omitzero"`
+}
+
+// ChangeVolumeFileParams defines parameters for ChangeVolumeFile.
+type ChangeVolumeFileParams struct {
+	// Path A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+	Path PathInVolume `json:"path"`
+}
+
+// UploadVolumeFileParams defines parameters for UploadVolumeFile.
+type UploadVolumeFileParams struct {
+	// Path A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+	Path PathInVolume `json:"path"`
+
+	// Mode The file's permissions.
+	Mode Mode `json:"mode,omitzero"`
+
+	// Owner The file's user.
+	Owner AccountNumber `json:"owner,omitzero"`
+
+	// Group The file's group.
+	Group AccountNumber `json:"group,omitzero"`
+
+	// Overwrite False refuses a file that exists.
+	Overwrite *bool `json:"overwrite,omitzero"`
+}
+
+// ListVolumeFilesParams defines parameters for ListVolumeFiles.
+type ListVolumeFilesParams struct {
+	// Path A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+	Path PathInVolume `json:"path"`
+
+	// Limit The most items in a page.
+	Limit Limit `json:"limit,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `json:"cursor,omitzero"`
+}
+
+// StatVolumeFileParams defines parameters for StatVolumeFile.
+type StatVolumeFileParams struct {
+	// Path A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+	Path PathInVolume `json:"path"`
 }
 
 // ListWebhooksParams defines parameters for ListWebhooks.
@@ -6280,6 +6539,156 @@ func (a *API) ExportUsage(ctx context.Context, params ExportUsageParams, options
 	return download(ctx, a, call{
 		method: "GET", route: "/v1/usage/export", options: options,
 		query: parameters{"from": params.From, "to": params.To, "group_by": params.GroupBy},
+	})
+}
+
+// ListVolumes calls GET /v1/volumes: list volumes.
+//
+// Newest first.
+func (a *API) ListVolumes(ctx context.Context, params ListVolumesParams, options ...CallOption) iter.Seq2[VolumeInfo, error] {
+	return pages[VolumeInfo](ctx, a, call{
+		method: "GET", route: "/v1/volumes", options: options,
+		query: parameters{"name": params.Name, "limit": params.Limit, "cursor": params.Cursor},
+	})
+}
+
+// CreateVolume calls POST /v1/volumes: create a volume.
+//
+// It is empty, and its whole size counts toward the quota `storage_mib`.
+func (a *API) CreateVolume(ctx context.Context, body CreateVolumeRequest, options ...CallOption) (*VolumeInfo, error) {
+	return fetch[VolumeInfo](ctx, a, call{
+		method: "POST", route: "/v1/volumes", options: options,
+		json:  body,
+		keyed: true,
+	})
+}
+
+// DeleteVolume calls DELETE /v1/volumes/{volume}: delete a volume.
+//
+// Refused while a sandbox has it, even a paused one.
+func (a *API) DeleteVolume(ctx context.Context, volume VolumeID, options ...CallOption) error {
+	return perform(ctx, a, call{
+		method: "DELETE", route: "/v1/volumes/{volume}", options: options,
+		ids: []any{volume},
+	})
+}
+
+// GetVolume calls GET /v1/volumes/{volume}: get a volume.
+func (a *API) GetVolume(ctx context.Context, volume VolumeID, options ...CallOption) (*VolumeInfo, error) {
+	return fetch[VolumeInfo](ctx, a, call{
+		method: "GET", route: "/v1/volumes/{volume}", options: options,
+		ids: []any{volume},
+	})
+}
+
+// ResizeVolume calls PATCH /v1/volumes/{volume}: resize a volume.
+//
+// It applies to running sandboxes too. A size below what the volume holds is refused.
+func (a *API) ResizeVolume(ctx context.Context, volume VolumeID, body ResizeVolumeRequest, options ...CallOption) (*VolumeInfo, error) {
+	return fetch[VolumeInfo](ctx, a, call{
+		method: "PATCH", route: "/v1/volumes/{volume}", options: options,
+		ids:  []any{volume},
+		json: body,
+	})
+}
+
+// RemoveVolumeFile calls DELETE /v1/volumes/{volume}/files: remove a file or directory from a volume.
+func (a *API) RemoveVolumeFile(ctx context.Context, volume VolumeID, params RemoveVolumeFileParams, options ...CallOption) error {
+	return perform(ctx, a, call{
+		method: "DELETE", route: "/v1/volumes/{volume}/files", options: options,
+		ids:   []any{volume},
+		query: parameters{"path": params.Path, "recursive": params.Recursive},
+	})
+}
+
+// DownloadVolumeFile calls GET /v1/volumes/{volume}/files: download a file from a volume.
+//
+// If the transfer fails midway the connection is broken, so a short file never passes for a whole one.
+func (a *API) DownloadVolumeFile(ctx context.Context, volume VolumeID, params DownloadVolumeFileParams, options ...CallOption) (io.ReadCloser, error) {
+	return download(ctx, a, call{
+		method: "GET", route: "/v1/volumes/{volume}/files", options: options,
+		ids:    []any{volume},
+		query:  parameters{"path": params.Path},
+		header: parameters{"Range": params.Range},
+	})
+}
+
+// ChangeVolumeFile calls PATCH /v1/volumes/{volume}/files: change the mode or owner of a file in a volume.
+func (a *API) ChangeVolumeFile(ctx context.Context, volume VolumeID, params ChangeVolumeFileParams, body ChangeVolumeFileRequest, options ...CallOption) (*FileInfo, error) {
+	return fetch[FileInfo](ctx, a, call{
+		method: "PATCH", route: "/v1/volumes/{volume}/files", options: options,
+		ids:   []any{volume},
+		query: parameters{"path": params.Path},
+		json:  body,
+	})
+}
+
+// UploadVolumeFile calls PUT /v1/volumes/{volume}/files: upload a file to a volume.
+//
+// Replaces the file atomically, and makes missing parents.
+func (a *API) UploadVolumeFile(ctx context.Context, volume VolumeID, params UploadVolumeFileParams, body io.Reader, options ...CallOption) error {
+	return perform(ctx, a, call{
+		method: "PUT", route: "/v1/volumes/{volume}/files", options: options,
+		ids:    []any{volume},
+		query:  parameters{"path": params.Path, "mode": params.Mode, "owner": params.Owner, "group": params.Group, "overwrite": params.Overwrite},
+		upload: body,
+	})
+}
+
+// ListVolumeFiles calls GET /v1/volumes/{volume}/files/list: list a directory of a volume.
+//
+// In name order.
+func (a *API) ListVolumeFiles(ctx context.Context, volume VolumeID, params ListVolumeFilesParams, options ...CallOption) iter.Seq2[FileInfo, error] {
+	return pages[FileInfo](ctx, a, call{
+		method: "GET", route: "/v1/volumes/{volume}/files/list", options: options,
+		ids:   []any{volume},
+		query: parameters{"path": params.Path, "limit": params.Limit, "cursor": params.Cursor},
+	})
+}
+
+// MakeVolumeDirectory calls POST /v1/volumes/{volume}/files/mkdir: make a directory in a volume.
+//
+// Makes missing parents, and succeeds if the directory exists.
+func (a *API) MakeVolumeDirectory(ctx context.Context, volume VolumeID, body MakeVolumeDirectoryRequest, options ...CallOption) (*FileInfo, error) {
+	return fetch[FileInfo](ctx, a, call{
+		method: "POST", route: "/v1/volumes/{volume}/files/mkdir", options: options,
+		ids:   []any{volume},
+		json:  body,
+		keyed: true,
+	})
+}
+
+// MoveVolumeFile calls POST /v1/volumes/{volume}/files/move: move a file or directory within a volume.
+//
+// Makes the destination's missing parents.
+func (a *API) MoveVolumeFile(ctx context.Context, volume VolumeID, body MoveVolumeFileRequest, options ...CallOption) (*FileInfo, error) {
+	return fetch[FileInfo](ctx, a, call{
+		method: "POST", route: "/v1/volumes/{volume}/files/move", options: options,
+		ids:   []any{volume},
+		json:  body,
+		keyed: true,
+	})
+}
+
+// StatVolumeFile calls GET /v1/volumes/{volume}/files/stat: describe a file in a volume.
+//
+// A symbolic link is described, not followed. `owner` and `group` are numbers, since a volume has no accounts.
+func (a *API) StatVolumeFile(ctx context.Context, volume VolumeID, params StatVolumeFileParams, options ...CallOption) (*FileInfo, error) {
+	return fetch[FileInfo](ctx, a, call{
+		method: "GET", route: "/v1/volumes/{volume}/files/stat", options: options,
+		ids:   []any{volume},
+		query: parameters{"path": params.Path},
+	})
+}
+
+// RevertVolume calls POST /v1/volumes/{volume}/revert: take a lost volume back to its last save.
+//
+// Whatever was written after `saved_at` is given up for good, even if its host returns.
+func (a *API) RevertVolume(ctx context.Context, volume VolumeID, options ...CallOption) (*VolumeInfo, error) {
+	return fetch[VolumeInfo](ctx, a, call{
+		method: "POST", route: "/v1/volumes/{volume}/revert", options: options,
+		ids:   []any{volume},
+		keyed: true,
 	})
 }
 

@@ -55,6 +55,7 @@ func newFakeScheduler(f *fixture) *fakeScheduler {
 	handler := http.NewServeMux()
 	handler.Handle(schedulerv1.NewLifecycleServiceHandler(s, rpc.Options()))
 	handler.Handle(schedulerv1.NewHostAdminServiceHandler(s, rpc.Options()))
+	handler.Handle(schedulerv1.NewVolumeServiceHandler(s, rpc.Options()))
 	s.address, _ = f.serveRPC(rpc.Peer{Role: rpc.Scheduler}, s.wrap(handler))
 	return s
 }

@@ -52,6 +52,10 @@ type Config struct {
 	CapacityWait time.Duration
 	// Upload is UploadAlways or UploadForDrain.
 	Upload string
+	// VolumeIdle is how long a volume is unused before it is saved and may go to any host.
+	VolumeIdle time.Duration
+	// VolumeSaveInterval is how often a volume that stays in use is saved. With zero it is not.
+	VolumeSaveInterval time.Duration
 	// Patience is how long a failing call to a host is repeated before the change is left to repair.
 	Patience time.Duration
 	// RepairAfter is how long a change may be under way before the sweep also drives it.
@@ -83,6 +87,9 @@ func DefaultConfig() Config {
 		Patience:         10 * time.Second,
 		RepairAfter:      3 * time.Second,
 
+		VolumeIdle:         30 * time.Second,
+		VolumeSaveInterval: 5 * time.Minute,
+
 		AuditRetentionDays: 90,
 		Webhooks:           webhooks.DefaultConfig(),
 	}
@@ -104,6 +111,8 @@ func (c Config) validate() error {
 		return errors.New("a host's grace period, the patience with it and the delay of repair must be positive")
 	case c.HostLostAfter != 0 && c.HostLostAfter < c.HostGrace:
 		return fmt.Errorf("a host is lost after %s, which must be 0 for never, or no less than its grace period, %s", c.HostLostAfter, c.HostGrace)
+	case c.VolumeIdle <= 0 || c.VolumeSaveInterval < 0:
+		return errors.New("a volume's idle time must be positive, and the interval of its saves must not be negative")
 	case c.CapacityWait < 0:
 		return errors.New("the wait for capacity must not be negative")
 	case c.Upload != UploadAlways && c.Upload != UploadForDrain:

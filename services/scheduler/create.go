@@ -65,7 +65,11 @@ func (s *Scheduler) insertSandbox(ctx context.Context, request *schedulerv1.Crea
 	if err != nil {
 		return err
 	}
-	want := search{count: 1, template: row.TemplateDigest, snapshotID: snapshot.ID, newID: row.ID, demand: demand{
+	if row.Volumes, err = s.mountsOf(ctx, request); err != nil {
+		return err
+	}
+	row.DespiteCordon = len(row.Volumes) > 0
+	want := search{count: 1, template: row.TemplateDigest, snapshotID: snapshot.ID, newID: row.ID, volumeIDs: row.Volumes.VolumeIDs(), demand: demand{
 		Runtime: row.Runtime, Requires: row.Requires, PausesOnTimeout: row.OnTimeout == onTimeoutPause, MinIsolation: minimum,
 		VCPUs: row.Vcpus, MemoryMiB: row.MemoryMiB, DiskMiB: row.DiskMiB, HostLabels: row.HostLabels,
 	}}
@@ -86,7 +90,12 @@ func (s *Scheduler) insertSandbox(ctx context.Context, request *schedulerv1.Crea
 // insertOn reports false if the host no longer takes the sandbox.
 func (s *Scheduler) insertOn(ctx context.Context, row db.PlaceSandboxParams, o offer) (bool, error) {
 	row.HostID, row.Runtime, row.Isolation, row.Capabilities = o.HostID, o.Runtime, o.Isolation, o.Capabilities
-	if placed, err := s.queries.PlaceSandbox(ctx, row); err != nil || placed > 0 {
+	var placed int64
+	err := s.withVolumes(ctx, "", func() (err error) {
+		placed, err = s.queries.PlaceSandbox(ctx, row)
+		return err
+	})
+	if err != nil || placed > 0 {
 		return err == nil, quota.Explain(err)
 	}
 	if row.SnapshotID != nil {
@@ -115,11 +124,18 @@ func (s *Scheduler) placeFromSnapshot(ctx context.Context, row db.PlaceSandboxPa
 	}
 	anywhere.demand = anywhere.restoring(snapshot.MemoryBuild, row.DiskOnly)
 	want := homecoming{search: anywhere, subject: "snapshot " + snapshot.ID, stored: snapshot.StoredKey != ""}
-	return homeFirst(&want,
+	err = homeFirst(&want,
 		func() (string, error) { return snapshot.HostID, s.insertAtHome(ctx, row, snapshot.HostID, want) },
 		func(others search) error {
 			return s.place(ctx, others, func(o offer) (bool, error) { return s.insertOn(ctx, row, o) })
 		})
+	if errors.Is(err, errPinned) && !want.stored {
+		// Its volume cannot come to the snapshot, so the snapshot goes to the volume.
+		if host, hostErr := s.queries.GetHost(ctx, snapshot.HostID); hostErr == nil && s.uploadSnapshot(ctx, snapshot, host.Host.Address) == nil {
+			return s.placeFromSnapshot(ctx, row, anywhere)
+		}
+	}
+	return err
 }
 
 func (s *Scheduler) insertAtHome(ctx context.Context, row db.PlaceSandboxParams, hostID string, want homecoming) error {

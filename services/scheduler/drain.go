@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -37,9 +38,9 @@ func (s *Scheduler) drain(ctx context.Context, hostID string) error {
 		var moves sync.WaitGroup
 		begun, storeErr := 0, s.checkStore(ctx)
 		for _, box := range due {
-			obstacle := storeErr
-			if obstacle == nil {
-				obstacle = s.checkMove(ctx, box, begun+1)
+			group, obstacle := s.sharersOf(ctx, box)
+			if obstacle = cmp.Or(obstacle, storeErr, requireAllRunning(group)); obstacle == nil {
+				obstacle = s.checkMove(ctx, group, begun)
 			}
 			if obstacle != nil && begun > 0 {
 				break // There may be room for it alone.
@@ -47,7 +48,8 @@ func (s *Scheduler) drain(ctx context.Context, hostID string) error {
 			if cause, shown := problem.As(obstacle); shown {
 				err = s.queries.PostponeMove(ctx, db.PostponeMoveParams{ID: box.ID, Epoch: box.Epoch, Problem: cause.Detail, Delay: blockedMoveRetry})
 			} else if err = obstacle; err == nil {
-				if box, err = s.beginMove(ctx, box); err == nil {
+				group, err = s.beginMove(ctx, group)
+				for _, box := range group {
 					begun++
 					moves.Go(func() { _ = s.finish(ctx, box) }) // The row says how it ended.
 				}
@@ -65,41 +67,58 @@ func (s *Scheduler) drain(ctx context.Context, hostID string) error {
 	}
 }
 
-// checkMove returns why a sandbox should not be paused for a move now: no other host has room for count like it, or
-// could restore the memory that its own would save.
-func (s *Scheduler) checkMove(ctx context.Context, box db.Sandbox, count int) error {
+// checkMove returns why sandboxes that move together should not be paused for that now: no other host has room for
+// them and for so many more like the first, or could restore the memory that their own would save.
+func (s *Scheduler) checkMove(ctx context.Context, group []db.Sandbox, more int) error {
 	fleet, err := s.currentCatalog(ctx)
 	if err != nil {
 		return err
 	}
-	want := search{demand: demandOf(box), count: int64(count), template: box.TemplateDigest, avoid: []string{box.HostID}, inTurn: true}
-	want.Saved = true
-	for _, o := range fleet.byHost[box.HostID] {
-		if o.Runtime == box.Runtime {
-			want.MemoryBuilds = o.MemoryBuilds
+	searches := make([]search, len(group))
+	for i, box := range group {
+		searches[i] = search{demand: demandOf(box), count: 1, template: box.TemplateDigest, avoid: []string{box.HostID}, inTurn: true}
+		searches[i].Saved = true
+		for _, o := range fleet.byHost[box.HostID] {
+			if o.Runtime == box.Runtime {
+				searches[i].MemoryBuilds = o.MemoryBuilds
+			}
 		}
 	}
-	return s.place(ctx, want, func(offer) (bool, error) { return true, nil })
+	searches[0].count += int64(more)
+	want, err := s.forAll(ctx, searches)
+	if err != nil {
+		return err
+	}
+	err = s.place(ctx, want, func(offer) (bool, error) { return true, nil })
+	if refusal, refused := problem.As(err); refused && len(group) > 1 {
+		return problem.New(refusal.Code, "%d sandboxes share volumes and must move together, but for that %s", len(group), refusal.Detail)
+	}
+	return err
 }
 
-// beginMove counts the host's moves under its lock, so the bound holds for all schedulers together.
-func (s *Scheduler) beginMove(ctx context.Context, read db.Sandbox) (begun db.Sandbox, err error) {
+// beginMove counts the host's moves under its lock, so the bound holds for all schedulers together. Only sandboxes
+// that must move together pass it.
+func (s *Scheduler) beginMove(ctx context.Context, group []db.Sandbox) (begun []db.Sandbox, err error) {
+	hostID := group[0].HostID
 	draining := func(host db.Host) bool { return host.Draining && inService(host) }
-	taken, err := s.commitOn(ctx, read, read.HostID, draining, func(q *db.Queries, box db.Sandbox) error {
-		moving, err := q.CountMoves(ctx, box.HostID)
+	taken, err := s.commitAllOn(ctx, group, hostID, draining, func(q *db.Queries, locked []db.Sandbox) error {
+		moving, err := q.CountMoves(ctx, hostID)
 		if err != nil {
 			return err
 		}
 		if moving >= movesAtOnce {
 			return errOvertaken
 		}
-		begun, err = s.begin(ctx, q, box, transition{to: db.Moving, step: stepPause, reason: "its host is being drained"})
+		begun = make([]db.Sandbox, len(locked))
+		for i := 0; i < len(locked) && err == nil; i++ {
+			begun[i], err = s.begin(ctx, q, locked[i], transition{to: db.Moving, step: stepPause, reason: "its host is being drained"})
+		}
 		return err
 	})
-	if err == nil && !taken {
-		err = errOvertaken
+	if !taken {
+		return nil, cmp.Or(err, errOvertaken)
 	}
-	return begun, err
+	return begun, nil
 }
 
 // carry takes a move that has paused its sandbox a step further: to the store, and then to a host.
@@ -114,7 +133,11 @@ func (d *driver) carry(ctx context.Context, row db.GetSandboxRow) error {
 			return failure
 		}
 	} else {
-		failure = d.sendToBest(ctx, row, leg{})
+		if len(box.Volumes) > 0 {
+			failure = d.sendTogether(ctx, box)
+		} else {
+			failure = d.sendToBest(ctx, row, leg{})
+		}
 		if _, refused := errors.AsType[*unplaced](failure); !refused {
 			return failure
 		}

@@ -151,7 +151,17 @@ func (d *driver) askHost(ctx context.Context, row db.GetSandboxRow) (over bool, 
 	if err != nil {
 		return false, err
 	}
-	if (box.State == db.Creating || portable(row)) && d.unsentEpoch != box.Epoch && !box.PendingAsked {
+	// Once the host may have been asked, the volumes have been opened.
+	mounting := needsMounts(box) && !box.PendingAsked
+	if mounting {
+		err := d.openMounts(ctx, box)
+		if failure, refused := problem.As(err); refused {
+			return d.doWithoutMounts(ctx, row, *failure)
+		} else if err != nil {
+			return false, d.leaveSilentHost(ctx, row, err)
+		}
+	}
+	if mounting || (box.State == db.Creating || portable(row)) && d.unsentEpoch != box.Epoch && !box.PendingAsked {
 		if err := ping(ctx, agent); err != nil {
 			return false, err
 		}
@@ -168,14 +178,19 @@ func (d *driver) askHost(ctx context.Context, row db.GetSandboxRow) (over bool, 
 	if silence == nil {
 		return d.conclude(ctx, row, status)
 	}
-	if d.unsentEpoch == box.Epoch {
+	return false, d.leaveSilentHost(ctx, row, silence)
+}
+
+// leaveSilentHost sends a change to another host if no call for it can have reached this one, and otherwise returns silence.
+func (d *driver) leaveSilentHost(ctx context.Context, row db.GetSandboxRow, silence error) error {
+	if box := row.Sandbox; d.unsentEpoch == box.Epoch {
 		if sent, err := d.tryAnother(ctx, row, true, leg{failure: "the host that was to take it does not answer", unasked: true}); err != nil || sent {
 			// Its heartbeat may be fresh, and would then draw more starts.
 			d.startProbe(ctx, db.ListHostsToWatchRow{ID: box.HostID, Address: row.Address}, false)
-			return false, err
+			return err
 		}
 	}
-	return false, silence
+	return silence
 }
 
 func (d *driver) conclude(ctx context.Context, row db.GetSandboxRow, status *agentv1.Status) (over bool, err error) {
@@ -260,6 +275,7 @@ func specOf(box db.Sandbox, rules *agentv1.Policy) *agentv1.Spec {
 		IdleTimeoutSeconds: uint32(box.IdleTimeoutSeconds),
 		ForBuild:           box.Template == "",
 		Policy:             rules,
+		Mounts:             mountsForHost(box.Volumes),
 	}
 }
 

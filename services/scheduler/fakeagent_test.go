@@ -62,6 +62,7 @@ type fakeAgent struct {
 	sandboxes map[string]*fakeSandbox
 	snapshots map[string]bool // Whether each has memory.
 	discarded map[string]bool // The snapshots that it has been told to delete.
+	volumes   map[string]*fakeVolume
 	script    map[string][]fault
 	otherwise func(method string) fault
 	store     *fakeStore
@@ -201,6 +202,9 @@ func (a *fakeAgent) obstacle(ctx context.Context, box *fakeSandbox, snapshotID s
 func (a *fakeAgent) moveTo(ctx context.Context, state agentv1.State, snapshotID string) func(*fakeSandbox) *agentv1.Problem {
 	return func(box *fakeSandbox) *agentv1.Problem {
 		failure := a.obstacle(ctx, box, snapshotID)
+		if failure == nil && state == agentv1.State_STATE_RUNNING && a.lacksVolume(box) {
+			return wireProblem(problem.WrongState)
+		}
 		if failure == nil {
 			box.state = state
 		}

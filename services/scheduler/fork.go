@@ -132,6 +132,12 @@ func (s *Scheduler) settleFork(ctx context.Context, forkID string) error {
 		if err != nil {
 			return err
 		}
+		err = s.openMounts(ctx, first.Sandbox)
+		if refusal, refused := problem.As(err); refused {
+			return s.abandonFork(ctx, forkID, *refusal)
+		} else if err != nil {
+			return err
+		}
 		answer, err := s.agent(first.Sandbox.HostID, first.Address).Fork(ctx, &agentv1.ForkRequest{
 			ParentId: *first.Sandbox.ParentID, ChildIds: waiting, Policy: effective.ForHost(),
 		})

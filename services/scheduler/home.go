@@ -113,7 +113,7 @@ func (s *Scheduler) changeWhereItFits(ctx context.Context, box db.Sandbox, decid
 			begun, err = s.beginWhereItFits(ctx, box, inTurn, decide)
 			return err
 		})
-		if errors.Is(err, errOvertaken) {
+		if errors.Is(err, errOvertaken) || errors.Is(err, errPinned) && s.shareSandbox(ctx, box.ID) {
 			continue
 		}
 		if err != nil || begun.ID == "" {
@@ -126,16 +126,25 @@ func (s *Scheduler) changeWhereItFits(ctx context.Context, box db.Sandbox, decid
 	return problem.New(problem.Unavailable, "sandbox %s keeps changing; try again shortly", box.ID)
 }
 
+// shareSandbox reports whether it has uploaded a paused sandbox that only its host had, so that it can go to its volume.
+func (s *Scheduler) shareSandbox(ctx context.Context, id string) bool {
+	row, err := s.queries.GetSandbox(ctx, id)
+	return err == nil && row.Sandbox.State == db.Paused && row.Sandbox.StoredKey == "" && s.uploadSandbox(ctx, row.Sandbox, row.Address) == nil
+}
+
 func (s *Scheduler) beginWhereItFits(ctx context.Context, box db.Sandbox, inTurn bool, decide decision) (begun db.Sandbox, err error) {
 	var want homecoming
 	var next *transition
 	beats := s.readBeats(ctx, box.HostID)
-	atHome := func() (string, error) {
-		err := s.whenSettled(ctx, box.ID, func(q *db.Queries, locked db.Sandbox) (err error) {
+	begin := func() error {
+		return s.whenSettled(ctx, box.ID, func(q *db.Queries, locked db.Sandbox) (err error) {
 			box = locked
 			next, err = decide(q, box, func(u use) error {
 				want.search = search{
 					demand: demandOf(box).restoring(u.memoryBuild, u.diskOnly), count: int64(u.count), template: box.TemplateDigest, inTurn: inTurn,
+				}
+				if u.count > 0 {
+					want.volumeIDs = box.Volumes.VolumeIDs()
 				}
 				want.subject, want.stored = "sandbox "+box.ID, box.StoredKey != "" && !u.pinned
 				return s.admit(ctx, q, box.HostID, want, beats)
@@ -145,6 +154,9 @@ func (s *Scheduler) beginWhereItFits(ctx context.Context, box db.Sandbox, inTurn
 			}
 			return err
 		})
+	}
+	atHome := func() (string, error) {
+		err := s.withVolumes(ctx, "", begin)
 		return box.HostID, err
 	}
 	err = homeFirst(&want, atHome, func(others search) error {
@@ -181,22 +193,37 @@ var errOvertaken = errors.New("the sandbox has changed since it was read")
 func (s *Scheduler) commitOn(
 	ctx context.Context, read db.Sandbox, hostID string, takes func(db.Host) bool, step func(*db.Queries, db.Sandbox) error,
 ) (taken bool, err error) {
-	err = s.transact(ctx, func(q *db.Queries) error {
-		box, err := q.LockSandbox(ctx, read.ID)
-		if err != nil {
-			return err
+	return s.commitAllOn(ctx, []db.Sandbox{read}, hostID, takes, func(q *db.Queries, locked []db.Sandbox) error { return step(q, locked[0]) })
+}
+
+// commitAllOn is commitOn for several sandboxes of one tenant and host, which are in the order of their ids.
+func (s *Scheduler) commitAllOn(
+	ctx context.Context, read []db.Sandbox, hostID string, takes func(db.Host) bool, step func(*db.Queries, []db.Sandbox) error,
+) (taken bool, err error) {
+	commit := func(q *db.Queries) (err error) {
+		locked := make([]db.Sandbox, len(read))
+		for i := range read {
+			if locked[i], err = lockAsRead(ctx, q, read[i]); err != nil {
+				return err
+			}
 		}
-		if box.Epoch != read.Epoch || box.State != read.State || box.StoredKey != read.StoredKey {
-			return errOvertaken
-		}
-		if err := q.LockHosts(ctx, []string{box.HostID, hostID}); err != nil {
+		if err := q.LockHosts(ctx, []string{read[0].HostID, hostID}); err != nil {
 			return err
 		}
 		row, err := q.GetHost(ctx, hostID)
 		if taken = err == nil && takes(row.Host); !taken {
 			return err
 		}
-		return step(q, box)
-	})
+		return step(q, locked)
+	}
+	err = s.withVolumes(ctx, read[0].ID, func() error { return s.transact(ctx, commit) })
 	return taken && err == nil, err
+}
+
+func lockAsRead(ctx context.Context, q *db.Queries, read db.Sandbox) (db.Sandbox, error) {
+	box, err := q.LockSandbox(ctx, read.ID)
+	if err == nil && (box.Epoch != read.Epoch || box.State != read.State || box.StoredKey != read.StoredKey) {
+		err = errOvertaken
+	}
+	return box, err
 }

@@ -84,7 +84,7 @@ func (s *Scheduler) finishRemoval(ctx context.Context, hostID string) error {
 		if err := s.settleLoss(ctx, hostID); err != nil {
 			return err
 		}
-		return s.giveUpOnlyCopies(ctx, hostID)
+		return errors.Join(s.giveUpOnlyCopies(ctx, hostID), s.giveUpVolumes(ctx, hostID))
 	}))
 }
 
@@ -104,7 +104,7 @@ func requireDrained(ctx context.Context, q *db.Queries, host db.Host) error {
 		return err
 	case held > 0:
 		return problem.New(problem.WrongState,
-			"host %s has %d sandboxes and snapshots that are not safe elsewhere; drain it, or declare it lost, first", host.ID, held)
+			"host %s has %d sandboxes, snapshots and volumes that are not safe elsewhere; drain it, or declare it lost, first", host.ID, held)
 	case !host.Cordoned:
 		return problem.New(problem.WrongState, "host %s is in service; cordon or drain it first", host.ID)
 	default:

@@ -22,7 +22,7 @@ func (s *Scheduler) settleLoss(ctx context.Context, hostID string) error {
 			return err
 		}
 		if len(awake) == 0 {
-			return s.queries.NoteOnlyCopiesLost(ctx, lostReason+", and has its only copy", hostID)
+			return errors.Join(s.queries.NoteOnlyCopiesLost(ctx, lostReason+", and has its only copy", hostID), s.queries.SettleVolumeLoss(ctx, hostID))
 		}
 		for _, id := range awake {
 			row, err := s.queries.GetSandbox(ctx, id)

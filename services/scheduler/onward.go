@@ -42,6 +42,9 @@ func searchAgain(row db.GetSandboxRow) search {
 	if box.PendingOrigin != nil {
 		want.avoid = append(want.avoid, *box.PendingOrigin)
 	}
+	if box.PendingStep != stepAdopt {
+		want.volumeIDs, want.sandboxID = box.Volumes.VolumeIDs(), box.ID
+	}
 	switch {
 	case box.PendingStep == stepAdopt:
 		want.demand, want.count = want.restoring("", true), 0
@@ -91,9 +94,13 @@ func (d *driver) sendHome(ctx context.Context, box db.Sandbox, next leg) (bool, 
 	if box.PendingOrigin != nil {
 		home, needed = *box.PendingOrigin, size{int64(box.Vcpus), int64(box.MemoryMiB)}
 	}
-	return d.sendOn(ctx, box, home, func(host db.Host) bool {
+	sent, err := d.sendOn(ctx, box, home, func(host db.Host) bool {
 		return inService(host) && (needed == size{} || needed.within(roomOn(host)))
 	}, next)
+	if _, refused := errors.AsType[*unplaced](err); refused {
+		return false, nil // Its volumes cannot come back.
+	}
+	return sent, err
 }
 
 // sendOn raises the epoch, so that nothing which the last host says of the sandbox counts any more.

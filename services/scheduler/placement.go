@@ -29,10 +29,15 @@ type search struct {
 	inTurn bool
 	// newID, if set, is counted as starting on the chosen host until ranker.forget.
 	newID string
+	// volumeIDs are the volumes that must be on the host. If the sandbox exists, sandboxID names it.
+	volumeIDs []string
+	sandboxID string
+	// extra is the size of other sandboxes that go to the same host.
+	extra size
 }
 
 func (w search) size() size {
-	return size{vcpus: w.count * int64(w.VCPUs), memoryMiB: w.count * int64(w.MemoryMiB)}
+	return size{vcpus: w.count*int64(w.VCPUs) + w.extra.vcpus, memoryMiB: w.count*int64(w.MemoryMiB) + w.extra.memoryMiB}
 }
 
 // size is an amount of a host's capacity.
@@ -50,9 +55,9 @@ func roomOn(host db.Host) size {
 
 func inService(host db.Host) bool { return host.Accepting && !host.LostAt.Valid }
 
-// takes reports whether a host is open to the search, and has room for it.
+// takes reports whether a host is open to the search, and has room for it. A volume can pin a sandbox to a cordoned one.
 func (w search) takes(host db.Host) bool {
-	return inService(host) && !host.Cordoned && w.size().within(roomOn(host))
+	return inService(host) && (!host.Cordoned || len(w.volumeIDs) > 0) && w.size().within(roomOn(host))
 }
 
 // unplaced is the problem of a request that no host took.
@@ -73,6 +78,13 @@ func (u *unplaced) Unwrap() error { return u.cause }
 // place offers hosts to commit, best first, until it takes one. commit has the last word on room, so a host that has
 // filled up since it was ranked is passed over. It must not be called in a transaction.
 func (s *Scheduler) place(ctx context.Context, want search, commit func(offer) (bool, error)) error {
+	if len(want.volumeIDs) > 0 {
+		return s.placeWithVolumes(ctx, want, commit)
+	}
+	return s.placeAnywhere(ctx, want, commit)
+}
+
+func (s *Scheduler) placeAnywhere(ctx context.Context, want search, commit func(offer) (bool, error)) error {
 	list, hosts, err := s.firstSample(ctx, want)
 	if err != nil {
 		return err
@@ -166,7 +178,7 @@ func (s *Scheduler) tryHosts(
 	var candidates []candidate
 	var hostIDs []string
 	for _, row := range hosts {
-		if o := list.byHost[row.Host.ID]; want.allows(o) && want.takes(row.Host) && row.Silence <= s.config.HostGrace {
+		if o := list.byHost[row.Host.ID]; want.allows(o) && !row.Host.Cordoned && want.takes(row.Host) && row.Silence <= s.config.HostGrace {
 			candidates, hostIDs = append(candidates, candidate{offer: o, host: row.Host, starts: row.Starts}), append(hostIDs, o.HostID)
 		}
 	}

@@ -60,6 +60,7 @@ func (h *host) handler() http.Handler {
 	}
 	mux, hooks := http.NewServeMux(), connect.WithInterceptors(connect.UnaryInterceptorFunc(h.inject), connect.UnaryInterceptorFunc(note))
 	mux.Handle(agentv1.NewHostServiceHandler(h.fakeAgent, rpc.Options(), hooks))
+	mux.Handle(agentv1.NewVolumeServiceHandler(h.fakeAgent, rpc.Options(), hooks))
 	mux.Handle(agentv1.NewPolicyServiceHandler(h.fakeAgent, rpc.Options(), hooks))
 	return mux
 }

@@ -1,4 +1,4 @@
-// Package scheduler owns the lifecycle of sandboxes and snapshots: placement, every change of state, expiry and repair.
+// Package scheduler owns the lifecycle of sandboxes, snapshots and volumes: placement, every change of state, expiry and repair.
 //
 // Postgres holds all of its state and Postgres's clock counts, so any number of replicas may run, and any may die at any
 // point. A change has two commits. The first (change.go) moves a settled row to a transitional state and raises its
@@ -110,6 +110,8 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 		connect.WithInterceptors(connect.UnaryInterceptorFunc(explainInactive)))
 	mux.Handle(path, rpc.Only(rpc.Gateway, handler))
 	path, handler = schedulerv1.NewHostAdminServiceHandler(s, options)
+	mux.Handle(path, rpc.Only(rpc.Gateway, handler))
+	path, handler = schedulerv1.NewVolumeServiceHandler(s, options)
 	mux.Handle(path, rpc.Only(rpc.Gateway, handler))
 	path, handler = schedulerv1.NewFleetServiceHandler(s, options)
 	mux.Handle(path, rpc.Only(rpc.Agent, handler))

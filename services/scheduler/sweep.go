@@ -32,5 +32,5 @@ func (s *Scheduler) sweep(ctx context.Context) error {
 	for _, snapshot := range snapshots {
 		s.driveSnapshot(ctx, snapshot.ID, snapshot.State)
 	}
-	return errors.Join(suspensionErr, expiryErr, repairErr, snapshotErr, s.watchHosts(ctx))
+	return errors.Join(suspensionErr, expiryErr, repairErr, snapshotErr, s.sweepVolumes(ctx), s.watchHosts(ctx))
 }

@@ -135,7 +135,7 @@ func (w *world) addReplica() *replica {
 func (w *world) addHost(room int, runtimes ...*pb.RuntimeOffer) *host {
 	h := &host{id: ids.New(), fakeAgent: &fakeAgent{
 		sandboxes: map[string]*fakeSandbox{}, snapshots: map[string]bool{}, discarded: map[string]bool{},
-		script: map[string][]fault{}, store: w.store,
+		script: map[string][]fault{}, store: w.store, volumes: map[string]*fakeVolume{},
 	}}
 	identity := w.identity(rpc.Peer{Role: rpc.Agent, HostID: h.id})
 	handler := h.handler()

@@ -5,6 +5,7 @@ actions:
     target: $.components.schemas.Sandbox
     update: {x-go-name: SandboxInfo}
   - {target: $.components.schemas.Process, update: {x-go-name: ProcessInfo}}
+  - {target: $.components.schemas.Volume, update: {x-go-name: VolumeInfo}}
 
   - description: What can be null is a pointer.
     target: $.components.schemas..[?(@.nullable == true)]

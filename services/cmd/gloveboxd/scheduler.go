@@ -79,6 +79,9 @@ func schedulerCommand() *cobra.Command {
 		"how long a request waits for a host that does not answer")
 	flags.DurationVar(&config.CapacityWait, "capacity-wait", config.CapacityWait, "how long a request waits for room")
 	flags.StringVar(&config.Upload, "upload", config.Upload, "when paused sandboxes and snapshots go to the object store: always, which is the default with S3, or for a drain")
+	flags.DurationVar(&config.VolumeIdle, "volume-idle", config.VolumeIdle, "how long a volume is unused before it is saved to the object store")
+	flags.DurationVar(&config.VolumeSaveInterval, "volume-save-interval", config.VolumeSaveInterval,
+		"how often a volume that stays in use is saved; 0 for never")
 	flags.IntVar(&config.AuditRetentionDays, "audit-retention-days", config.AuditRetentionDays,
 		"how long audit events are kept, unless an admin sets otherwise for a tenant")
 	source.addTo(command)

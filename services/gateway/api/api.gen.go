@@ -406,6 +406,7 @@ func (e ConnectionDecision) Valid() bool {
 const (
 	DrainBlockerKindSandbox  DrainBlockerKind = "sandbox"
 	DrainBlockerKindSnapshot DrainBlockerKind = "snapshot"
+	DrainBlockerKindVolume   DrainBlockerKind = "volume"
 )
 
 // Valid indicates whether the value is a known member of the DrainBlockerKind enum.
@@ -414,6 +415,8 @@ func (e DrainBlockerKind) Valid() bool {
 	case DrainBlockerKindSandbox:
 		return true
 	case DrainBlockerKindSnapshot:
+		return true
+	case DrainBlockerKindVolume:
 		return true
 	default:
 		return false
@@ -846,6 +849,8 @@ const (
 	ScopeTemplatesRead   Scope = "templates:read"
 	ScopeTemplatesWrite  Scope = "templates:write"
 	ScopeUsageRead       Scope = "usage:read"
+	ScopeVolumesRead     Scope = "volumes:read"
+	ScopeVolumesWrite    Scope = "volumes:write"
 	ScopeWebhooksRead    Scope = "webhooks:read"
 	ScopeWebhooksWrite   Scope = "webhooks:write"
 )
@@ -908,6 +913,10 @@ func (e Scope) Valid() bool {
 	case ScopeTemplatesWrite:
 		return true
 	case ScopeUsageRead:
+		return true
+	case ScopeVolumesRead:
+		return true
+	case ScopeVolumesWrite:
 		return true
 	case ScopeWebhooksRead:
 		return true
@@ -1059,6 +1068,42 @@ func (e UpdateUserRequestVerified) Valid() bool {
 	}
 }
 
+// Defines values for VolumeState.
+const (
+	VolumeStateLost  VolumeState = "lost"
+	VolumeStateReady VolumeState = "ready"
+)
+
+// Valid indicates whether the value is a known member of the VolumeState enum.
+func (e VolumeState) Valid() bool {
+	switch e {
+	case VolumeStateLost:
+		return true
+	case VolumeStateReady:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for VolumeStorage.
+const (
+	VolumeStorageHost   VolumeStorage = "host"
+	VolumeStorageShared VolumeStorage = "shared"
+)
+
+// Valid indicates whether the value is a known member of the VolumeStorage enum.
+func (e VolumeStorage) Valid() bool {
+	switch e {
+	case VolumeStorageHost:
+		return true
+	case VolumeStorageShared:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for WatchEventType.
 const (
 	WatchEventTypeAttributes WatchEventType = "attributes"
@@ -1141,6 +1186,12 @@ const (
 	WebhookEventTypeSandboxUnreachable  WebhookEventType = "sandbox.unreachable"
 	WebhookEventTypeSnapshotCreated     WebhookEventType = "snapshot.created"
 	WebhookEventTypeSnapshotDeleted     WebhookEventType = "snapshot.deleted"
+	WebhookEventTypeVolumeCreated       WebhookEventType = "volume.created"
+	WebhookEventTypeVolumeDeleted       WebhookEventType = "volume.deleted"
+	WebhookEventTypeVolumeFound         WebhookEventType = "volume.found"
+	WebhookEventTypeVolumeLost          WebhookEventType = "volume.lost"
+	WebhookEventTypeVolumeResized       WebhookEventType = "volume.resized"
+	WebhookEventTypeVolumeReverted      WebhookEventType = "volume.reverted"
 )
 
 // Valid indicates whether the value is a known member of the WebhookEventType enum.
@@ -1185,6 +1236,18 @@ func (e WebhookEventType) Valid() bool {
 	case WebhookEventTypeSnapshotCreated:
 		return true
 	case WebhookEventTypeSnapshotDeleted:
+		return true
+	case WebhookEventTypeVolumeCreated:
+		return true
+	case WebhookEventTypeVolumeDeleted:
+		return true
+	case WebhookEventTypeVolumeFound:
+		return true
+	case WebhookEventTypeVolumeLost:
+		return true
+	case WebhookEventTypeVolumeResized:
+		return true
+	case WebhookEventTypeVolumeReverted:
 		return true
 	default:
 		return false
@@ -1250,6 +1313,11 @@ type AcceptInvitationRequest struct {
 	// Invitation The invitation's `secret`.
 	Invitation InvitationSecret `json:"invitation"`
 }
+
+// AccountNumber A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`.
+//
+// Example: 1000
+type AccountNumber = string
 
 // AcknowledgeRequest Example: {"cursor":"AQAAAAAAAAAAAAAAAAAAAAAA"}
 type AcknowledgeRequest struct {
@@ -1571,6 +1639,24 @@ type Ceiling = policy.Ceiling
 type ChangePasswordRequest struct {
 	CurrentPassword Password    `json:"current_password"`
 	NewPassword     NewPassword `json:"new_password"`
+}
+
+// ChangeVolumeFileRequest What is left out stays as it is.
+type ChangeVolumeFileRequest struct {
+	// Group A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`.
+	//
+	// Example: 1000
+	Group AccountNumber `json:"group,omitempty,omitzero"`
+
+	// Mode Permission bits in octal.
+	//
+	// Example: 0644
+	Mode Mode `json:"mode,omitempty,omitzero"`
+
+	// Owner A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`.
+	//
+	// Example: 1000
+	Owner AccountNumber `json:"owner,omitempty,omitzero"`
 }
 
 // ChooseTenantRequest Without `tenant`, the session acts in none, which is where a platform admin's powers apply.
@@ -2051,6 +2137,10 @@ type CreateSandboxRequest struct {
 
 	// Vcpus 1 unless the operator says otherwise.
 	Vcpus int `json:"vcpus,omitempty,omitzero"`
+
+	// Volumes The volumes to mount. That needs the scope `volumes:read`, and unless `read_only` also `volumes:write`.
+	// A snapshot brings none.
+	Volumes []MountRequest `json:"volumes,omitempty,omitzero"`
 }
 
 // CreateSecretRequest defines model for CreateSecretRequest.
@@ -2123,6 +2213,9 @@ type CreateTokenRequest struct {
 
 	// TTLSeconds The default is 900, or the time that the caller has left if that is less.
 	TTLSeconds int `json:"ttl_seconds,omitempty,omitzero"`
+
+	// Volumes Limits the token to the contents of these volumes. It then reaches no sandbox, and nothing else.
+	Volumes []ID `json:"volumes,omitempty,omitzero"`
 }
 
 // CreateUserRequest defines model for CreateUserRequest.
@@ -2136,6 +2229,17 @@ type CreateUserRequest struct {
 	Email    Email       `json:"email"`
 	Name     Name        `json:"name,omitempty,omitzero"`
 	Password NewPassword `json:"password,omitempty,omitzero"`
+}
+
+// CreateVolumeRequest defines model for CreateVolumeRequest.
+type CreateVolumeRequest struct {
+	// Name Unique in the tenant.
+	//
+	// Example: datasets
+	Name VolumeName `json:"name"`
+
+	// SizeMib The most that its files may hold.
+	SizeMib int `json:"size_mib,omitempty,omitzero"`
 }
 
 // CreateWebhookRequest defines model for CreateWebhookRequest.
@@ -2702,6 +2806,27 @@ type MakeDirectoryRequest struct {
 	User User `json:"user,omitempty,omitzero"`
 }
 
+// MakeVolumeDirectoryRequest The mode is 0755 unless one is given.
+type MakeVolumeDirectoryRequest struct {
+	// Group A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`.
+	//
+	// Example: 1000
+	Group AccountNumber `json:"group,omitempty,omitzero"`
+
+	// Mode Permission bits in octal.
+	//
+	// Example: 0644
+	Mode Mode `json:"mode,omitempty,omitzero"`
+
+	// Owner A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`.
+	//
+	// Example: 1000
+	Owner AccountNumber `json:"owner,omitempty,omitzero"`
+
+	// Path From the volume's top, which is `/`.
+	Path VolumePath `json:"path"`
+}
+
 // Me defines model for Me.
 type Me struct {
 	// Actor As in audit events.
@@ -2727,6 +2852,9 @@ type Me struct {
 
 	// Tenant The tenant that the caller acts in, if any.
 	Tenant *OwnTenant `json:"tenant"`
+
+	// Volumes Null unless a token is limited to their contents.
+	Volumes *[]string `json:"volumes"`
 }
 
 // Member defines model for Member.
@@ -2771,6 +2899,29 @@ type Mode = string
 // Monitor A whole policy on trial. What it would block is let through, and reported in the audit log.
 type Monitor = policy.Monitor
 
+// Mount defines model for Mount.
+type Mount struct {
+	// Name The volume's.
+	Name     string `json:"name"`
+	Path     string `json:"path"`
+	ReadOnly bool   `json:"read_only"`
+	Volume   ID     `json:"volume"`
+}
+
+// MountRequest defines model for MountRequest.
+type MountRequest struct {
+	// Path The absolute path of a folder.
+	//
+	// Example: /mnt/data
+	Path     string `json:"path"`
+	ReadOnly bool   `json:"read_only,omitempty,omitzero"`
+
+	// Volume Its id or its name.
+	//
+	// Example: datasets
+	Volume string `json:"volume"`
+}
+
 // MoveRequest defines model for MoveRequest.
 type MoveRequest struct {
 	// Destination A relative path starts at the default working directory, and `~` is the account's home.
@@ -2784,6 +2935,18 @@ type MoveRequest struct {
 
 	// User An account in the sandbox. The default is the template's, which is `user` in `base`.
 	User User `json:"user,omitempty,omitzero"`
+}
+
+// MoveVolumeFileRequest defines model for MoveVolumeFileRequest.
+type MoveVolumeFileRequest struct {
+	// Destination From the volume's top, which is `/`.
+	Destination VolumePath `json:"destination"`
+
+	// Overwrite Replace the destination if it exists.
+	Overwrite bool `json:"overwrite,omitempty,omitzero"`
+
+	// Source From the volume's top, which is `/`.
+	Source VolumePath `json:"source"`
 }
 
 // Name defines model for Name.
@@ -3163,7 +3326,7 @@ type Quota struct {
 	// Sandboxes Running at once.
 	Sandboxes *int64 `json:"sandboxes"`
 
-	// StorageMib Snapshots and paused sandboxes.
+	// StorageMib Snapshots, paused sandboxes, templates and volumes.
 	StorageMib *int64 `json:"storage_mib"`
 
 	// Vcpus Of all that run.
@@ -3235,6 +3398,11 @@ type Relative struct {
 
 // RelativeKind defines model for Relative.Kind.
 type RelativeKind string
+
+// ResizeVolumeRequest defines model for ResizeVolumeRequest.
+type ResizeVolumeRequest struct {
+	SizeMib int `json:"size_mib"`
+}
 
 // ResumeRequest defines model for ResumeRequest.
 type ResumeRequest struct {
@@ -3364,9 +3532,10 @@ type Sandbox struct {
 	Template       string         `json:"template"`
 
 	// TemplateVersion The version of the template that it runs.
-	TemplateVersion int `json:"template_version,omitempty,omitzero"`
-	TimeoutSeconds  int `json:"timeout_seconds"`
-	Vcpus           int `json:"vcpus"`
+	TemplateVersion int     `json:"template_version,omitempty,omitzero"`
+	TimeoutSeconds  int     `json:"timeout_seconds"`
+	Vcpus           int     `json:"vcpus"`
+	Volumes         []Mount `json:"volumes"`
 }
 
 // SandboxIsolation `emulated` is for development, and is no security boundary.
@@ -3822,6 +3991,9 @@ type Token struct {
 
 	// Token The JWT, present only in the answer that creates it.
 	Token string `json:"token,omitempty,omitzero"`
+
+	// Volumes Null unless a token is limited to their contents.
+	Volumes *[]string `json:"volumes"`
 }
 
 // TokenList defines model for TokenList.
@@ -3949,7 +4121,7 @@ type Usage struct {
 	// MemoryGibSeconds The memory of running sandboxes, used or not.
 	MemoryGibSeconds float64 `json:"memory_gib_seconds"`
 
-	// StorageGibSeconds Snapshots and paused sandboxes.
+	// StorageGibSeconds Snapshots, paused sandboxes, templates and volumes.
 	StorageGibSeconds float64 `json:"storage_gib_seconds"`
 	Tenant            ID      `json:"tenant"`
 
@@ -3995,6 +4167,57 @@ type VariableName = string
 
 // VersionNumber defines model for VersionNumber.
 type VersionNumber = int
+
+// Volume defines model for Volume.
+type Volume struct {
+	CreatedAt time.Time `json:"created_at"`
+	ID        ID        `json:"id"`
+	Name      string    `json:"name"`
+
+	// RevertedAt When changes were last given up with a host.
+	RevertedAt *time.Time `json:"reverted_at"`
+
+	// Sandboxes The first 100 that have it, paused ones included. Empty without the scope `sandboxes:read`.
+	Sandboxes []string `json:"sandboxes"`
+
+	// SavedAt The object store has all that was written before this.
+	SavedAt *time.Time `json:"saved_at"`
+	SizeMib int        `json:"size_mib"`
+
+	// State `lost` means that what was written after `saved_at` is out of reach. Wait for its host, or revert it.
+	State VolumeState `json:"state"`
+
+	// Storage `shared` means that all of it is in the object store, and `host` that one host may have changes that are not.
+	Storage VolumeStorage `json:"storage"`
+
+	// StorageProblem Why the last save failed, if it did.
+	StorageProblem string `json:"storage_problem,omitempty,omitzero"`
+
+	// UsedBytes The lengths of its files together. It may be some seconds old.
+	UsedBytes int64 `json:"used_bytes"`
+}
+
+// VolumeState `lost` means that what was written after `saved_at` is out of reach. Wait for its host, or revert it.
+type VolumeState string
+
+// VolumeStorage `shared` means that all of it is in the object store, and `host` that one host may have changes that are not.
+type VolumeStorage string
+
+// VolumeList defines model for VolumeList.
+type VolumeList struct {
+	Items []Volume `json:"items"`
+
+	// NextCursor Pass it as `cursor` for the next page. Null on the last one.
+	NextCursor *NextCursor `json:"next_cursor"`
+}
+
+// VolumeName Unique in the tenant.
+//
+// Example: datasets
+type VolumeName = string
+
+// VolumePath From the volume's top, which is `/`.
+type VolumePath = string
 
 // WaitRequest defines model for WaitRequest.
 type WaitRequest struct {
@@ -4171,6 +4394,9 @@ type OutputCursor = string
 // PageCursor defines model for PageCursor.
 type PageCursor = string
 
+// PathInVolume From the volume's top, which is `/`.
+type PathInVolume = VolumePath
+
 // PortNumber defines model for PortNumber.
 type PortNumber = int
 
@@ -4221,6 +4447,9 @@ type UsageTo = Day
 
 // UserID defines model for UserID.
 type UserID = ID
+
+// VolumeID defines model for VolumeID.
+type VolumeID = ID
 
 // WaitForBuild defines model for WaitForBuild.
 type WaitForBuild = bool
@@ -5260,6 +5489,106 @@ type ExportUsageParams struct {
 	GroupBy UsageGroupBy `form:"group_by,omitempty" json:"group_by,omitempty,omitzero"`
 }
 
+// ListVolumesParams defines parameters for ListVolumes.
+type ListVolumesParams struct {
+	// Name Only the volume with this name.
+	Name VolumeName `form:"name,omitempty" json:"name,omitempty,omitzero"`
+
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// CreateVolumeParams defines parameters for CreateVolume.
+type CreateVolumeParams struct {
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// RemoveVolumeFileParams defines parameters for RemoveVolumeFile.
+type RemoveVolumeFileParams struct {
+	// Path A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+	Path PathInVolume `form:"path" json:"path"`
+
+	// Recursive Also remove a directory's contents.
+	Recursive bool `form:"recursive,omitempty" json:"recursive,omitempty,omitzero"`
+}
+
+// DownloadVolumeFileParams defines parameters for DownloadVolumeFile.
+type DownloadVolumeFileParams struct {
+	// Path A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+	Path PathInVolume `form:"path" json:"path"`
+
+	// Range One range of bytes, such as `bytes=0-99`, `bytes=100-` or `bytes=-100`.
+	Range string `json:"Range,omitempty,omitzero"`
+}
+
+// ChangeVolumeFileParams defines parameters for ChangeVolumeFile.
+type ChangeVolumeFileParams struct {
+	// Path A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+	Path PathInVolume `form:"path" json:"path"`
+}
+
+// UploadVolumeFileParams defines parameters for UploadVolumeFile.
+type UploadVolumeFileParams struct {
+	// Path A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+	Path PathInVolume `form:"path" json:"path"`
+
+	// Mode The file's permissions.
+	Mode Mode `form:"mode,omitempty" json:"mode,omitempty,omitzero"`
+
+	// Owner The file's user.
+	Owner AccountNumber `form:"owner,omitempty" json:"owner,omitempty,omitzero"`
+
+	// Group The file's group.
+	Group AccountNumber `form:"group,omitempty" json:"group,omitempty,omitzero"`
+
+	// Overwrite False refuses a file that exists.
+	Overwrite bool `form:"overwrite,omitempty" json:"overwrite,omitempty,omitzero"`
+}
+
+// ListVolumeFilesParams defines parameters for ListVolumeFiles.
+type ListVolumeFilesParams struct {
+	// Path A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+	Path PathInVolume `form:"path" json:"path"`
+
+	// Limit The most items in a page.
+	Limit Limit `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+}
+
+// MakeVolumeDirectoryParams defines parameters for MakeVolumeDirectory.
+type MakeVolumeDirectoryParams struct {
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// MoveVolumeFileParams defines parameters for MoveVolumeFile.
+type MoveVolumeFileParams struct {
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
+// StatVolumeFileParams defines parameters for StatVolumeFile.
+type StatVolumeFileParams struct {
+	// Path A path in the volume. Percent-encode the bytes of a name that is not UTF-8.
+	Path PathInVolume `form:"path" json:"path"`
+}
+
+// RevertVolumeParams defines parameters for RevertVolume.
+type RevertVolumeParams struct {
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
+}
+
 // ListWebhooksParams defines parameters for ListWebhooks.
 type ListWebhooksParams struct {
 	// Limit The most items in a page.
@@ -5485,6 +5814,21 @@ type TagTemplateJSONRequestBody = TagTemplateRequest
 
 // CreateTokenJSONRequestBody defines body for CreateToken for application/json ContentType.
 type CreateTokenJSONRequestBody = CreateTokenRequest
+
+// CreateVolumeJSONRequestBody defines body for CreateVolume for application/json ContentType.
+type CreateVolumeJSONRequestBody = CreateVolumeRequest
+
+// ResizeVolumeJSONRequestBody defines body for ResizeVolume for application/json ContentType.
+type ResizeVolumeJSONRequestBody = ResizeVolumeRequest
+
+// ChangeVolumeFileJSONRequestBody defines body for ChangeVolumeFile for application/json ContentType.
+type ChangeVolumeFileJSONRequestBody = ChangeVolumeFileRequest
+
+// MakeVolumeDirectoryJSONRequestBody defines body for MakeVolumeDirectory for application/json ContentType.
+type MakeVolumeDirectoryJSONRequestBody = MakeVolumeDirectoryRequest
+
+// MoveVolumeFileJSONRequestBody defines body for MoveVolumeFile for application/json ContentType.
+type MoveVolumeFileJSONRequestBody = MoveVolumeFileRequest
 
 // CreateWebhookJSONRequestBody defines body for CreateWebhook for application/json ContentType.
 type CreateWebhookJSONRequestBody = CreateWebhookRequest
@@ -6070,6 +6414,48 @@ type ServerInterface interface {
 	// ExportUsage Export the tenant's usage as CSV
 	// (GET /v1/usage/export)
 	ExportUsage(w http.ResponseWriter, r *http.Request, params ExportUsageParams)
+	// ListVolumes List volumes
+	// (GET /v1/volumes)
+	ListVolumes(w http.ResponseWriter, r *http.Request, params ListVolumesParams)
+	// CreateVolume Create a volume
+	// (POST /v1/volumes)
+	CreateVolume(w http.ResponseWriter, r *http.Request, params CreateVolumeParams)
+	// DeleteVolume Delete a volume
+	// (DELETE /v1/volumes/{volume})
+	DeleteVolume(w http.ResponseWriter, r *http.Request, volume VolumeID)
+	// GetVolume Get a volume
+	// (GET /v1/volumes/{volume})
+	GetVolume(w http.ResponseWriter, r *http.Request, volume VolumeID)
+	// ResizeVolume Resize a volume
+	// (PATCH /v1/volumes/{volume})
+	ResizeVolume(w http.ResponseWriter, r *http.Request, volume VolumeID)
+	// RemoveVolumeFile Remove a file or directory from a volume
+	// (DELETE /v1/volumes/{volume}/files)
+	RemoveVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params RemoveVolumeFileParams)
+	// DownloadVolumeFile Download a file from a volume
+	// (GET /v1/volumes/{volume}/files)
+	DownloadVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params DownloadVolumeFileParams)
+	// ChangeVolumeFile Change the mode or owner of a file in a volume
+	// (PATCH /v1/volumes/{volume}/files)
+	ChangeVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params ChangeVolumeFileParams)
+	// UploadVolumeFile Upload a file to a volume
+	// (PUT /v1/volumes/{volume}/files)
+	UploadVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params UploadVolumeFileParams)
+	// ListVolumeFiles List a directory of a volume
+	// (GET /v1/volumes/{volume}/files/list)
+	ListVolumeFiles(w http.ResponseWriter, r *http.Request, volume VolumeID, params ListVolumeFilesParams)
+	// MakeVolumeDirectory Make a directory in a volume
+	// (POST /v1/volumes/{volume}/files/mkdir)
+	MakeVolumeDirectory(w http.ResponseWriter, r *http.Request, volume VolumeID, params MakeVolumeDirectoryParams)
+	// MoveVolumeFile Move a file or directory within a volume
+	// (POST /v1/volumes/{volume}/files/move)
+	MoveVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params MoveVolumeFileParams)
+	// StatVolumeFile Describe a file in a volume
+	// (GET /v1/volumes/{volume}/files/stat)
+	StatVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params StatVolumeFileParams)
+	// RevertVolume Take a lost volume back to its last save
+	// (POST /v1/volumes/{volume}/revert)
+	RevertVolume(w http.ResponseWriter, r *http.Request, volume VolumeID, params RevertVolumeParams)
 	// ListWebhooks List webhooks
 	// (GET /v1/webhooks)
 	ListWebhooks(w http.ResponseWriter, r *http.Request, params ListWebhooksParams)
@@ -7248,6 +7634,90 @@ func (_ Unimplemented) ListUsage(w http.ResponseWriter, r *http.Request, params 
 // ExportUsage Export the tenant's usage as CSV
 // (GET /v1/usage/export)
 func (_ Unimplemented) ExportUsage(w http.ResponseWriter, r *http.Request, params ExportUsageParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListVolumes List volumes
+// (GET /v1/volumes)
+func (_ Unimplemented) ListVolumes(w http.ResponseWriter, r *http.Request, params ListVolumesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateVolume Create a volume
+// (POST /v1/volumes)
+func (_ Unimplemented) CreateVolume(w http.ResponseWriter, r *http.Request, params CreateVolumeParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteVolume Delete a volume
+// (DELETE /v1/volumes/{volume})
+func (_ Unimplemented) DeleteVolume(w http.ResponseWriter, r *http.Request, volume VolumeID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetVolume Get a volume
+// (GET /v1/volumes/{volume})
+func (_ Unimplemented) GetVolume(w http.ResponseWriter, r *http.Request, volume VolumeID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ResizeVolume Resize a volume
+// (PATCH /v1/volumes/{volume})
+func (_ Unimplemented) ResizeVolume(w http.ResponseWriter, r *http.Request, volume VolumeID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RemoveVolumeFile Remove a file or directory from a volume
+// (DELETE /v1/volumes/{volume}/files)
+func (_ Unimplemented) RemoveVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params RemoveVolumeFileParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DownloadVolumeFile Download a file from a volume
+// (GET /v1/volumes/{volume}/files)
+func (_ Unimplemented) DownloadVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params DownloadVolumeFileParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ChangeVolumeFile Change the mode or owner of a file in a volume
+// (PATCH /v1/volumes/{volume}/files)
+func (_ Unimplemented) ChangeVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params ChangeVolumeFileParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// UploadVolumeFile Upload a file to a volume
+// (PUT /v1/volumes/{volume}/files)
+func (_ Unimplemented) UploadVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params UploadVolumeFileParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListVolumeFiles List a directory of a volume
+// (GET /v1/volumes/{volume}/files/list)
+func (_ Unimplemented) ListVolumeFiles(w http.ResponseWriter, r *http.Request, volume VolumeID, params ListVolumeFilesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// MakeVolumeDirectory Make a directory in a volume
+// (POST /v1/volumes/{volume}/files/mkdir)
+func (_ Unimplemented) MakeVolumeDirectory(w http.ResponseWriter, r *http.Request, volume VolumeID, params MakeVolumeDirectoryParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// MoveVolumeFile Move a file or directory within a volume
+// (POST /v1/volumes/{volume}/files/move)
+func (_ Unimplemented) MoveVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params MoveVolumeFileParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// StatVolumeFile Describe a file in a volume
+// (GET /v1/volumes/{volume}/files/stat)
+func (_ Unimplemented) StatVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params StatVolumeFileParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RevertVolume Take a lost volume back to its last save
+// (POST /v1/volumes/{volume}/revert)
+func (_ Unimplemented) RevertVolume(w http.ResponseWriter, r *http.Request, volume VolumeID, params RevertVolumeParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -15440,6 +15910,698 @@ func (siw *ServerInterfaceWrapper) ExportUsage(w http.ResponseWriter, r *http.Re
 	handler.ServeHTTP(w, r)
 }
 
+// ListVolumes operation middleware
+func (siw *ServerInterfaceWrapper) ListVolumes(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListVolumesParams
+
+	// ------------- Optional query parameter "name" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "name", r.URL.Query(), &params.Name, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "name"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListVolumes(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateVolume operation middleware
+func (siw *ServerInterfaceWrapper) CreateVolume(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params CreateVolumeParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateVolume(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteVolume operation middleware
+func (siw *ServerInterfaceWrapper) DeleteVolume(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "volume" -------------
+	var volume VolumeID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "volume", chi.URLParam(r, "volume"), &volume, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "volume", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteVolume(w, r, volume)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetVolume operation middleware
+func (siw *ServerInterfaceWrapper) GetVolume(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "volume" -------------
+	var volume VolumeID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "volume", chi.URLParam(r, "volume"), &volume, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "volume", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetVolume(w, r, volume)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ResizeVolume operation middleware
+func (siw *ServerInterfaceWrapper) ResizeVolume(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "volume" -------------
+	var volume VolumeID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "volume", chi.URLParam(r, "volume"), &volume, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "volume", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ResizeVolume(w, r, volume)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RemoveVolumeFile operation middleware
+func (siw *ServerInterfaceWrapper) RemoveVolumeFile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "volume" -------------
+	var volume VolumeID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "volume", chi.URLParam(r, "volume"), &volume, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "volume", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RemoveVolumeFileParams
+
+	// ------------- Required query parameter "path" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "path", r.URL.Query(), &params.Path, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "path"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "path", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "recursive" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "recursive", r.URL.Query(), &params.Recursive, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "recursive"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "recursive", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RemoveVolumeFile(w, r, volume, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DownloadVolumeFile operation middleware
+func (siw *ServerInterfaceWrapper) DownloadVolumeFile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "volume" -------------
+	var volume VolumeID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "volume", chi.URLParam(r, "volume"), &volume, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "volume", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params DownloadVolumeFileParams
+
+	// ------------- Required query parameter "path" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "path", r.URL.Query(), &params.Path, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "path"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "path", Err: err})
+		}
+		return
+	}
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Range" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Range")]; found {
+		var Range string
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Range", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Range", valueList[0], &Range, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Range", Err: err})
+			return
+		}
+
+		params.Range = Range
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DownloadVolumeFile(w, r, volume, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ChangeVolumeFile operation middleware
+func (siw *ServerInterfaceWrapper) ChangeVolumeFile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "volume" -------------
+	var volume VolumeID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "volume", chi.URLParam(r, "volume"), &volume, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "volume", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ChangeVolumeFileParams
+
+	// ------------- Required query parameter "path" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "path", r.URL.Query(), &params.Path, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "path"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "path", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ChangeVolumeFile(w, r, volume, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// UploadVolumeFile operation middleware
+func (siw *ServerInterfaceWrapper) UploadVolumeFile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "volume" -------------
+	var volume VolumeID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "volume", chi.URLParam(r, "volume"), &volume, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "volume", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params UploadVolumeFileParams
+
+	// ------------- Required query parameter "path" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "path", r.URL.Query(), &params.Path, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "path"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "path", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "mode" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "mode", r.URL.Query(), &params.Mode, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "mode"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "mode", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "owner" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "owner", r.URL.Query(), &params.Owner, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "owner"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "owner", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "group" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "group", r.URL.Query(), &params.Group, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "group"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "group", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "overwrite" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "overwrite", r.URL.Query(), &params.Overwrite, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "overwrite"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "overwrite", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.UploadVolumeFile(w, r, volume, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListVolumeFiles operation middleware
+func (siw *ServerInterfaceWrapper) ListVolumeFiles(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "volume" -------------
+	var volume VolumeID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "volume", chi.URLParam(r, "volume"), &volume, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "volume", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListVolumeFilesParams
+
+	// ------------- Required query parameter "path" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "path", r.URL.Query(), &params.Path, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "path"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "path", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListVolumeFiles(w, r, volume, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// MakeVolumeDirectory operation middleware
+func (siw *ServerInterfaceWrapper) MakeVolumeDirectory(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "volume" -------------
+	var volume VolumeID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "volume", chi.URLParam(r, "volume"), &volume, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "volume", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params MakeVolumeDirectoryParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.MakeVolumeDirectory(w, r, volume, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// MoveVolumeFile operation middleware
+func (siw *ServerInterfaceWrapper) MoveVolumeFile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "volume" -------------
+	var volume VolumeID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "volume", chi.URLParam(r, "volume"), &volume, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "volume", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params MoveVolumeFileParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.MoveVolumeFile(w, r, volume, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// StatVolumeFile operation middleware
+func (siw *ServerInterfaceWrapper) StatVolumeFile(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "volume" -------------
+	var volume VolumeID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "volume", chi.URLParam(r, "volume"), &volume, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "volume", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params StatVolumeFileParams
+
+	// ------------- Required query parameter "path" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "path", r.URL.Query(), &params.Path, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "path"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "path", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.StatVolumeFile(w, r, volume, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RevertVolume operation middleware
+func (siw *ServerInterfaceWrapper) RevertVolume(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "volume" -------------
+	var volume VolumeID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "volume", chi.URLParam(r, "volume"), &volume, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "volume", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RevertVolumeParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RevertVolume(w, r, volume, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListWebhooks operation middleware
 func (siw *ServerInterfaceWrapper) ListWebhooks(w http.ResponseWriter, r *http.Request) {
 
@@ -16553,6 +17715,48 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/usage/export", wrapper.ExportUsage)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/volumes", wrapper.ListVolumes)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/volumes", wrapper.CreateVolume)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/volumes/{volume}", wrapper.DeleteVolume)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/volumes/{volume}", wrapper.GetVolume)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/volumes/{volume}", wrapper.ResizeVolume)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/volumes/{volume}/files", wrapper.RemoveVolumeFile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/volumes/{volume}/files", wrapper.DownloadVolumeFile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/volumes/{volume}/files", wrapper.ChangeVolumeFile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/volumes/{volume}/files", wrapper.UploadVolumeFile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/volumes/{volume}/files/list", wrapper.ListVolumeFiles)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/volumes/{volume}/files/mkdir", wrapper.MakeVolumeDirectory)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/volumes/{volume}/files/move", wrapper.MoveVolumeFile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/volumes/{volume}/files/stat", wrapper.StatVolumeFile)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/volumes/{volume}/revert", wrapper.RevertVolume)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/webhooks", wrapper.ListWebhooks)
@@ -25848,6 +27052,699 @@ func (response ExportUsagedefaultApplicationProblemPlusJSONResponse) VisitExport
 	return err
 }
 
+type ListVolumesRequestObject struct {
+	Params ListVolumesParams
+}
+
+type ListVolumesResponseObject interface {
+	VisitListVolumesResponse(w http.ResponseWriter) error
+}
+
+type ListVolumes200JSONResponse VolumeList
+
+func (response ListVolumes200JSONResponse) VisitListVolumesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListVolumesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListVolumesdefaultApplicationProblemPlusJSONResponse) VisitListVolumesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateVolumeRequestObject struct {
+	Params CreateVolumeParams
+	Body   *CreateVolumeJSONRequestBody
+}
+
+type CreateVolumeResponseObject interface {
+	VisitCreateVolumeResponse(w http.ResponseWriter) error
+}
+
+type CreateVolume201JSONResponse Volume
+
+func (response CreateVolume201JSONResponse) VisitCreateVolumeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateVolumedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response CreateVolumedefaultApplicationProblemPlusJSONResponse) VisitCreateVolumeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteVolumeRequestObject struct {
+	Volume VolumeID `json:"volume"`
+}
+
+type DeleteVolumeResponseObject interface {
+	VisitDeleteVolumeResponse(w http.ResponseWriter) error
+}
+
+type DeleteVolume204Response struct {
+}
+
+func (response DeleteVolume204Response) VisitDeleteVolumeResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type DeleteVolumedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response DeleteVolumedefaultApplicationProblemPlusJSONResponse) VisitDeleteVolumeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetVolumeRequestObject struct {
+	Volume VolumeID `json:"volume"`
+}
+
+type GetVolumeResponseObject interface {
+	VisitGetVolumeResponse(w http.ResponseWriter) error
+}
+
+type GetVolume200JSONResponse Volume
+
+func (response GetVolume200JSONResponse) VisitGetVolumeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetVolumedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response GetVolumedefaultApplicationProblemPlusJSONResponse) VisitGetVolumeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ResizeVolumeRequestObject struct {
+	Volume VolumeID `json:"volume"`
+	Body   *ResizeVolumeJSONRequestBody
+}
+
+type ResizeVolumeResponseObject interface {
+	VisitResizeVolumeResponse(w http.ResponseWriter) error
+}
+
+type ResizeVolume200JSONResponse Volume
+
+func (response ResizeVolume200JSONResponse) VisitResizeVolumeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ResizeVolumedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ResizeVolumedefaultApplicationProblemPlusJSONResponse) VisitResizeVolumeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RemoveVolumeFileRequestObject struct {
+	Volume VolumeID `json:"volume"`
+	Params RemoveVolumeFileParams
+}
+
+type RemoveVolumeFileResponseObject interface {
+	VisitRemoveVolumeFileResponse(w http.ResponseWriter) error
+}
+
+type RemoveVolumeFile204Response struct {
+}
+
+func (response RemoveVolumeFile204Response) VisitRemoveVolumeFileResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type RemoveVolumeFiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response RemoveVolumeFiledefaultApplicationProblemPlusJSONResponse) VisitRemoveVolumeFileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DownloadVolumeFileRequestObject struct {
+	Volume VolumeID `json:"volume"`
+	Params DownloadVolumeFileParams
+}
+
+type DownloadVolumeFileResponseObject interface {
+	VisitDownloadVolumeFileResponse(w http.ResponseWriter) error
+}
+
+type DownloadVolumeFile200ApplicationOctetStreamResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response DownloadVolumeFile200ApplicationOctetStreamResponse) VisitDownloadVolumeFileResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/octet-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type DownloadVolumeFile206ResponseHeaders struct {
+	ContentRange string
+}
+
+type DownloadVolumeFile206ApplicationOctetStreamResponse struct {
+	Body          io.Reader
+	Headers       DownloadVolumeFile206ResponseHeaders
+	ContentLength int64
+}
+
+func (response DownloadVolumeFile206ApplicationOctetStreamResponse) VisitDownloadVolumeFileResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/octet-stream")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Content-Range", response.Headers.ContentRange, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Content-Range: %w", err)
+		}
+		w.Header().Set("Content-Range", v)
+	}
+	w.WriteHeader(206)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type DownloadVolumeFiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response DownloadVolumeFiledefaultApplicationProblemPlusJSONResponse) VisitDownloadVolumeFileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ChangeVolumeFileRequestObject struct {
+	Volume VolumeID `json:"volume"`
+	Params ChangeVolumeFileParams
+	Body   *ChangeVolumeFileJSONRequestBody
+}
+
+type ChangeVolumeFileResponseObject interface {
+	VisitChangeVolumeFileResponse(w http.ResponseWriter) error
+}
+
+type ChangeVolumeFile200JSONResponse FileInfo
+
+func (response ChangeVolumeFile200JSONResponse) VisitChangeVolumeFileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ChangeVolumeFiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ChangeVolumeFiledefaultApplicationProblemPlusJSONResponse) VisitChangeVolumeFileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UploadVolumeFileRequestObject struct {
+	Volume VolumeID `json:"volume"`
+	Params UploadVolumeFileParams
+	Body   io.Reader
+}
+
+type UploadVolumeFileResponseObject interface {
+	VisitUploadVolumeFileResponse(w http.ResponseWriter) error
+}
+
+type UploadVolumeFile204Response struct {
+}
+
+func (response UploadVolumeFile204Response) VisitUploadVolumeFileResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type UploadVolumeFiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response UploadVolumeFiledefaultApplicationProblemPlusJSONResponse) VisitUploadVolumeFileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListVolumeFilesRequestObject struct {
+	Volume VolumeID `json:"volume"`
+	Params ListVolumeFilesParams
+}
+
+type ListVolumeFilesResponseObject interface {
+	VisitListVolumeFilesResponse(w http.ResponseWriter) error
+}
+
+type ListVolumeFiles200JSONResponse FileList
+
+func (response ListVolumeFiles200JSONResponse) VisitListVolumeFilesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListVolumeFilesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response ListVolumeFilesdefaultApplicationProblemPlusJSONResponse) VisitListVolumeFilesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type MakeVolumeDirectoryRequestObject struct {
+	Volume VolumeID `json:"volume"`
+	Params MakeVolumeDirectoryParams
+	Body   *MakeVolumeDirectoryJSONRequestBody
+}
+
+type MakeVolumeDirectoryResponseObject interface {
+	VisitMakeVolumeDirectoryResponse(w http.ResponseWriter) error
+}
+
+type MakeVolumeDirectory200JSONResponse FileInfo
+
+func (response MakeVolumeDirectory200JSONResponse) VisitMakeVolumeDirectoryResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type MakeVolumeDirectorydefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response MakeVolumeDirectorydefaultApplicationProblemPlusJSONResponse) VisitMakeVolumeDirectoryResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type MoveVolumeFileRequestObject struct {
+	Volume VolumeID `json:"volume"`
+	Params MoveVolumeFileParams
+	Body   *MoveVolumeFileJSONRequestBody
+}
+
+type MoveVolumeFileResponseObject interface {
+	VisitMoveVolumeFileResponse(w http.ResponseWriter) error
+}
+
+type MoveVolumeFile200JSONResponse FileInfo
+
+func (response MoveVolumeFile200JSONResponse) VisitMoveVolumeFileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type MoveVolumeFiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response MoveVolumeFiledefaultApplicationProblemPlusJSONResponse) VisitMoveVolumeFileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StatVolumeFileRequestObject struct {
+	Volume VolumeID `json:"volume"`
+	Params StatVolumeFileParams
+}
+
+type StatVolumeFileResponseObject interface {
+	VisitStatVolumeFileResponse(w http.ResponseWriter) error
+}
+
+type StatVolumeFile200JSONResponse FileInfo
+
+func (response StatVolumeFile200JSONResponse) VisitStatVolumeFileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StatVolumeFiledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response StatVolumeFiledefaultApplicationProblemPlusJSONResponse) VisitStatVolumeFileResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RevertVolumeRequestObject struct {
+	Volume VolumeID `json:"volume"`
+	Params RevertVolumeParams
+}
+
+type RevertVolumeResponseObject interface {
+	VisitRevertVolumeResponse(w http.ResponseWriter) error
+}
+
+type RevertVolume200JSONResponse Volume
+
+func (response RevertVolume200JSONResponse) VisitRevertVolumeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RevertVolumedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	Headers    ProblemResponseHeaders
+	StatusCode int
+}
+
+func (response RevertVolumedefaultApplicationProblemPlusJSONResponse) VisitRevertVolumeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Retry-After: %w", err)
+		}
+		w.Header().Set("Retry-After", v)
+	}
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListWebhooksRequestObject struct {
 	Params ListWebhooksParams
 }
@@ -26896,6 +28793,48 @@ type StrictServerInterface interface {
 	// ExportUsage Export the tenant's usage as CSV
 	// (GET /v1/usage/export)
 	ExportUsage(ctx context.Context, request ExportUsageRequestObject) (ExportUsageResponseObject, error)
+	// ListVolumes List volumes
+	// (GET /v1/volumes)
+	ListVolumes(ctx context.Context, request ListVolumesRequestObject) (ListVolumesResponseObject, error)
+	// CreateVolume Create a volume
+	// (POST /v1/volumes)
+	CreateVolume(ctx context.Context, request CreateVolumeRequestObject) (CreateVolumeResponseObject, error)
+	// DeleteVolume Delete a volume
+	// (DELETE /v1/volumes/{volume})
+	DeleteVolume(ctx context.Context, request DeleteVolumeRequestObject) (DeleteVolumeResponseObject, error)
+	// GetVolume Get a volume
+	// (GET /v1/volumes/{volume})
+	GetVolume(ctx context.Context, request GetVolumeRequestObject) (GetVolumeResponseObject, error)
+	// ResizeVolume Resize a volume
+	// (PATCH /v1/volumes/{volume})
+	ResizeVolume(ctx context.Context, request ResizeVolumeRequestObject) (ResizeVolumeResponseObject, error)
+	// RemoveVolumeFile Remove a file or directory from a volume
+	// (DELETE /v1/volumes/{volume}/files)
+	RemoveVolumeFile(ctx context.Context, request RemoveVolumeFileRequestObject) (RemoveVolumeFileResponseObject, error)
+	// DownloadVolumeFile Download a file from a volume
+	// (GET /v1/volumes/{volume}/files)
+	DownloadVolumeFile(ctx context.Context, request DownloadVolumeFileRequestObject) (DownloadVolumeFileResponseObject, error)
+	// ChangeVolumeFile Change the mode or owner of a file in a volume
+	// (PATCH /v1/volumes/{volume}/files)
+	ChangeVolumeFile(ctx context.Context, request ChangeVolumeFileRequestObject) (ChangeVolumeFileResponseObject, error)
+	// UploadVolumeFile Upload a file to a volume
+	// (PUT /v1/volumes/{volume}/files)
+	UploadVolumeFile(ctx context.Context, request UploadVolumeFileRequestObject) (UploadVolumeFileResponseObject, error)
+	// ListVolumeFiles List a directory of a volume
+	// (GET /v1/volumes/{volume}/files/list)
+	ListVolumeFiles(ctx context.Context, request ListVolumeFilesRequestObject) (ListVolumeFilesResponseObject, error)
+	// MakeVolumeDirectory Make a directory in a volume
+	// (POST /v1/volumes/{volume}/files/mkdir)
+	MakeVolumeDirectory(ctx context.Context, request MakeVolumeDirectoryRequestObject) (MakeVolumeDirectoryResponseObject, error)
+	// MoveVolumeFile Move a file or directory within a volume
+	// (POST /v1/volumes/{volume}/files/move)
+	MoveVolumeFile(ctx context.Context, request MoveVolumeFileRequestObject) (MoveVolumeFileResponseObject, error)
+	// StatVolumeFile Describe a file in a volume
+	// (GET /v1/volumes/{volume}/files/stat)
+	StatVolumeFile(ctx context.Context, request StatVolumeFileRequestObject) (StatVolumeFileResponseObject, error)
+	// RevertVolume Take a lost volume back to its last save
+	// (POST /v1/volumes/{volume}/revert)
+	RevertVolume(ctx context.Context, request RevertVolumeRequestObject) (RevertVolumeResponseObject, error)
 	// ListWebhooks List webhooks
 	// (GET /v1/webhooks)
 	ListWebhooks(ctx context.Context, request ListWebhooksRequestObject) (ListWebhooksResponseObject, error)
@@ -32453,6 +34392,416 @@ func (sh *strictHandler) ExportUsage(w http.ResponseWriter, r *http.Request, par
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ExportUsageResponseObject); ok {
 		if err := validResponse.VisitExportUsageResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListVolumes operation middleware
+func (sh *strictHandler) ListVolumes(w http.ResponseWriter, r *http.Request, params ListVolumesParams) {
+	var request ListVolumesRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListVolumes(ctx, request.(ListVolumesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListVolumes")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListVolumesResponseObject); ok {
+		if err := validResponse.VisitListVolumesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateVolume operation middleware
+func (sh *strictHandler) CreateVolume(w http.ResponseWriter, r *http.Request, params CreateVolumeParams) {
+	var request CreateVolumeRequestObject
+
+	request.Params = params
+
+	var body CreateVolumeJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateVolume(ctx, request.(CreateVolumeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateVolume")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateVolumeResponseObject); ok {
+		if err := validResponse.VisitCreateVolumeResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteVolume operation middleware
+func (sh *strictHandler) DeleteVolume(w http.ResponseWriter, r *http.Request, volume VolumeID) {
+	var request DeleteVolumeRequestObject
+
+	request.Volume = volume
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteVolume(ctx, request.(DeleteVolumeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteVolume")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteVolumeResponseObject); ok {
+		if err := validResponse.VisitDeleteVolumeResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetVolume operation middleware
+func (sh *strictHandler) GetVolume(w http.ResponseWriter, r *http.Request, volume VolumeID) {
+	var request GetVolumeRequestObject
+
+	request.Volume = volume
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetVolume(ctx, request.(GetVolumeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetVolume")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetVolumeResponseObject); ok {
+		if err := validResponse.VisitGetVolumeResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ResizeVolume operation middleware
+func (sh *strictHandler) ResizeVolume(w http.ResponseWriter, r *http.Request, volume VolumeID) {
+	var request ResizeVolumeRequestObject
+
+	request.Volume = volume
+
+	var body ResizeVolumeJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ResizeVolume(ctx, request.(ResizeVolumeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ResizeVolume")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ResizeVolumeResponseObject); ok {
+		if err := validResponse.VisitResizeVolumeResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RemoveVolumeFile operation middleware
+func (sh *strictHandler) RemoveVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params RemoveVolumeFileParams) {
+	var request RemoveVolumeFileRequestObject
+
+	request.Volume = volume
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RemoveVolumeFile(ctx, request.(RemoveVolumeFileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RemoveVolumeFile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RemoveVolumeFileResponseObject); ok {
+		if err := validResponse.VisitRemoveVolumeFileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DownloadVolumeFile operation middleware
+func (sh *strictHandler) DownloadVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params DownloadVolumeFileParams) {
+	var request DownloadVolumeFileRequestObject
+
+	request.Volume = volume
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DownloadVolumeFile(ctx, request.(DownloadVolumeFileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DownloadVolumeFile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DownloadVolumeFileResponseObject); ok {
+		if err := validResponse.VisitDownloadVolumeFileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ChangeVolumeFile operation middleware
+func (sh *strictHandler) ChangeVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params ChangeVolumeFileParams) {
+	var request ChangeVolumeFileRequestObject
+
+	request.Volume = volume
+	request.Params = params
+
+	var body ChangeVolumeFileJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ChangeVolumeFile(ctx, request.(ChangeVolumeFileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ChangeVolumeFile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ChangeVolumeFileResponseObject); ok {
+		if err := validResponse.VisitChangeVolumeFileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UploadVolumeFile operation middleware
+func (sh *strictHandler) UploadVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params UploadVolumeFileParams) {
+	var request UploadVolumeFileRequestObject
+
+	request.Volume = volume
+	request.Params = params
+
+	request.Body = r.Body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.UploadVolumeFile(ctx, request.(UploadVolumeFileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UploadVolumeFile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(UploadVolumeFileResponseObject); ok {
+		if err := validResponse.VisitUploadVolumeFileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListVolumeFiles operation middleware
+func (sh *strictHandler) ListVolumeFiles(w http.ResponseWriter, r *http.Request, volume VolumeID, params ListVolumeFilesParams) {
+	var request ListVolumeFilesRequestObject
+
+	request.Volume = volume
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListVolumeFiles(ctx, request.(ListVolumeFilesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListVolumeFiles")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListVolumeFilesResponseObject); ok {
+		if err := validResponse.VisitListVolumeFilesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// MakeVolumeDirectory operation middleware
+func (sh *strictHandler) MakeVolumeDirectory(w http.ResponseWriter, r *http.Request, volume VolumeID, params MakeVolumeDirectoryParams) {
+	var request MakeVolumeDirectoryRequestObject
+
+	request.Volume = volume
+	request.Params = params
+
+	var body MakeVolumeDirectoryJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.MakeVolumeDirectory(ctx, request.(MakeVolumeDirectoryRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "MakeVolumeDirectory")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(MakeVolumeDirectoryResponseObject); ok {
+		if err := validResponse.VisitMakeVolumeDirectoryResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// MoveVolumeFile operation middleware
+func (sh *strictHandler) MoveVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params MoveVolumeFileParams) {
+	var request MoveVolumeFileRequestObject
+
+	request.Volume = volume
+	request.Params = params
+
+	var body MoveVolumeFileJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.MoveVolumeFile(ctx, request.(MoveVolumeFileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "MoveVolumeFile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(MoveVolumeFileResponseObject); ok {
+		if err := validResponse.VisitMoveVolumeFileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// StatVolumeFile operation middleware
+func (sh *strictHandler) StatVolumeFile(w http.ResponseWriter, r *http.Request, volume VolumeID, params StatVolumeFileParams) {
+	var request StatVolumeFileRequestObject
+
+	request.Volume = volume
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.StatVolumeFile(ctx, request.(StatVolumeFileRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "StatVolumeFile")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(StatVolumeFileResponseObject); ok {
+		if err := validResponse.VisitStatVolumeFileResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RevertVolume operation middleware
+func (sh *strictHandler) RevertVolume(w http.ResponseWriter, r *http.Request, volume VolumeID, params RevertVolumeParams) {
+	var request RevertVolumeRequestObject
+
+	request.Volume = volume
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RevertVolume(ctx, request.(RevertVolumeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RevertVolume")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RevertVolumeResponseObject); ok {
+		if err := validResponse.VisitRevertVolumeResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -15,6 +15,8 @@ WHERE s.host_id = @host_id AND s.ended_at IS NULL AND s.stored_key = '' AND s.tr
 UNION ALL
 SELECT 'snapshot', n.id, n.tenant_id, n.transfer_problem FROM snapshots n
 WHERE n.host_id = @host_id AND n.state = 'ready' AND n.stored_key = '' AND n.transfer_problem <> ''
+UNION ALL
+SELECT 'volume', v.id, v.tenant_id, v.transfer_problem FROM volumes v WHERE v.host_id = @host_id AND v.transfer_problem <> ''
 ORDER BY 1, 2 LIMIT 20;
 
 -- name: ListHostSandboxes :many

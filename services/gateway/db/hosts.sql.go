@@ -107,6 +107,8 @@ WHERE s.host_id = $1 AND s.ended_at IS NULL AND s.stored_key = '' AND s.transfer
 UNION ALL
 SELECT 'snapshot', n.id, n.tenant_id, n.transfer_problem FROM snapshots n
 WHERE n.host_id = $1 AND n.state = 'ready' AND n.stored_key = '' AND n.transfer_problem <> ''
+UNION ALL
+SELECT 'volume', v.id, v.tenant_id, v.transfer_problem FROM volumes v WHERE v.host_id = $1 AND v.transfer_problem <> ''
 ORDER BY 1, 2 LIMIT 20
 `
 

@@ -7,6 +7,7 @@ package db
 import (
 	"time"
 
+	"github.com/glovebox/glovebox/services/internal/mounts"
 	"github.com/glovebox/glovebox/services/internal/policy"
 )
 
@@ -183,6 +184,7 @@ type Sandbox struct {
 	Policy             policy.Document
 	PolicyGrants       policy.Grants
 	PolicyRevision     int64
+	Volumes            mounts.List
 	ChangedIn          int64
 }
 
@@ -255,6 +257,7 @@ type Token struct {
 	CreatedAt  time.Time
 	ExpiresAt  time.Time
 	RevokedAt  *time.Time
+	Volumes    []string
 }
 
 type User struct {
@@ -268,4 +271,35 @@ type User struct {
 	OidcSubject  *string
 	CreatedAt    time.Time
 	InvitedBy    string
+}
+
+type Volume struct {
+	ID               string
+	TenantID         string
+	Name             string
+	SizeMib          int32
+	ShrinkToMib      *int32
+	UsedBytes        int64
+	HostID           *string
+	LastHostID       string
+	Epoch            int64
+	Written          bool
+	WrittenAt        *time.Time
+	Releasing        bool
+	Lost             bool
+	VoidEpoch        int64
+	RevertedAt       *time.Time
+	StoredKey        string
+	StoredEpoch      int64
+	StoredRevision   int64
+	StoredBytes      int64
+	SavedAt          *time.Time
+	TransferProblem  string
+	TransferFailures int32
+	TransferAt       time.Time
+	UsedAt           time.Time
+	CheckAt          time.Time
+	CreatedBy        string
+	CreatedAt        time.Time
+	DeletedAt        *time.Time
 }

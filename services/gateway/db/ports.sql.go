@@ -73,7 +73,7 @@ func (q *Queries) InsertPortLink(ctx context.Context, arg InsertPortLinkParams) 
 }
 
 const listPortLinks = `-- name: ListPortLinks :many
-SELECT t.id, t.tenant_id, t.hash, t.key_id, t.session_id, t.user_id, t.chain, t.actor, t.delegators, t.scopes, t.sandboxes, t.created_at, t.expires_at, t.revoked_at FROM port_links l JOIN tokens t ON t.id = l.token_id JOIN standing_tokens standing ON standing.id = t.id
+SELECT t.id, t.tenant_id, t.hash, t.key_id, t.session_id, t.user_id, t.chain, t.actor, t.delegators, t.scopes, t.sandboxes, t.created_at, t.expires_at, t.revoked_at, t.volumes FROM port_links l JOIN tokens t ON t.id = l.token_id JOIN standing_tokens standing ON standing.id = t.id
 WHERE l.sandbox_id = $1 AND l.port = $2 AND least(t.expires_at, standing.key_expires_at) > now()
   AND (t.created_at, t.id) < ($3::timestamptz, $4::text)
 ORDER BY t.created_at DESC, t.id DESC LIMIT $5
@@ -117,6 +117,7 @@ func (q *Queries) ListPortLinks(ctx context.Context, arg ListPortLinksParams) ([
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.RevokedAt,
+			&i.Volumes,
 		); err != nil {
 			return nil, err
 		}

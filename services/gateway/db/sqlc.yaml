@@ -15,5 +15,6 @@ sql:
           - {db_type: timestamptz, nullable: true, go_type: {import: time, type: Time, pointer: true}}
           - {column: "*.policy", go_type: {import: github.com/glovebox/glovebox/services/internal/policy, type: Document}}
           - {column: sandboxes.policy_grants, go_type: {import: github.com/glovebox/glovebox/services/internal/policy, type: Grants}}
+          - {column: sandboxes.volumes, go_type: {import: github.com/glovebox/glovebox/services/internal/mounts, type: List}}
           - {db_type: jsonb, go_type: {type: "map[string]string"}}
           - {column: signing_keys.private_key, go_type: {type: byte, slice: true}}

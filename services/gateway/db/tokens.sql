@@ -5,9 +5,9 @@ LEFT JOIN memberships m ON m.tenant_id = tokens.tenant_id AND m.user_id = tokens
 WHERE tokens.hash = @hash;
 
 -- name: InsertToken :exec
-INSERT INTO tokens (id, tenant_id, hash, key_id, session_id, user_id, chain, actor, delegators, scopes, sandboxes, expires_at)
+INSERT INTO tokens (id, tenant_id, hash, key_id, session_id, user_id, chain, actor, delegators, scopes, sandboxes, volumes, expires_at)
 VALUES (@id, @tenant_id, @hash, nullif(@key_id::text, ''), nullif(@session_id::text, ''), nullif(@user_id::text, ''),
-        @chain, @actor, @delegators, @scopes, @sandboxes, @expires_at)
+        @chain, @actor, @delegators, @scopes, @sandboxes, @volumes, @expires_at)
 ON CONFLICT DO NOTHING;
 
 -- name: GetToken :one

@@ -29,7 +29,7 @@ func (q *Queries) CurrentSigningKey(ctx context.Context) (SigningKey, error) {
 }
 
 const findToken = `-- name: FindToken :one
-SELECT tokens.id, tokens.tenant_id, tokens.hash, tokens.key_id, tokens.session_id, tokens.user_id, tokens.chain, tokens.actor, tokens.delegators, tokens.scopes, tokens.sandboxes, tokens.created_at, tokens.expires_at, tokens.revoked_at, standing.key_expires_at, (tenants.state <> 'active')::boolean AS suspended, m.role
+SELECT tokens.id, tokens.tenant_id, tokens.hash, tokens.key_id, tokens.session_id, tokens.user_id, tokens.chain, tokens.actor, tokens.delegators, tokens.scopes, tokens.sandboxes, tokens.created_at, tokens.expires_at, tokens.revoked_at, tokens.volumes, standing.key_expires_at, (tenants.state <> 'active')::boolean AS suspended, m.role
 FROM tokens JOIN standing_tokens standing ON standing.id = tokens.id JOIN tenants ON tenants.id = tokens.tenant_id
 LEFT JOIN memberships m ON m.tenant_id = tokens.tenant_id AND m.user_id = tokens.user_id
 WHERE tokens.hash = $1
@@ -60,6 +60,7 @@ func (q *Queries) FindToken(ctx context.Context, hash []byte) (FindTokenRow, err
 		&i.Token.CreatedAt,
 		&i.Token.ExpiresAt,
 		&i.Token.RevokedAt,
+		&i.Token.Volumes,
 		&i.KeyExpiresAt,
 		&i.Suspended,
 		&i.Role,
@@ -86,7 +87,7 @@ func (q *Queries) GetSigningKey(ctx context.Context, id string) (SigningKey, err
 }
 
 const getToken = `-- name: GetToken :one
-SELECT id, tenant_id, hash, key_id, session_id, user_id, chain, actor, delegators, scopes, sandboxes, created_at, expires_at, revoked_at FROM tokens WHERE tenant_id = $1 AND id = $2
+SELECT id, tenant_id, hash, key_id, session_id, user_id, chain, actor, delegators, scopes, sandboxes, created_at, expires_at, revoked_at, volumes FROM tokens WHERE tenant_id = $1 AND id = $2
 `
 
 type GetTokenParams struct {
@@ -112,6 +113,7 @@ func (q *Queries) GetToken(ctx context.Context, arg GetTokenParams) (Token, erro
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.RevokedAt,
+		&i.Volumes,
 	)
 	return i, err
 }
@@ -134,9 +136,9 @@ func (q *Queries) InsertSigningKey(ctx context.Context, arg InsertSigningKeyPara
 }
 
 const insertToken = `-- name: InsertToken :exec
-INSERT INTO tokens (id, tenant_id, hash, key_id, session_id, user_id, chain, actor, delegators, scopes, sandboxes, expires_at)
+INSERT INTO tokens (id, tenant_id, hash, key_id, session_id, user_id, chain, actor, delegators, scopes, sandboxes, volumes, expires_at)
 VALUES ($1, $2, $3, nullif($4::text, ''), nullif($5::text, ''), nullif($6::text, ''),
-        $7, $8, $9, $10, $11, $12)
+        $7, $8, $9, $10, $11, $12, $13)
 ON CONFLICT DO NOTHING
 `
 
@@ -152,6 +154,7 @@ type InsertTokenParams struct {
 	Delegators []string
 	Scopes     []string
 	Sandboxes  []string
+	Volumes    []string
 	ExpiresAt  time.Time
 }
 
@@ -168,6 +171,7 @@ func (q *Queries) InsertToken(ctx context.Context, arg InsertTokenParams) error 
 		arg.Delegators,
 		arg.Scopes,
 		arg.Sandboxes,
+		arg.Volumes,
 		arg.ExpiresAt,
 	)
 	return err
@@ -212,7 +216,7 @@ func (q *Queries) ListSigningKeys(ctx context.Context, arg ListSigningKeysParams
 }
 
 const listTokens = `-- name: ListTokens :many
-SELECT t.id, t.tenant_id, t.hash, t.key_id, t.session_id, t.user_id, t.chain, t.actor, t.delegators, t.scopes, t.sandboxes, t.created_at, t.expires_at, t.revoked_at FROM tokens t JOIN standing_tokens standing ON standing.id = t.id
+SELECT t.id, t.tenant_id, t.hash, t.key_id, t.session_id, t.user_id, t.chain, t.actor, t.delegators, t.scopes, t.sandboxes, t.created_at, t.expires_at, t.revoked_at, t.volumes FROM tokens t JOIN standing_tokens standing ON standing.id = t.id
 WHERE t.tenant_id = $1 AND least(t.expires_at, standing.key_expires_at) > now()
   AND ($2::text = '' OR $2 = ANY(t.delegators))
   AND (t.created_at, t.id) < ($3::timestamptz, $4::text)
@@ -258,6 +262,7 @@ func (q *Queries) ListTokens(ctx context.Context, arg ListTokensParams) ([]Token
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.RevokedAt,
+			&i.Volumes,
 		); err != nil {
 			return nil, err
 		}

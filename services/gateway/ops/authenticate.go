@@ -156,7 +156,7 @@ func (s *Service) lookUpTokenSecret(ctx context.Context, secret auth.Secret, sig
 func holderOf(token db.Token) auth.Principal {
 	return auth.Principal{
 		TenantID: token.TenantID, Actor: token.Actor, Delegators: token.Delegators,
-		Scopes: retyped[auth.Scope](token.Scopes), Sandboxes: token.Sandboxes, ExpiresAt: token.ExpiresAt,
+		Scopes: retyped[auth.Scope](token.Scopes), Sandboxes: token.Sandboxes, Volumes: token.Volumes, ExpiresAt: token.ExpiresAt,
 		KeyID: valueOf(token.KeyID), SessionID: valueOf(token.SessionID), UserID: valueOf(token.UserID), TokenIDs: token.Chain,
 	}
 }

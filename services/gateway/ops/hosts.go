@@ -14,7 +14,7 @@ import (
 // Host is a machine of the fleet, as an admin sees it.
 type Host struct {
 	db.FleetHost
-	// OnlyHere counts the sandboxes and snapshots that would be harmed if the host went now.
+	// OnlyHere counts the sandboxes, snapshots and volumes that would be harmed if the host went now.
 	OnlyHere int64
 	Runtimes []db.ListHostRuntimesRow
 	// Beat is nil if Redis has none, or does not answer.

@@ -23,6 +23,9 @@ func (s *Service) CreateSandbox(ctx context.Context, who auth.Principal, seed Se
 	case request.SnapshotId == "" && request.DiskOnly:
 		return db.Sandbox{}, problem.New(problem.InvalidRequest, "memory: false applies to a snapshot; give one, or leave memory out")
 	}
+	if err := requireMounting(who, request.Mounts...); err != nil {
+		return db.Sandbox{}, err
+	}
 	request.Caller, request.SandboxId = callerOf(who), seed.id(0)
 	if err := ask(ctx, s, s.scheduler.Create, request); err != nil {
 		return db.Sandbox{}, err
@@ -110,10 +113,13 @@ func (s *Service) ResumeSandbox(ctx context.Context, who auth.Principal, id stri
 
 // RollbackSandbox replaces a sandbox's contents with a snapshot's.
 func (s *Service) RollbackSandbox(ctx context.Context, who auth.Principal, id, snapshotID string, diskOnly bool) (db.Sandbox, error) {
+	if err := who.Require(auth.SandboxesWrite); err != nil {
+		return db.Sandbox{}, err
+	}
+	if err := s.requireNoNewVolumes(ctx, who, id, snapshotID); err != nil {
+		return db.Sandbox{}, err
+	}
 	if who.Sandboxes != nil { // The scheduler knows the snapshot's tenant, but not the caller's limit.
-		if err := s.requireSandbox(ctx, who, auth.SandboxesWrite, id); err != nil {
-			return db.Sandbox{}, err
-		}
 		if _, err := s.snapshot(ctx, who, snapshotID); err != nil {
 			return db.Sandbox{}, err
 		}

@@ -63,11 +63,16 @@ func (s *Service) storeToken(ctx context.Context, who auth.Principal, id string,
 			return err
 		}
 	}
+	for _, volumeID := range grant.Volumes {
+		if _, err := s.volumeRow(ctx, who, volumeID); err != nil {
+			return err
+		}
+	}
 	token := db.InsertTokenParams{
 		ID: id, TenantID: holder.TenantID, Hash: secret.Hash(),
 		KeyID: holder.KeyID, SessionID: holder.SessionID, UserID: holder.UserID, Chain: holder.TokenIDs,
 		Actor: holder.Actor, Delegators: holder.Delegators,
-		Scopes: retyped[string](holder.Scopes), Sandboxes: holder.Sandboxes, ExpiresAt: holder.ExpiresAt,
+		Scopes: retyped[string](holder.Scopes), Sandboxes: holder.Sandboxes, Volumes: holder.Volumes, ExpiresAt: holder.ExpiresAt,
 	}
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return insertWithinLimits(ctx, s.queries.WithTx(tx), token) })
 	if violates(err, foreignKeyViolation) {

@@ -42,24 +42,30 @@ func (s *Service) DownloadArchive(ctx context.Context, who auth.Principal, dir F
 }
 
 func (s *Service) download(ctx context.Context, who auth.Principal, route string, file FileRef, byteRange string) (download Download, err error) {
-	err = s.deliver(ctx, file.reading(who), func(link *link) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, link.url+route+"?"+file.query().Encode(), nil)
-		if err != nil {
-			return err
-		}
-		if byteRange != "" {
-			request.Header.Set("Range", byteRange)
-		}
-		response, err := link.Do(request)
-		if err != nil {
-			return err
-		}
-		if download, err = checkDownload(response, byteRange != ""); err != nil {
-			response.Body.Close()
-		}
-		download.Body = bodyWithin{response.Body, ctx}
+	err = s.deliver(ctx, file.reading(who), func(link *link) (err error) {
+		download, err = link.download(ctx, link.url+route+"?"+file.query().Encode(), byteRange)
 		return err
 	})
+	return download, err
+}
+
+func (l *link) download(ctx context.Context, url, byteRange string) (Download, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return Download{}, err
+	}
+	if byteRange != "" {
+		request.Header.Set("Range", byteRange)
+	}
+	response, err := l.Do(request)
+	if err != nil {
+		return Download{}, err
+	}
+	download, err := checkDownload(response, byteRange != "")
+	if err != nil {
+		response.Body.Close()
+	}
+	download.Body = bodyWithin{response.Body, ctx}
 	return download, err
 }
 
@@ -143,14 +149,9 @@ func (s *Service) upload(ctx context.Context, d delivery, target string, upload 
 func (s *Service) relayUpload(ctx context.Context, d delivery, target string, upload Upload) (answer http.Header, err error) {
 	var readErr error
 	err = s.deliver(ctx, d, func(link *link) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodPut, link.url+target, nil)
+		request, body, err := upload.request(ctx, link.url+target)
 		if err != nil {
 			return err
-		}
-		body := &lentBody{reader: upload.Body}
-		if upload.Length != 0 {
-			request.Body, request.ContentLength = io.NopCloser(body), upload.Length
-			request.Header.Set("Expect", "100-continue") // A refusal then leaves the body unread, for the next try.
 		}
 		response, err := link.Do(request)
 		if err == nil {
@@ -164,9 +165,22 @@ func (s *Service) relayUpload(ctx context.Context, d delivery, target string, up
 		return err
 	})
 	if err != nil && readErr != nil {
-		return nil, problem.New(problem.InvalidRequest, "the upload's body stopped before its end; send it again")
+		return nil, errBodyCutShort
 	}
 	return answer, err
+}
+
+var errBodyCutShort = problem.New(problem.InvalidRequest, "the upload's body stopped before its end; send it again")
+
+// request returns one try of the upload, and its body, which must be taken back afterwards.
+func (u Upload) request(ctx context.Context, url string) (*http.Request, *lentBody, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, url, nil)
+	body := &lentBody{reader: u.Body}
+	if err == nil && u.Length != 0 {
+		request.Body, request.ContentLength = io.NopCloser(body), u.Length
+		request.Header.Set("Expect", "100-continue") // A refusal then leaves the body unread, for the next try.
+	}
+	return request, body, err
 }
 
 func (f FileRef) query() url.Values {

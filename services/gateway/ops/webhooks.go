@@ -41,6 +41,8 @@ func requireSubscriber(who auth.Principal, eventTypes []string) error {
 			scope = auth.TemplatesRead
 		case "snapshot":
 			scope = auth.SnapshotsRead
+		case "volume":
+			scope = auth.VolumesRead
 		case "approval":
 			scope = auth.ApprovalsRead
 		}

@@ -20,7 +20,7 @@ func (s *server) serveOnce(w http.ResponseWriter, r *http.Request, operation *op
 
 	// A token's limit is part of its request, so that it is never shown what a wider caller was answered.
 	hash := sha256.New()
-	_, _ = fmt.Fprintf(hash, "%s\n%s\n%q\n", r.URL.Path, body, current.who.Sandboxes)
+	_, _ = fmt.Fprintf(hash, "%s\n%s\n%q\n%q\n", r.URL.Path, body, current.who.Sandboxes, current.who.Volumes)
 	if operation.holdsSecret {
 		// A repeat derives the answer's secret again, which only the same credential can. The stored hash is also
 		// no help in guessing a password in the request.

@@ -31,6 +31,7 @@ func (s *server) CreateSandbox(ctx context.Context, request api.CreateSandboxReq
 		Env:                body.Env,
 		Labels:             body.Labels,
 		HostLabels:         body.HostLabels,
+		Mounts:             each(body.Volumes, wantedMount),
 		Policy: policy.Change{
 			Profiles: body.Profiles, Network: body.Network, Secrets: body.Secrets, Filesystem: body.Filesystem,
 			Commands: body.Commands, MinIsolation: policy.Isolation(body.MinIsolation), Monitor: body.Monitor,
@@ -132,6 +133,7 @@ func sandboxOf(row db.Sandbox) api.Sandbox {
 		Env:                row.Env,
 		Labels:             row.Labels,
 		HostLabels:         row.HostLabels,
+		Volumes:            each(row.Volumes, mountOf),
 		Profiles:           append([]string{}, row.Policy.Profiles...),
 		Network:            networkOf(row.Policy.Network),
 		Secrets:            append([]policy.SecretUse{}, row.Policy.Secrets...),

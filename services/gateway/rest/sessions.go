@@ -109,7 +109,7 @@ func (s *server) describe(ctx context.Context, caller ops.Pass) (api.Me, error) 
 	profile, err := s.ops.GetProfile(ctx, who)
 	me := api.Me{
 		Actor: who.Actor, Delegators: retyped[string](who.Delegators), Admin: who.Require(auth.Admin) == nil,
-		Scopes: retyped[api.Scope](who.Held()), Sandboxes: &who.Sandboxes,
+		Scopes: retyped[api.Scope](who.Held()), Sandboxes: &who.Sandboxes, Volumes: &who.Volumes,
 	}
 	if !who.ExpiresAt.IsZero() {
 		me.ExpiresAt = utc(&who.ExpiresAt)

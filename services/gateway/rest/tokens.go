@@ -13,7 +13,8 @@ import (
 func (s *server) CreateToken(ctx context.Context, request api.CreateTokenRequestObject) (api.CreateTokenResponseObject, error) {
 	body := request.Body
 	made, err := s.ops.CreateToken(ctx, pass(ctx), seed(ctx), auth.Grant{
-		Scopes: scopesOf(body.Scopes), Sandboxes: body.Sandboxes, Lifetime: time.Duration(body.TTLSeconds) * time.Second, Name: body.Actor,
+		Scopes: scopesOf(body.Scopes), Sandboxes: body.Sandboxes, Volumes: body.Volumes,
+		Lifetime: time.Duration(body.TTLSeconds) * time.Second, Name: body.Actor,
 	})
 	token := tokenOf(made.Token)
 	token.Token = made.JWT
@@ -42,7 +43,7 @@ func (s *server) ListSigningKeys(ctx context.Context, request api.ListSigningKey
 func tokenOf(row db.Token) api.Token {
 	return api.Token{
 		ID: row.ID, Actor: row.Actor, Delegators: row.Delegators, Scopes: retyped[api.Scope](row.Scopes),
-		Sandboxes: &row.Sandboxes, CreatedAt: row.CreatedAt.UTC(), ExpiresAt: row.ExpiresAt.UTC(),
+		Sandboxes: &row.Sandboxes, Volumes: &row.Volumes, CreatedAt: row.CreatedAt.UTC(), ExpiresAt: row.ExpiresAt.UTC(),
 	}
 }
 

@@ -16,6 +16,7 @@ const (
 type Grant struct {
 	Scopes    []Scope
 	Sandboxes []string
+	Volumes   []string
 	Lifetime  time.Duration
 	// Name tells people who holds the token.
 	Name string
@@ -43,6 +44,18 @@ func (p Principal) Delegate(tokenID string, grant Grant, now time.Time) (Princip
 			}
 		}
 		child.Sandboxes = set(grant.Sandboxes)
+	}
+
+	if grant.Volumes != nil {
+		for _, id := range grant.Volumes {
+			if !p.ReachesVolume(id) {
+				return Principal{}, forbidden("volume %s is outside your token's limit; name only volumes within it", id)
+			}
+		}
+		child.Volumes = set(grant.Volumes)
+	}
+	if child.Sandboxes != nil && child.Volumes != nil {
+		return Principal{}, forbidden("a token is limited to sandboxes or to volumes, and cannot reach both; make one for each")
 	}
 
 	if grant.Scopes == nil {

@@ -29,6 +29,7 @@ type claims struct {
 	Tenant     string   `json:"tenant"`
 	Scopes     []Scope  `json:"scopes"`
 	Sandboxes  []string `json:"sandboxes,omitempty"`
+	Volumes    []string `json:"volumes,omitempty"`
 	Delegators []string `json:"delegators"`
 	Secret     string   `json:"secret"`
 }
@@ -42,7 +43,7 @@ func SignToken(holder Principal, secret Secret, issued time.Time, keyID string, 
 			// Rounded up to a whole second. The row has the exact end.
 			ExpiresAt: jwt.NewNumericDate(holder.ExpiresAt.Add(time.Second - 1)),
 		},
-		Version: tokenVersion, Tenant: holder.TenantID, Scopes: holder.Scopes, Sandboxes: holder.Sandboxes,
+		Version: tokenVersion, Tenant: holder.TenantID, Scopes: holder.Scopes, Sandboxes: holder.Sandboxes, Volumes: holder.Volumes,
 		Delegators: holder.Delegators, Secret: secret.Text(""),
 	})
 	token.Header["kid"] = keyID

@@ -18,6 +18,8 @@ type Principal struct {
 	Scopes     []Scope
 	// Sandboxes is nil unless a token is limited to them.
 	Sandboxes []string
+	// Volumes is nil unless a token is limited to their contents.
+	Volumes []string
 	// ExpiresAt is zero for a key that does not expire.
 	ExpiresAt time.Time
 	// Suspended means that the tenant is suspended or being deleted.
@@ -76,6 +78,8 @@ func (p Principal) canHold(scope Scope) error {
 		return forbidden("no token can hold the scope %q; use an API key or a session", scope)
 	case p.Sandboxes != nil && scope != All && !slices.Contains(sandboxScopes, scope):
 		return forbidden("the scope %q covers the whole tenant, so a token that is limited to sandboxes cannot hold it", scope)
+	case p.Volumes != nil && scope != All && !slices.Contains(volumeScopes, scope):
+		return forbidden("a token that is limited to volumes cannot hold the scope %q", scope)
 	}
 	return nil
 }
@@ -88,6 +92,11 @@ func (p Principal) Held() []Scope {
 // Reaches reports whether a sandbox of the caller's tenant is within the caller's limit.
 func (p Principal) Reaches(sandboxID string) bool {
 	return p.Sandboxes == nil || slices.Contains(p.Sandboxes, sandboxID)
+}
+
+// ReachesVolume reports whether a volume of the caller's tenant is within the caller's limit.
+func (p Principal) ReachesVolume(volumeID string) bool {
+	return p.Volumes == nil || slices.Contains(p.Volumes, volumeID)
 }
 
 func forbidden(format string, args ...any) error {

@@ -36,6 +36,8 @@ const (
 	PortsShare      Scope = "ports:share"
 	TemplatesRead   Scope = "templates:read"
 	TemplatesWrite  Scope = "templates:write"
+	VolumesRead     Scope = "volumes:read"
+	VolumesWrite    Scope = "volumes:write"
 
 	// All stands for every tenant scope that the kind of credential can hold, those added later included.
 	All Scope = "*"
@@ -59,6 +61,7 @@ var TenantScopes = []Scope{
 	KeysRead, KeysWrite, MembersRead, MembersWrite, UsageRead, ApprovalsDecide,
 	AuditRead, WebhooksRead, WebhooksWrite, PoliciesRead, PoliciesWrite, SecretsRead, SecretsWrite, SecretsUse,
 	ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare, TemplatesRead, TemplatesWrite, SandboxesWiden,
+	VolumesRead, VolumesWrite,
 }
 
 // sandboxScopes are all that a token limited to sandboxes can hold. A scope belongs here only if each of its
@@ -67,6 +70,9 @@ var sandboxScopes = []Scope{
 	SandboxesRead, SandboxesWrite, SnapshotsRead, SnapshotsWrite, CommandsRead, CommandsWrite, FilesRead, FilesWrite,
 	ApprovalsRead, ApprovalsAsk, PortsConnect, PortsShare,
 }
+
+// volumeScopes are all that a token limited to volumes can hold.
+var volumeScopes = []Scope{VolumesRead, VolumesWrite}
 
 // lastingScopes grant access that would outlive a token, so no token holds them.
 var lastingScopes = []Scope{KeysWrite, MembersWrite, WebhooksWrite, PoliciesWrite, SecretsWrite}
@@ -84,7 +90,7 @@ const (
 
 var viewerScopes = []Scope{
 	SandboxesRead, SnapshotsRead, CommandsRead, FilesRead, MembersRead, AuditRead, UsageRead,
-	PoliciesRead, SecretsRead, ApprovalsRead, TemplatesRead,
+	PoliciesRead, SecretsRead, ApprovalsRead, TemplatesRead, VolumesRead,
 }
 
 // Scopes returns what the role may do.
@@ -95,7 +101,7 @@ func (r Role) Scopes() []Scope {
 	case Member:
 		return slices.Concat(viewerScopes, []Scope{
 			SandboxesWrite, SandboxesWiden, SnapshotsWrite, CommandsWrite, FilesWrite,
-			SecretsUse, ApprovalsAsk, PortsConnect, PortsShare, TemplatesWrite,
+			SecretsUse, ApprovalsAsk, PortsConnect, PortsShare, TemplatesWrite, VolumesWrite,
 		})
 	case Approver:
 		return slices.Concat(viewerScopes, []Scope{ApprovalsDecide})

@@ -70,6 +70,7 @@ func checkCounters(ctx context.Context, pool *pgxpool.Pool) ([]Difference, error
 			SELECT tenant_id, sum(bytes) AS bytes FROM (
 				SELECT tenant_id, stored_bytes AS bytes FROM sandboxes
 				UNION ALL SELECT tenant_id, size_bytes FROM snapshots WHERE state = 'ready'
+				UNION ALL SELECT tenant_id, size_mib::bigint << 20 FROM volumes WHERE deleted_at IS NULL
 				UNION ALL SELECT tenant_id, bytes FROM blob_storage) parts GROUP BY 1),
 		building AS (SELECT tenant_id, count(*) AS builds FROM build_reservations GROUP BY 1),
 		host_counters AS (

@@ -23,7 +23,7 @@ var remedies = map[string]string{
 	"sandboxes":        "pause or delete sandboxes",
 	"vcpus":            "pause or delete sandboxes, ask for fewer vcpus",
 	"memory_mib":       "pause or delete sandboxes, ask for less memory",
-	Storage:            "delete snapshots or paused sandboxes",
+	Storage:            "delete snapshots or paused sandboxes, shrink or delete volumes",
 	"builds":           "wait for a build to end",
 	"lifetime_seconds": "ask for a shorter timeout_seconds, pause and resume the sandbox",
 }

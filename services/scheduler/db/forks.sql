@@ -2,12 +2,12 @@
 INSERT INTO sandboxes (
     id, tenant_id, host_id, state, reserved, repair_at, template, template_digest, parent_id, fork_id,
     runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib,
-    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, policy)
+    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, policy, volumes)
 SELECT unnest(sqlc.arg(child_ids)::text[]), p.tenant_id, p.host_id, 'creating', true,
        now() + sqlc.arg(repair_after)::interval, p.template, p.template_digest, p.id, sqlc.arg(fork_id)::text,
        p.runtime, p.isolation, p.capabilities, p.requires, p.vcpus, p.memory_mib, p.disk_mib,
        allowed_timeout(p.tenant_id, sqlc.arg(timeout_seconds)::integer, sqlc.arg(timeout_chosen)::boolean, 0),
-       p.idle_timeout_seconds, p.on_timeout, p.auto_resume, p.env, @labels, p.host_labels, @created_by, @policy
+       p.idle_timeout_seconds, p.on_timeout, p.auto_resume, p.env, @labels, p.host_labels, @created_by, @policy, p.volumes
 FROM sandboxes p WHERE p.id = @parent_id;
 
 -- name: ListChildren :many

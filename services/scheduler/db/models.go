@@ -5,6 +5,7 @@
 package db
 
 import (
+	"github.com/glovebox/glovebox/services/internal/mounts"
 	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/jackc/pgx/v5/pgtype"
 )
@@ -83,6 +84,7 @@ type Sandbox struct {
 	Policy             policy.Document
 	PolicyGrants       policy.Grants
 	PolicyRevision     int64
+	Volumes            mounts.List
 	ChangedIn          int64
 }
 
@@ -112,4 +114,35 @@ type Snapshot struct {
 	TransferFailures int32
 	TransferAt       pgtype.Timestamptz
 	Policy           policy.Document
+}
+
+type Volume struct {
+	ID               string
+	TenantID         string
+	Name             string
+	SizeMiB          int32
+	ShrinkToMiB      *int32
+	UsedBytes        int64
+	HostID           *string
+	LastHostID       string
+	Epoch            int64
+	Written          bool
+	WrittenAt        pgtype.Timestamptz
+	Releasing        bool
+	Lost             bool
+	VoidEpoch        int64
+	RevertedAt       pgtype.Timestamptz
+	StoredKey        string
+	StoredEpoch      int64
+	StoredRevision   int64
+	StoredBytes      int64
+	SavedAt          pgtype.Timestamptz
+	TransferProblem  string
+	TransferFailures int32
+	TransferAt       pgtype.Timestamptz
+	UsedAt           pgtype.Timestamptz
+	CheckAt          pgtype.Timestamptz
+	CreatedBy        string
+	CreatedAt        pgtype.Timestamptz
+	DeletedAt        pgtype.Timestamptz
 }

@@ -13,13 +13,13 @@ WITH host AS (
 INSERT INTO sandboxes (
     id, tenant_id, host_id, state, reserved, pending_snapshot_id, pending_disk_only, repair_at,
     template, template_digest, snapshot_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib,
-    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, policy)
+    timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, policy, volumes)
 SELECT @id, @tenant_id, host.id, 'creating', true, sqlc.narg(snapshot_id), @disk_only,
        now() + sqlc.arg(repair_after)::interval,
        @template, @template_digest, sqlc.narg(snapshot_id), @runtime, @isolation, @capabilities,
        coalesce(sqlc.arg(requires)::text[], '{}'), @vcpus, @memory_mib, @disk_mib,
        allowed_timeout(@tenant_id, sqlc.arg(timeout_seconds)::integer, sqlc.arg(timeout_chosen)::boolean, 0),
-       @idle_timeout_seconds, @on_timeout, @auto_resume, @env, @labels, @host_labels, @created_by, @policy
+       @idle_timeout_seconds, @on_timeout, @auto_resume, @env, @labels, @host_labels, @created_by, @policy, @volumes
 FROM host
 ON CONFLICT (id) DO NOTHING;
 

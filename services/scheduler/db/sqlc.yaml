@@ -2,7 +2,7 @@ version: "2"
 sql:
   - engine: postgresql
     schema: ../../../migrations
-    queries: [templates.sql, hosts.sql, watch.sql, transfers.sql, sandboxes.sql, forks.sql, snapshots.sql, metrics.sql, pools.sql, tenants.sql, restore.sql, tries.sql]
+    queries: [templates.sql, hosts.sql, watch.sql, transfers.sql, sandboxes.sql, forks.sql, snapshots.sql, metrics.sql, pools.sql, tenants.sql, restore.sql, tries.sql, volumes.sql]
     gen:
       go:
         package: db
@@ -14,6 +14,8 @@ sql:
         rename:
           memory_mib: MemoryMiB
           disk_mib: DiskMiB
+          size_mib: SizeMiB
+          shrink_to_mib: ShrinkToMiB
           template_memory_mib: TemplateMemoryMiB
           min_memory_mib: MinMemoryMiB
           max_memory_mib: MaxMemoryMiB
@@ -28,4 +30,5 @@ sql:
           - {column: failed_changes.quota, go_type: {import: github.com/glovebox/glovebox/services/internal/problem, type: Quota, pointer: true}}
           - {column: "*.policy", go_type: {import: github.com/glovebox/glovebox/services/internal/policy, type: Document}}
           - {column: sandboxes.policy_grants, go_type: {import: github.com/glovebox/glovebox/services/internal/policy, type: Grants}}
+          - {column: sandboxes.volumes, go_type: {import: github.com/glovebox/glovebox/services/internal/mounts, type: List}}
           - {db_type: jsonb, go_type: {type: Strings}}

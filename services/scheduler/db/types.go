@@ -1,7 +1,7 @@
 // Package db holds the scheduler's SQL.
 //
-// Locks are always taken in one order: sandboxes (several by id), then a snapshot, then hosts (two by id), then a tenant's quota.
-// Triggers lock the host and the quota, as the last steps of any statement that changes what is reserved or stored, so
+// Locks are always taken in one order: sandboxes (several by id), then a snapshot, then hosts (two by id), then volumes (by id), then a tenant's quota.
+// Triggers lock the host, the volumes and the quota, as the last steps of any statement that changes what is reserved or stored, so
 // such a statement keeps to one tenant, and to one host unless it already holds both.
 package db
 

@@ -41,12 +41,13 @@ func (s Service) Check(ctx context.Context) error {
 	return err
 }
 
-var errNotServed = problem.New(problem.Forbidden, "the host holds no such sandbox or snapshot")
+var errNotServed = problem.New(problem.Forbidden, "the host holds no such sandbox, snapshot or volume")
 
-// tenantOf returns the tenant of a sandbox or a snapshot that the calling host holds. An empty kind allows either.
-func (s Service) tenantOf(ctx context.Context, kind, id string) (tenantID string, err error) {
-	err = s.Pool.QueryRow(ctx, `SELECT tenant_id FROM served_objects WHERE id = $1 AND host_id = $2 AND $3 IN (kind, '')`,
-		id, rpc.Caller(ctx).HostID, kind).Scan(&tenantID)
+// tenantOf returns the tenant of a sandbox, a snapshot or a volume that the calling host holds. No host has cause to
+// read for a snapshot.
+func (s Service) tenantOf(ctx context.Context, id string, reading bool) (tenantID string, err error) {
+	err = s.Pool.QueryRow(ctx, `SELECT tenant_id FROM served_objects WHERE id = $1 AND host_id = $2 AND NOT ($3 AND kind = 'snapshot')`,
+		id, rpc.Caller(ctx).HostID, reading).Scan(&tenantID)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return "", errNotServed
 	}
@@ -87,7 +88,7 @@ func (s Service) SignDownloads(ctx context.Context, request *schedulerv1.SignDow
 	if err := checkChunks(request.GetChunks(), chunks.MaxPerCall); err != nil {
 		return nil, err
 	}
-	tenantID, err := s.tenantOf(ctx, "sandbox", request.GetSandboxId())
+	tenantID, err := s.tenantOf(ctx, request.GetSandboxId(), true)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func (s Service) BeginUpload(ctx context.Context, request *schedulerv1.BeginUplo
 	} else if request.GetEpoch() > math.MaxInt64 {
 		return nil, problem.New(problem.InvalidRequest, "%d is not an epoch", request.GetEpoch())
 	}
-	tenantID, err := s.tenantOf(ctx, "", request.GetOwnerId())
+	tenantID, err := s.tenantOf(ctx, request.GetOwnerId(), false)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (s Service) SignUploads(ctx context.Context, request *schedulerv1.SignUploa
 	if err := errors.Join(keyErr, checkChunks(request.GetChunks(), chunks.MaxPerCall)); err != nil {
 		return nil, err
 	}
-	tenantID, err := s.tenantOf(ctx, "", key.OwnerID)
+	tenantID, err := s.tenantOf(ctx, key.OwnerID, false)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (s Service) ReportDamage(ctx context.Context, request *schedulerv1.ReportDa
 	if err := checkChunks([][]byte{request.GetChunk()}, 1); err != nil {
 		return nil, err
 	}
-	tenantID, err := s.tenantOf(ctx, "sandbox", request.GetSandboxId())
+	tenantID, err := s.tenantOf(ctx, request.GetSandboxId(), true)
 	if err != nil {
 		return nil, err
 	}

@@ -2748,6 +2748,211 @@ def export_usage(*, from_: str | None = None, to: str | None = None, group_by: s
     )
 
 
+def list_volumes(
+    *, name: str | None = None, limit: int | None = None, cursor: str | None = None
+) -> Call[models.VolumeList]:
+    """List volumes.
+
+    Newest first.
+    """
+    return Call(
+        "GET",
+        "/v1/volumes",
+        query={"name": name, "limit": limit, "cursor": cursor},
+        read=models.VolumeList,
+    )
+
+
+def create_volume(body: params.CreateVolumeRequest, *, idempotency_key: str | None = None) -> Call[models.Volume]:
+    """Create a volume.
+
+    It is empty, and its whole size counts toward the quota `storage_mib`.
+    """
+    return Call(
+        "POST",
+        "/v1/volumes",
+        headers={"Idempotency-Key": idempotency_key},
+        body=body,
+        read=models.Volume,
+    )
+
+
+def get_volume(volume: str) -> Call[models.Volume]:
+    """Get a volume."""
+    return Call(
+        "GET",
+        "/v1/volumes/{volume}",
+        places={"volume": volume},
+        read=models.Volume,
+    )
+
+
+def delete_volume(volume: str) -> Call[None]:
+    """Delete a volume.
+
+    Refused while a sandbox has it, even a paused one.
+    """
+    return Call(
+        "DELETE",
+        "/v1/volumes/{volume}",
+        places={"volume": volume},
+        read=nothing,
+    )
+
+
+def resize_volume(volume: str, body: params.ResizeVolumeRequest) -> Call[models.Volume]:
+    """Resize a volume.
+
+    It applies to running sandboxes too. A size below what the volume holds is refused.
+    """
+    return Call(
+        "PATCH",
+        "/v1/volumes/{volume}",
+        places={"volume": volume},
+        body=body,
+        read=models.Volume,
+    )
+
+
+def revert_volume(volume: str, *, idempotency_key: str | None = None) -> Call[models.Volume]:
+    """Take a lost volume back to its last save.
+
+    Whatever was written after `saved_at` is given up for good, even if its host returns.
+    """
+    return Call(
+        "POST",
+        "/v1/volumes/{volume}/revert",
+        places={"volume": volume},
+        headers={"Idempotency-Key": idempotency_key},
+        read=models.Volume,
+    )
+
+
+def download_volume_file(volume: str, *, path: str, range: str | None = None) -> Download:
+    """Download a file from a volume.
+
+    If the transfer fails midway the connection is broken, so a short file never passes for a whole one.
+    """
+    return Download(
+        "GET",
+        "/v1/volumes/{volume}/files",
+        places={"volume": volume},
+        query={"path": path},
+        headers={"Range": range},
+    )
+
+
+def upload_volume_file(
+    volume: str,
+    content: Content | None = None,
+    *,
+    path: str,
+    mode: str | None = None,
+    owner: str | None = None,
+    group: str | None = None,
+    overwrite: bool | None = None,
+) -> Call[None]:
+    """Upload a file to a volume.
+
+    Replaces the file atomically, and makes missing parents.
+    """
+    return Call(
+        "PUT",
+        "/v1/volumes/{volume}/files",
+        places={"volume": volume},
+        query={"path": path, "mode": mode, "owner": owner, "group": group, "overwrite": overwrite},
+        content=content,
+        read=nothing,
+    )
+
+
+def remove_volume_file(volume: str, *, path: str, recursive: bool | None = None) -> Call[None]:
+    """Remove a file or directory from a volume."""
+    return Call(
+        "DELETE",
+        "/v1/volumes/{volume}/files",
+        places={"volume": volume},
+        query={"path": path, "recursive": recursive},
+        read=nothing,
+    )
+
+
+def change_volume_file(volume: str, body: params.ChangeVolumeFileRequest, *, path: str) -> Call[models.FileInfo]:
+    """Change the mode or owner of a file in a volume."""
+    return Call(
+        "PATCH",
+        "/v1/volumes/{volume}/files",
+        places={"volume": volume},
+        query={"path": path},
+        body=body,
+        read=models.FileInfo,
+    )
+
+
+def stat_volume_file(volume: str, *, path: str) -> Call[models.FileInfo]:
+    """Describe a file in a volume.
+
+    A symbolic link is described, not followed. `owner` and `group` are numbers, since a volume has no accounts.
+    """
+    return Call(
+        "GET",
+        "/v1/volumes/{volume}/files/stat",
+        places={"volume": volume},
+        query={"path": path},
+        read=models.FileInfo,
+    )
+
+
+def list_volume_files(
+    volume: str, *, path: str, limit: int | None = None, cursor: str | None = None
+) -> Call[models.FileList]:
+    """List a directory of a volume.
+
+    In name order.
+    """
+    return Call(
+        "GET",
+        "/v1/volumes/{volume}/files/list",
+        places={"volume": volume},
+        query={"path": path, "limit": limit, "cursor": cursor},
+        read=models.FileList,
+    )
+
+
+def make_volume_directory(
+    volume: str, body: params.MakeVolumeDirectoryRequest, *, idempotency_key: str | None = None
+) -> Call[models.FileInfo]:
+    """Make a directory in a volume.
+
+    Makes missing parents, and succeeds if the directory exists.
+    """
+    return Call(
+        "POST",
+        "/v1/volumes/{volume}/files/mkdir",
+        places={"volume": volume},
+        headers={"Idempotency-Key": idempotency_key},
+        body=body,
+        read=models.FileInfo,
+    )
+
+
+def move_volume_file(
+    volume: str, body: params.MoveVolumeFileRequest, *, idempotency_key: str | None = None
+) -> Call[models.FileInfo]:
+    """Move a file or directory within a volume.
+
+    Makes the destination's missing parents.
+    """
+    return Call(
+        "POST",
+        "/v1/volumes/{volume}/files/move",
+        places={"volume": volume},
+        headers={"Idempotency-Key": idempotency_key},
+        body=body,
+        read=models.FileInfo,
+    )
+
+
 def list_webhooks(*, limit: int | None = None, cursor: str | None = None) -> Call[models.WebhookList]:
     """List webhooks.
 

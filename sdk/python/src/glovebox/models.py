@@ -26,7 +26,7 @@ CodeLanguage = Literal["bash", "javascript", "python", "typescript"]
 CodePlotKind = Literal["bar", "box", "line", "other", "pie", "scatter"]
 CommandRulesDefault = Literal["allow", "ask", "deny"]
 ConnectionDecision = Literal["allowed", "asked", "blocked", "would_block"]
-DrainBlockerKind = Literal["sandbox", "snapshot"]
+DrainBlockerKind = Literal["sandbox", "snapshot", "volume"]
 Encoding = Literal["base64", "utf-8"]
 ExportAnyAuditEventsFormat = Literal["csv", "jsonl"]
 ExportAuditEventsFormat = Literal["csv", "jsonl"]
@@ -86,6 +86,8 @@ Scope = Literal[
     "templates:read",
     "templates:write",
     "usage:read",
+    "volumes:read",
+    "volumes:write",
     "webhooks:read",
     "webhooks:write",
 ]
@@ -109,6 +111,8 @@ SnapshotKind = Literal["disk", "full"]
 Storage = Literal["host", "shared"]
 TenantState = Literal["active", "deleting", "suspended"]
 TerminalResizeType = Literal["resize"]
+VolumeState = Literal["lost", "ready"]
+VolumeStorage = Literal["host", "shared"]
 WatchEventType = Literal[
     "attributes", "created", "deleted", "error", "keepalive", "modified", "moved", "overflow", "ready"
 ]
@@ -134,6 +138,12 @@ WebhookEventType = Literal[
     "sandbox.unreachable",
     "snapshot.created",
     "snapshot.deleted",
+    "volume.created",
+    "volume.deleted",
+    "volume.found",
+    "volume.lost",
+    "volume.resized",
+    "volume.reverted",
 ]
 
 
@@ -981,6 +991,8 @@ class Me(Model):
         """All that the caller holds, with `*` spelt out."""
         self.sandboxes: list[str] | None = self._field("sandboxes")
         """Null for all of the tenant's."""
+        self.volumes: list[str] | None = self._field("volumes")
+        """Null unless a token is limited to their contents."""
         self.expires_at: datetime | None = self._field("expires_at", read_time)
         self.session: Session | None = self._field("session", Session)
         """Null for a key or a token."""
@@ -1037,6 +1049,16 @@ class Monitor(Model):
         """Tried on each simple command in the order `deny`, `ask`, `allow`. They guard against accidents, and are no
         security boundary. `@destructive` is the shipped set. Each list takes 256 rules.
         """
+
+
+class Mount(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.volume: str = self._field("volume")
+        self.name: str = self._field("name")
+        """The volume's."""
+        self.path: str = self._field("path")
+        self.read_only: bool = self._field("read_only")
 
 
 class Network(Model):
@@ -1405,7 +1427,7 @@ class Quota(Model):
         self.memory_mib: int | None = self._field("memory_mib")
         """Of all that run."""
         self.storage_mib: int | None = self._field("storage_mib")
-        """Snapshots and paused sandboxes."""
+        """Snapshots, paused sandboxes, templates and volumes."""
         self.builds: int | None = self._field("builds")
         """Template builds at once."""
         self.lifetime_seconds: int | None = self._field("lifetime_seconds")
@@ -1514,6 +1536,7 @@ class Sandbox(Model):
         self.env: dict[str, str] = self._field("env")
         self.host_labels: dict[str, str] = self._field("host_labels")
         """The labels that the sandbox's host must have, as the operator set them. Forks and moves keep to them."""
+        self.volumes: list[Mount] = self._field("volumes", list_of(Mount))
         self.storage: Storage | None = self._field("storage")
         """Where a snapshot or a paused sandbox is kept: `host` is on one host's disk alone, and `shared` is in the
         object store too, so it outlasts that host and starts on any other. A sandbox that is not paused has none.
@@ -1843,6 +1866,8 @@ class Token(Model):
         self.scopes: list[Scope] = self._field("scopes")
         self.sandboxes: list[str] | None = self._field("sandboxes")
         """Null for all of the tenant's."""
+        self.volumes: list[str] | None = self._field("volumes")
+        """Null unless a token is limited to their contents."""
         self.created_at: datetime = self._field("created_at", read_time)
         self.expires_at: datetime = self._field("expires_at", read_time)
 
@@ -1884,7 +1909,7 @@ class Usage(Model):
         self.memory_gib_seconds: float = self._field("memory_gib_seconds")
         """The memory of running sandboxes, used or not."""
         self.storage_gib_seconds: float = self._field("storage_gib_seconds")
-        """Snapshots and paused sandboxes."""
+        """Snapshots, paused sandboxes, templates and volumes."""
         self.egress_bytes: int = self._field("egress_bytes")
         """What sandboxes sent to other hosts through the egress proxy."""
 
@@ -1915,6 +1940,39 @@ class UserAccountList(Model):
     def __init__(self, json: Mapping[str, Any]) -> None:
         super().__init__(json)
         self.items: list[UserAccount] = self._field("items", list_of(UserAccount))
+        self.next_cursor: str | None = self._field("next_cursor")
+        """Pass it as `cursor` for the next page. Null on the last one."""
+
+
+class Volume(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.id: str = self._field("id")
+        self.name: str = self._field("name")
+        self.state: VolumeState = self._field("state")
+        """`lost` means that what was written after `saved_at` is out of reach. Wait for its host, or revert it."""
+        self.size_mib: int = self._field("size_mib")
+        self.used_bytes: int = self._field("used_bytes")
+        """The lengths of its files together. It may be some seconds old."""
+        self.storage: VolumeStorage = self._field("storage")
+        """`shared` means that all of it is in the object store, and `host` that one host may have changes that are
+        not.
+        """
+        self.storage_problem: str | None = self._field("storage_problem")
+        """Why the last save failed, if it did."""
+        self.sandboxes: list[str] = self._field("sandboxes")
+        """The first 100 that have it, paused ones included. Empty without the scope `sandboxes:read`."""
+        self.saved_at: datetime | None = self._field("saved_at", read_time)
+        """The object store has all that was written before this."""
+        self.reverted_at: datetime | None = self._field("reverted_at", read_time)
+        """When changes were last given up with a host."""
+        self.created_at: datetime = self._field("created_at", read_time)
+
+
+class VolumeList(Model):
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.items: list[Volume] = self._field("items", list_of(Volume))
         self.next_cursor: str | None = self._field("next_cursor")
         """Pass it as `cursor` for the next page. Null on the last one."""
 

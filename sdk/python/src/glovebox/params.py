@@ -79,6 +79,17 @@ class ChangePasswordRequest(TypedDict, total=False):
     new_password: Required[str]
 
 
+class ChangeVolumeFileRequest(TypedDict, total=False):
+    """What is left out stays as it is."""
+
+    mode: str
+    """Permission bits in octal."""
+    owner: str
+    """A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`."""
+    group: str
+    """A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`."""
+
+
 class ChooseTenantRequest(TypedDict, total=False):
     """Without `tenant`, the session acts in none, which is where a platform admin's powers apply."""
 
@@ -266,6 +277,10 @@ class CreateSandboxRequest(TypedDict, total=False):
     """Environment variables. A name has 1 to 256 characters, none of them `=` or NUL."""
     host_labels: Mapping[str, str]
     """The labels that the sandbox's host must have, as the operator set them. Forks and moves keep to them."""
+    volumes: Sequence[MountRequest]
+    """The volumes to mount. That needs the scope `volumes:read`, and unless `read_only` also `volumes:write`. A
+    snapshot brings none.
+    """
     labels: Mapping[str, str]
     """Your own marks, by which lists filter. A key has 1 to 128 characters, none of them `=` or NUL."""
     profiles: Sequence[str]
@@ -339,6 +354,8 @@ class CreateTokenRequest(TypedDict, total=False):
     """The default is the caller's own."""
     sandboxes: Sequence[str]
     """The only sandboxes that the token reaches. The default is those that the caller reaches."""
+    volumes: Sequence[str]
+    """Limits the token to the contents of these volumes. It then reaches no sandbox, and nothing else."""
     ttl_seconds: int
     """The default is 900, or the time that the caller has left if that is less."""
     actor: str
@@ -352,6 +369,13 @@ class CreateUserRequest(TypedDict, total=False):
     password: str
     admin: bool
     """Make them a platform admin."""
+
+
+class CreateVolumeRequest(TypedDict, total=False):
+    name: Required[str]
+    """Unique in the tenant."""
+    size_mib: int
+    """The most that its files may hold."""
 
 
 class CreateWebhookRequest(TypedDict, total=False):
@@ -463,6 +487,19 @@ class MakeDirectoryRequest(TypedDict, total=False):
     """An account in the sandbox. The default is the template's, which is `user` in `base`."""
 
 
+class MakeVolumeDirectoryRequest(TypedDict, total=False):
+    """The mode is 0755 unless one is given."""
+
+    path: Required[str]
+    """From the volume's top, which is `/`."""
+    mode: str
+    """Permission bits in octal."""
+    owner: str
+    """A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`."""
+    group: str
+    """A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`."""
+
+
 class Monitor(TypedDict, total=False):
     """A whole policy on trial. What it would block is let through, and reported in the audit log."""
 
@@ -480,6 +517,14 @@ class Monitor(TypedDict, total=False):
     """
 
 
+class MountRequest(TypedDict, total=False):
+    volume: Required[str]
+    """Its id or its name."""
+    path: Required[str]
+    """The absolute path of a folder."""
+    read_only: bool
+
+
 class MoveRequest(TypedDict, total=False):
     source: Required[str]
     """A relative path starts at the default working directory, and `~` is the account's home."""
@@ -489,6 +534,15 @@ class MoveRequest(TypedDict, total=False):
     """Replace the destination if it exists."""
     user: str
     """An account in the sandbox. The default is the template's, which is `user` in `base`."""
+
+
+class MoveVolumeFileRequest(TypedDict, total=False):
+    source: Required[str]
+    """From the volume's top, which is `/`."""
+    destination: Required[str]
+    """From the volume's top, which is `/`."""
+    overwrite: bool
+    """Replace the destination if it exists."""
 
 
 class Network(TypedDict, total=False):
@@ -552,7 +606,7 @@ class Quota(TypedDict, total=False):
     memory_mib: int | None
     """Of all that run."""
     storage_mib: int | None
-    """Snapshots and paused sandboxes."""
+    """Snapshots, paused sandboxes, templates and volumes."""
     builds: int | None
     """Template builds at once."""
     lifetime_seconds: int | None
@@ -569,6 +623,10 @@ class RegistryCredential(TypedDict, total=False):
     username: Required[str]
     password: Required[str]
     """A password or an access token."""
+
+
+class ResizeVolumeRequest(TypedDict, total=False):
+    size_mib: Required[int]
 
 
 class ResumeRequest(TypedDict, total=False):

@@ -66,7 +66,7 @@ type ObjectServiceClient interface {
 	SignDownloads(context.Context, *SignDownloadsRequest) (*ChunkLinks, error)
 	// ReportDamage has a chunk checked, and removed if it is damaged, so that the next upload which has it sends it.
 	ReportDamage(context.Context, *ReportDamageRequest) (*ReportDamageResponse, error)
-	// ListKept returns those of the keys that a sandbox's or a snapshot's row holds.
+	// ListKept returns those of the keys that a row holds.
 	ListKept(context.Context, *StoredKeys) (*StoredKeys, error)
 	// SignBlob returns a link for reading a part of a template that one of the host's sandboxes or pools has. The problem
 	// is not_found for a blob that the store no longer keeps, and forbidden for any other.
@@ -216,7 +216,7 @@ type ObjectServiceHandler interface {
 	SignDownloads(context.Context, *SignDownloadsRequest) (*ChunkLinks, error)
 	// ReportDamage has a chunk checked, and removed if it is damaged, so that the next upload which has it sends it.
 	ReportDamage(context.Context, *ReportDamageRequest) (*ReportDamageResponse, error)
-	// ListKept returns those of the keys that a sandbox's or a snapshot's row holds.
+	// ListKept returns those of the keys that a row holds.
 	ListKept(context.Context, *StoredKeys) (*StoredKeys, error)
 	// SignBlob returns a link for reading a part of a template that one of the host's sandboxes or pools has. The problem
 	// is not_found for a blob that the store no longer keeps, and forbidden for any other.

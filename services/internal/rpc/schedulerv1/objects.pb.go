@@ -78,7 +78,7 @@ func (x *ObjectLink) GetUrl() string {
 
 type BeginUploadRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A sandbox or a snapshot.
+	// A sandbox, a snapshot or a volume.
 	OwnerId string `protobuf:"bytes,1,opt,name=owner_id,json=ownerId,proto3" json:"owner_id,omitempty"`
 	// At which a sandbox was paused.
 	Epoch uint64 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
@@ -245,7 +245,7 @@ func (x *SignUploadsRequest) GetChunks() [][]byte {
 
 type SignDownloadsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The sandbox for which they are needed.
+	// The sandbox or the volume for which they are needed.
 	SandboxId     string   `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
 	Chunks        [][]byte `protobuf:"bytes,2,rep,name=chunks,proto3" json:"chunks,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -244,7 +244,9 @@ type CreateRequest struct {
 	// A policy.Change, encoded.
 	Policy []byte `protobuf:"bytes,18,opt,name=policy,proto3" json:"policy,omitempty"`
 	// The labels that a host must have.
-	HostLabels    map[string]string `protobuf:"bytes,19,rep,name=host_labels,json=hostLabels,proto3" json:"host_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	HostLabels map[string]string `protobuf:"bytes,19,rep,name=host_labels,json=hostLabels,proto3" json:"host_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// A volume_id may also be a volume's name. A snapshot brings none of its own.
+	Mounts        []*agentv1.Mount `protobuf:"bytes,20,rep,name=mounts,proto3" json:"mounts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -408,6 +410,13 @@ func (x *CreateRequest) GetPolicy() []byte {
 func (x *CreateRequest) GetHostLabels() map[string]string {
 	if x != nil {
 		return x.HostLabels
+	}
+	return nil
+}
+
+func (x *CreateRequest) GetMounts() []*agentv1.Mount {
+	if x != nil {
+		return x.Mounts
 	}
 	return nil
 }
@@ -1557,7 +1566,7 @@ var File_glovebox_scheduler_v1_scheduler_proto protoreflect.FileDescriptor
 
 const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\n" +
-	"%glovebox/scheduler/v1/scheduler.proto\x12\x15glovebox.scheduler.v1\x1a\x1dglovebox/agent/v1/agent.proto\x1a\x1egoogle/protobuf/duration.proto\"&\n" +
+	"%glovebox/scheduler/v1/scheduler.proto\x12\x15glovebox.scheduler.v1\x1a\x1dglovebox/agent/v1/agent.proto\x1a\x1fglovebox/agent/v1/volumes.proto\x1a\x1egoogle/protobuf/duration.proto\"&\n" +
 	"\vHostRequest\x12\x17\n" +
 	"\ahost_id\x18\x01 \x01(\tR\x06hostId\"\x06\n" +
 	"\x04Done\"\x80\x01\n" +
@@ -1570,7 +1579,7 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\x06values\x18\x01 \x03(\v2).glovebox.scheduler.v1.Labels.ValuesEntryR\x06values\x1a9\n" +
 	"\vValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb5\a\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe7\a\n" +
 	"\rCreateRequest\x125\n" +
 	"\x06caller\x18\x01 \x01(\v2\x1d.glovebox.scheduler.v1.CallerR\x06caller\x12\x1d\n" +
 	"\n" +
@@ -1597,7 +1606,8 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\x0ftemplate_digest\x18\x11 \x01(\tR\x0etemplateDigest\x12\x16\n" +
 	"\x06policy\x18\x12 \x01(\fR\x06policy\x12U\n" +
 	"\vhost_labels\x18\x13 \x03(\v24.glovebox.scheduler.v1.CreateRequest.HostLabelsEntryR\n" +
-	"hostLabels\x1a6\n" +
+	"hostLabels\x120\n" +
+	"\x06mounts\x18\x14 \x03(\v2\x18.glovebox.agent.v1.MountR\x06mounts\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
@@ -1777,9 +1787,10 @@ var file_glovebox_scheduler_v1_scheduler_proto_goTypes = []any{
 	nil,                           // 24: glovebox.scheduler.v1.CreateRequest.LabelsEntry
 	nil,                           // 25: glovebox.scheduler.v1.CreateRequest.HostLabelsEntry
 	nil,                           // 26: glovebox.scheduler.v1.RegisterRequest.LabelsEntry
-	(agentv1.State)(0),            // 27: glovebox.agent.v1.State
-	(*agentv1.Status)(nil),        // 28: glovebox.agent.v1.Status
-	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
+	(*agentv1.Mount)(nil),         // 27: glovebox.agent.v1.Mount
+	(agentv1.State)(0),            // 28: glovebox.agent.v1.State
+	(*agentv1.Status)(nil),        // 29: glovebox.agent.v1.Status
+	(*durationpb.Duration)(nil),   // 30: google.protobuf.Duration
 }
 var file_glovebox_scheduler_v1_scheduler_proto_depIdxs = []int32{
 	22, // 0: glovebox.scheduler.v1.Labels.values:type_name -> glovebox.scheduler.v1.Labels.ValuesEntry
@@ -1787,69 +1798,70 @@ var file_glovebox_scheduler_v1_scheduler_proto_depIdxs = []int32{
 	23, // 2: glovebox.scheduler.v1.CreateRequest.env:type_name -> glovebox.scheduler.v1.CreateRequest.EnvEntry
 	24, // 3: glovebox.scheduler.v1.CreateRequest.labels:type_name -> glovebox.scheduler.v1.CreateRequest.LabelsEntry
 	25, // 4: glovebox.scheduler.v1.CreateRequest.host_labels:type_name -> glovebox.scheduler.v1.CreateRequest.HostLabelsEntry
-	2,  // 5: glovebox.scheduler.v1.UpdateRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	3,  // 6: glovebox.scheduler.v1.UpdateRequest.labels:type_name -> glovebox.scheduler.v1.Labels
-	2,  // 7: glovebox.scheduler.v1.DeleteRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	2,  // 8: glovebox.scheduler.v1.PauseRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	2,  // 9: glovebox.scheduler.v1.ResumeRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	2,  // 10: glovebox.scheduler.v1.RollbackRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	2,  // 11: glovebox.scheduler.v1.ForkRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	3,  // 12: glovebox.scheduler.v1.ForkRequest.labels:type_name -> glovebox.scheduler.v1.Labels
-	2,  // 13: glovebox.scheduler.v1.SnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	2,  // 14: glovebox.scheduler.v1.DeleteSnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
-	14, // 15: glovebox.scheduler.v1.RegisterRequest.runtimes:type_name -> glovebox.scheduler.v1.RuntimeOffer
-	26, // 16: glovebox.scheduler.v1.RegisterRequest.labels:type_name -> glovebox.scheduler.v1.RegisterRequest.LabelsEntry
-	27, // 17: glovebox.scheduler.v1.ReportRequest.state:type_name -> glovebox.agent.v1.State
-	28, // 18: glovebox.scheduler.v1.ReportAheadRequest.status:type_name -> glovebox.agent.v1.Status
-	20, // 19: glovebox.scheduler.v1.ReportUsageRequest.sandboxes:type_name -> glovebox.scheduler.v1.SandboxUsage
-	29, // 20: glovebox.scheduler.v1.SandboxUsage.dead_for:type_name -> google.protobuf.Duration
-	4,  // 21: glovebox.scheduler.v1.LifecycleService.Create:input_type -> glovebox.scheduler.v1.CreateRequest
-	5,  // 22: glovebox.scheduler.v1.LifecycleService.Update:input_type -> glovebox.scheduler.v1.UpdateRequest
-	6,  // 23: glovebox.scheduler.v1.LifecycleService.Delete:input_type -> glovebox.scheduler.v1.DeleteRequest
-	7,  // 24: glovebox.scheduler.v1.LifecycleService.Pause:input_type -> glovebox.scheduler.v1.PauseRequest
-	8,  // 25: glovebox.scheduler.v1.LifecycleService.Resume:input_type -> glovebox.scheduler.v1.ResumeRequest
-	9,  // 26: glovebox.scheduler.v1.LifecycleService.Rollback:input_type -> glovebox.scheduler.v1.RollbackRequest
-	10, // 27: glovebox.scheduler.v1.LifecycleService.Fork:input_type -> glovebox.scheduler.v1.ForkRequest
-	11, // 28: glovebox.scheduler.v1.LifecycleService.Snapshot:input_type -> glovebox.scheduler.v1.SnapshotRequest
-	12, // 29: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:input_type -> glovebox.scheduler.v1.DeleteSnapshotRequest
-	13, // 30: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:input_type -> glovebox.scheduler.v1.DeliverPolicyRequest
-	15, // 31: glovebox.scheduler.v1.FleetService.Register:input_type -> glovebox.scheduler.v1.RegisterRequest
-	16, // 32: glovebox.scheduler.v1.FleetService.Report:input_type -> glovebox.scheduler.v1.ReportRequest
-	17, // 33: glovebox.scheduler.v1.FleetService.ReportAhead:input_type -> glovebox.scheduler.v1.ReportAheadRequest
-	18, // 34: glovebox.scheduler.v1.FleetService.ReportIdle:input_type -> glovebox.scheduler.v1.ReportIdleRequest
-	19, // 35: glovebox.scheduler.v1.FleetService.ReportUsage:input_type -> glovebox.scheduler.v1.ReportUsageRequest
-	21, // 36: glovebox.scheduler.v1.FleetService.Shutdown:input_type -> glovebox.scheduler.v1.ShutdownRequest
-	0,  // 37: glovebox.scheduler.v1.HostAdminService.CordonHost:input_type -> glovebox.scheduler.v1.HostRequest
-	0,  // 38: glovebox.scheduler.v1.HostAdminService.UncordonHost:input_type -> glovebox.scheduler.v1.HostRequest
-	0,  // 39: glovebox.scheduler.v1.HostAdminService.DrainHost:input_type -> glovebox.scheduler.v1.HostRequest
-	0,  // 40: glovebox.scheduler.v1.HostAdminService.DeclareHostLost:input_type -> glovebox.scheduler.v1.HostRequest
-	0,  // 41: glovebox.scheduler.v1.HostAdminService.RemoveHost:input_type -> glovebox.scheduler.v1.HostRequest
-	1,  // 42: glovebox.scheduler.v1.LifecycleService.Create:output_type -> glovebox.scheduler.v1.Done
-	1,  // 43: glovebox.scheduler.v1.LifecycleService.Update:output_type -> glovebox.scheduler.v1.Done
-	1,  // 44: glovebox.scheduler.v1.LifecycleService.Delete:output_type -> glovebox.scheduler.v1.Done
-	1,  // 45: glovebox.scheduler.v1.LifecycleService.Pause:output_type -> glovebox.scheduler.v1.Done
-	1,  // 46: glovebox.scheduler.v1.LifecycleService.Resume:output_type -> glovebox.scheduler.v1.Done
-	1,  // 47: glovebox.scheduler.v1.LifecycleService.Rollback:output_type -> glovebox.scheduler.v1.Done
-	1,  // 48: glovebox.scheduler.v1.LifecycleService.Fork:output_type -> glovebox.scheduler.v1.Done
-	1,  // 49: glovebox.scheduler.v1.LifecycleService.Snapshot:output_type -> glovebox.scheduler.v1.Done
-	1,  // 50: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:output_type -> glovebox.scheduler.v1.Done
-	1,  // 51: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:output_type -> glovebox.scheduler.v1.Done
-	1,  // 52: glovebox.scheduler.v1.FleetService.Register:output_type -> glovebox.scheduler.v1.Done
-	1,  // 53: glovebox.scheduler.v1.FleetService.Report:output_type -> glovebox.scheduler.v1.Done
-	1,  // 54: glovebox.scheduler.v1.FleetService.ReportAhead:output_type -> glovebox.scheduler.v1.Done
-	1,  // 55: glovebox.scheduler.v1.FleetService.ReportIdle:output_type -> glovebox.scheduler.v1.Done
-	1,  // 56: glovebox.scheduler.v1.FleetService.ReportUsage:output_type -> glovebox.scheduler.v1.Done
-	1,  // 57: glovebox.scheduler.v1.FleetService.Shutdown:output_type -> glovebox.scheduler.v1.Done
-	1,  // 58: glovebox.scheduler.v1.HostAdminService.CordonHost:output_type -> glovebox.scheduler.v1.Done
-	1,  // 59: glovebox.scheduler.v1.HostAdminService.UncordonHost:output_type -> glovebox.scheduler.v1.Done
-	1,  // 60: glovebox.scheduler.v1.HostAdminService.DrainHost:output_type -> glovebox.scheduler.v1.Done
-	1,  // 61: glovebox.scheduler.v1.HostAdminService.DeclareHostLost:output_type -> glovebox.scheduler.v1.Done
-	1,  // 62: glovebox.scheduler.v1.HostAdminService.RemoveHost:output_type -> glovebox.scheduler.v1.Done
-	42, // [42:63] is the sub-list for method output_type
-	21, // [21:42] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	27, // 5: glovebox.scheduler.v1.CreateRequest.mounts:type_name -> glovebox.agent.v1.Mount
+	2,  // 6: glovebox.scheduler.v1.UpdateRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	3,  // 7: glovebox.scheduler.v1.UpdateRequest.labels:type_name -> glovebox.scheduler.v1.Labels
+	2,  // 8: glovebox.scheduler.v1.DeleteRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	2,  // 9: glovebox.scheduler.v1.PauseRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	2,  // 10: glovebox.scheduler.v1.ResumeRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	2,  // 11: glovebox.scheduler.v1.RollbackRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	2,  // 12: glovebox.scheduler.v1.ForkRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	3,  // 13: glovebox.scheduler.v1.ForkRequest.labels:type_name -> glovebox.scheduler.v1.Labels
+	2,  // 14: glovebox.scheduler.v1.SnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	2,  // 15: glovebox.scheduler.v1.DeleteSnapshotRequest.caller:type_name -> glovebox.scheduler.v1.Caller
+	14, // 16: glovebox.scheduler.v1.RegisterRequest.runtimes:type_name -> glovebox.scheduler.v1.RuntimeOffer
+	26, // 17: glovebox.scheduler.v1.RegisterRequest.labels:type_name -> glovebox.scheduler.v1.RegisterRequest.LabelsEntry
+	28, // 18: glovebox.scheduler.v1.ReportRequest.state:type_name -> glovebox.agent.v1.State
+	29, // 19: glovebox.scheduler.v1.ReportAheadRequest.status:type_name -> glovebox.agent.v1.Status
+	20, // 20: glovebox.scheduler.v1.ReportUsageRequest.sandboxes:type_name -> glovebox.scheduler.v1.SandboxUsage
+	30, // 21: glovebox.scheduler.v1.SandboxUsage.dead_for:type_name -> google.protobuf.Duration
+	4,  // 22: glovebox.scheduler.v1.LifecycleService.Create:input_type -> glovebox.scheduler.v1.CreateRequest
+	5,  // 23: glovebox.scheduler.v1.LifecycleService.Update:input_type -> glovebox.scheduler.v1.UpdateRequest
+	6,  // 24: glovebox.scheduler.v1.LifecycleService.Delete:input_type -> glovebox.scheduler.v1.DeleteRequest
+	7,  // 25: glovebox.scheduler.v1.LifecycleService.Pause:input_type -> glovebox.scheduler.v1.PauseRequest
+	8,  // 26: glovebox.scheduler.v1.LifecycleService.Resume:input_type -> glovebox.scheduler.v1.ResumeRequest
+	9,  // 27: glovebox.scheduler.v1.LifecycleService.Rollback:input_type -> glovebox.scheduler.v1.RollbackRequest
+	10, // 28: glovebox.scheduler.v1.LifecycleService.Fork:input_type -> glovebox.scheduler.v1.ForkRequest
+	11, // 29: glovebox.scheduler.v1.LifecycleService.Snapshot:input_type -> glovebox.scheduler.v1.SnapshotRequest
+	12, // 30: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:input_type -> glovebox.scheduler.v1.DeleteSnapshotRequest
+	13, // 31: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:input_type -> glovebox.scheduler.v1.DeliverPolicyRequest
+	15, // 32: glovebox.scheduler.v1.FleetService.Register:input_type -> glovebox.scheduler.v1.RegisterRequest
+	16, // 33: glovebox.scheduler.v1.FleetService.Report:input_type -> glovebox.scheduler.v1.ReportRequest
+	17, // 34: glovebox.scheduler.v1.FleetService.ReportAhead:input_type -> glovebox.scheduler.v1.ReportAheadRequest
+	18, // 35: glovebox.scheduler.v1.FleetService.ReportIdle:input_type -> glovebox.scheduler.v1.ReportIdleRequest
+	19, // 36: glovebox.scheduler.v1.FleetService.ReportUsage:input_type -> glovebox.scheduler.v1.ReportUsageRequest
+	21, // 37: glovebox.scheduler.v1.FleetService.Shutdown:input_type -> glovebox.scheduler.v1.ShutdownRequest
+	0,  // 38: glovebox.scheduler.v1.HostAdminService.CordonHost:input_type -> glovebox.scheduler.v1.HostRequest
+	0,  // 39: glovebox.scheduler.v1.HostAdminService.UncordonHost:input_type -> glovebox.scheduler.v1.HostRequest
+	0,  // 40: glovebox.scheduler.v1.HostAdminService.DrainHost:input_type -> glovebox.scheduler.v1.HostRequest
+	0,  // 41: glovebox.scheduler.v1.HostAdminService.DeclareHostLost:input_type -> glovebox.scheduler.v1.HostRequest
+	0,  // 42: glovebox.scheduler.v1.HostAdminService.RemoveHost:input_type -> glovebox.scheduler.v1.HostRequest
+	1,  // 43: glovebox.scheduler.v1.LifecycleService.Create:output_type -> glovebox.scheduler.v1.Done
+	1,  // 44: glovebox.scheduler.v1.LifecycleService.Update:output_type -> glovebox.scheduler.v1.Done
+	1,  // 45: glovebox.scheduler.v1.LifecycleService.Delete:output_type -> glovebox.scheduler.v1.Done
+	1,  // 46: glovebox.scheduler.v1.LifecycleService.Pause:output_type -> glovebox.scheduler.v1.Done
+	1,  // 47: glovebox.scheduler.v1.LifecycleService.Resume:output_type -> glovebox.scheduler.v1.Done
+	1,  // 48: glovebox.scheduler.v1.LifecycleService.Rollback:output_type -> glovebox.scheduler.v1.Done
+	1,  // 49: glovebox.scheduler.v1.LifecycleService.Fork:output_type -> glovebox.scheduler.v1.Done
+	1,  // 50: glovebox.scheduler.v1.LifecycleService.Snapshot:output_type -> glovebox.scheduler.v1.Done
+	1,  // 51: glovebox.scheduler.v1.LifecycleService.DeleteSnapshot:output_type -> glovebox.scheduler.v1.Done
+	1,  // 52: glovebox.scheduler.v1.LifecycleService.DeliverPolicy:output_type -> glovebox.scheduler.v1.Done
+	1,  // 53: glovebox.scheduler.v1.FleetService.Register:output_type -> glovebox.scheduler.v1.Done
+	1,  // 54: glovebox.scheduler.v1.FleetService.Report:output_type -> glovebox.scheduler.v1.Done
+	1,  // 55: glovebox.scheduler.v1.FleetService.ReportAhead:output_type -> glovebox.scheduler.v1.Done
+	1,  // 56: glovebox.scheduler.v1.FleetService.ReportIdle:output_type -> glovebox.scheduler.v1.Done
+	1,  // 57: glovebox.scheduler.v1.FleetService.ReportUsage:output_type -> glovebox.scheduler.v1.Done
+	1,  // 58: glovebox.scheduler.v1.FleetService.Shutdown:output_type -> glovebox.scheduler.v1.Done
+	1,  // 59: glovebox.scheduler.v1.HostAdminService.CordonHost:output_type -> glovebox.scheduler.v1.Done
+	1,  // 60: glovebox.scheduler.v1.HostAdminService.UncordonHost:output_type -> glovebox.scheduler.v1.Done
+	1,  // 61: glovebox.scheduler.v1.HostAdminService.DrainHost:output_type -> glovebox.scheduler.v1.Done
+	1,  // 62: glovebox.scheduler.v1.HostAdminService.DeclareHostLost:output_type -> glovebox.scheduler.v1.Done
+	1,  // 63: glovebox.scheduler.v1.HostAdminService.RemoveHost:output_type -> glovebox.scheduler.v1.Done
+	43, // [43:64] is the sub-list for method output_type
+	22, // [22:43] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_scheduler_v1_scheduler_proto_init() }
