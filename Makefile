@@ -52,6 +52,7 @@ lint: go
 test: build
 	@scripts/install-packages.sh $(TEST_PACKAGES)
 	@scripts/install-python.sh sdk mcp
+	@scripts/test-e2b.sh install
 	@scripts/install-conda.sh seaweedfs
 	@scripts/install-node.sh
 	go test -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)

@@ -2533,7 +2533,11 @@ paths:
   /v1/sandboxes/{sandbox}/ports/{port}/share:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
-      - $ref: '#/components/parameters/PortNumber'
+      - name: port
+        in: path
+        required: true
+        description: A TCP port in the sandbox, or 0 for every port. 1023 is its daemon's, and is never reached.
+        schema: {type: integer, minimum: 0, maximum: 65535}
     put:
       operationId: sharePort
       tags: [ports]
@@ -5857,8 +5861,25 @@ components:
         allow: {$ref: '#/components/schemas/NetworkRules'}
         deny: {$ref: '#/components/schemas/NetworkRules'}
         ask: {$ref: '#/components/schemas/NetworkRules'}
+        headers:
+          type: array
+          description: Only in a sandbox's own policy. The first rule that matches an HTTPS request's host applies.
+          items: {$ref: '#/components/schemas/HeaderRule'}
         max_connections: {type: integer, minimum: 1, maximum: 1000000, description: Open at once. The operator's limit also holds.}
         max_bytes_per_second: {type: integer, format: int64, minimum: 1024, maximum: 1000000000000, description: The operator's limit also holds.}
+    HeaderRule:
+      type: object
+      description: Sets headers outside the sandbox. Its host must also be allowed.
+      additionalProperties: false
+      required: [host, set]
+      properties:
+        host: {type: string, maxLength: 300, description: 'A name or a wildcard, with an optional port.'}
+        set:
+          type: object
+          description: Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret.
+          maxProperties: 64
+          x-key-pattern: '^.{1,256}$'
+          additionalProperties: {type: string, maxLength: 8192}
     SecretUse:
       description: A secret's name, which is also the variable that holds its placeholder, unless `env` names another.
       oneOf:
@@ -6053,8 +6074,8 @@ components:
       type: object
       required: [port, url, public]
       properties:
-        port: {type: integer}
-        url: {type: string, nullable: true, description: Null where the installation has no wildcard domain.}
+        port: {type: integer, description: 0 stands for every port.}
+        url: {type: string, nullable: true, description: 'Null for every port, and where the installation has no wildcard domain.'}
         public: {type: boolean, description: 'Whether it is shared, and the tenant''s ceiling allows that.'}
         shared_by: {type: string, description: The actor who shared it.}
         shared_at: {type: string, format: date-time}
@@ -6282,8 +6303,9 @@ components:
       maxLength: 8192
     SecretHosts:
       type: array
-      description: Where the value may be sent. Each is a name or a wildcard, with an optional port.
-      minItems: 1
+      description: |
+        Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
+        that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
       maxItems: 32
       items: {type: string, maxLength: 300, example: api.example.com}
     CreateSecretRequest:

@@ -9,6 +9,7 @@ declare -A pinned=(
   [kubernetes-client]=1.34.3
   [kubernetes-helm]=4.2.0
   [kubernetes-server]=1.34.3
+  [nodejs]=22.22.3
   [seaweedfs]=4.18
 )
 

@@ -297,8 +297,25 @@ components:
         allow: {$ref: '#/components/schemas/NetworkRules'}
         deny: {$ref: '#/components/schemas/NetworkRules'}
         ask: {$ref: '#/components/schemas/NetworkRules'}
+        headers:
+          type: array
+          description: Only in a sandbox's own policy. The first rule that matches an HTTPS request's host applies.
+          items: {$ref: '#/components/schemas/HeaderRule'}
         max_connections: {type: integer, minimum: 1, maximum: 1000000, description: Open at once. The operator's limit also holds.}
         max_bytes_per_second: {type: integer, format: int64, minimum: 1024, maximum: 1000000000000, description: The operator's limit also holds.}
+    HeaderRule:
+      type: object
+      description: Sets headers outside the sandbox. Its host must also be allowed.
+      additionalProperties: false
+      required: [host, set]
+      properties:
+        host: {type: string, maxLength: 300, description: 'A name or a wildcard, with an optional port.'}
+        set:
+          type: object
+          description: Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret.
+          maxProperties: 64
+          x-key-pattern: '^.{1,256}$'
+          additionalProperties: {type: string, maxLength: 8192}
     SecretUse:
       description: A secret's name, which is also the variable that holds its placeholder, unless `env` names another.
       oneOf:

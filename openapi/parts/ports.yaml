@@ -43,7 +43,11 @@ paths:
   /v1/sandboxes/{sandbox}/ports/{port}/share:
     parameters:
       - $ref: '#/components/parameters/SandboxID'
-      - $ref: '#/components/parameters/PortNumber'
+      - name: port
+        in: path
+        required: true
+        description: A TCP port in the sandbox, or 0 for every port. 1023 is its daemon's, and is never reached.
+        schema: {type: integer, minimum: 0, maximum: 65535}
     put:
       operationId: sharePort
       tags: [ports]
@@ -172,8 +176,8 @@ components:
       type: object
       required: [port, url, public]
       properties:
-        port: {type: integer}
-        url: {type: string, nullable: true, description: Null where the installation has no wildcard domain.}
+        port: {type: integer, description: 0 stands for every port.}
+        url: {type: string, nullable: true, description: 'Null for every port, and where the installation has no wildcard domain.'}
         public: {type: boolean, description: 'Whether it is shared, and the tenant''s ceiling allows that.'}
         shared_by: {type: string, description: The actor who shared it.}
         shared_at: {type: string, format: date-time}

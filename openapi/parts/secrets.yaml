@@ -111,8 +111,9 @@ components:
       maxLength: 8192
     SecretHosts:
       type: array
-      description: Where the value may be sent. Each is a name or a wildcard, with an optional port.
-      minItems: 1
+      description: |
+        Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
+        that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
       maxItems: 32
       items: {type: string, maxLength: 300, example: api.example.com}
     CreateSecretRequest:

@@ -1315,7 +1315,8 @@ type CreateSandboxRequest struct {
 type CreateSecretRequest struct {
 	Description *Description `json:"description,omitzero"`
 
-	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port.
+	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
+	// that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
 	Hosts SecretHosts `json:"hosts"`
 
 	// Name Example: API_TOKEN
@@ -1707,6 +1708,15 @@ type ForkRequest struct {
 // Forks defines model for Forks.
 type Forks struct {
 	Items []SandboxInfo `json:"items"`
+}
+
+// HeaderRule Sets headers outside the sandbox. Its host must also be allowed.
+type HeaderRule struct {
+	// Host A name or a wildcard, with an optional port.
+	Host string `json:"host"`
+
+	// Set Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret.
+	Set map[string]string `json:"set"`
 }
 
 // Health defines model for Health.
@@ -2145,6 +2155,9 @@ type Network struct {
 	Ask   NetworkRules `json:"ask,omitzero"`
 	Deny  NetworkRules `json:"deny,omitzero"`
 
+	// Headers Only in a sandbox's own policy. The first rule that matches an HTTPS request's host applies.
+	Headers []HeaderRule `json:"headers,omitzero"`
+
 	// MaxBytesPerSecond The operator's limit also holds.
 	MaxBytesPerSecond int64 `json:"max_bytes_per_second,omitzero"`
 
@@ -2404,6 +2417,7 @@ type PoolMinimum = int
 
 // Port defines model for Port.
 type Port struct {
+	// Port 0 stands for every port.
 	Port int `json:"port"`
 
 	// Public Whether it is shared, and the tenant's ceiling allows that.
@@ -2413,7 +2427,7 @@ type Port struct {
 	// SharedBy The actor who shared it.
 	SharedBy string `json:"shared_by,omitzero"`
 
-	// URL Null where the installation has no wildcard domain.
+	// URL Null for every port, and where the installation has no wildcard domain.
 	URL *string `json:"url"`
 }
 
@@ -2835,7 +2849,8 @@ type Secret struct {
 	CreatedAt   time.Time `json:"created_at"`
 	Description string    `json:"description"`
 
-	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port.
+	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
+	// that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
 	Hosts SecretHosts `json:"hosts"`
 	ID    ID          `json:"id"`
 
@@ -2850,7 +2865,8 @@ type Secret struct {
 	Version int64 `json:"version"`
 }
 
-// SecretHosts Where the value may be sent. Each is a name or a wildcard, with an optional port.
+// SecretHosts Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
+// that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
 type SecretHosts = []string
 
 // SecretList defines model for SecretList.
@@ -3280,7 +3296,8 @@ type UpdateSandboxRequest struct {
 type UpdateSecretRequest struct {
 	Description *Description `json:"description,omitzero"`
 
-	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port.
+	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
+	// that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
 	Hosts SecretHosts `json:"hosts,omitzero"`
 
 	// Value One line of at least 8 bytes. A final line break is dropped.
@@ -6018,7 +6035,7 @@ func (a *API) RevokePortLink(ctx context.Context, sandbox SandboxID, port PortNu
 // UnsharePort calls DELETE /v1/sandboxes/{sandbox}/ports/{port}/share: make a port private again.
 //
 // The open requests of those who came with no credential end.
-func (a *API) UnsharePort(ctx context.Context, sandbox SandboxID, port PortNumber, options ...CallOption) error {
+func (a *API) UnsharePort(ctx context.Context, sandbox SandboxID, port int, options ...CallOption) error {
 	return perform(ctx, a, call{
 		method: "DELETE", route: "/v1/sandboxes/{sandbox}/ports/{port}/share", options: options,
 		ids: []any{sandbox, port},
@@ -6028,7 +6045,7 @@ func (a *API) UnsharePort(ctx context.Context, sandbox SandboxID, port PortNumbe
 // SharePort calls PUT /v1/sandboxes/{sandbox}/ports/{port}/share: make a port public.
 //
 // Anyone who knows its URL can then reach it. The tenant's ceiling may forbid that. Forks do not inherit it.
-func (a *API) SharePort(ctx context.Context, sandbox SandboxID, port PortNumber, options ...CallOption) (*Port, error) {
+func (a *API) SharePort(ctx context.Context, sandbox SandboxID, port int, options ...CallOption) (*Port, error) {
 	return fetch[Port](ctx, a, call{
 		method: "PUT", route: "/v1/sandboxes/{sandbox}/ports/{port}/share", options: options,
 		ids: []any{sandbox, port},

@@ -57,7 +57,7 @@ func welcome(url, key, link, envPath string, runtimes []offeredRuntime) string {
 	}
 	fmt.Fprintf(&text, "\nGlovebox is ready. Ctrl-C pauses its sandboxes and stops it.\n\n")
 	fmt.Fprintf(&text, "  Address   %s\n  API key   %s\n  Runtimes  %s\n", url, key, strings.Join(names, ", "))
-	fmt.Fprintf(&text, "  In a shell, `source %s` sets GLOVEBOX_URL, GLOVEBOX_API_KEY and GLOVEBOX_ADMIN_KEY.\n\n", shellWord(envPath))
+	fmt.Fprintf(&text, "  In a shell, `source %s` sets GLOVEBOX_URL, GLOVEBOX_API_KEY, GLOVEBOX_ADMIN_KEY and E2B's variables.\n\n", shellWord(envPath))
 	fmt.Fprintf(&text, "Open the dashboard with this link, which works once and for an hour:\n\n  %s\n\n", link)
 	fmt.Fprintf(&text, "Run Python in a new sandbox:\n\n%s\n\n", curlLine(url, key, runtimes[0].Name))
 	for _, other := range runtimes[1:] {

@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/child"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/keyring"
@@ -176,6 +177,8 @@ func (s *stack) start(ctx context.Context, moreTemplates []string) error {
 	}
 	env := fmt.Sprintf("export GLOVEBOX_URL=%s\nexport GLOVEBOX_API_KEY=%s\nexport GLOVEBOX_ADMIN_KEY=%s\n",
 		shellWord(api.url), api.key, s.secrets.AdminKey.Key)
+	env += fmt.Sprintf("export E2B_API_URL=%s\nexport E2B_SANDBOX_URL=%[1]s\nexport E2B_VOLUME_API_URL=%[1]s\nexport E2B_API_KEY=%s\n",
+		shellWord(api.url), auth.KeyForE2B(api.key))
 	if err := s.folder.publish(envFile, env); err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (s *stack) service(role rpc.Role, listen string, environment []string, flag
 	// The user's shell may hold the keys of a stack, which are no business of a service.
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "GLOVEBOX_API_KEY=") || strings.HasPrefix(variable, "GLOVEBOX_ADMIN_KEY=") ||
-			strings.HasPrefix(variable, "GLOVEBOX_ENCRYPTION_KEYS")
+			strings.HasPrefix(variable, "GLOVEBOX_ENCRYPTION_KEYS") || strings.HasPrefix(variable, "E2B_API_KEY=")
 	})
 	if role != rpc.Agent {
 		arguments = append(arguments, "--encryption-keys-file", s.folder.path(encryptionKeysFile))

@@ -1,7 +1,7 @@
 // Package gateway is the service that clients talk to. It keeps no state of its own, so any number may run.
 //
 // Package rest speaks HTTP, package portproxy serves service URLs, package mcpserver offers tools to models, package
-// ops carries out what is asked, and api and db are generated.
+// e2b serves programs written for E2B, package ops carries out what is asked, and api and db are generated.
 package gateway
 
 import (
@@ -20,6 +20,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/builds"
 	"github.com/glovebox/glovebox/services/gateway/dashboard"
+	"github.com/glovebox/glovebox/services/gateway/e2b"
 	"github.com/glovebox/glovebox/services/gateway/mcpserver"
 	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/gateway/portproxy"
@@ -122,6 +123,11 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 	toPorts := rest.Mount(config.REST, "service URL", ports.Serve)
 	toMCP := rest.Mount(config.REST, mcpserver.Path, mcpserver.New(router, operations).Serve)
 	toDashboard := rest.Mount(config.REST, "dashboard", dashboard.New(dashboard.Embedded()).Serve)
+	forE2B := e2b.New(e2b.Config{
+		Ops: operations, API: router, Pool: pool, Ports: ports, Services: config.REST.Services, PublicURL: config.REST.PublicURL,
+	})
+	group.Go(func() { forE2B.Maintain(work) })
+	toE2B := rest.Mount(config.REST, "E2B", forE2B.Serve)
 
 	var requests sync.WaitGroup
 	server := &http.Server{
@@ -129,6 +135,8 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 			requests.Add(1)
 			defer requests.Done()
 			switch {
+			case forE2B.Claims(r):
+				toE2B.ServeHTTP(w, r)
 			case ports.Claims(r):
 				toPorts.ServeHTTP(w, r)
 			case strings.TrimSuffix(r.URL.Path, "/") == mcpserver.Path:

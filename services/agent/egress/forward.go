@@ -88,6 +88,7 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r = r.Clone(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { noting.Do(func() { f.noteSent(e) }) },
 	}))
+	f.setHeaders(r, e)
 	f.tidyRequest(r, e)
 	masker, refused := f.addSecrets(r, e)
 	if refused != nil {

@@ -20,6 +20,7 @@ type rules struct {
 	grants           []grantedRule
 	ceiling, monitor *netrules.Set
 	secrets          []binding
+	headers          []headerRule
 
 	maxConnections int
 	bytesPerSecond int64
@@ -40,6 +41,7 @@ type binding struct {
 func compile(policy *agentv1.Policy, config Config, now time.Time) *rules {
 	r := &rules{
 		policy:         policy,
+		headers:        compileHeaders(policy.GetHeaders()),
 		maxConnections: int(bounded(uint64(policy.GetMaxConnections()), int64(config.MaxConnections))),
 		bytesPerSecond: bounded(policy.GetMaxBytesPerSecond(), config.MaxBytesPerSecond),
 	}
@@ -193,8 +195,8 @@ func (r *rules) secretsFor(target netrules.Target) (bound []binding) {
 	return bound
 }
 
-// opensTLS reports whether TLS to a target that is wholly allowed has to be read all the same. For a secret's host it does
-// not go by the protocols that the guest offers, since many servers speak HTTP whatever those are.
+// opensTLS reports whether TLS to a target that is wholly allowed has to be read all the same. With secrets or headers it
+// does not go by the protocols that the guest offers, since many servers speak HTTP whatever those are.
 func (r *rules) opensTLS(target netrules.Target, hello *greeting) bool {
-	return hello.mayBeHTTPS() && r.monitorsRequests(target) || hello.protocol == tlsStream && len(r.secretsFor(target)) > 0
+	return hello.mayBeHTTPS() && r.monitorsRequests(target) || hello.protocol == tlsStream && len(r.secretsFor(target))+len(r.headersFor(target)) > 0
 }

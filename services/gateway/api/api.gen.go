@@ -2147,7 +2147,8 @@ type CreateSandboxRequest struct {
 type CreateSecretRequest struct {
 	Description *Description `json:"description,omitempty"`
 
-	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port.
+	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
+	// that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
 	Hosts SecretHosts `json:"hosts"`
 
 	// Name Example: API_TOKEN
@@ -2532,6 +2533,15 @@ type ForkRequest struct {
 // Forks defines model for Forks.
 type Forks struct {
 	Items []Sandbox `json:"items"`
+}
+
+// HeaderRule Sets headers outside the sandbox. Its host must also be allowed.
+type HeaderRule struct {
+	// Host A name or a wildcard, with an optional port.
+	Host string `json:"host"`
+
+	// Set Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret.
+	Set map[string]string `json:"set"`
 }
 
 // Health defines model for Health.
@@ -3176,6 +3186,7 @@ type PoolMinimum = int
 
 // Port defines model for Port.
 type Port struct {
+	// Port 0 stands for every port.
 	Port int `json:"port"`
 
 	// Public Whether it is shared, and the tenant's ceiling allows that.
@@ -3185,7 +3196,7 @@ type Port struct {
 	// SharedBy The actor who shared it.
 	SharedBy string `json:"shared_by,omitempty,omitzero"`
 
-	// URL Null where the installation has no wildcard domain.
+	// URL Null for every port, and where the installation has no wildcard domain.
 	URL *string `json:"url"`
 }
 
@@ -3607,7 +3618,8 @@ type Secret struct {
 	CreatedAt   time.Time `json:"created_at"`
 	Description string    `json:"description"`
 
-	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port.
+	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
+	// that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
 	Hosts SecretHosts `json:"hosts"`
 	ID    ID          `json:"id"`
 
@@ -3622,7 +3634,8 @@ type Secret struct {
 	Version int64 `json:"version"`
 }
 
-// SecretHosts Where the value may be sent. Each is a name or a wildcard, with an optional port.
+// SecretHosts Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
+// that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
 type SecretHosts = []string
 
 // SecretList defines model for SecretList.
@@ -4055,7 +4068,8 @@ type UpdateSandboxRequest struct {
 type UpdateSecretRequest struct {
 	Description *Description `json:"description,omitempty"`
 
-	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port.
+	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
+	// that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
 	Hosts SecretHosts `json:"hosts,omitempty,omitzero"`
 
 	// Value One line of at least 8 bytes. A final line break is dropped.
@@ -6260,10 +6274,10 @@ type ServerInterface interface {
 	RevokePortLink(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber, link ID)
 	// UnsharePort Make a port private again
 	// (DELETE /v1/sandboxes/{sandbox}/ports/{port}/share)
-	UnsharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber)
+	UnsharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port int)
 	// SharePort Make a port public
 	// (PUT /v1/sandboxes/{sandbox}/ports/{port}/share)
-	SharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber)
+	SharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port int)
 	// OpenTunnel Open a TCP connection to a port, over WebSocket
 	// (GET /v1/sandboxes/{sandbox}/ports/{port}/tunnel)
 	OpenTunnel(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber)
@@ -7327,13 +7341,13 @@ func (_ Unimplemented) RevokePortLink(w http.ResponseWriter, r *http.Request, sa
 
 // UnsharePort Make a port private again
 // (DELETE /v1/sandboxes/{sandbox}/ports/{port}/share)
-func (_ Unimplemented) UnsharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber) {
+func (_ Unimplemented) UnsharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port int) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
 // SharePort Make a port public
 // (PUT /v1/sandboxes/{sandbox}/ports/{port}/share)
-func (_ Unimplemented) SharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber) {
+func (_ Unimplemented) SharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port int) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -13983,7 +13997,7 @@ func (siw *ServerInterfaceWrapper) UnsharePort(w http.ResponseWriter, r *http.Re
 	}
 
 	// ------------- Path parameter "port" -------------
-	var port PortNumber
+	var port int
 
 	err = runtime.BindStyledParameterWithOptions("simple", "port", chi.URLParam(r, "port"), &port, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
 	if err != nil {
@@ -14018,7 +14032,7 @@ func (siw *ServerInterfaceWrapper) SharePort(w http.ResponseWriter, r *http.Requ
 	}
 
 	// ------------- Path parameter "port" -------------
-	var port PortNumber
+	var port int
 
 	err = runtime.BindStyledParameterWithOptions("simple", "port", chi.URLParam(r, "port"), &port, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
 	if err != nil {
@@ -24645,8 +24659,8 @@ func (response RevokePortLinkdefaultApplicationProblemPlusJSONResponse) VisitRev
 }
 
 type UnsharePortRequestObject struct {
-	Sandbox SandboxID  `json:"sandbox"`
-	Port    PortNumber `json:"port"`
+	Sandbox SandboxID `json:"sandbox"`
+	Port    int       `json:"port"`
 }
 
 type UnsharePortResponseObject interface {
@@ -24687,8 +24701,8 @@ func (response UnsharePortdefaultApplicationProblemPlusJSONResponse) VisitUnshar
 }
 
 type SharePortRequestObject struct {
-	Sandbox SandboxID  `json:"sandbox"`
-	Port    PortNumber `json:"port"`
+	Sandbox SandboxID `json:"sandbox"`
+	Port    int       `json:"port"`
 }
 
 type SharePortResponseObject interface {
@@ -32885,7 +32899,7 @@ func (sh *strictHandler) RevokePortLink(w http.ResponseWriter, r *http.Request, 
 }
 
 // UnsharePort operation middleware
-func (sh *strictHandler) UnsharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber) {
+func (sh *strictHandler) UnsharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port int) {
 	var request UnsharePortRequestObject
 
 	request.Sandbox = sandbox
@@ -32912,7 +32926,7 @@ func (sh *strictHandler) UnsharePort(w http.ResponseWriter, r *http.Request, san
 }
 
 // SharePort operation middleware
-func (sh *strictHandler) SharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port PortNumber) {
+func (sh *strictHandler) SharePort(w http.ResponseWriter, r *http.Request, sandbox SandboxID, port int) {
 	var request SharePortRequestObject
 
 	request.Sandbox = sandbox

@@ -25,6 +25,13 @@ type ApiKey struct {
 	ReplacedBy *string
 }
 
+type E2bSandbox struct {
+	SandboxID        string
+	Metadata         map[string]string
+	Settings         string
+	RetentionSeconds *int64
+}
+
 type FleetHost struct {
 	ID                   string
 	Registered           bool
@@ -185,6 +192,7 @@ type Sandbox struct {
 	PolicyGrants       policy.Grants
 	PolicyRevision     int64
 	Volumes            mounts.List
+	PausedAt           *time.Time
 	ChangedIn          int64
 }
 

@@ -1,6 +1,6 @@
 -- name: GetPortExposure :one
 SELECT s.tenant_id, (t.state <> 'active')::boolean AS suspended, coalesce(public_ports_allowed(s.tenant_id), true)::boolean AS allowed,
-       EXISTS (SELECT FROM public_ports p WHERE p.sandbox_id = s.id AND p.port = @port) AS shared
+       EXISTS (SELECT FROM public_ports p WHERE p.sandbox_id = s.id AND p.port IN (0, @port::integer)) AS shared
 FROM sandboxes s JOIN tenants t ON t.id = s.tenant_id WHERE s.id = @sandbox_id;
 
 -- name: LockSandboxPorts :exec

@@ -12,7 +12,7 @@ import (
 
 const getPortExposure = `-- name: GetPortExposure :one
 SELECT s.tenant_id, (t.state <> 'active')::boolean AS suspended, coalesce(public_ports_allowed(s.tenant_id), true)::boolean AS allowed,
-       EXISTS (SELECT FROM public_ports p WHERE p.sandbox_id = s.id AND p.port = $1) AS shared
+       EXISTS (SELECT FROM public_ports p WHERE p.sandbox_id = s.id AND p.port IN (0, $1::integer)) AS shared
 FROM sandboxes s JOIN tenants t ON t.id = s.tenant_id WHERE s.id = $2
 `
 

@@ -64,7 +64,7 @@ func (q *Queries) FreeUnusedKey(ctx context.Context, arg FreeUnusedKeyParams) er
 }
 
 const getSandboxes = `-- name: GetSandboxes :many
-SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.pending_epochs, sandboxes.pending_origin, sandboxes.pending_failed_hosts, sandboxes.pending_asked, sandboxes.pending_step, sandboxes.pending_bytes, sandboxes.stored_key, sandboxes.memory_build, sandboxes.transfer_problem, sandboxes.transfer_failures, sandboxes.transfer_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.host_labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, sandboxes.volumes, sandboxes.changed_in, hosts.address AS host_address
+SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.pending_epochs, sandboxes.pending_origin, sandboxes.pending_failed_hosts, sandboxes.pending_asked, sandboxes.pending_step, sandboxes.pending_bytes, sandboxes.stored_key, sandboxes.memory_build, sandboxes.transfer_problem, sandboxes.transfer_failures, sandboxes.transfer_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.host_labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, sandboxes.volumes, sandboxes.paused_at, sandboxes.changed_in, hosts.address AS host_address
 FROM sandboxes JOIN hosts ON hosts.id = sandboxes.host_id
 WHERE sandboxes.tenant_id = $1 AND sandboxes.id = ANY($2::text[])
 ORDER BY array_position($2::text[], sandboxes.id)
@@ -141,6 +141,7 @@ func (q *Queries) GetSandboxes(ctx context.Context, arg GetSandboxesParams) ([]G
 			&i.Sandbox.PolicyGrants,
 			&i.Sandbox.PolicyRevision,
 			&i.Sandbox.Volumes,
+			&i.Sandbox.PausedAt,
 			&i.Sandbox.ChangedIn,
 			&i.HostAddress,
 		); err != nil {
@@ -213,7 +214,7 @@ func (q *Queries) GetTenant(ctx context.Context, id string) (Tenant, error) {
 }
 
 const listSandboxes = `-- name: ListSandboxes :many
-SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, changed_in FROM sandboxes
+SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, paused_at, changed_in FROM sandboxes
 WHERE tenant_id = $1 AND state <> 'deleted'
   AND ($2::text = '' OR state = $2) AND labels @> $3::jsonb
   AND ($4::text[] IS NULL OR id = ANY($4::text[]))
@@ -300,6 +301,7 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 			&i.PolicyGrants,
 			&i.PolicyRevision,
 			&i.Volumes,
+			&i.PausedAt,
 			&i.ChangedIn,
 		); err != nil {
 			return nil, err

@@ -74,7 +74,7 @@ func addAccessTools(server *mcp.Server) {
 				return decided, err
 			}
 			route := fmt.Sprintf("/v1/approvals/%s?wait_seconds=%d", in.Approval, cmp.Or(in.WaitSeconds, defaultWaitSeconds))
-			err = c.call(http.MethodGet, route, nil, &decided)
+			err = c.Call(http.MethodGet, route, nil, &decided)
 			return decided, err
 		})
 }

@@ -1,30 +1,19 @@
 package mcpserver
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 
-	"github.com/glovebox/glovebox/services/gateway/api"
+	"github.com/glovebox/glovebox/services/gateway/localapi"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
-// maxJSONBytes is above any answer that the API bounds by itself.
-const maxJSONBytes = 128 << 20
-
-var errCutShort = problem.New(problem.Interrupted, "the answer was cut short; try again")
-
 // client calls the API for one request of the protocol.
-type client struct {
-	api   http.Handler
-	outer *http.Request
-}
+type client struct{ localapi.Client }
 
 type clientKey struct{}
 
@@ -33,69 +22,7 @@ func clientOf(ctx context.Context) *client {
 	return found
 }
 
-// answer is the API's, of at most limit bytes.
-type answer struct {
-	header http.Header
-	status int
-	body   bytes.Buffer
-	limit  int
-}
-
-func (a *answer) Header() http.Header    { return a.header }
-func (a *answer) WriteHeader(status int) { a.status = cmp.Or(a.status, status) }
-
-func (a *answer) Write(data []byte) (int, error) {
-	if a.body.Len()+len(data) > a.limit {
-		return 0, errCutShort
-	}
-	return a.body.Write(data)
-}
-
-// send makes a request with the caller's key and address, and never with their cookies. It ends when they leave.
-func (c *client) send(method, target string, header http.Header, body []byte, limit int) (got *answer, err error) {
-	request, err := http.NewRequestWithContext(c.outer.Context(), method, target, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Host, request.RemoteAddr, request.Header = c.outer.Host, c.outer.RemoteAddr, header
-	for _, name := range []string{"Authorization", "X-Forwarded-For", "X-Forwarded-Proto"} {
-		header[name] = c.outer.Header[name]
-	}
-	defer func() {
-		// The API breaks an answer off by a panic, and catches any other itself.
-		if recover() != nil {
-			err = errCutShort
-		}
-	}()
-	got = &answer{header: http.Header{}, limit: limit}
-	if c.api.ServeHTTP(got, request); got.status < http.StatusBadRequest {
-		return got, nil
-	}
-	var refusal api.Problem
-	if err := json.Unmarshal(got.body.Bytes(), &refusal); err != nil {
-		return nil, errCutShort
-	}
-	return nil, &problem.Error{Code: problem.Code(refusal.Code), Detail: refusal.Detail, Approval: refusal.Approval}
-}
-
-// call sends JSON and decodes the answer. Either of body and into may be nil.
-func (c *client) call(method, target string, body, into any) error {
-	var encoded bytes.Buffer
-	if body != nil {
-		encoder := json.NewEncoder(&encoded)
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(body); err != nil {
-			return err
-		}
-	}
-	got, err := c.send(method, target, http.Header{}, encoded.Bytes(), maxJSONBytes)
-	if err != nil || into == nil {
-		return err
-	}
-	return json.Unmarshal(got.body.Bytes(), into)
-}
-
-func (c *client) identify() error { return c.call(http.MethodGet, "/v1/me", nil, nil) }
+func (c *client) identify() error { return c.Call(http.MethodGet, "/v1/me", nil, nil) }
 
 // checkID keeps an argument from leading to another route.
 func checkID(kind, id string) error {
@@ -120,7 +47,7 @@ func (c *client) callSandbox(in inSandbox, method, suffix string, body, into any
 	if err != nil {
 		return err
 	}
-	return c.call(method, route, body, into)
+	return c.Call(method, route, body, into)
 }
 
 // advise words a refusal for a model, which has tools where the API's detail names routes.

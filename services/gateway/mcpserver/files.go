@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/glovebox/glovebox/services/gateway/localapi"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/runes"
 )
@@ -66,7 +67,7 @@ func addFileTools(server *mcp.Server) {
 		func(c *client, in writeArguments) (written, error) {
 			target, err := in.target()
 			if err == nil {
-				_, err = c.send(http.MethodPut, target, http.Header{}, []byte(in.Content), maxJSONBytes)
+				_, err = c.Send(http.MethodPut, target, strings.NewReader(in.Content), localapi.MaxJSONBytes)
 			}
 			return written{in.Path, len(in.Content)}, err
 		})
@@ -91,12 +92,12 @@ func readPart(c *client, in readArguments, count int64) (data []byte, size int64
 	if err != nil {
 		return nil, 0, err
 	}
-	got, err := c.send(http.MethodGet, target, http.Header{"Range": {fmt.Sprintf("bytes=%d-%d", in.Offset, in.Offset+count-1)}}, nil, 2*maxImageBytes)
+	got, err := c.With("Range", fmt.Sprintf("bytes=%d-%d", in.Offset, in.Offset+count-1)).Send(http.MethodGet, target, nil, 2*maxImageBytes)
 	if err != nil {
 		return nil, 0, err
 	}
-	data, size = got.body.Bytes(), int64(got.body.Len())
-	if _, total, isPart := strings.Cut(got.header.Get("Content-Range"), "/"); isPart {
+	data, size = got.Body.Bytes(), int64(got.Body.Len())
+	if _, total, isPart := strings.Cut(got.Header().Get("Content-Range"), "/"); isPart {
 		size, _ = strconv.ParseInt(total, 10, 64) // The API has checked it.
 	} else {
 		data = data[min(in.Offset, size):] // A file with no known size comes whole.

@@ -66,12 +66,12 @@ func addSandboxTools(server *mcp.Server) {
 	addTool(server, describe("create_sandbox", "Create a sandbox", adds,
 		`Starts an isolated Linux machine and returns its id. Pass the template "code" to use run_code in it.`),
 		func(c *client, in createArguments) (created sandbox, err error) {
-			err = c.call(http.MethodPost, "/v1/sandboxes", in, &created)
+			err = c.Call(http.MethodPost, "/v1/sandboxes", in, &created)
 			return created, err
 		})
 	addTool(server, describe("list_sandboxes", "List sandboxes", reads, "Lists the sandboxes that you can use, newest first."),
 		func(c *client, in pageArguments) (page sandboxes, err error) {
-			err = c.call(http.MethodGet, "/v1/sandboxes?"+in.query("50").Encode(), nil, &page)
+			err = c.Call(http.MethodGet, "/v1/sandboxes?"+in.query("50").Encode(), nil, &page)
 			return page, err
 		})
 	addTool(server, describe("update_sandbox", "Pause, resume or extend a sandbox", adds,

@@ -15,6 +15,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/glovebox/glovebox/services/gateway/localapi"
 	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
@@ -56,7 +57,7 @@ func New(api http.Handler, operations *ops.Service) *Server {
 
 // Serve answers a request, or returns its refusal.
 func (s *Server) Serve(w http.ResponseWriter, r *http.Request, _ string) error {
-	c := &client{api: s.api, outer: r}
+	c := &client{localapi.Client{API: s.api, Outer: r}}
 	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") || s.ops.Recognise(r.Context(), ops.Credential{Bearer: strings.TrimSpace(bearer)}) != nil {
 		// The API gives the reason, and records the attempt.

@@ -34,7 +34,7 @@ func (p Pass) Secret() auth.Secret {
 	if secret, err := auth.ParseKey(p.credential.Bearer); err == nil {
 		return secret
 	}
-	return auth.Secret{}.Derive(p.credential.Bearer + p.credential.Session)
+	return auth.Secret{}.Derive(p.credential.Bearer + p.credential.Session + p.credential.Ticket.key())
 }
 
 // Authenticate finds the holder of a credential, and counts a request against their tenant's rate; a caller who is
@@ -100,6 +100,8 @@ func (s *Service) lookUp(ctx context.Context, credential Credential) (*verdict, 
 	switch {
 	case credential.Visit != Visit{}:
 		return s.lookUpVisit(ctx, credential.Visit)
+	case credential.Ticket != Ticket{}:
+		return s.lookUpTicket(ctx, credential.Ticket)
 	case credential.Session != "":
 		return s.lookUpSession(ctx, credential.Session)
 	case strings.Contains(credential.Bearer, "."):
@@ -114,7 +116,11 @@ func (s *Service) lookUpKey(ctx context.Context, text string) (*verdict, error) 
 	if err != nil {
 		return nil, err
 	}
-	row, err := s.queries.FindKey(ctx, secret.Hash())
+	return s.lookUpKeyHash(ctx, secret.Hash())
+}
+
+func (s *Service) lookUpKeyHash(ctx context.Context, hash []byte) (*verdict, error) {
+	row, err := s.queries.FindKey(ctx, hash)
 	if err != nil {
 		return nil, ifMissing(err, errUnknownKey)
 	}
@@ -133,11 +139,11 @@ func (s *Service) lookUpToken(ctx context.Context, text string) (*verdict, error
 	if err != nil {
 		return nil, err
 	}
-	return s.lookUpTokenSecret(ctx, secret, signingKeyID)
+	return s.lookUpTokenHash(ctx, secret.Hash(), signingKeyID)
 }
 
-func (s *Service) lookUpTokenSecret(ctx context.Context, secret auth.Secret, signingKeyID string) (*verdict, error) {
-	row, err := s.queries.FindToken(ctx, secret.Hash())
+func (s *Service) lookUpTokenHash(ctx context.Context, hash []byte, signingKeyID string) (*verdict, error) {
+	row, err := s.queries.FindToken(ctx, hash)
 	if err != nil {
 		return nil, ifMissing(err, errRevoked)
 	}

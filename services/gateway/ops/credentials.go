@@ -20,12 +20,13 @@ type Credential struct {
 	// Session is the value of a session's cookie.
 	Session string
 	Visit   Visit
+	Ticket  Ticket
 }
 
 type credentialHash = [sha256.Size]byte
 
 func (c Credential) hash() credentialHash {
-	return sha256.Sum256([]byte(c.Bearer + "\n" + c.Session + c.Visit.key()))
+	return sha256.Sum256([]byte(c.Bearer + "\n" + c.Session + c.Visit.key() + c.Ticket.key()))
 }
 
 // verdict is what the database said of a credential.

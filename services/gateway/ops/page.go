@@ -80,3 +80,15 @@ func newestFirst[T any](ctx context.Context, request PageRequest, read func(befo
 	rows, err := read(before)
 	return pageOf(rows, request, place), databaseError(ctx, err)
 }
+
+// ReadPage pages an adapter's own query of rows that are ordered by time and id. The first page's cursorID is empty.
+func ReadPage[T any](
+	ctx context.Context, request PageRequest,
+	read func(cursorTime time.Time, cursorID string, limit int32) ([]T, error), place func(T) (time.Time, string),
+) (Page[T], error) {
+	return newestFirst(ctx, request, func(last position) ([]T, error) { return read(last.time, last.id, request.rowLimit()) },
+		func(row T) (at position) {
+			at.time, at.id = place(row)
+			return at
+		})
+}

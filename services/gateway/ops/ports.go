@@ -14,6 +14,9 @@ import (
 
 const maxPublicPorts = 64
 
+// EveryPort stands for all of a sandbox's ports, where they are shared.
+const EveryPort = 0
+
 // PortRef names a TCP port of a sandbox.
 type PortRef struct {
 	SandboxID string
@@ -55,7 +58,9 @@ func (s *Service) requirePort(ctx context.Context, who auth.Principal, scope aut
 	if err != nil {
 		return db.Sandbox{}, err
 	}
-	_, err = tunnel.ParsePort(strconv.Itoa(at.Port))
+	if at.Port != EveryPort || scope != auth.PortsShare {
+		_, err = tunnel.ParsePort(strconv.Itoa(at.Port))
+	}
 	return rows[0].Sandbox, err
 }
 
@@ -92,11 +97,15 @@ func sharedPorts(ctx context.Context, q *db.Queries, sandboxID string) (ports []
 	return ports, exposure.Allowed, err
 }
 
-func findPort(shared []Port, at PortRef) Port {
-	if i := slices.IndexFunc(shared, func(port Port) bool { return port.PortRef == at }); i >= 0 {
-		return shared[i]
+// findPort takes the ports in rising order, so a port's own entry comes after that of every port.
+func findPort(shared []Port, at PortRef) (found Port) {
+	for _, port := range shared {
+		if port.Port == at.Port || port.Port == EveryPort {
+			found = port
+		}
 	}
-	return Port{PortRef: at}
+	found.PortRef = at
+	return found
 }
 
 // GetPort describes a port, whether or not a program listens on it.
@@ -140,6 +149,12 @@ func (s *Service) UnsharePort(ctx context.Context, who auth.Principal, at PortRe
 		return err
 	}
 	return s.changeAccess(ctx, at.SandboxID, func(ctx context.Context, q *db.Queries) error {
+		shared, _, err := sharedPorts(ctx, q, at.SandboxID)
+		if err != nil {
+			return err
+		} else if at.Port != EveryPort && len(shared) > 0 && shared[0].Port == EveryPort {
+			return problem.New(problem.WrongState, "every port of the sandbox is public; make the port 0, which stands for them, private")
+		}
 		return q.UnsharePort(ctx, db.UnsharePortParams{SandboxID: at.SandboxID, Port: int32(at.Port)})
 	})
 }

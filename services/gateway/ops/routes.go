@@ -178,10 +178,13 @@ func (s *Service) autoResume(ctx context.Context, d *delivery, sandbox db.Sandbo
 	return err
 }
 
+// EndedAdvice ends the refusal of a sandbox that has ended.
+const EndedAdvice = "create a new one"
+
 func ended(sandbox db.Sandbox) error {
 	state := sandbox.State
 	if sandbox.Reason != "" {
 		state += " (" + sandbox.Reason + ")"
 	}
-	return problem.New(problem.WrongState, "sandbox %s is in the state %s; create a new one", sandbox.ID, state)
+	return problem.New(problem.WrongState, "sandbox %s is in the state %s; "+EndedAdvice, sandbox.ID, state)
 }

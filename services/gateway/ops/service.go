@@ -81,6 +81,7 @@ type Service struct {
 	routes    *lru.Cache[routeKey, route]
 	policies  *policyCache
 	takeovers *takeoverCache
+	signers   signers
 }
 
 // New returns a service. Its Maintain must run while it is in use.
@@ -101,6 +102,7 @@ func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
 		policies:  newPolicyCache(config.CredentialLifetime),
 		takeovers: newTakeoverCache(),
 		passwords: auth.NewPasswords(),
+		signers:   signers{turn: make(chan struct{}, 1)},
 	}
 }
 

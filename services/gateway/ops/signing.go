@@ -70,7 +70,7 @@ func (s *Service) renewSigningKey(ctx context.Context, id string, minAge time.Du
 func (s *Service) purgeEndedCredentials(ctx context.Context) {
 	for more := true; more; more = sleep(ctx, purgeInterval) == nil {
 		err := errors.Join(s.queries.PurgeTokens(ctx), s.queries.PurgeSigningKeys(ctx), s.queries.PurgeSessions(ctx),
-			s.queries.PurgeInvitations(ctx), s.queries.PurgePasswordAttempts(ctx))
+			s.queries.PurgeInvitations(ctx), s.queries.PurgePasswordAttempts(ctx), s.queries.PurgeTickets(ctx))
 		if err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "could not purge ended credentials", "error", err)
 		}

@@ -40,12 +40,12 @@ func (at PortRef) sign(secret auth.Secret) auth.Secret {
 	return secret.Derive(fmt.Sprintf("link/%s/%d", at.SandboxID, at.Port))
 }
 
-// AdmitToPort finds by what right a request may reach a port: a key or token, else the port's being public, else a link.
+// AdmitToPort finds by what right a request may reach a port: a credential, else the port's being public, else a link.
 // It counts the request against a rate, and reads the database only for what the cache does not know. A caller who is
 // known but refused also gets their pass.
-func (s *Service) AdmitToPort(ctx context.Context, bearer string, visit Visit) (Pass, error) {
-	if bearer != "" {
-		pass, err := s.Authenticate(ctx, Credential{Bearer: bearer})
+func (s *Service) AdmitToPort(ctx context.Context, shown Credential, visit Visit) (Pass, error) {
+	if shown != (Credential{}) {
+		pass, err := s.Authenticate(ctx, shown)
 		if err == nil {
 			err = pass.Who.Require(auth.PortsConnect)
 		}
@@ -79,7 +79,7 @@ func (s *Service) lookUpVisit(ctx context.Context, visit Visit) (*verdict, error
 		if !wellFormed {
 			return nil, errBadLink
 		}
-		return s.lookUpTokenSecret(ctx, visit.sign(secret), "")
+		return s.lookUpTokenHash(ctx, visit.sign(secret).Hash(), "")
 	}
 	row, err := s.queries.GetPortExposure(ctx, db.GetPortExposureParams{SandboxID: visit.SandboxID, Port: int32(visit.Port)})
 	if err != nil {

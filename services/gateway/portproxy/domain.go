@@ -80,8 +80,11 @@ func siteOf(host string) string {
 	return host
 }
 
-// URL returns a port's origin, or "" if there is no domain.
+// URL returns a port's origin, or "" if there is no domain or no one port.
 func (d *Domain) URL(at ops.PortRef) string {
+	if at.Port == ops.EveryPort {
+		return ""
+	}
 	return strings.Replace(d.String(), "*", strconv.Itoa(at.Port)+"-"+at.SandboxID, 1)
 }
 
@@ -93,8 +96,11 @@ func (d *Domain) LinkURL(at ops.PortRef, secret string) string {
 	return d.URL(at) + "/?" + linkName + "=" + secret
 }
 
-// label returns what comes before the domain in a request's host.
-func (d *Domain) label(host string) (label string, below bool) {
+// Suffix returns what follows a port's label and a dot in its host, or "" if there is no domain.
+func (d *Domain) Suffix() string { return d.name + d.port }
+
+// Label returns what comes before the domain in a request's host.
+func (d *Domain) Label(host string) (label string, below bool) {
 	host, _, _ = strings.Cut(strings.ToLower(host), ":")
 	label, below = strings.CutSuffix(strings.TrimSuffix(host, "."), "."+d.name)
 	return label, below && d.name != ""

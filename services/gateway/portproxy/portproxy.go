@@ -6,6 +6,7 @@ package portproxy
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -57,13 +58,15 @@ func New(domain Domain, operations *ops.Service) *Proxy {
 		ResponseHeaderTimeout:  answerTimeout,
 		MaxResponseHeaderBytes: maxAnswerHeaderBytes,
 		DisableCompression:     true,
+		TLSClientConfig:        &tls.Config{ServerName: "localhost", InsecureSkipVerify: true}, //nolint:gosec // See Options.
+		TLSHandshakeTimeout:    time.Minute,
 	}
 	return p
 }
 
 // Claims reports whether a request is for a port, or at least for a host that must never serve the API.
 func (p *Proxy) Claims(r *http.Request) bool {
-	_, below := p.domain.label(r.Host)
+	_, below := p.domain.Label(r.Host)
 	return below || r.Header[sandboxHeader] != nil || r.Header[portHeader] != nil
 }
 
@@ -76,13 +79,27 @@ type call struct {
 	who    auth.Principal
 	// ownHeader says that the request had authorizationHeader, which a client sends on to wherever it is redirected.
 	ownHeader bool
+	options   Options
+}
+
+// Options are what an adapter of another protocol says of a request.
+type Options struct {
+	// SandboxID and Port route it, unless its host does.
+	SandboxID, Port string
+	// Ticket admits it, if set.
+	Ticket ops.Ticket
+	// Host replaces the one that the application is told.
+	Host string
+	// TLS is for an application that speaks HTTPS. Its certificate is not checked, since the tunnel leads nowhere else.
+	TLS bool
 }
 
 type callKey struct{}
 
-func (p *Proxy) route(r *http.Request) (c call, err error) {
-	port, id := r.Header.Get(portHeader), r.Header.Get(sandboxHeader)
-	label, byName := p.domain.label(r.Host)
+func (p *Proxy) route(r *http.Request, options Options) (c call, err error) {
+	c.options = options
+	port, id := options.Port, options.SandboxID
+	label, byName := p.domain.Label(r.Host)
 	if byName {
 		port, id, _ = strings.Cut(label, "-")
 	}
@@ -103,14 +120,23 @@ func (p *Proxy) route(r *http.Request) (c call, err error) {
 
 // Serve serves a claimed request. It returns an error only if it has written nothing.
 func (p *Proxy) Serve(w http.ResponseWriter, r *http.Request, sourceAddress string) error {
-	c, err := p.route(r)
+	return p.ServeWith(w, r, sourceAddress, Options{SandboxID: r.Header.Get(sandboxHeader), Port: r.Header.Get(portHeader)})
+}
+
+// ServeWith is Serve for an adapter.
+func (p *Proxy) ServeWith(w http.ResponseWriter, r *http.Request, sourceAddress string, options Options) error {
+	c, err := p.route(r, options)
 	if err != nil {
 		return err
 	}
 	c.source = sourceAddress
 	telemetry.Annotate(r.Context(), telemetry.SandboxID(c.at.SandboxID))
 	shown := c.credentials(r)
-	pass, err := p.ops.AdmitToPort(r.Context(), shown.bearer, ops.Visit{PortRef: c.at, Link: shown.link})
+	credential := ops.Credential{Bearer: shown.bearer}
+	if options.Ticket != (ops.Ticket{}) {
+		credential = ops.Credential{Ticket: options.Ticket}
+	}
+	pass, err := p.ops.AdmitToPort(r.Context(), credential, ops.Visit{PortRef: c.at, Link: shown.link})
 	if c.who = pass.Who; err != nil && shown.foreignCookie && problem.Is(err, problem.Unauthenticated) {
 		err = problem.New(problem.Forbidden, "another origin's page cannot use this port's link; open the link itself")
 	}

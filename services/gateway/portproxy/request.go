@@ -1,6 +1,7 @@
 package portproxy
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/http/httptrace"
@@ -143,6 +144,9 @@ func (c call) rewrite(request *httputil.ProxyRequest) {
 		out.Header.Set("X-Forwarded-Proto", scheme)
 	} else {
 		out.Host = "localhost:" + strconv.Itoa(c.at.Port)
+	}
+	if out.Host = cmp.Or(c.options.Host, out.Host); c.options.TLS {
+		out.URL.Scheme = "https"
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/glovebox/glovebox/services/gateway/localapi"
 	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -81,13 +82,17 @@ func (s *server) authorise(r *http.Request, operation *operation) error {
 }
 
 func (s *server) authenticate(r *http.Request) (err error) {
+	current := exchangeOf(r.Context())
+	if accepted, found := localapi.PassOf(r.Context()); found {
+		current.pass, current.who = accepted, accepted.Who
+		return nil
+	}
 	var credential ops.Credential
 	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		credential.Bearer = strings.TrimSpace(bearer)
 	} else if credential.Session = s.cookie(r, sessionCookie); credential.Session == "" {
 		return problem.New(problem.Unauthenticated, "the request has no API key; send the header Authorization: Bearer <key>, or sign in")
 	}
-	current := exchangeOf(r.Context())
 	current.pass, err = s.ops.Authenticate(r.Context(), credential)
 	if current.who = current.pass.Who; err == nil && current.who.IsSession() {
 		return s.checkForgery(r)

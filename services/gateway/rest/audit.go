@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"sync/atomic"
 
 	"github.com/go-chi/chi/v5"
@@ -148,9 +149,27 @@ func (rec *recording) note(document []byte, paths []string) {
 		if value := gjson.GetBytes(document, path); path == "sandbox" && ids.Valid(value.Str) {
 			rec.action.SandboxID = value.Str
 		} else if value.Exists() {
-			rec.action.Details[detailName(path)] = value.Value()
+			rec.action.Details[detailName(path)] = withoutHeaderValues(value.Value())
 		}
 	}
+}
+
+// withoutHeaderValues leaves only the names of what a policy's header rules set, since the values may be credentials.
+func withoutHeaderValues(value any) any {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			withoutHeaderValues(item)
+		}
+	case map[string]any:
+		if set, found := value["set"].(map[string]any); found && value["host"] != nil {
+			value["set"] = slices.Sorted(maps.Keys(set))
+		}
+		for _, field := range value {
+			withoutHeaderValues(field)
+		}
+	}
+	return value
 }
 
 func (rec *recording) Unwrap() http.ResponseWriter { return rec.ResponseWriter }

@@ -1,11 +1,16 @@
 package rest
 
 import (
+	"context"
 	"net/http"
 
+	"github.com/glovebox/glovebox/services/gateway/api"
 	"github.com/glovebox/glovebox/services/internal/linger"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
+
+// Explain returns what a client may see of err, and logs what it may not.
+func Explain(ctx context.Context, err error) api.Problem { return problemOf(ctx, err) }
 
 // Mount gives a handler outside the router what the API's routes get: a trace under the given name, bounded waits for
 // the client, the client's address, and its error shown as a problem.

@@ -52,6 +52,9 @@ func ParseKey(key string) (Secret, error) {
 		"the API key is malformed: a key is %q and %d hex digits", keyPrefix, 2*secretBytes)
 }
 
+// KeyForE2B returns the same key in the form that every E2B client takes.
+func KeyForE2B(key string) string { return e2bKeyPrefix + strings.TrimPrefix(key, keyPrefix) }
+
 // Text returns the secret in hex, after a prefix that tells its kind.
 func (s Secret) Text(prefix string) string { return prefix + hex.EncodeToString(s[:]) }
 

@@ -136,9 +136,14 @@ func (l *Library) checkSecretRights(before, after Document, rights Rights) error
 	gained := slices.Concat(
 		slices.DeleteFunc(slices.Clone(after.Secrets), func(use SecretUse) bool { return namesSecret(before.Secrets, use.Name) }),
 		slices.DeleteFunc(l.compose(after).Secrets, func(use SecretUse) bool { return namesSecret(had, use.Name) }))
+	for _, rule := range newHeaderRules(before, after) {
+		for _, name := range rule.Secrets() {
+			gained = append(gained, SecretUse{Name: name})
+		}
+	}
 	if len(gained) > 0 {
 		return problem.New(problem.Forbidden,
-			"the policy gives the secret %s, which needs the scope %q; give secrets and profiles without it", gained[0].Name, auth.SecretsUse)
+			"the policy gives the secret %s, which needs the scope %q; give secrets, profiles and network.headers without it", gained[0].Name, auth.SecretsUse)
 	}
 	return nil
 }

@@ -29,6 +29,8 @@ func (c Ceiling) canonical() (Ceiling, error) {
 	switch {
 	case len(c.Network.Ask) > 0:
 		return c, invalid("a ceiling has no network.ask, since no approval passes it; use allow or deny")
+	case len(c.Network.Headers) > 0:
+		return c, errHeadersElsewhere
 	case len(c.Filesystem.Writable) > 0 && !c.Filesystem.ReadOnlyRoot:
 		return c, errNeedlessWritable
 	}
@@ -123,6 +125,11 @@ func (c networkCeiling) check(position string, rule Rule) error {
 			"name the hosts, or ask a platform admin", position, rule)
 	}
 	return nil
+}
+
+// WidestRules returns the rules that open all that the ceiling lists.
+func (l *Library) WidestRules() []Rule {
+	return slices.DeleteFunc(slices.Clone(l.Ceiling.Network.Allow), l.networkCeiling().deny.covers)
 }
 
 // checkCeiling refuses what parts ask for beyond the ceiling. What before had already stays, cut down by the ceiling, so

@@ -115,6 +115,7 @@ func merge(parts []part) (whole Document) {
 		network.Allow = append(network.Allow, p.Network.Allow...)
 		network.Deny = append(network.Deny, p.Network.Deny...)
 		network.Ask = append(network.Ask, p.Network.Ask...)
+		network.Headers = append(network.Headers, p.Network.Headers...)
 		network.MaxConnections = tighter(network.MaxConnections, p.Network.MaxConnections)
 		network.MaxBytesPerSecond = tighter(network.MaxBytesPerSecond, p.Network.MaxBytesPerSecond)
 		for _, use := range p.Secrets {
@@ -170,7 +171,7 @@ func (l *Library) checkNames(p part, before Document) error {
 			return invalid("secrets[%d] is %q, but there is no such secret; create it first", i, use.Name)
 		}
 	}
-	return nil
+	return l.checkHeaderSecrets(before, p.Document)
 }
 
 func namesSecret(uses []SecretUse, name string) bool {

@@ -34,6 +34,8 @@ type Network struct {
 	Allow []Rule `json:"allow,omitzero"`
 	Deny  []Rule `json:"deny,omitempty"`
 	Ask   []Rule `json:"ask,omitempty"`
+	// Only a sandbox's own document has Headers.
+	Headers []HeaderRule `json:"headers,omitempty"`
 	// Zero leaves a limit to the operator.
 	MaxConnections    uint32 `json:"max_connections,omitempty"`
 	MaxBytesPerSecond uint64 `json:"max_bytes_per_second,omitempty"`

@@ -30,6 +30,8 @@ type Effective struct {
 	// Ceiling's network and command rules hold as well.
 	Ceiling   Ceiling
 	Authority string
+
+	headerBindings []Binding
 }
 
 // Binding is a secret as a sandbox has it.
@@ -71,6 +73,7 @@ func (l *Library) Resolve(box Sandbox, now time.Time) Effective {
 			e.bind(l, *grant.Secret, &grant)
 		}
 	}
+	e.bindHeaderSecrets(l)
 	return e
 }
 
@@ -106,6 +109,7 @@ func (e Effective) ForHost() *agentv1.Policy {
 			Grant: b.Grant.forHost(),
 		})
 	}
+	e.addHeaders(wire)
 	if f := e.Filesystem; f.ReadOnlyRoot || f.NoRoot {
 		wire.Filesystem = &guestv1.FilesystemPolicy{ReadOnlyRoot: f.ReadOnlyRoot, Writable: f.Writable, NoRoot: f.NoRoot}
 	}

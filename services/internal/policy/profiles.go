@@ -179,6 +179,9 @@ func (l *Library) putProfile(name string, d Document, rights Rights) (Document, 
 	if err != nil {
 		return Document{}, err
 	}
+	if len(d.Network.Headers) > 0 {
+		return Document{}, errHeadersElsewhere
+	}
 	shared := l.TenantID == ""
 	if shared && len(d.Secrets) > 0 {
 		return Document{}, invalid("secrets belong to a tenant, so a shared profile has none; leave secrets out")

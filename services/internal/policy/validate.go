@@ -42,6 +42,9 @@ func (d Document) Canonical() (Document, error) {
 	if d.MinIsolation != "" && !slices.Contains(isolations, d.MinIsolation) {
 		return Document{}, invalid("min_isolation is %.40q; give one of %q", d.MinIsolation, isolations)
 	}
+	if len(d.Monitor.Network.Headers) > 0 {
+		return Document{}, errHeadersElsewhere
+	}
 	if d.Monitor.Network.MaxConnections != 0 || d.Monitor.Network.MaxBytesPerSecond != 0 {
 		return Document{}, invalid("monitor.network has a limit, but only rules can be monitored; leave it out")
 	}
@@ -57,11 +60,12 @@ func (d Document) Canonical() (Document, error) {
 }
 
 func (n Network) canonical(position string) (Network, error) {
-	var allowErr, denyErr, askErr error
+	var allowErr, denyErr, askErr, headersErr error
 	n.Allow, allowErr = canonicalRules(position+".allow", n.Allow)
 	n.Deny, denyErr = canonicalRules(position+".deny", n.Deny)
 	n.Ask, askErr = canonicalRules(position+".ask", n.Ask)
-	return n, cmp.Or(allowErr, denyErr, askErr)
+	n.Headers, headersErr = canonicalHeaders(position+".headers", n.Headers)
+	return n, cmp.Or(allowErr, denyErr, askErr, headersErr)
 }
 
 func canonicalRules(position string, rules []Rule) ([]Rule, error) {

@@ -21,6 +21,8 @@ func (l *Library) widening(before, after Document) string {
 		l.gainedRule(before.Network.Allow, after.Network.Allow),
 		uncovered("network.ask gains", is.Network.Ask, was.Network.Ask, was.Network.Allow),
 		uncovered("network.deny loses", was.Network.Deny, is.Network.Deny),
+		// A header may restrict as well as grant, so its loss counts too.
+		when(!slices.EqualFunc(was.Network.Headers, is.Network.Headers, HeaderRule.equal), "network.headers changes"),
 		raised("network.max_connections", was.Network.MaxConnections, is.Network.MaxConnections),
 		raised("network.max_bytes_per_second", was.Network.MaxBytesPerSecond, is.Network.MaxBytesPerSecond),
 		after.Filesystem.looserThan(before.Filesystem),

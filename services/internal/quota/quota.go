@@ -15,17 +15,18 @@ import (
 
 // The names of the quotas that are refused outside Postgres too.
 const (
-	Storage = "storage_mib"
-	Rate    = "requests_per_second"
+	Storage  = "storage_mib"
+	Rate     = "requests_per_second"
+	Lifetime = "lifetime_seconds"
 )
 
 var remedies = map[string]string{
-	"sandboxes":        "pause or delete sandboxes",
-	"vcpus":            "pause or delete sandboxes, ask for fewer vcpus",
-	"memory_mib":       "pause or delete sandboxes, ask for less memory",
-	Storage:            "delete snapshots or paused sandboxes, shrink or delete volumes",
-	"builds":           "wait for a build to end",
-	"lifetime_seconds": "ask for a shorter timeout_seconds, pause and resume the sandbox",
+	"sandboxes":  "pause or delete sandboxes",
+	"vcpus":      "pause or delete sandboxes, ask for fewer vcpus",
+	"memory_mib": "pause or delete sandboxes, ask for less memory",
+	Storage:      "delete snapshots or paused sandboxes, shrink or delete volumes",
+	"builds":     "wait for a build to end",
+	Lifetime:     "ask for a shorter timeout_seconds, pause and resume the sandbox",
 }
 
 // ErrRoomHeld means that whether something fits in the storage quota depends on pauses that are under way.

@@ -99,6 +99,9 @@ func (s Store) Update(ctx context.Context, tenantID, id string, change Change) (
 	if change.Hosts, err = canonicalHosts(change.Hosts); err != nil {
 		return Secret{}, err
 	}
+	if change.Hosts != nil && len(change.Hosts) == 0 {
+		return Secret{}, problem.New(problem.InvalidRequest, "hosts is empty, but only a new secret can have none; give one at least")
+	}
 	var sealed []byte
 	if change.Value != "" {
 		if sealed, err = s.seal(tenantID, id, change.Value); err != nil {

@@ -83,7 +83,7 @@ func (q *Queries) InsertChildren(ctx context.Context, arg InsertChildrenParams) 
 }
 
 const listChildren = `-- name: ListChildren :many
-SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.pending_epochs, sandboxes.pending_origin, sandboxes.pending_failed_hosts, sandboxes.pending_asked, sandboxes.pending_step, sandboxes.pending_bytes, sandboxes.stored_key, sandboxes.memory_build, sandboxes.transfer_problem, sandboxes.transfer_failures, sandboxes.transfer_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.host_labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, sandboxes.volumes, sandboxes.changed_in, hosts.address, (hosts.lost_at IS NOT NULL)::boolean AS host_lost
+SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.pending_epochs, sandboxes.pending_origin, sandboxes.pending_failed_hosts, sandboxes.pending_asked, sandboxes.pending_step, sandboxes.pending_bytes, sandboxes.stored_key, sandboxes.memory_build, sandboxes.transfer_problem, sandboxes.transfer_failures, sandboxes.transfer_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.host_labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, sandboxes.volumes, sandboxes.paused_at, sandboxes.changed_in, hosts.address, (hosts.lost_at IS NOT NULL)::boolean AS host_lost
 FROM sandboxes JOIN hosts ON hosts.id = host_id
 WHERE fork_id = $1::text ORDER BY sandboxes.id
 `
@@ -155,6 +155,7 @@ func (q *Queries) ListChildren(ctx context.Context, forkID string) ([]ListChildr
 			&i.Sandbox.PolicyGrants,
 			&i.Sandbox.PolicyRevision,
 			&i.Sandbox.Volumes,
+			&i.Sandbox.PausedAt,
 			&i.Sandbox.ChangedIn,
 			&i.Address,
 			&i.HostLost,

@@ -85,6 +85,7 @@ type Sandbox struct {
 	PolicyGrants       policy.Grants
 	PolicyRevision     int64
 	Volumes            mounts.List
+	PausedAt           pgtype.Timestamptz
 	ChangedIn          int64
 }
 

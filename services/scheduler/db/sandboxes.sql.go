@@ -24,7 +24,7 @@ UPDATE sandboxes SET
     timeout_seconds = CASE WHEN reserved THEN timeout_seconds ELSE allowed_timeout(tenant_id, timeout_seconds, false, 0) END,
     repair_at = now() + $9::interval
 WHERE id = $10
-RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, changed_in
+RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, paused_at, changed_in
 `
 
 type BeginChangeParams struct {
@@ -106,6 +106,7 @@ func (q *Queries) BeginChange(ctx context.Context, arg BeginChangeParams) (Sandb
 		&i.PolicyGrants,
 		&i.PolicyRevision,
 		&i.Volumes,
+		&i.PausedAt,
 		&i.ChangedIn,
 	)
 	return i, err
@@ -128,7 +129,7 @@ UPDATE sandboxes SET
                   ELSE 'its timeout passed' END,
     epoch = epoch + 1, repair_at = now() + $1::interval
 FROM due WHERE id = due_id
-RETURNING sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.pending_epochs, sandboxes.pending_origin, sandboxes.pending_failed_hosts, sandboxes.pending_asked, sandboxes.pending_step, sandboxes.pending_bytes, sandboxes.stored_key, sandboxes.memory_build, sandboxes.transfer_problem, sandboxes.transfer_failures, sandboxes.transfer_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.host_labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, sandboxes.volumes, sandboxes.changed_in
+RETURNING sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.pending_epochs, sandboxes.pending_origin, sandboxes.pending_failed_hosts, sandboxes.pending_asked, sandboxes.pending_step, sandboxes.pending_bytes, sandboxes.stored_key, sandboxes.memory_build, sandboxes.transfer_problem, sandboxes.transfer_failures, sandboxes.transfer_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.host_labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, sandboxes.volumes, sandboxes.paused_at, sandboxes.changed_in
 `
 
 type BeginExpiriesParams struct {
@@ -199,6 +200,7 @@ func (q *Queries) BeginExpiries(ctx context.Context, arg BeginExpiriesParams) ([
 			&i.PolicyGrants,
 			&i.PolicyRevision,
 			&i.Volumes,
+			&i.PausedAt,
 			&i.ChangedIn,
 		); err != nil {
 			return nil, err
@@ -218,7 +220,7 @@ WHERE id IN (SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
                AND (h.silent_since IS NULL OR h.lost_at IS NOT NULL
                     OR s.state = 'deleting' AND NOT s.reserved AND h.silent_since < now() - $2::interval)
              ORDER BY s.repair_at LIMIT $3 FOR UPDATE OF s SKIP LOCKED)
-RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, changed_in
+RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, paused_at, changed_in
 `
 
 type ClaimSandboxRepairsParams struct {
@@ -289,6 +291,7 @@ func (q *Queries) ClaimSandboxRepairs(ctx context.Context, arg ClaimSandboxRepai
 			&i.PolicyGrants,
 			&i.PolicyRevision,
 			&i.Volumes,
+			&i.PausedAt,
 			&i.ChangedIn,
 		); err != nil {
 			return nil, err
@@ -329,7 +332,7 @@ func (q *Queries) GetFailure(ctx context.Context, objectID string, epoch int64) 
 }
 
 const getSandbox = `-- name: GetSandbox :one
-SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.pending_epochs, sandboxes.pending_origin, sandboxes.pending_failed_hosts, sandboxes.pending_asked, sandboxes.pending_step, sandboxes.pending_bytes, sandboxes.stored_key, sandboxes.memory_build, sandboxes.transfer_problem, sandboxes.transfer_failures, sandboxes.transfer_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.host_labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, sandboxes.volumes, sandboxes.changed_in, hosts.address, library_revisions.revision AS library_revision,
+SELECT sandboxes.id, sandboxes.tenant_id, sandboxes.host_id, sandboxes.state, sandboxes.reason, sandboxes.epoch, sandboxes.reserved, sandboxes.pending_snapshot_id, sandboxes.pending_disk_only, sandboxes.repair_at, sandboxes.pending_epochs, sandboxes.pending_origin, sandboxes.pending_failed_hosts, sandboxes.pending_asked, sandboxes.pending_step, sandboxes.pending_bytes, sandboxes.stored_key, sandboxes.memory_build, sandboxes.transfer_problem, sandboxes.transfer_failures, sandboxes.transfer_at, sandboxes.template, sandboxes.template_digest, sandboxes.snapshot_id, sandboxes.parent_id, sandboxes.fork_id, sandboxes.runtime, sandboxes.isolation, sandboxes.capabilities, sandboxes.requires, sandboxes.vcpus, sandboxes.memory_mib, sandboxes.disk_mib, sandboxes.timeout_seconds, sandboxes.idle_timeout_seconds, sandboxes.on_timeout, sandboxes.auto_resume, sandboxes.env, sandboxes.labels, sandboxes.host_labels, sandboxes.created_by, sandboxes.created_at, sandboxes.started_at, sandboxes.expires_at, sandboxes.ended_at, sandboxes.stored_bytes, sandboxes.pending_room_bytes, sandboxes.policy, sandboxes.policy_grants, sandboxes.policy_revision, sandboxes.volumes, sandboxes.paused_at, sandboxes.changed_in, hosts.address, library_revisions.revision AS library_revision,
        (hosts.lost_at IS NOT NULL)::boolean AS host_lost, coalesce(now() - hosts.silent_since, '0')::interval AS host_silence,
        coalesce(n.stored_key, '')::text AS snapshot_key, coalesce(n.memory_build, '')::text AS snapshot_build
 FROM sandboxes JOIN hosts ON hosts.id = sandboxes.host_id
@@ -403,6 +406,7 @@ func (q *Queries) GetSandbox(ctx context.Context, id string) (GetSandboxRow, err
 		&i.Sandbox.PolicyGrants,
 		&i.Sandbox.PolicyRevision,
 		&i.Sandbox.Volumes,
+		&i.Sandbox.PausedAt,
 		&i.Sandbox.ChangedIn,
 		&i.Address,
 		&i.LibraryRevision,
@@ -460,7 +464,7 @@ func (q *Queries) ListPolicyRecipients(ctx context.Context, tenantID string, gra
 }
 
 const lockSandbox = `-- name: LockSandbox :one
-SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, changed_in FROM sandboxes WHERE id = $1 FOR UPDATE
+SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, paused_at, changed_in FROM sandboxes WHERE id = $1 FOR UPDATE
 `
 
 func (q *Queries) LockSandbox(ctx context.Context, id string) (Sandbox, error) {
@@ -518,6 +522,7 @@ func (q *Queries) LockSandbox(ctx context.Context, id string) (Sandbox, error) {
 		&i.PolicyGrants,
 		&i.PolicyRevision,
 		&i.Volumes,
+		&i.PausedAt,
 		&i.ChangedIn,
 	)
 	return i, err

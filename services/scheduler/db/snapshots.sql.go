@@ -234,7 +234,7 @@ func (q *Queries) InsertSnapshot(ctx context.Context, arg InsertSnapshotParams) 
 }
 
 const listSnapshotUsers = `-- name: ListSnapshotUsers :many
-SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, changed_in FROM sandboxes WHERE repair_at IS NOT NULL AND pending_snapshot_id = $1::text
+SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, paused_at, changed_in FROM sandboxes WHERE repair_at IS NOT NULL AND pending_snapshot_id = $1::text
 `
 
 func (q *Queries) ListSnapshotUsers(ctx context.Context, snapshotID string) ([]Sandbox, error) {
@@ -298,6 +298,7 @@ func (q *Queries) ListSnapshotUsers(ctx context.Context, snapshotID string) ([]S
 			&i.PolicyGrants,
 			&i.PolicyRevision,
 			&i.Volumes,
+			&i.PausedAt,
 			&i.ChangedIn,
 		); err != nil {
 			return nil, err

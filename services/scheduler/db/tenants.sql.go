@@ -20,7 +20,7 @@ WHERE id IN (SELECT s.id FROM tenants t JOIN sandboxes s ON s.tenant_id = t.id A
                  SELECT FROM failed_changes f
                  WHERE f.object_id = s.id AND f.epoch = s.epoch AND f.failed_at > now() - interval '15 seconds')
              LIMIT $2 FOR UPDATE OF s SKIP LOCKED)
-RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, changed_in
+RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, paused_at, changed_in
 `
 
 // A pause that has just failed is not tried again at once.
@@ -85,6 +85,7 @@ func (q *Queries) BeginSuspensions(ctx context.Context, repairAfter time.Duratio
 			&i.PolicyGrants,
 			&i.PolicyRevision,
 			&i.Volumes,
+			&i.PausedAt,
 			&i.ChangedIn,
 		); err != nil {
 			return nil, err

@@ -17,7 +17,7 @@ UPDATE sandboxes SET transfer_at = now() + $1::interval
 WHERE id = (SELECT s.id FROM sandboxes s
             WHERE s.host_id = $2 AND s.state = 'paused' AND s.stored_key = '' AND s.transfer_at <= now()
             ORDER BY s.transfer_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, changed_in
+RETURNING id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, paused_at, changed_in
 `
 
 func (q *Queries) ClaimSandboxUpload(ctx context.Context, lease time.Duration, hostID string) (Sandbox, error) {
@@ -75,6 +75,7 @@ func (q *Queries) ClaimSandboxUpload(ctx context.Context, lease time.Duration, h
 		&i.PolicyGrants,
 		&i.PolicyRevision,
 		&i.Volumes,
+		&i.PausedAt,
 		&i.ChangedIn,
 	)
 	return i, err
@@ -133,7 +134,7 @@ func (q *Queries) CountMoves(ctx context.Context, hostID string) (int64, error) 
 }
 
 const listDueMoves = `-- name: ListDueMoves :many
-SELECT s.id, s.tenant_id, s.host_id, s.state, s.reason, s.epoch, s.reserved, s.pending_snapshot_id, s.pending_disk_only, s.repair_at, s.pending_epochs, s.pending_origin, s.pending_failed_hosts, s.pending_asked, s.pending_step, s.pending_bytes, s.stored_key, s.memory_build, s.transfer_problem, s.transfer_failures, s.transfer_at, s.template, s.template_digest, s.snapshot_id, s.parent_id, s.fork_id, s.runtime, s.isolation, s.capabilities, s.requires, s.vcpus, s.memory_mib, s.disk_mib, s.timeout_seconds, s.idle_timeout_seconds, s.on_timeout, s.auto_resume, s.env, s.labels, s.host_labels, s.created_by, s.created_at, s.started_at, s.expires_at, s.ended_at, s.stored_bytes, s.pending_room_bytes, s.policy, s.policy_grants, s.policy_revision, s.volumes, s.changed_in FROM sandboxes s JOIN hosts h ON h.id = s.host_id
+SELECT s.id, s.tenant_id, s.host_id, s.state, s.reason, s.epoch, s.reserved, s.pending_snapshot_id, s.pending_disk_only, s.repair_at, s.pending_epochs, s.pending_origin, s.pending_failed_hosts, s.pending_asked, s.pending_step, s.pending_bytes, s.stored_key, s.memory_build, s.transfer_problem, s.transfer_failures, s.transfer_at, s.template, s.template_digest, s.snapshot_id, s.parent_id, s.fork_id, s.runtime, s.isolation, s.capabilities, s.requires, s.vcpus, s.memory_mib, s.disk_mib, s.timeout_seconds, s.idle_timeout_seconds, s.on_timeout, s.auto_resume, s.env, s.labels, s.host_labels, s.created_by, s.created_at, s.started_at, s.expires_at, s.ended_at, s.stored_bytes, s.pending_room_bytes, s.policy, s.policy_grants, s.policy_revision, s.volumes, s.paused_at, s.changed_in FROM sandboxes s JOIN hosts h ON h.id = s.host_id
 WHERE h.id = $1 AND h.draining AND h.accepting AND h.silent_since IS NULL AND h.lost_at IS NULL
   AND s.state = 'running' AND s.transfer_at <= now() AND s.expires_at > now()
 ORDER BY s.transfer_at LIMIT $2
@@ -201,6 +202,7 @@ func (q *Queries) ListDueMoves(ctx context.Context, hostID string, batch int32) 
 			&i.PolicyGrants,
 			&i.PolicyRevision,
 			&i.Volumes,
+			&i.PausedAt,
 			&i.ChangedIn,
 		); err != nil {
 			return nil, err

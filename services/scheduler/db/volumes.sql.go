@@ -303,7 +303,7 @@ WITH RECURSIVE sharers (sharer_id) AS (
     UNION
     SELECT u.sandbox_id FROM sharers JOIN volume_mounts m ON m.sandbox_id = sharers.sharer_id JOIN volume_users u ON u.volume_id = m.volume_id
 )
-SELECT s.id, s.tenant_id, s.host_id, s.state, s.reason, s.epoch, s.reserved, s.pending_snapshot_id, s.pending_disk_only, s.repair_at, s.pending_epochs, s.pending_origin, s.pending_failed_hosts, s.pending_asked, s.pending_step, s.pending_bytes, s.stored_key, s.memory_build, s.transfer_problem, s.transfer_failures, s.transfer_at, s.template, s.template_digest, s.snapshot_id, s.parent_id, s.fork_id, s.runtime, s.isolation, s.capabilities, s.requires, s.vcpus, s.memory_mib, s.disk_mib, s.timeout_seconds, s.idle_timeout_seconds, s.on_timeout, s.auto_resume, s.env, s.labels, s.host_labels, s.created_by, s.created_at, s.started_at, s.expires_at, s.ended_at, s.stored_bytes, s.pending_room_bytes, s.policy, s.policy_grants, s.policy_revision, s.volumes, s.changed_in FROM sandboxes s JOIN sharers ON sharers.sharer_id = s.id ORDER BY s.id
+SELECT s.id, s.tenant_id, s.host_id, s.state, s.reason, s.epoch, s.reserved, s.pending_snapshot_id, s.pending_disk_only, s.repair_at, s.pending_epochs, s.pending_origin, s.pending_failed_hosts, s.pending_asked, s.pending_step, s.pending_bytes, s.stored_key, s.memory_build, s.transfer_problem, s.transfer_failures, s.transfer_at, s.template, s.template_digest, s.snapshot_id, s.parent_id, s.fork_id, s.runtime, s.isolation, s.capabilities, s.requires, s.vcpus, s.memory_mib, s.disk_mib, s.timeout_seconds, s.idle_timeout_seconds, s.on_timeout, s.auto_resume, s.env, s.labels, s.host_labels, s.created_by, s.created_at, s.started_at, s.expires_at, s.ended_at, s.stored_bytes, s.pending_room_bytes, s.policy, s.policy_grants, s.policy_revision, s.volumes, s.paused_at, s.changed_in FROM sandboxes s JOIN sharers ON sharers.sharer_id = s.id ORDER BY s.id
 `
 
 // A sandbox, and all that are not paused and that a chain of shared volumes ties to it.
@@ -368,6 +368,7 @@ func (q *Queries) ListSharers(ctx context.Context, sandboxID string) ([]Sandbox,
 			&i.PolicyGrants,
 			&i.PolicyRevision,
 			&i.Volumes,
+			&i.PausedAt,
 			&i.ChangedIn,
 		); err != nil {
 			return nil, err

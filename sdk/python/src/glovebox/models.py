@@ -758,6 +758,17 @@ class Forks(Model):
         self.items: list[Sandbox] = self._field("items", list_of(Sandbox))
 
 
+class HeaderRule(Model):
+    """Sets headers outside the sandbox. Its host must also be allowed."""
+
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        super().__init__(json)
+        self.host: str = self._field("host")
+        """A name or a wildcard, with an optional port."""
+        self.set: dict[str, str] = self._field("set")
+        """Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret."""
+
+
 class Health(Model):
     def __init__(self, json: Mapping[str, Any]) -> None:
         super().__init__(json)
@@ -1071,6 +1082,8 @@ class Network(Model):
         self.allow: list[str | NetworkRuleObject] | None = self._field("allow", list_of(text_or(NetworkRuleObject)))
         self.deny: list[str | NetworkRuleObject] | None = self._field("deny", list_of(text_or(NetworkRuleObject)))
         self.ask: list[str | NetworkRuleObject] | None = self._field("ask", list_of(text_or(NetworkRuleObject)))
+        self.headers: list[HeaderRule] | None = self._field("headers", list_of(HeaderRule))
+        """Only in a sandbox's own policy. The first rule that matches an HTTPS request's host applies."""
         self.max_connections: int | None = self._field("max_connections")
         """Open at once. The operator's limit also holds."""
         self.max_bytes_per_second: int | None = self._field("max_bytes_per_second")
@@ -1308,8 +1321,9 @@ class Port(Model):
     def __init__(self, json: Mapping[str, Any]) -> None:
         super().__init__(json)
         self.port: int = self._field("port")
+        """0 stands for every port."""
         self.url: str | None = self._field("url")
-        """Null where the installation has no wildcard domain."""
+        """Null for every port, and where the installation has no wildcard domain."""
         self.public: bool = self._field("public")
         """Whether it is shared, and the tenant's ceiling allows that."""
         self.shared_by: str | None = self._field("shared_by")
@@ -1623,7 +1637,9 @@ class Secret(Model):
         self.id: str = self._field("id")
         self.name: str = self._field("name")
         self.hosts: list[str] = self._field("hosts")
-        """Where the value may be sent. Each is a name or a wildcard, with an optional port."""
+        """Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret that is made
+        with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
+        """
         self.description: str = self._field("description")
         self.placeholder: str = self._field("placeholder")
         """What sandboxes see in its place."""

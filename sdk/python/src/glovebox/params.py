@@ -310,7 +310,9 @@ class CreateSecretRequest(TypedDict, total=False):
     value: Required[str]
     """One line of at least 8 bytes. A final line break is dropped."""
     hosts: Required[Sequence[str]]
-    """Where the value may be sent. Each is a name or a wildcard, with an optional port."""
+    """Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret that is made with
+    none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
+    """
     description: str
 
 
@@ -470,6 +472,15 @@ class ForkRequest(TypedDict, total=False):
     """A whole policy on trial. What it would block is let through, and reported in the audit log."""
 
 
+class HeaderRule(TypedDict, total=False):
+    """Sets headers outside the sandbox. Its host must also be allowed."""
+
+    host: Required[str]
+    """A name or a wildcard, with an optional port."""
+    set: Required[Mapping[str, str]]
+    """Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret."""
+
+
 class InterruptCodeRequest(TypedDict, total=False):
     """With `cell`, only that one is interrupted, be it running or waiting. Otherwise it is the running one."""
 
@@ -553,6 +564,8 @@ class Network(TypedDict, total=False):
     allow: Sequence[str | NetworkRuleObject]
     deny: Sequence[str | NetworkRuleObject]
     ask: Sequence[str | NetworkRuleObject]
+    headers: Sequence[HeaderRule]
+    """Only in a sandbox's own policy. The first rule that matches an HTTPS request's host applies."""
     max_connections: int
     """Open at once. The operator's limit also holds."""
     max_bytes_per_second: int
@@ -781,7 +794,9 @@ class UpdateSecretRequest(TypedDict, total=False):
     value: str
     """One line of at least 8 bytes. A final line break is dropped."""
     hosts: Sequence[str]
-    """Where the value may be sent. Each is a name or a wildcard, with an optional port."""
+    """Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret that is made with
+    none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
+    """
     description: str
 
 

@@ -112,7 +112,7 @@ func (*SetPolicyResponse) Descriptor() ([]byte, []int) {
 	return file_glovebox_agent_v1_policy_proto_rawDescGZIP(), []int{1}
 }
 
-// Policy is a sandbox's profiles, own rules and grants, resolved. It holds nothing secret, so a host keeps it on disk.
+// Policy is a sandbox's profiles, own rules and grants, resolved. It holds no secret's value, so a host keeps it on disk.
 type Policy struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Rises with every change. The view assignments has it too, so a host that missed a change asks for it.
@@ -129,6 +129,8 @@ type Policy struct {
 	// The tenant's certificate authority in PEM, which the guest trusts.
 	CaCertificate string                    `protobuf:"bytes,8,opt,name=ca_certificate,json=caCertificate,proto3" json:"ca_certificate,omitempty"`
 	Filesystem    *guestv1.FilesystemPolicy `protobuf:"bytes,9,opt,name=filesystem,proto3" json:"filesystem,omitempty"`
+	// Only the first that matches applies.
+	Headers       []*HeaderRule `protobuf:"bytes,10,rep,name=headers,proto3" json:"headers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -226,6 +228,68 @@ func (x *Policy) GetFilesystem() *guestv1.FilesystemPolicy {
 	return nil
 }
 
+func (x *Policy) GetHeaders() []*HeaderRule {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
+// HeaderRule sets headers on HTTPS requests. It opens no host by itself.
+type HeaderRule struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A name or a wildcard, with an optional port.
+	Host string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	// A value may hold the placeholders of secrets.
+	Set           map[string]string `protobuf:"bytes,2,rep,name=set,proto3" json:"set,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeaderRule) Reset() {
+	*x = HeaderRule{}
+	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeaderRule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeaderRule) ProtoMessage() {}
+
+func (x *HeaderRule) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeaderRule.ProtoReflect.Descriptor instead.
+func (*HeaderRule) Descriptor() ([]byte, []int) {
+	return file_glovebox_agent_v1_policy_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *HeaderRule) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *HeaderRule) GetSet() map[string]string {
+	if x != nil {
+		return x.Set
+	}
+	return nil
+}
+
 // NetworkRules decide in the order of their fields, and deny what none matches.
 type NetworkRules struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -239,7 +303,7 @@ type NetworkRules struct {
 
 func (x *NetworkRules) Reset() {
 	*x = NetworkRules{}
-	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[3]
+	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -251,7 +315,7 @@ func (x *NetworkRules) String() string {
 func (*NetworkRules) ProtoMessage() {}
 
 func (x *NetworkRules) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[3]
+	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -264,7 +328,7 @@ func (x *NetworkRules) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NetworkRules.ProtoReflect.Descriptor instead.
 func (*NetworkRules) Descriptor() ([]byte, []int) {
-	return file_glovebox_agent_v1_policy_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_agent_v1_policy_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *NetworkRules) GetDeny() []*NetworkRule {
@@ -303,7 +367,7 @@ type NetworkRule struct {
 
 func (x *NetworkRule) Reset() {
 	*x = NetworkRule{}
-	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[4]
+	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -315,7 +379,7 @@ func (x *NetworkRule) String() string {
 func (*NetworkRule) ProtoMessage() {}
 
 func (x *NetworkRule) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[4]
+	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -328,7 +392,7 @@ func (x *NetworkRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NetworkRule.ProtoReflect.Descriptor instead.
 func (*NetworkRule) Descriptor() ([]byte, []int) {
-	return file_glovebox_agent_v1_policy_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_agent_v1_policy_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *NetworkRule) GetHost() string {
@@ -372,7 +436,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[5]
+	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -384,7 +448,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[5]
+	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -397,7 +461,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_glovebox_agent_v1_policy_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_agent_v1_policy_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Grant) GetApprovalId() string {
@@ -441,7 +505,7 @@ type SecretBinding struct {
 
 func (x *SecretBinding) Reset() {
 	*x = SecretBinding{}
-	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[6]
+	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -453,7 +517,7 @@ func (x *SecretBinding) String() string {
 func (*SecretBinding) ProtoMessage() {}
 
 func (x *SecretBinding) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[6]
+	mi := &file_glovebox_agent_v1_policy_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -466,7 +530,7 @@ func (x *SecretBinding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretBinding.ProtoReflect.Descriptor instead.
 func (*SecretBinding) Descriptor() ([]byte, []int) {
-	return file_glovebox_agent_v1_policy_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_agent_v1_policy_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SecretBinding) GetSecretId() string {
@@ -527,7 +591,7 @@ const file_glovebox_agent_v1_policy_proto_rawDesc = "" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x121\n" +
 	"\x06policy\x18\x02 \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\"\x13\n" +
-	"\x11SetPolicyResponse\"\xd5\x03\n" +
+	"\x11SetPolicyResponse\"\x8e\x04\n" +
 	"\x06Policy\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x129\n" +
 	"\anetwork\x18\x02 \x01(\v2\x1f.glovebox.agent.v1.NetworkRulesR\anetwork\x129\n" +
@@ -539,7 +603,16 @@ const file_glovebox_agent_v1_policy_proto_rawDesc = "" +
 	"\x0eca_certificate\x18\b \x01(\tR\rcaCertificate\x12C\n" +
 	"\n" +
 	"filesystem\x18\t \x01(\v2#.glovebox.guest.v1.FilesystemPolicyR\n" +
-	"filesystem\"\xaa\x01\n" +
+	"filesystem\x127\n" +
+	"\aheaders\x18\n" +
+	" \x03(\v2\x1d.glovebox.agent.v1.HeaderRuleR\aheaders\"\x92\x01\n" +
+	"\n" +
+	"HeaderRule\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\tR\x04host\x128\n" +
+	"\x03set\x18\x02 \x03(\v2&.glovebox.agent.v1.HeaderRule.SetEntryR\x03set\x1a6\n" +
+	"\bSetEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xaa\x01\n" +
 	"\fNetworkRules\x122\n" +
 	"\x04deny\x18\x01 \x03(\v2\x1e.glovebox.agent.v1.NetworkRuleR\x04deny\x124\n" +
 	"\x05allow\x18\x02 \x03(\v2\x1e.glovebox.agent.v1.NetworkRuleR\x05allow\x120\n" +
@@ -578,38 +651,42 @@ func file_glovebox_agent_v1_policy_proto_rawDescGZIP() []byte {
 	return file_glovebox_agent_v1_policy_proto_rawDescData
 }
 
-var file_glovebox_agent_v1_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_glovebox_agent_v1_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_glovebox_agent_v1_policy_proto_goTypes = []any{
 	(*SetPolicyRequest)(nil),         // 0: glovebox.agent.v1.SetPolicyRequest
 	(*SetPolicyResponse)(nil),        // 1: glovebox.agent.v1.SetPolicyResponse
 	(*Policy)(nil),                   // 2: glovebox.agent.v1.Policy
-	(*NetworkRules)(nil),             // 3: glovebox.agent.v1.NetworkRules
-	(*NetworkRule)(nil),              // 4: glovebox.agent.v1.NetworkRule
-	(*Grant)(nil),                    // 5: glovebox.agent.v1.Grant
-	(*SecretBinding)(nil),            // 6: glovebox.agent.v1.SecretBinding
-	(*guestv1.FilesystemPolicy)(nil), // 7: glovebox.guest.v1.FilesystemPolicy
-	(*timestamppb.Timestamp)(nil),    // 8: google.protobuf.Timestamp
+	(*HeaderRule)(nil),               // 3: glovebox.agent.v1.HeaderRule
+	(*NetworkRules)(nil),             // 4: glovebox.agent.v1.NetworkRules
+	(*NetworkRule)(nil),              // 5: glovebox.agent.v1.NetworkRule
+	(*Grant)(nil),                    // 6: glovebox.agent.v1.Grant
+	(*SecretBinding)(nil),            // 7: glovebox.agent.v1.SecretBinding
+	nil,                              // 8: glovebox.agent.v1.HeaderRule.SetEntry
+	(*guestv1.FilesystemPolicy)(nil), // 9: glovebox.guest.v1.FilesystemPolicy
+	(*timestamppb.Timestamp)(nil),    // 10: google.protobuf.Timestamp
 }
 var file_glovebox_agent_v1_policy_proto_depIdxs = []int32{
 	2,  // 0: glovebox.agent.v1.SetPolicyRequest.policy:type_name -> glovebox.agent.v1.Policy
-	3,  // 1: glovebox.agent.v1.Policy.network:type_name -> glovebox.agent.v1.NetworkRules
-	3,  // 2: glovebox.agent.v1.Policy.ceiling:type_name -> glovebox.agent.v1.NetworkRules
-	3,  // 3: glovebox.agent.v1.Policy.monitor:type_name -> glovebox.agent.v1.NetworkRules
-	6,  // 4: glovebox.agent.v1.Policy.secrets:type_name -> glovebox.agent.v1.SecretBinding
-	7,  // 5: glovebox.agent.v1.Policy.filesystem:type_name -> glovebox.guest.v1.FilesystemPolicy
-	4,  // 6: glovebox.agent.v1.NetworkRules.deny:type_name -> glovebox.agent.v1.NetworkRule
-	4,  // 7: glovebox.agent.v1.NetworkRules.allow:type_name -> glovebox.agent.v1.NetworkRule
-	4,  // 8: glovebox.agent.v1.NetworkRules.ask:type_name -> glovebox.agent.v1.NetworkRule
-	5,  // 9: glovebox.agent.v1.NetworkRule.grant:type_name -> glovebox.agent.v1.Grant
-	8,  // 10: glovebox.agent.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
-	5,  // 11: glovebox.agent.v1.SecretBinding.grant:type_name -> glovebox.agent.v1.Grant
-	0,  // 12: glovebox.agent.v1.PolicyService.SetPolicy:input_type -> glovebox.agent.v1.SetPolicyRequest
-	1,  // 13: glovebox.agent.v1.PolicyService.SetPolicy:output_type -> glovebox.agent.v1.SetPolicyResponse
-	13, // [13:14] is the sub-list for method output_type
-	12, // [12:13] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	4,  // 1: glovebox.agent.v1.Policy.network:type_name -> glovebox.agent.v1.NetworkRules
+	4,  // 2: glovebox.agent.v1.Policy.ceiling:type_name -> glovebox.agent.v1.NetworkRules
+	4,  // 3: glovebox.agent.v1.Policy.monitor:type_name -> glovebox.agent.v1.NetworkRules
+	7,  // 4: glovebox.agent.v1.Policy.secrets:type_name -> glovebox.agent.v1.SecretBinding
+	9,  // 5: glovebox.agent.v1.Policy.filesystem:type_name -> glovebox.guest.v1.FilesystemPolicy
+	3,  // 6: glovebox.agent.v1.Policy.headers:type_name -> glovebox.agent.v1.HeaderRule
+	8,  // 7: glovebox.agent.v1.HeaderRule.set:type_name -> glovebox.agent.v1.HeaderRule.SetEntry
+	5,  // 8: glovebox.agent.v1.NetworkRules.deny:type_name -> glovebox.agent.v1.NetworkRule
+	5,  // 9: glovebox.agent.v1.NetworkRules.allow:type_name -> glovebox.agent.v1.NetworkRule
+	5,  // 10: glovebox.agent.v1.NetworkRules.ask:type_name -> glovebox.agent.v1.NetworkRule
+	6,  // 11: glovebox.agent.v1.NetworkRule.grant:type_name -> glovebox.agent.v1.Grant
+	10, // 12: glovebox.agent.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
+	6,  // 13: glovebox.agent.v1.SecretBinding.grant:type_name -> glovebox.agent.v1.Grant
+	0,  // 14: glovebox.agent.v1.PolicyService.SetPolicy:input_type -> glovebox.agent.v1.SetPolicyRequest
+	1,  // 15: glovebox.agent.v1.PolicyService.SetPolicy:output_type -> glovebox.agent.v1.SetPolicyResponse
+	15, // [15:16] is the sub-list for method output_type
+	14, // [14:15] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_agent_v1_policy_proto_init() }
@@ -623,7 +700,7 @@ func file_glovebox_agent_v1_policy_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_agent_v1_policy_proto_rawDesc), len(file_glovebox_agent_v1_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
