@@ -7,15 +7,10 @@ export function TenantCeiling({ tenant }: { tenant: string }): ReactNode {
   const invalidate = useInvalidate()
   const ceiling = useApi('/v1/admin/tenants/{tenant}/ceiling', { path: { tenant } })
   const [draft, setDraft] = useState<Schema<'Ceiling'>>()
-  const [discards, setDiscards] = useState(0)
   const save = async (body: Schema<'Ceiling'>): Promise<void> => {
     await api.PUT('/v1/admin/tenants/{tenant}/ceiling', { params: { path: { tenant } }, body })
     await invalidate('/v1/admin/tenants/{tenant}/ceiling')
     setDraft(undefined)
-  }
-  const discard = (): void => {
-    setDraft(undefined)
-    setDiscards(discards + 1)
   }
   return (
     <Card
@@ -33,14 +28,14 @@ export function TenantCeiling({ tenant }: { tenant: string }): ReactNode {
                   Save ceiling
                 </Button>
                 {draft && (
-                  <Button variant="ghost" onClick={discard}>
+                  <Button variant="ghost" onClick={() => setDraft(undefined)}>
                     Discard
                   </Button>
                 )}
               </>
             )}
           >
-            <CeilingEditor key={discards} value={draft ?? saved} onChange={setDraft} />
+            <CeilingEditor value={draft ?? saved} onChange={setDraft} />
           </Form>
         )}
       </Loaded>

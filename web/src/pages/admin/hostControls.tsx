@@ -18,11 +18,13 @@ const tones: Record<Host['state'], Tone> = {
   lost: 'danger',
 }
 
-export function HostStateBadge({ host: { state } }: { host: Host }): ReactNode {
+export function HostStateBadge({ host: { state, cordoned } }: { host: Host }): ReactNode {
   return (
-    <Badge dot tone={tones[state]}>
-      {capitalize(state)}
-    </Badge>
+    <span className="row">
+      <Badge dot tone={tones[state]}>{capitalize(state)}</Badge>
+      {/* These states hide a cordon, which still holds when the host is back. */}
+      {cordoned && (state === 'stopped' || state === 'unreachable') && <Badge tone="warn">Cordoned</Badge>}
+    </span>
   )
 }
 

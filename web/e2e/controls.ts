@@ -1,0 +1,37 @@
+import type { Locator, Page } from '@playwright/test'
+import { expect } from './rig'
+
+export function row(page: Page, text: string): Locator {
+  return page.getByRole('row').filter({ hasText: text })
+}
+
+export async function choose(page: Page, menu: string | RegExp, item: string): Promise<void> {
+  await page.getByRole('button', { name: menu }).click()
+  await page.getByRole('menu').getByText(item, { exact: true }).click()
+}
+
+export function press(page: Page, button: string): Promise<void> {
+  return page.getByRole('dialog').getByRole('button', { name: button, exact: true }).click()
+}
+
+/** Presses a dialog's button, and waits until the dialog has done its work and closed. */
+export async function submit(page: Page, button: string): Promise<void> {
+  await press(page, button)
+  await expect(page.getByRole('dialog')).toBeHidden()
+}
+
+/** Reads what a dialog shows only once, and closes it. */
+export async function takeSecret(page: Page): Promise<string> {
+  const secret = await page.getByRole('group', { name: 'Secret', exact: true }).innerText()
+  await submit(page, 'Done')
+  return secret
+}
+
+export async function downloadedText(page: Page, start: () => Promise<void>): Promise<string> {
+  const [download] = await Promise.all([page.waitForEvent('download'), start()])
+  return Buffer.concat(await (await download.createReadStream()).toArray()).toString()
+}
+
+export function goTo(page: Page, link: string): Promise<void> {
+  return page.getByRole('navigation', { name: 'Main' }).getByRole('link', { name: link }).click()
+}
