@@ -33,6 +33,11 @@ test('an admin takes a tenant from its creation to its deletion', async ({ admin
     expect((await adminApi.get(`${path}/quota`)).quota).toMatchObject({ sandboxes: 1, storage_mib: 20480, vcpus: null })
     await expect(agent.post('/v1/sandboxes', { runtime: 'gvisor' })).rejects.toThrow('quota_exceeded')
 
+    await page.getByLabel('Days to keep events').fill('90')
+    await page.keyboard.press('Enter')
+    await submit(page, 'Change')
+    await expect.poll(() => adminApi.get(`${path}/audit-retention`)).toEqual({ retention_days: 90 })
+
     await page.getByRole('tab', { name: 'Policy ceiling' }).click()
     await page.getByLabel('Denied hosts').fill('internal.example.com')
     await page.getByRole('button', { name: 'Save ceiling' }).click()
@@ -65,7 +70,7 @@ test('an admin takes a tenant from its creation to its deletion', async ({ admin
     await page.getByRole('button', { name: 'Suspend' }).click()
     await submit(page, 'Suspend')
     await expect(agent.get('/v1/sandboxes')).rejects.toThrow('tenant_suspended')
-    await goTo(owner, 'API reference')
+
     await owner.goto('/')
     await expect(owner.getByText(`${name} is suspended`)).toBeVisible()
     await page.getByRole('button', { name: 'Reinstate' }).click()
@@ -164,6 +169,9 @@ test('an admin manages users and warm pools', async ({ admin: page, adminApi }) 
   await submit(page, 'Delete user')
   await expect(page.getByText('No user matches')).toBeVisible()
 
+  await goTo(page, 'Audit log')
+  await expect(row(page, 'user.create').filter({ hasText: email })).toContainText(/admin-\w+@example.com/)
+
   await goTo(page, 'Warm pools')
   await page.getByRole('button', { name: 'Create pool' }).click()
   await page.getByLabel('Runtime').selectOption('gvisor')
@@ -171,7 +179,9 @@ test('an admin manages users and warm pools', async ({ admin: page, adminApi }) 
   await page.getByLabel('Machines on each host').fill('0')
   await submit(page, 'Create pool')
   const { items } = await adminApi.get<Schema<'PoolList'>>('/v1/admin/pools')
-  expect(items).toContainEqual(expect.objectContaining({ template: 'base', runtime: 'gvisor', memory_mib: 321, minimum: 0 }))
+  expect(items).toContainEqual(
+    expect.objectContaining({ template: 'base', runtime: 'gvisor', memory_mib: 321, minimum: 0 }),
+  )
   await row(page, '321 MiB').getByRole('button').click()
   await page.getByRole('menuitem', { name: 'Delete' }).click()
   await submit(page, 'Delete')

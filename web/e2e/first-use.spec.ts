@@ -29,24 +29,35 @@ test('the snippets of an empty account work as they are shown', async ({ owner: 
     await page.getByRole('tab', { name: client }).click()
     return page.getByRole('group', { name: `${client} snippet` }).innerText()
   }
-  const [curl, python, go, mcp] = [await snippet('curl'), await snippet('Python'), await snippet('Go'), await snippet('MCP')]
+  const [curl, python, go, mcp] = [
+    await snippet('curl'),
+    await snippet('Python'),
+    await snippet('Go'),
+    await snippet('MCP'),
+  ]
 
   mkdirSync(outputDir, { recursive: true })
   writeFileSync(`${outputDir}/main.go`, go)
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('GLOVEBOX_'))
   const env = { ...Object.fromEntries(inherited), PYTHONPATH: 'sdk/python/src' }
   const run = async (script: string, argument = ''): Promise<string> =>
-    (await promisify(execFile)('bash', ['-euc', `${environment}\n${script}`, 'bash', argument], { cwd: checkout, env })).stdout
+    (await promisify(execFile)('bash', ['-euc', `${environment}\n${script}`, 'bash', argument], { cwd: checkout, env }))
+      .stdout
 
   expect(await run(curl)).toBe(greeting)
   await expect(page.getByRole('heading', { name: 'Start your first sandbox' })).toBeHidden()
   expect(await run('.tools/python/sdk/bin/python -Bc "$1"', python)).toBe(greeting)
   expect(await run('go run "$1"', `${outputDir}/main.go`)).toBe(greeting)
   const { id } = await callTool(mcp, 'create_sandbox', {})
-  expect(await callTool(mcp, 'run_command', { sandbox: id, command: 'echo Hello from $(uname)' })).toMatchObject({ stdout: greeting })
+  expect(await callTool(mcp, 'run_command', { sandbox: id, command: 'echo Hello from $(uname)' })).toMatchObject({
+    stdout: greeting,
+  })
   expect((await tenant.api.get<Schema<'SandboxList'>>('/v1/sandboxes')).items).toHaveLength(4)
 
   await goTo(page, 'Usage and quota')
-  await expect(page.getByRole('meter', { name: 'Running sandboxes' })).toHaveAttribute('aria-valuetext', '4 of no limit')
+  await expect(page.getByRole('meter', { name: 'Running sandboxes' })).toHaveAttribute(
+    'aria-valuetext',
+    '4 of no limit',
+  )
   await expect(page.getByRole('group', { name: 'vCPU hours by day' })).toBeVisible()
 })

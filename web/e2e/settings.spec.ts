@@ -3,7 +3,10 @@ import { Api, expect, expectAccessible, test, type Schema } from './rig'
 
 const markup = '<img src=x onerror=alert(1)>'
 
-test('a key is made with chosen scopes, rotated and revoked, and the audit log finds it', async ({ owner: page, tenant }) => {
+test('a key is made with chosen scopes, rotated and revoked, and the audit log finds it', async ({
+  owner: page,
+  tenant,
+}) => {
   await page.goto('/app/keys')
   await page.getByRole('button', { name: 'Create key' }).click()
   await page.getByLabel('Name').fill(markup)
@@ -54,14 +57,17 @@ test('a key is made with chosen scopes, rotated and revoked, and the audit log f
 })
 
 test('a secret is stored, refuses a new host without its value, and is deleted', async ({ owner: page, tenant }) => {
-  const stored = async (): Promise<Schema<'Secret'>[]> => (await tenant.api.get<Schema<'SecretList'>>('/v1/secrets')).items
+  const stored = async (): Promise<Schema<'Secret'>[]> =>
+    (await tenant.api.get<Schema<'SecretList'>>('/v1/secrets')).items
   await page.goto('/app/secrets')
   await page.getByRole('button', { name: 'Create secret' }).click()
   await page.getByLabel('Name').fill('API_TOKEN')
   await page.getByLabel('Value').fill('the first value')
   await page.getByLabel('Hosts').fill(' api.example.com,\r\n\r\n*.example.org\r\n')
   await submit(page, 'Create secret')
-  expect(await stored()).toMatchObject([{ name: 'API_TOKEN', hosts: expect.arrayContaining(['api.example.com', '*.example.org']) }])
+  expect(await stored()).toMatchObject([
+    { name: 'API_TOKEN', hosts: expect.arrayContaining(['api.example.com', '*.example.org']) },
+  ])
 
   await choose(page, 'Actions for API_TOKEN', 'Edit')
   await page.getByLabel('Hosts').fill('other.example.com')

@@ -49,7 +49,9 @@ test('the reference has every operation, each at an address', async ({ owner: pa
   await page.getByRole('button', { name: 'Create a secret' }).click()
   await page.reload()
   await expect(page.getByText('Needs the scope secrets:write')).toBeVisible()
-  await expect(page.getByRole('group', { name: 'Example' })).toContainText('{"name":"NAME","value":"VALUE","hosts":["HOSTS"]}')
+  await expect(page.getByRole('group', { name: 'Example' })).toContainText(
+    '{"name":"API_TOKEN","value":"VALUE","hosts":["api.example.com"]}',
+  )
   await expect(page.getByText('What sandboxes see in its place.')).toBeVisible()
   await expectAccessible(page)
 })

@@ -1,7 +1,11 @@
 import { choose, goTo, press, row, submit, takeSecret } from './controls'
 import { expect, expectAccessible, Tenant, test, unique } from './rig'
 
-test('a shared address opens after signing in with a password, and an ended session asks again', async ({ tenant, adminApi, page }) => {
+test('a shared address opens after signing in with a password, and an ended session asks again', async ({
+  tenant,
+  adminApi,
+  page,
+}) => {
   const user = await tenant.addMember('viewer')
   await adminApi.patch(`/v1/admin/users/${user.id}`, { password: 'the first password' })
   const signIn = async (password: string): Promise<void> => {
@@ -27,15 +31,18 @@ test('a shared address opens after signing in with a password, and an ended sess
   await page.getByLabel('New password').fill('the second password')
   await page.keyboard.press('Enter')
   await expect(page.getByText('Password changed')).toBeVisible()
-  await choose(page, /^Account/, 'Sign out')
+  const otherTab = await page.context().newPage()
+  await otherTab.goto('/app/account')
+  await choose(otherTab, /^Account/, 'Sign out')
   await signIn('the second password')
   await goTo(page, 'Secrets')
   await expect(page.getByText('No secrets yet')).toBeVisible()
 
   await adminApi.patch(`/v1/admin/users/${user.id}`, { password: 'the third password' })
-  await page.goBack()
+  // As on coming back to the tab.
+  await page.evaluate(() => document.dispatchEvent(new Event('visibilitychange', { bubbles: true })))
   await signIn('the third password')
-  await page.getByRole('navigation', { name: 'Main' }).waitFor()
+  await expect(page.getByText('No secrets yet')).toBeVisible()
   await page.goto('/app/keys')
   await expect(page.getByText('This page needs the scope keys:read')).toBeVisible()
 })

@@ -17,10 +17,15 @@ function enter(me: Me | null): Me | null {
   return me
 }
 
+// Tabs share the cookie, so one must not go on showing a tenant that another has left.
+const otherTabs = new BroadcastChannel('glovebox.session.v1')
+otherTabs.onmessage = () => void queryClient.invalidateQueries({ queryKey: sessionKey })
+
 /** Takes the answer of a request that began or changed the session, or null after one that ended it. */
 export function adoptSession(me: Me | null): void {
   void queryClient.cancelQueries({ queryKey: sessionKey })
   queryClient.setQueryData(sessionKey, enter(me))
+  otherTabs.postMessage(null)
 }
 
 /** Who is signed in, or null for nobody. */

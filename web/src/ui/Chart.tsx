@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState, type KeyboardEvent, type PointerEvent, type ReactNode } from 'react'
 import { formatNumber } from '@/lib/format'
 import type { Tone } from './Badge'
-import { spreadIndexes, timeFormats, valueTicks } from './scale'
+import { logTicks, timeAxis, valueTicks } from './scale'
 
 export interface Series {
   name: string
@@ -19,6 +19,8 @@ interface ChartProps {
   height?: number
   /** The axis reaches at least this. */
   max?: number
+  /** A logarithmic axis, on which one outlier does not flatten the rest. */
+  log?: boolean
 }
 
 const margin = { top: 8, right: 4, bottom: 22 }
@@ -41,6 +43,7 @@ export function Chart({
   format = formatNumber,
   height = 180,
   max,
+  log,
 }: ChartProps): ReactNode {
   const frame = useRef<HTMLDivElement>(null)
   const [width, setWidth] = useState(0)
@@ -62,21 +65,26 @@ export function Chart({
   const stackedAt = (time: number, count = lines.length): number =>
     lines.slice(0, count).reduce((sum, line) => sum + (line.values.get(time) ?? 0), 0)
   const peak = Math.max(max ?? 0, ...(kind === 'bar' ? times.map((time) => stackedAt(time)) : values))
-  const ticks = valueTicks(peak, {
-    binary: format(1024).includes('iB'),
-    whole: values.every(Number.isInteger),
-  })
+  const ticks = log
+    ? logTicks(values)
+    : valueTicks(peak, {
+        binary: format(1024).includes('iB'),
+        whole: values.every(Number.isInteger),
+      })
 
-  const left = 12 + 6.5 * Math.max(...ticks.map((tick) => format(tick).length))
+  const left = 14 + 7 * Math.max(...ticks.map((tick) => format(tick).length))
   const floor = height - margin.bottom
   const inner = Math.max(width - left - margin.right, 0)
   const slot = kind === 'bar' ? inner / Math.max(times.length, 1) : 0
   const start = times[0] ?? 0
   const span = (times.at(-1) ?? 0) - start
   const x = (time: number): number => left + slot / 2 + (span ? (time - start) / span : 0.5) * (inner - slot)
-  const y = (value: number): number => floor - (value / (ticks.at(-1) ?? 1)) * (floor - margin.top)
+  const [low = 0, high = 1] = [ticks[0], ticks.at(-1)]
+  const share = (value: number): number =>
+    log ? Math.log(Math.max(value, low) / low) / Math.log(high / low) : value / high
+  const y = (value: number): number => floor - share(value) * (floor - margin.top)
   const barWidth = Math.min(Math.max(slot * 0.7, 1), 32)
-  const formats = timeFormats(times)
+  const axis = timeAxis(times, Math.max(inner / 70, 2))
   const moment = chosen === null ? undefined : times[chosen]
 
   const onPointerMove = (event: PointerEvent): void => {
@@ -115,12 +123,11 @@ export function Chart({
                 </text>
               </g>
             ))}
-            {spreadIndexes(times.length, Math.floor(inner / 90))
-              .map((index) => times[index] ?? 0)
+            {axis.ticks
               .filter((time) => x(time) < width - 24)
               .map((time) => (
                 <text key={time} x={x(time)} y={height - 4} textAnchor="middle">
-                  {formats.tick.format(time)}
+                  {axis.tickFormat.format(time)}
                 </text>
               ))}
             {moment !== undefined && (
@@ -163,7 +170,7 @@ export function Chart({
               className="chart-readout"
               style={x(moment) > width / 2 ? { right: width - x(moment) + 10 } : { left: x(moment) + 10 }}
             >
-              <span className="muted">{formats.full.format(moment)}</span>
+              <span className="muted">{axis.pointFormat.format(moment)}</span>
               {lines.map(({ name, values, color }) => {
                 const value = values.get(moment)
                 return (

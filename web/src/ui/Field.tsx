@@ -72,7 +72,7 @@ type FilterInputProps = Omit<Control<'input'>, 'value' | 'onChange'> & {
   onCommit: (value: string) => void
 }
 
-/** For a value that means nothing until it is whole: it takes effect on Enter, on leaving the field, or when emptied. */
+/** For a value that means nothing until it is whole: text takes effect on Enter or on leaving, and a date once valid. */
 export function FilterInput({ value, onCommit, ...rest }: FilterInputProps): ReactNode {
   const [draft, setDraft] = useState<string | null>(null)
   const commit = (text: string | null): void => {
@@ -83,7 +83,11 @@ export function FilterInput({ value, onCommit, ...rest }: FilterInputProps): Rea
     <Input
       {...rest}
       value={draft ?? value}
-      onChange={({ target }) => (target.value || target.validity.badInput ? setDraft(target.value) : commit(''))}
+      onChange={({ target }) => {
+        const whole = target.validity.valid && (target.value === '' || target.type.startsWith('date'))
+        if (whole) commit(target.value)
+        else setDraft(target.value)
+      }}
       onBlur={() => commit(draft)}
       onKeyDown={({ key }) => key === 'Enter' && commit(draft)}
     />

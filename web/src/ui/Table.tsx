@@ -11,6 +11,8 @@ export interface Column<Row> {
   /** Left out on a narrow screen. */
   wide?: boolean
   hideHeader?: boolean
+  /** Takes the width that the others leave. Its content should truncate. */
+  grow?: boolean
 }
 
 interface TableProps<Row> {
@@ -24,7 +26,8 @@ interface TableProps<Row> {
 export function Table<Row>({ label, rows, rowKey, columns, empty }: TableProps<Row>): ReactNode {
   if (rows.length === 0 && empty) return empty
   const shown = columns.filter((column) => !!column)
-  const classes = ({ align, wide }: Column<Row>): string => `${align ? 'cell-end' : ''} ${wide ? 'wide-only' : ''}`
+  const classes = ({ align, wide, grow }: Column<Row>): string =>
+    `${align ? 'cell-end' : ''} ${grow ? 'cell-grow' : ''} ${wide ? 'wide-only' : ''}`
   return (
     <div className="table-scroll" tabIndex={0} role="group" aria-label={label}>
       <table className="table" aria-label={label}>

@@ -1,6 +1,6 @@
 /** Round values from zero to at least `top`. Sizes are round in powers of two, and counts are never fractions. */
 export function valueTicks(top: number, { binary, whole }: { binary: boolean; whole: boolean }): number[] {
-  const rough = (top || 1) / 4
+  const rough = (top || 1) / 5
   const decade = 10 ** Math.floor(Math.log10(rough))
   const round = binary
     ? 2 ** Math.ceil(Math.log2(rough))
@@ -9,26 +9,46 @@ export function valueTicks(top: number, { binary, whole }: { binary: boolean; wh
   return Array.from({ length: Math.ceil((top || 1) / step) + 1 }, (_, index) => index * step)
 }
 
-/** At most `count` of the indexes below `length`, evenly spaced. */
-export function spreadIndexes(length: number, count: number): number[] {
-  const step = Math.ceil(length / Math.max(count, 1))
-  return Array.from({ length }, (_, index) => index).filter((index) => index % step === Math.floor(step / 2))
+/** The powers of ten around the values. */
+export function logTicks(values: number[]): number[] {
+  const powers = values.filter((value) => value > 0).map(Math.log10)
+  const low = powers.length > 0 ? Math.floor(Math.min(...powers)) : 1
+  const high = Math.max(Math.ceil(Math.max(...powers)), low + 2)
+  return Array.from({ length: high - low + 1 }, (_, index) => 10 ** (low + index))
 }
 
-const day = 86_400_000
+const minute = 60_000
+const hour = 60 * minute
+const day = 24 * hour
+const timeSteps = [
+  ...[5, 15, 30].map((count) => count * 1000),
+  ...[1, 2, 5, 10, 15, 30].map((count) => count * minute),
+  ...[1, 2, 4, 6, 12].map((count) => count * hour),
+  ...[1, 2, 4, 7, 14, 30, 60, 120].map((count) => count * day),
+]
 
-/** Formats times as finely as their spacing needs. Whole days are the API's, which are in UTC. */
-export function timeFormats(times: number[]): { tick: Intl.DateTimeFormat; full: Intl.DateTimeFormat } {
-  const span = (times.at(-1) ?? 0) - (times[0] ?? 0)
-  const date = { month: 'short', day: 'numeric' } as const
-  if (times.every((time) => time % day === 0)) {
-    const format = new Intl.DateTimeFormat(undefined, { ...date, timeZone: 'UTC' })
-    return { tick: format, full: format }
-  }
-  const second = times.some((time) => time % 60_000 !== 0) && span < 600_000 ? '2-digit' : undefined
-  const clock = { hour: '2-digit', minute: '2-digit', second, hourCycle: 'h23' } as const
+interface TimeAxis {
+  ticks: number[]
+  tickFormat: Intl.DateTimeFormat
+  pointFormat: Intl.DateTimeFormat
+}
+
+/** Round times across the sorted `times`, about `most` of them. Whole days are the API's, which are in UTC. */
+export function timeAxis(times: number[], most: number): TimeAxis {
+  const [first = 0, last = 0] = [times[0], times.at(-1)]
+  const daily = times.every((time) => time % day === 0)
+  const step = timeSteps.find((size) => size >= (daily ? day : 0) && (last - first) / size <= most) ?? 365 * day
+  const offset = daily ? 0 : new Date(first).getTimezoneOffset() * minute
+  const ticks: number[] = []
+  for (let time = Math.ceil((first - offset) / step) * step + offset; time <= last; time += step) ticks.push(time)
+
+  const date = { month: 'short', day: 'numeric', timeZone: daily ? 'UTC' : undefined } as const
+  const clock = (seconds: boolean) =>
+    ({ hour: '2-digit', minute: '2-digit', second: seconds ? '2-digit' : undefined, hourCycle: 'h23' }) as const
+  const exact = clock(times.some((time) => time % minute !== 0))
   return {
-    tick: new Intl.DateTimeFormat(undefined, span > 3 * day ? date : clock),
-    full: new Intl.DateTimeFormat(undefined, { ...date, ...clock }),
+    ticks: times.length > 0 ? ticks : [],
+    tickFormat: new Intl.DateTimeFormat(undefined, step >= day ? date : clock(step < minute)),
+    pointFormat: new Intl.DateTimeFormat(undefined, daily ? date : { ...date, ...exact }),
   }
 }

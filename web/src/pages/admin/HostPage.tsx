@@ -2,7 +2,8 @@ import { Box } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { Link, useParams } from 'wouter'
 import { useApi, usePaged, type Schema } from '@/api'
-import { capitalize, formatMiB, formatNumber, plural } from '@/lib/format'
+import { formatMiB, formatNumber, plural } from '@/lib/format'
+import { StateBadge } from '@/pages/sandboxes/parts'
 import {
   Badge,
   Button,
@@ -198,9 +199,7 @@ function Sandboxes({ host }: HostProps): ReactNode {
             header: 'State',
             cell: ({ state, transfer_problem }) => (
               <>
-                <Badge dot tone={state === 'running' ? 'ok' : 'neutral'}>
-                  {capitalize(state)}
-                </Badge>
+                <StateBadge state={state} />
                 {transfer_problem && <p className="field-error wrap">{transfer_problem}</p>}
               </>
             ),

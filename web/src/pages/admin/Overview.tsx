@@ -143,9 +143,10 @@ function Charts({ steps }: { steps: Schema<'OverviewStep'>[] }): ReactNode {
           ]}
         />
       </Card>
-      <Card title="Start times">
+      <Card title="Start times" actions={<span className="muted small">Logarithmic</span>}>
         <Chart
           label="Start times"
+          log
           format={formatMillis}
           series={[
             line('Median', ({ activity }) => activity.start_p50_ms),

@@ -20,6 +20,7 @@ export function TenantCeiling({ tenant }: { tenant: string }): ReactNode {
       <Loaded query={ceiling}>
         {(saved) => (
           <Form
+            className="stack form-long"
             success="Ceiling saved"
             onSubmit={() => save(draft ?? saved)}
             footer={(busy) => (

@@ -6,6 +6,7 @@ import { Button, Id, LinkButton, Loaded, Menu, Notice, Page, Tabs, useConfirm } 
 import { TenantKeys, TenantMembers } from './TenantAccess'
 import { TenantCeiling } from './TenantCeiling'
 import { TenantQuota } from './TenantQuota'
+import { TenantRetention } from './TenantRetention'
 import { TenantStateBadge } from './TenantStateBadge'
 
 export function TenantPage(): ReactNode {
@@ -35,7 +36,16 @@ export function TenantPage(): ReactNode {
               <Tabs
                 label="Tenant"
                 tabs={[
-                  { id: 'quota', label: 'Quota', content: <TenantQuota tenant={id} /> },
+                  {
+                    id: 'quota',
+                    label: 'Quota',
+                    content: (
+                      <>
+                        <TenantQuota tenant={id} />
+                        <TenantRetention tenant={id} />
+                      </>
+                    ),
+                  },
                   { id: 'members', label: 'Members', content: <TenantMembers tenant={id} /> },
                   { id: 'keys', label: 'Keys', content: <TenantKeys tenant={id} /> },
                   { id: 'ceiling', label: 'Policy ceiling', content: <TenantCeiling tenant={id} /> },

@@ -21,7 +21,9 @@ const tones: Record<Host['state'], Tone> = {
 export function HostStateBadge({ host: { state, cordoned } }: { host: Host }): ReactNode {
   return (
     <span className="row">
-      <Badge dot tone={tones[state]}>{capitalize(state)}</Badge>
+      <Badge dot tone={tones[state]}>
+        {capitalize(state)}
+      </Badge>
       {/* These states hide a cordon, which still holds when the host is back. */}
       {cordoned && (state === 'stopped' || state === 'unreachable') && <Badge tone="warn">Cordoned</Badge>}
     </span>

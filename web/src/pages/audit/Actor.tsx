@@ -1,15 +1,22 @@
 import type { ReactNode } from 'react'
-import { useApi, useCan } from '@/api'
+import { useApi, useCan, useMe } from '@/api'
 import { Untrusted } from '@/ui/Untrusted'
 
 export type ActorNames = ReadonlyMap<string, string>
 
-/** The names of the tenant's keys and members among the actors, as far as one request can ask. */
+/** Names the tenant's keys and members among the actors, or for an admin the newest users and admin keys. */
 export function useActorNames(actors: string[]): ActorNames {
   const actor = [...new Set(actors.filter((one) => /^(key|user):/.test(one)))].slice(0, 100).sort()
   const enabled = useCan()('members:read') && actor.length > 0
   const { data } = useApi('/v1/actors', { query: { actor } }, { enabled, keepPrevious: true })
-  return new Map(data?.items.map((item) => [item.actor, item.name]))
+  const forAdmin = { enabled: useMe().admin && actor.length > 0 }
+  const users = useApi('/v1/admin/users', { query: { limit: 1000 } }, forAdmin).data?.items ?? []
+  const keys = useApi('/v1/admin/keys', { query: { limit: 1000 } }, forAdmin).data?.items ?? []
+  return new Map([
+    ...(data?.items ?? []).map((item) => [item.actor, item.name] as const),
+    ...users.map(({ id, email }) => [`user:${id}`, email] as const),
+    ...keys.map(({ id, name }) => [`key:${id}`, name] as const),
+  ])
 }
 
 /**

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react'
 import { Link, useLocation } from 'wouter'
 import { useSearch } from 'wouter/use-browser-location'
 import { api, apiUrl, ok, useAction, useMe, usePaged, type Schema } from '@/api'
-import { capitalize, plural } from '@/lib/format'
+import { capitalize, formatDateTime, plural } from '@/lib/format'
 import { setSearchParam, useSearchParam } from '@/lib/search'
 import { TenantSelect } from '@/pages/admin/TenantSelect'
 import {
@@ -21,7 +21,6 @@ import {
   Page,
   PagedTable,
   Select,
-  Time,
 } from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
 import { Actor, useActorNames, type ActorNames } from './Actor'
@@ -29,6 +28,15 @@ import { EventDialog, OutcomeBadge, outcomeTones, summarize } from './AuditEvent
 
 const filterNames = ['action', 'outcome', 'actor', 'sandbox', 'trace_id', 'since', 'until'] as const
 type Filters = Partial<Record<(typeof filterNames)[number], string>> & { outcome?: Schema<'AuditOutcome'> }
+
+const shortTime = new Intl.DateTimeFormat(undefined, {
+  month: 'short',
+  day: 'numeric',
+  hour: '2-digit',
+  minute: '2-digit',
+  second: '2-digit',
+  hourCycle: 'h23',
+})
 
 const commonActions = [
   'approval.*',
@@ -147,10 +155,11 @@ export function AuditLog(): ReactNode {
           columns={[
             {
               header: 'Time',
-              wide: true,
               cell: (event) => (
                 <span className="muted">
-                  <Time value={event.time} absolute />
+                  <time className="num audit-time" dateTime={event.time} title={formatDateTime(event.time)}>
+                    {shortTime.format(new Date(event.time))}
+                  </time>
                 </span>
               ),
             },
@@ -165,8 +174,9 @@ export function AuditLog(): ReactNode {
             { header: 'Outcome', cell: (event) => <OutcomeBadge event={event} /> },
             {
               header: 'Actor',
+              wide: true,
               cell: (event) => (
-                <span className="audit-summary truncate">
+                <span className="audit-actor truncate">
                   <Actor actor={event.actor} names={names} />
                 </span>
               ),
@@ -186,9 +196,10 @@ export function AuditLog(): ReactNode {
             },
             {
               header: 'About',
+              grow: true,
               wide: true,
               cell: (event) => (
-                <span className="audit-summary mono muted truncate">
+                <span className="mono muted truncate">
                   <Untrusted text={summarize(event)} />
                 </span>
               ),
@@ -281,10 +292,10 @@ function FilterFields({ filters, names }: { filters: Filters; names: ActorNames 
         <FilterInput placeholder="Its id" {...text('trace_id')} />
       </Field>
       <Field label="From">
-        <FilterInput type="datetime-local" max="9999-12-31T00:00" {...time('since')} />
+        <FilterInput type="datetime-local" min="2000-01-01T00:00" max="2999-12-31T00:00" {...time('since')} />
       </Field>
       <Field label="Until">
-        <FilterInput type="datetime-local" max="9999-12-31T00:00" {...time('until')} />
+        <FilterInput type="datetime-local" min="2000-01-01T00:00" max="2999-12-31T00:00" {...time('until')} />
       </Field>
     </>
   )

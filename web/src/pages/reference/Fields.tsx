@@ -54,7 +54,7 @@ export function FieldRow({ spec, name, node, note, description, request }: Field
           {typeName(spec, node)}
           {schema.nullable && ' or null'}
         </span>
-        {note && <span className={note === 'optional' ? 'muted small' : 'reference-note small'}>{note}</span>}
+        {note && <span className={note.startsWith('required') ? 'reference-note small' : 'muted small'}>{note}</span>}
         <span className="spacer" />
         <span className="muted small">{bounds(schema)}</span>
       </div>
@@ -79,13 +79,16 @@ export function FieldRow({ spec, name, node, note, description, request }: Field
 export function Fields({ spec, node, request }: { spec: Spec; node: JsonSchema; request?: boolean }): ReactNode {
   const { properties, required = [] } = objectIn(spec, node) ?? {}
   if (!properties) return null
+  const fields = Object.entries(properties).sort(
+    ([a], [b]) => Number(required.includes(b)) - Number(required.includes(a)),
+  )
   const note = (name: string): string => {
     if (request) return required.includes(name) ? 'required' : ''
     return required.includes(name) ? '' : 'optional'
   }
   return (
     <ul className="reference-fields">
-      {Object.entries(properties).map(([name, field]) => (
+      {fields.map(([name, field]) => (
         <FieldRow key={name} spec={spec} name={name} node={field} note={note(name)} request={request} />
       ))}
     </ul>

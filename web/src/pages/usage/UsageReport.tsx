@@ -29,12 +29,20 @@ export function UsageReport(): ReactNode {
         <FilterInput
           type="date"
           aria-label="From"
+          min="2000-01-01"
           max={to}
           value={from}
           onCommit={(day) => setFrom(day || daysAgo(29))}
         />
         <span className="muted">to</span>
-        <FilterInput type="date" aria-label="To" min={from} value={to} onCommit={(day) => setTo(day || daysAgo(0))} />
+        <FilterInput
+          type="date"
+          aria-label="To"
+          min={from}
+          max="2999-12-31"
+          value={to}
+          onCommit={(day) => setTo(day || daysAgo(0))}
+        />
         {admin && (
           <TenantSelect
             aria-label="Tenant"

@@ -12,7 +12,8 @@ interface Measure {
   format: (value: number) => string
 }
 
-const hours = (value: number): string => (value > 0 && value < 0.005 ? '< 0.01' : formatNumber(value))
+const hours = (value: number): string =>
+  value > 0 && value < 0.005 ? '< 0.01' : formatNumber(value < 100 ? value : Math.round(value))
 
 export const measures = [
   { id: 'cpu', name: 'CPU', label: 'vCPU hours', of: (usage) => usage.vcpu_seconds / 3600, format: hours },
