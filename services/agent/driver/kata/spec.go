@@ -22,6 +22,9 @@ var rootCapabilities = []string{
 	"CAP_SYS_CHROOT", "CAP_SYS_NICE", "CAP_SYS_PTRACE", "CAP_SYS_RESOURCE",
 }
 
+// fuseDevice is /dev/fuse, through which the guest daemon mounts volumes.
+var fuseDevice = specs.LinuxDeviceCgroup{Allow: true, Type: "c", Major: new(int64(10)), Minor: new(int64(229)), Access: "rwm"}
+
 // spec holds nothing that a tenant wrote, and no annotation, since Kata takes those for configuration. It sets no
 // resources either: Kata would add them to the virtual machine's size.
 func (d *Driver) spec(machine driver.Machine) *specs.Spec {
@@ -32,8 +35,10 @@ func (d *Driver) spec(machine driver.Machine) *specs.Spec {
 	}
 	// Kata goes back to the namespace when the machine ends. runc does not, and refuses a path with a comma.
 	network := filepath.Join(machine.Dir, driver.GuestNetworkFile)
+	// A guest of Kata's may open any of its own devices. A rule here would open the host's to the shim and QEMU.
+	var devices []specs.LinuxDeviceCgroup
 	if d.shim.sharesKernel() {
-		network = machine.Link.GuestNamespace()
+		network, devices = machine.Link.GuestNamespace(), append(devices, fuseDevice)
 	}
 	inert := []string{"nosuid", "nodev", "noexec"}
 	return &specs.Spec{
@@ -71,7 +76,7 @@ func (d *Driver) spec(machine driver.Machine) *specs.Spec {
 		Linux: &specs.Linux{
 			// A child, since a shim takes the cgroup that it is given for its own, to rename and remove.
 			CgroupsPath: path.Join(machine.Cgroup.Path(), "guest"),
-			Resources:   &specs.LinuxResources{},
+			Resources:   &specs.LinuxResources{Devices: devices},
 			Namespaces: []specs.LinuxNamespace{
 				{Type: specs.PIDNamespace}, {Type: specs.MountNamespace}, {Type: specs.IPCNamespace}, {Type: specs.UTSNamespace},
 				{Type: specs.CgroupNamespace},
