@@ -105,6 +105,17 @@ func TestTheLaterBuildWinsAndOnlyAnAdminShares(t *testing.T) {
 	stranger.do("PUT", "/v1/templates/app/tags/latest", `{"version": 1}`).problem(403, "forbidden")
 }
 
+func TestAPathTakesEveryNameThatABuildDoes(t *testing.T) {
+	f := newFixture(t)
+	name := "my-app_v1." + strings.Repeat("x", 53)
+	f.publish(f.attemptAt(name), "contents")
+	path := "/v1/templates/" + name
+	assert.Equal(t, object{"latest": 1.0, "V1.2-rc_1": 1.0}, f.do("PUT", path+"/tags/V1.2-rc_1", `{"version": 1}`).expect(200).object()["tags"])
+	assert.Contains(t, f.do("PUT", path+"/tags/a:b", `{"version": 1}`).problem(404, "not_found"), "must match")
+	f.do("GET", path+"x", "").problem(404, "not_found")
+	f.do("DELETE", path, "").expect(204)
+}
+
 func TestBlobsLastAsLongAsTheirUse(t *testing.T) {
 	f := newFixture(t)
 	attempt := f.attemptAt("app")

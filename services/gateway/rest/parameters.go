@@ -25,10 +25,7 @@ func (s *spec) checkParameters(r *http.Request, operation *operation) error {
 	for _, reference := range operation.parameters {
 		switch parameter := reference.Value; parameter.In {
 		case openapi3.ParameterInPath:
-			if id := chi.URLParam(r, parameter.Name); !ids.Valid(id) {
-				return problem.New(problem.NotFound, "there is no %s %s; an id has only lower-case letters and digits",
-					parameter.Name, quote(id))
-			}
+			err = s.checkSegment(parameter, chi.URLParam(r, parameter.Name))
 		case openapi3.ParameterInHeader:
 			err = s.checkParameter(parameter, r.Header.Values(parameter.Name))
 		case openapi3.ParameterInQuery:
@@ -48,6 +45,20 @@ func (s *spec) checkParameters(r *http.Request, operation *operation) error {
 		}
 	}
 	r.URL.RawQuery = query.Encode()
+	return nil
+}
+
+// checkSegment refuses a part of a path that nothing could be called. It is an id, unless it has a pattern of its own.
+func (s *spec) checkSegment(parameter *openapi3.Parameter, text string) error {
+	schema := parameter.Schema.Value
+	if schema.Pattern != "" && schema.Pattern != s.schemas["ID"].Value.Pattern {
+		if schema.VisitJSON(text) != nil {
+			return problem.New(problem.NotFound, "there is no %s %s; a name must match %s", parameter.Name, quote(text), schema.Pattern)
+		}
+	} else if !ids.Valid(text) {
+		return problem.New(problem.NotFound, "there is no %s %s; an id has only lower-case letters and digits",
+			parameter.Name, quote(text))
+	}
 	return nil
 }
 
