@@ -2149,8 +2149,8 @@ export interface paths {
             path: {
                 /** @description The sandbox's id. */
                 sandbox: components["parameters"]["SandboxID"];
-                /** @description A TCP port in the sandbox. 1023 is its daemon's, and is refused. */
-                port: components["parameters"]["PortNumber"];
+                /** @description A TCP port in the sandbox, or 0 for every port. 1023 is its daemon's, and is never reached. */
+                port: number;
             };
             cookie?: never;
         };
@@ -3253,6 +3253,202 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/volumes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List volumes
+         * @description Newest first.
+         */
+        get: operations["listVolumes"];
+        put?: never;
+        /**
+         * Create a volume
+         * @description It is empty, and its whole size counts toward the quota `storage_mib`.
+         */
+        post: operations["createVolume"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/volumes/{volume}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        /** Get a volume */
+        get: operations["getVolume"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete a volume
+         * @description Refused while a sandbox has it, even a paused one.
+         */
+        delete: operations["deleteVolume"];
+        options?: never;
+        head?: never;
+        /**
+         * Resize a volume
+         * @description It applies to running sandboxes too. A size below what the volume holds is refused.
+         */
+        patch: operations["resizeVolume"];
+        trace?: never;
+    };
+    "/v1/volumes/{volume}/revert": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Take a lost volume back to its last save
+         * @description Whatever was written after `saved_at` is given up for good, even if its host returns.
+         */
+        post: operations["revertVolume"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/volumes/{volume}/files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Download a file from a volume
+         * @description If the transfer fails midway the connection is broken, so a short file never passes for a whole one.
+         */
+        get: operations["downloadVolumeFile"];
+        /**
+         * Upload a file to a volume
+         * @description Replaces the file atomically, and makes missing parents.
+         */
+        put: operations["uploadVolumeFile"];
+        post?: never;
+        /** Remove a file or directory from a volume */
+        delete: operations["removeVolumeFile"];
+        options?: never;
+        head?: never;
+        /** Change the mode or owner of a file in a volume */
+        patch: operations["changeVolumeFile"];
+        trace?: never;
+    };
+    "/v1/volumes/{volume}/files/stat": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Describe a file in a volume
+         * @description A symbolic link is described, not followed. `owner` and `group` are numbers, since a volume has no accounts.
+         */
+        get: operations["statVolumeFile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/volumes/{volume}/files/list": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        /**
+         * List a directory of a volume
+         * @description In name order.
+         */
+        get: operations["listVolumeFiles"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/volumes/{volume}/files/mkdir": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make a directory in a volume
+         * @description Makes missing parents, and succeeds if the directory exists.
+         */
+        post: operations["makeVolumeDirectory"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/volumes/{volume}/files/move": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Move a file or directory within a volume
+         * @description Makes the destination's missing parents.
+         */
+        post: operations["moveVolumeFile"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/webhooks": {
         parameters: {
             query?: never;
@@ -3480,7 +3676,7 @@ export interface components {
          * @description What a tenant's credential may do. `*` is everything, and no other scope implies another.
          * @enum {string}
          */
-        Scope: "*" | "sandboxes:read" | "sandboxes:write" | "snapshots:read" | "snapshots:write" | "commands:read" | "commands:write" | "files:read" | "files:write" | "keys:read" | "keys:write" | "members:read" | "members:write" | "usage:read" | "approvals:decide" | "audit:read" | "webhooks:read" | "webhooks:write" | "policies:read" | "policies:write" | "secrets:read" | "secrets:write" | "secrets:use" | "approvals:read" | "approvals:ask" | "ports:connect" | "ports:share" | "templates:read" | "templates:write" | "sandboxes:widen";
+        Scope: "*" | "sandboxes:read" | "sandboxes:write" | "snapshots:read" | "snapshots:write" | "commands:read" | "commands:write" | "files:read" | "files:write" | "keys:read" | "keys:write" | "members:read" | "members:write" | "usage:read" | "approvals:decide" | "audit:read" | "webhooks:read" | "webhooks:write" | "policies:read" | "policies:write" | "secrets:read" | "secrets:write" | "secrets:use" | "approvals:read" | "approvals:ask" | "ports:connect" | "ports:share" | "templates:read" | "templates:write" | "sandboxes:widen" | "volumes:read" | "volumes:write";
         /**
          * @description In ASCII. Case is ignored.
          * @example a@example.com
@@ -3529,6 +3725,8 @@ export interface components {
             scopes?: components["schemas"]["Scopes"];
             /** @description The only sandboxes that the token reaches. The default is those that the caller reaches. */
             sandboxes?: components["schemas"]["ID"][];
+            /** @description Limits the token to the contents of these volumes. It then reaches no sandbox, and nothing else. */
+            volumes?: components["schemas"]["ID"][];
             /** @description The default is 900, or the time that the caller has left if that is less. */
             ttl_seconds?: number;
             /** @description A name for the holder, which audit events show. */
@@ -3545,6 +3743,8 @@ export interface components {
             scopes: components["schemas"]["Scope"][];
             /** @description Null for all of the tenant's. */
             sandboxes: string[] | null;
+            /** @description Null unless a token is limited to their contents. */
+            volumes: string[] | null;
             /** Format: date-time */
             created_at: string;
             /** Format: date-time */
@@ -3861,7 +4061,7 @@ export interface components {
          * @description The default is `python`, or that of the context that is named.
          * @enum {string}
          */
-        CodeLanguage: "python" | "javascript" | "bash";
+        CodeLanguage: "python" | "javascript" | "typescript" | "bash";
         /**
          * @description Without `context`, the cell runs in its language's default context. `env` holds for this cell alone.
          * @example {
@@ -3942,6 +4142,7 @@ export interface components {
             pdf?: string;
             json?: components["schemas"]["CodeValue"];
             table?: components["schemas"]["CodeTable"];
+            chart?: components["schemas"]["CodeChart"];
             /** @description Other forms, by media type. */
             extra?: {
                 [key: string]: components["schemas"]["CodeValue"];
@@ -3955,6 +4156,82 @@ export interface components {
             rows: components["schemas"]["CodeValue"][][];
             /** Format: int64 */
             total_rows: number;
+            /** @description How many of the first columns hold the index. */
+            index_columns: number;
+        };
+        /** @description The data that a matplotlib figure shows. */
+        CodeChart: {
+            title: string;
+            /** @description One for each pair of axes. */
+            plots: components["schemas"]["CodePlot"][];
+            /** @description The figure has more than this. */
+            truncated: boolean;
+        };
+        CodePlot: {
+            /**
+             * @description A `line` or `scatter` has `series`, a `bar` has `bars`, a `pie` has `slices`, and a `box` has `boxes`.
+             * @enum {string}
+             */
+            kind: "line" | "scatter" | "bar" | "pie" | "box" | "other";
+            title: string;
+            x: components["schemas"]["PlotAxis"];
+            y: components["schemas"]["PlotAxis"];
+            /** @description The bars or boxes lie flat, so their values are along `x`. */
+            horizontal?: boolean;
+            series?: components["schemas"]["PlotSeries"][];
+            bars?: components["schemas"]["PlotBar"][];
+            slices?: components["schemas"]["PlotSlice"][];
+            boxes?: components["schemas"]["PlotBox"][];
+        };
+        PlotAxis: {
+            label: string;
+            /** @description `datetime`, `categorical`, or one of matplotlib's, such as `linear` and `log`. */
+            scale: string;
+            /** @description Numbers, or times on a `datetime` axis. */
+            ticks: components["schemas"]["CodeValue"][];
+            tick_labels: string[];
+        };
+        PlotSeries: {
+            label: string;
+            /** @description Pairs of x and y. Each is a number, a time in ISO 8601 or a category's name. */
+            points: components["schemas"]["CodeValue"][][];
+        };
+        PlotBar: {
+            label: string;
+            /** @description Its name in the legend. */
+            group: string;
+            /** Format: double */
+            value: number;
+        };
+        PlotSlice: {
+            label: string;
+            /**
+             * Format: double
+             * @description In degrees.
+             */
+            angle: number;
+            /** Format: double */
+            radius: number;
+        };
+        PlotBox: {
+            label: string;
+            /**
+             * Format: double
+             * @description The end of the lower whisker.
+             */
+            min: number;
+            /** Format: double */
+            first_quartile: number;
+            /** Format: double */
+            median: number;
+            /** Format: double */
+            third_quartile: number;
+            /**
+             * Format: double
+             * @description The end of the upper whisker.
+             */
+            max: number;
+            outliers: number[];
         };
         CodeEvent: {
             /**
@@ -4335,7 +4612,7 @@ export interface components {
         };
         DrainBlocker: {
             /** @enum {string} */
-            kind: "sandbox" | "snapshot";
+            kind: "sandbox" | "snapshot" | "volume";
             id: components["schemas"]["ID"];
             tenant: components["schemas"]["ID"];
             reason: string;
@@ -4598,6 +4875,8 @@ export interface components {
             allow?: components["schemas"]["NetworkRules"];
             deny?: components["schemas"]["NetworkRules"];
             ask?: components["schemas"]["NetworkRules"];
+            /** @description Only in a sandbox's own policy. The first rule that matches an HTTPS request's host applies. */
+            headers?: components["schemas"]["HeaderRule"][];
             /** @description Open at once. The operator's limit also holds. */
             max_connections?: number;
             /**
@@ -4605,6 +4884,15 @@ export interface components {
              * @description The operator's limit also holds.
              */
             max_bytes_per_second?: number;
+        };
+        /** @description Sets headers outside the sandbox. Its host must also be allowed. */
+        HeaderRule: {
+            /** @description A name or a wildcard, with an optional port. */
+            host: string;
+            /** @description Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret. */
+            set: {
+                [key: string]: string;
+            };
         };
         /** @description A secret's name, which is also the variable that holds its placeholder, unless `env` names another. */
         SecretUse: components["schemas"]["VariableName"] | {
@@ -4799,8 +5087,9 @@ export interface components {
             next_cursor: components["schemas"]["NextCursor"];
         };
         Port: {
+            /** @description 0 stands for every port. */
             port: number;
-            /** @description Null where the installation has no wildcard domain. */
+            /** @description Null for every port, and where the installation has no wildcard domain. */
             url: string | null;
             /** @description Whether it is shared, and the tenant's ceiling allows that. */
             public: boolean;
@@ -4906,6 +5195,11 @@ export interface components {
             auto_resume?: boolean;
             env?: components["schemas"]["Env"];
             host_labels?: components["schemas"]["HostLabels"];
+            /**
+             * @description The volumes to mount. That needs the scope `volumes:read`, and unless `read_only` also `volumes:write`.
+             *     A snapshot brings none.
+             */
+            volumes?: components["schemas"]["MountRequest"][];
             labels?: components["schemas"]["Labels"];
             profiles?: components["schemas"]["ProfileNames"];
             network?: components["schemas"]["Network"];
@@ -4997,6 +5291,7 @@ export interface components {
                 [key: string]: string;
             };
             host_labels: components["schemas"]["HostLabels"];
+            volumes: components["schemas"]["Mount"][];
             storage?: components["schemas"]["Storage"];
             storage_problem?: components["schemas"]["StorageProblem"];
             labels: components["schemas"]["Labels"];
@@ -5025,7 +5320,10 @@ export interface components {
         VariableName: string;
         /** @description One line of at least 8 bytes. A final line break is dropped. */
         SecretValue: string;
-        /** @description Where the value may be sent. Each is a name or a wildcard, with an optional port. */
+        /**
+         * @description Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
+         *     that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
+         */
         SecretHosts: string[];
         CreateSecretRequest: {
             name: components["schemas"]["VariableName"];
@@ -5108,6 +5406,8 @@ export interface components {
             scopes: components["schemas"]["Scope"][];
             /** @description Null for all of the tenant's. */
             sandboxes: string[] | null;
+            /** @description Null unless a token is limited to their contents. */
+            volumes: string[] | null;
             /** Format: date-time */
             expires_at: string | null;
             session: components["schemas"]["Session"];
@@ -5425,7 +5725,7 @@ export interface components {
             memory_mib?: number | null;
             /**
              * Format: int64
-             * @description Snapshots and paused sandboxes.
+             * @description Snapshots, paused sandboxes, templates and volumes.
              */
             storage_mib?: number | null;
             /**
@@ -5482,7 +5782,7 @@ export interface components {
             memory_gib_seconds: number;
             /**
              * Format: double
-             * @description Snapshots and paused sandboxes.
+             * @description Snapshots, paused sandboxes, templates and volumes.
              */
             storage_gib_seconds: number;
             /**
@@ -5529,6 +5829,108 @@ export interface components {
         Metrics: {
             items: components["schemas"]["Sample"][];
         };
+        /**
+         * @description Unique in the tenant.
+         * @example datasets
+         */
+        VolumeName: string;
+        /** @description From the volume's top, which is `/`. */
+        VolumePath: string;
+        /**
+         * @description A uid or a gid, in decimal. What is new belongs to 1000, which is `user` in `base`.
+         * @example 1000
+         */
+        AccountNumber: string;
+        CreateVolumeRequest: {
+            name: components["schemas"]["VolumeName"];
+            /**
+             * @description The most that its files may hold.
+             * @default 1024
+             */
+            size_mib?: number;
+        };
+        ResizeVolumeRequest: {
+            size_mib: number;
+        };
+        Volume: {
+            id: components["schemas"]["ID"];
+            name: string;
+            /**
+             * @description `lost` means that what was written after `saved_at` is out of reach. Wait for its host, or revert it.
+             * @enum {string}
+             */
+            state: "ready" | "lost";
+            size_mib: number;
+            /**
+             * Format: int64
+             * @description The lengths of its files together. It may be some seconds old.
+             */
+            used_bytes: number;
+            /**
+             * @description `shared` means that all of it is in the object store, and `host` that one host may have changes that are not.
+             * @enum {string}
+             */
+            storage: "host" | "shared";
+            /** @description Why the last save failed, if it did. */
+            storage_problem?: string;
+            /** @description The first 100 that have it, paused ones included. Empty without the scope `sandboxes:read`. */
+            sandboxes: string[];
+            /**
+             * Format: date-time
+             * @description The object store has all that was written before this.
+             */
+            saved_at: string | null;
+            /**
+             * Format: date-time
+             * @description When changes were last given up with a host.
+             */
+            reverted_at: string | null;
+            /** Format: date-time */
+            created_at: string;
+        };
+        VolumeList: {
+            items: components["schemas"]["Volume"][];
+            next_cursor: components["schemas"]["NextCursor"];
+        };
+        MountRequest: {
+            /**
+             * @description Its id or its name.
+             * @example datasets
+             */
+            volume: string;
+            /**
+             * @description The absolute path of a folder.
+             * @example /mnt/data
+             */
+            path: string;
+            read_only?: boolean;
+        };
+        Mount: {
+            volume: components["schemas"]["ID"];
+            /** @description The volume's. */
+            name: string;
+            path: string;
+            read_only: boolean;
+        };
+        /** @description What is left out stays as it is. */
+        ChangeVolumeFileRequest: {
+            mode?: components["schemas"]["Mode"];
+            owner?: components["schemas"]["AccountNumber"];
+            group?: components["schemas"]["AccountNumber"];
+        };
+        /** @description The mode is 0755 unless one is given. */
+        MakeVolumeDirectoryRequest: {
+            path: components["schemas"]["VolumePath"];
+            mode?: components["schemas"]["Mode"];
+            owner?: components["schemas"]["AccountNumber"];
+            group?: components["schemas"]["AccountNumber"];
+        };
+        MoveVolumeFileRequest: {
+            source: components["schemas"]["VolumePath"];
+            destination: components["schemas"]["VolumePath"];
+            /** @description Replace the destination if it exists. */
+            overwrite?: boolean;
+        };
         /** @example https://example.com/hooks */
         WebhookURL: string;
         WebhookDescription: string;
@@ -5536,7 +5938,7 @@ export interface components {
          * @description `audit.event` is every event of the audit log. Any other type is the events of that action.
          * @enum {string}
          */
-        WebhookEventType: "sandbox.created" | "sandbox.paused" | "sandbox.resumed" | "sandbox.rolled_back" | "sandbox.unreachable" | "sandbox.reachable" | "sandbox.moved" | "sandbox.change_failed" | "sandbox.failed" | "sandbox.deleted" | "snapshot.created" | "snapshot.deleted" | "build.started" | "build.succeeded" | "build.failed" | "build.cancelled" | "approval.requested" | "approval.decided" | "approval.ended" | "audit.event";
+        WebhookEventType: "sandbox.created" | "sandbox.paused" | "sandbox.resumed" | "sandbox.rolled_back" | "sandbox.unreachable" | "sandbox.reachable" | "sandbox.moved" | "sandbox.change_failed" | "sandbox.failed" | "sandbox.deleted" | "snapshot.created" | "snapshot.deleted" | "volume.created" | "volume.resized" | "volume.lost" | "volume.found" | "volume.reverted" | "volume.deleted" | "build.started" | "build.succeeded" | "build.failed" | "build.cancelled" | "approval.requested" | "approval.decided" | "approval.ended" | "audit.event";
         WebhookEventTypes: components["schemas"]["WebhookEventType"][];
         CreateWebhookRequest: {
             url: components["schemas"]["WebhookURL"];
@@ -5718,6 +6120,10 @@ export interface components {
         UsageGroupBy: string;
         /** @description Only this tenant's. */
         UsageTenant: components["schemas"]["ID"];
+        /** @description The volume's id. */
+        VolumeID: components["schemas"]["ID"];
+        /** @description A path in the volume. Percent-encode the bytes of a name that is not UTF-8. */
+        PathInVolume: components["schemas"]["VolumePath"];
         /** @description The webhook's id. */
         WebhookID: components["schemas"]["ID"];
         /** @description The delivery's id. */
@@ -9239,8 +9645,8 @@ export interface operations {
             path: {
                 /** @description The sandbox's id. */
                 sandbox: components["parameters"]["SandboxID"];
-                /** @description A TCP port in the sandbox. 1023 is its daemon's, and is refused. */
-                port: components["parameters"]["PortNumber"];
+                /** @description A TCP port in the sandbox, or 0 for every port. 1023 is its daemon's, and is never reached. */
+                port: number;
             };
             cookie?: never;
         };
@@ -9265,8 +9671,8 @@ export interface operations {
             path: {
                 /** @description The sandbox's id. */
                 sandbox: components["parameters"]["SandboxID"];
-                /** @description A TCP port in the sandbox. 1023 is its daemon's, and is refused. */
-                port: components["parameters"]["PortNumber"];
+                /** @description A TCP port in the sandbox, or 0 for every port. 1023 is its daemon's, and is never reached. */
+                port: number;
             };
             cookie?: never;
         };
@@ -11030,6 +11436,431 @@ export interface operations {
                 };
                 content: {
                     "text/csv": string;
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listVolumes: {
+        parameters: {
+            query?: {
+                /** @description Only the volume with this name. */
+                name?: components["schemas"]["VolumeName"];
+                /** @description The most items in a page. */
+                limit?: components["parameters"]["Limit"];
+                /** @description The `next_cursor` of the page before. */
+                cursor?: components["parameters"]["PageCursor"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["VolumeList"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    createVolume: {
+        parameters: {
+            query?: never;
+            header?: {
+                /**
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CreateVolumeRequest"];
+            };
+        };
+        responses: {
+            /** @description The volume. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Volume"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getVolume: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The volume. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Volume"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    deleteVolume: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The volume is gone. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    resizeVolume: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ResizeVolumeRequest"];
+            };
+        };
+        responses: {
+            /** @description The volume. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Volume"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    revertVolume: {
+        parameters: {
+            query?: never;
+            header?: {
+                /**
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+            };
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The volume. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Volume"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    downloadVolumeFile: {
+        parameters: {
+            query: {
+                /** @description A path in the volume. Percent-encode the bytes of a name that is not UTF-8. */
+                path: components["parameters"]["PathInVolume"];
+            };
+            header?: {
+                /** @description One range of bytes, such as `bytes=0-99`, `bytes=100-` or `bytes=-100`. */
+                Range?: string;
+            };
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The file. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            /** @description The range. */
+            206: {
+                headers: {
+                    "Content-Range"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    uploadVolumeFile: {
+        parameters: {
+            query: {
+                /** @description A path in the volume. Percent-encode the bytes of a name that is not UTF-8. */
+                path: components["parameters"]["PathInVolume"];
+                /** @description The file's permissions. */
+                mode?: components["schemas"]["Mode"];
+                /** @description The file's user. */
+                owner?: components["schemas"]["AccountNumber"];
+                /** @description The file's group. */
+                group?: components["schemas"]["AccountNumber"];
+                /** @description False refuses a file that exists. */
+                overwrite?: boolean;
+            };
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        /** @description The file's bytes, under any Content-Type. */
+        requestBody?: {
+            content: {
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            /** @description The file is in place. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    removeVolumeFile: {
+        parameters: {
+            query: {
+                /** @description A path in the volume. Percent-encode the bytes of a name that is not UTF-8. */
+                path: components["parameters"]["PathInVolume"];
+                /** @description Also remove a directory's contents. */
+                recursive?: boolean;
+            };
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    changeVolumeFile: {
+        parameters: {
+            query: {
+                /** @description A path in the volume. Percent-encode the bytes of a name that is not UTF-8. */
+                path: components["parameters"]["PathInVolume"];
+            };
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ChangeVolumeFileRequest"];
+            };
+        };
+        responses: {
+            /** @description The file. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FileInfo"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    statVolumeFile: {
+        parameters: {
+            query: {
+                /** @description A path in the volume. Percent-encode the bytes of a name that is not UTF-8. */
+                path: components["parameters"]["PathInVolume"];
+            };
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The file. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FileInfo"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listVolumeFiles: {
+        parameters: {
+            query: {
+                /** @description A path in the volume. Percent-encode the bytes of a name that is not UTF-8. */
+                path: components["parameters"]["PathInVolume"];
+                /** @description The most items in a page. */
+                limit?: components["parameters"]["Limit"];
+                /** @description The `next_cursor` of the page before. */
+                cursor?: components["parameters"]["PageCursor"];
+            };
+            header?: never;
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FileList"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    makeVolumeDirectory: {
+        parameters: {
+            query?: never;
+            header?: {
+                /**
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+            };
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MakeVolumeDirectoryRequest"];
+            };
+        };
+        responses: {
+            /** @description The directory. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FileInfo"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    moveVolumeFile: {
+        parameters: {
+            query?: never;
+            header?: {
+                /**
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
+                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 */
+                "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
+            };
+            path: {
+                /** @description The volume's id. */
+                volume: components["parameters"]["VolumeID"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MoveVolumeFileRequest"];
+            };
+        };
+        responses: {
+            /** @description The file at its new place. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FileInfo"];
                 };
             };
             default: components["responses"]["Problem"];

@@ -1,8 +1,9 @@
-import { Box, Camera, Inbox, Layers, ShieldCheck } from 'lucide-react'
+import { Box, Camera, HardDrive, Inbox, Layers, ShieldCheck } from 'lucide-react'
 import { PendingCount } from '@/pages/approvals/pending'
 import { lazyPage, type PageRoute } from './route'
 
 const snapshots = () => import('@/pages/snapshots/Snapshots')
+const volumes = () => import('@/pages/volumes/Volumes')
 const profiles = () => import('@/pages/policy/Profiles')
 
 export const workspaceRoutes: PageRoute[] = [
@@ -46,6 +47,13 @@ export const workspaceRoutes: PageRoute[] = [
     scope: 'templates:read',
     Page: lazyPage(() => import('@/pages/templates/Builds'), 'BuildPage'),
   },
+  {
+    path: '/volumes',
+    scope: 'volumes:read',
+    nav: { label: 'Volumes', icon: HardDrive },
+    Page: lazyPage(volumes, 'Volumes'),
+  },
+  { path: '/volumes/:id', scope: 'volumes:read', Page: lazyPage(volumes, 'VolumePage') },
   {
     path: '/policy',
     scope: 'policies:read',

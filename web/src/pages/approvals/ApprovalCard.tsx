@@ -104,34 +104,35 @@ export function ApprovalCard({ approval, waiting }: { approval: Schema<'Approval
           </>
         )}
       </dl>
-      <footer className="row">
-        {outcome ? (
-          <span className="row" role="status">
-            <Badge tone={approvalStates[outcome.state].tone}>{approvalStates[outcome.state].label}</Badge>
-            {outcome.decided_by && (
-              <span className="muted">
-                by <Actor actor={outcome.decided_by} />
-              </span>
-            )}
-          </span>
-        ) : can('approvals:decide') ? (
-          <>
-            {choice('Allow once', { decision: 'once' }, 'primary')}
-            {choice('For an hour', { decision: 'timed', duration_seconds: 3600 })}
-            {choice('For the sandbox’s life', { decision: 'always' })}
-            {choice('Deny', { decision: 'deny' })}
-            <Input
-              className="approval-note"
-              aria-label="Note for the asker"
-              placeholder="Note for the asker (optional)"
-              maxLength={2000}
-              value={note}
-              onChange={(event) => setNote(event.target.value)}
-            />
-          </>
-        ) : (
-          <span className="muted">An owner or an approver can decide this.</span>
-        )}
+      <footer>
+        <div className="row approval-choices">
+          {can('approvals:decide') ? (
+            <>
+              {choice('Allow once', { decision: 'once' }, 'primary')}
+              {choice('For an hour', { decision: 'timed', duration_seconds: 3600 })}
+              {choice('For the sandbox’s life', { decision: 'always' })}
+              {choice('Deny', { decision: 'deny' })}
+              <Input
+                className="approval-note"
+                aria-label="Note for the asker"
+                placeholder="Note for the asker (optional)"
+                maxLength={2000}
+                value={note}
+                onChange={(event) => setNote(event.target.value)}
+              />
+            </>
+          ) : (
+            <span className="muted">An owner or an approver can decide this.</span>
+          )}
+        </div>
+        <div className="row approval-outcome" role="status">
+          {outcome && <Badge tone={approvalStates[outcome.state].tone}>{approvalStates[outcome.state].label}</Badge>}
+          {outcome?.decided_by && (
+            <span className="muted">
+              by <Actor actor={outcome.decided_by} />
+            </span>
+          )}
+        </div>
       </footer>
     </article>
   )

@@ -34,7 +34,7 @@ import {
 import { reveal, Untrusted } from '@/ui/Untrusted'
 import { FilePreview } from './FilePreview'
 import { ancestry, asText, join, nameOf, pathOf } from './paths'
-import { FileStore } from './store'
+import { FileStore, onlyWhenAsked } from './store'
 import { useUploads } from './useUploads'
 import './files.css'
 
@@ -61,6 +61,7 @@ export function FileBrowser({ base, home, ...rest }: FileBrowserProps & { home: 
     queryKey: [base, 'resolve', given],
     queryFn: async () => pathOf(await store.stat(given)),
     enabled: !absolute,
+    ...onlyWhenAsked,
   })
   const folder = absolute ? given : resolved.data
   return folder ? (
@@ -90,6 +91,7 @@ function FolderView({
     initialPageParam: undefined as string | undefined,
     queryFn: ({ pageParam, signal }) => store.list(folder, pageSize, pageParam, signal),
     getNextPageParam: (last) => last.next_cursor,
+    ...onlyWhenAsked,
   })
   const pages = listing.data?.pages ?? []
   const entries = pages.flatMap(({ items }) => items)

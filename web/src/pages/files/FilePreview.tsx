@@ -4,13 +4,14 @@ import { formatBytes } from '@/lib/format'
 import { Card, Empty, IconButton, LinkButton, Loaded } from '@/ui'
 import { reveal, Untrusted } from '@/ui/Untrusted'
 import { nameOf } from './paths'
-import { previewBytes, type FileStore } from './store'
+import { onlyWhenAsked, previewBytes, type FileStore } from './store'
 
 export function FilePreview({ store, path, onClose }: { store: FileStore; path: string; onClose: () => void }) {
   const query = useQuery({
     queryKey: [store.base, 'preview', path],
     queryFn: ({ signal }) => store.preview(path, signal),
     gcTime: 0,
+    ...onlyWhenAsked,
   })
   return (
     <Card

@@ -3,6 +3,9 @@ import { inQuery } from './paths'
 
 export const previewBytes = 128 << 10
 
+/** Options for a query. Reading again unasked could wake a sandbox that paused while the window was hidden. */
+export const onlyWhenAsked = { refetchOnWindowFocus: false, refetchOnReconnect: false }
+
 export interface Preview {
   /** Missing for a file that is not text. */
   text?: string

@@ -1,5 +1,5 @@
 import { useRef, useState } from 'react'
-import { useAction } from '@/api'
+import { useAction, useInvalidate } from '@/api'
 import { formatBytes, plural } from '@/lib/format'
 import { Button, ErrorNotice, Meter, toast, useConfirm } from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
@@ -9,6 +9,7 @@ import type { FileStore } from './store'
 /** Uploads files one after another, and asks before any replaces one that is there. */
 export function useUploads(store: FileStore, folder: string) {
   const confirm = useConfirm()
+  const invalidate = useInvalidate()
   const stop = useRef<AbortController>(undefined)
   const [progress, setProgress] = useState<{ file: File; sent: number }>()
   const action = useAction(
@@ -34,10 +35,11 @@ export function useUploads(store: FileStore, folder: string) {
         if (!signal.aborted) throw error
       } finally {
         setProgress(undefined)
+        void invalidate(store.base)
         if (uploaded > 0) toast(`Uploaded ${plural(uploaded, 'file')}`)
       }
     },
-    { invalidate: [store.base], quiet: true },
+    { quiet: true },
   )
   const status = progress ? (
     <div className="row">

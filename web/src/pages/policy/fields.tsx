@@ -1,5 +1,6 @@
 import { useState, type ReactNode } from 'react'
 import type { Schema } from '@/api'
+import { optionalNumber } from '@/lib/fields'
 import { Checkbox, Field, Input, Select, Textarea } from '@/ui'
 import { networkRule, orNothing, parseLines, verbatim, type Notation } from './rules'
 import './policy.css'
@@ -79,9 +80,7 @@ export function NetworkLimitFields({ value, onChange }: Editing<Schema<'Network'
         min={min}
         placeholder="The operator’s limit"
         value={value[name] ?? ''}
-        onChange={(event) =>
-          onChange({ ...value, [name]: event.target.value === '' ? undefined : event.target.valueAsNumber })
-        }
+        onChange={(event) => onChange({ ...value, [name]: optionalNumber(event.target.value) })}
       />
     </Field>
   )

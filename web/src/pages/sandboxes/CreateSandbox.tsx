@@ -1,10 +1,12 @@
 import { useState } from 'react'
 import { useLocation } from 'wouter'
 import { api, ok, useCan, usePaged, type Schema } from '@/api'
+import { optionalNumber } from '@/lib/fields'
 import { Checkbox, Field, FormDialog, Input, Select } from '@/ui'
 import { reveal } from '@/ui/Untrusted'
 import { Lines } from '../policy/fields'
 import { PolicyEditor } from '../policy/PolicyEditor'
+import { MountFields } from '../volumes/MountFields'
 import { pair, recordOf, type Pair } from './labelText'
 import { shortId } from './parts'
 
@@ -46,7 +48,7 @@ export function CreateSandbox({ template = 'base', snapshot, onClose }: CreateSa
         min={1}
         placeholder="Default"
         value={request[name] ?? ''}
-        onChange={(event) => set({ [name]: event.target.value === '' ? undefined : event.target.valueAsNumber })}
+        onChange={(event) => set({ [name]: optionalNumber(event.target.value) })}
       />
     </Field>
   )
@@ -120,6 +122,7 @@ export function CreateSandbox({ template = 'base', snapshot, onClose }: CreateSa
         <Lines label="Labels" placeholder="job=tests" notation={pair} value={labels} onChange={setLabels} />
         <Lines label="Environment" placeholder="CI=true" notation={pair} value={env} onChange={setEnv} />
       </div>
+      {can('volumes:read') && <MountFields value={request.volumes ?? []} onChange={(volumes) => set({ volumes })} />}
       {!snapshot && (
         <details className="disclosure">
           <summary>

@@ -41,7 +41,7 @@ export function TakeoverNotice({ sandbox, takeover }: { sandbox: string; takeove
   useEffect(() => {
     if (!mine) return
     const renew = () => {
-      if (Date.now() - renewal.current.at < renewEveryMs) return
+      if (Date.now() - renewal.current.at < renewEveryMs || Date.now() > Date.parse(takeover.expires_at)) return
       // If this fails, the countdown runs on and the next key tries again.
       const done = api.PUT(route, { params: { path: { sandbox } }, body: {} }).catch(() => (renewal.current.at = 0))
       renewal.current = { at: Date.now(), done }
@@ -50,7 +50,7 @@ export function TakeoverNotice({ sandbox, takeover }: { sandbox: string; takeove
     for (const type of ['keydown', 'pointerdown'])
       addEventListener(type, renew, { capture: true, signal: listening.signal })
     return () => listening.abort()
-  }, [mine, sandbox])
+  }, [mine, sandbox, takeover.expires_at])
   const handBack = useAction(
     async () => {
       // A renewal that arrived after this would take control again.

@@ -1,4 +1,7 @@
-import { usePaged, type Schema } from '@/api'
+import { queryClient, usePaged, type Schema } from '@/api'
+
+// The sandbox may have paused while the window was hidden.
+queryClient.setQueryDefaults(['/v1/sandboxes/{sandbox}/processes'], { refetchOnWindowFocus: false })
 
 /** Asking counts as use, so it is not repeated where it would keep a sandbox from idling, or wake one that is pausing. */
 export function useProcesses(sandbox: Schema<'Sandbox'>) {

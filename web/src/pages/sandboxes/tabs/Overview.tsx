@@ -116,6 +116,7 @@ function Charts({ samples, minutes }: { samples: Sample[]; minutes: number }) {
 }
 
 function Facts({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
+  const mounts = sandbox.volumes ?? []
   const variables = Object.keys(sandbox.env)
   return (
     <Card title="Details">
@@ -154,6 +155,15 @@ function Facts({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
             <Link key="snapshot" className="mono" href={`/snapshots/${sandbox.snapshot}`}>
               {shortId(sandbox.snapshot)}
             </Link>,
+          ],
+          mounts.length > 0 && [
+            'Volumes',
+            mounts.map(({ volume, name, path, read_only }) => (
+              <div key={path}>
+                <Link href={`/volumes/${volume}`}>{name}</Link> at <Untrusted text={path} exact />
+                {read_only && ', read-only'}
+              </div>
+            )),
           ],
           Object.keys(sandbox.labels).length > 0 && ['Labels', <Labels key="labels" labels={sandbox.labels} all />],
           // Only the names: people do put credentials there, and dashboards are shown on shared screens.

@@ -1,7 +1,7 @@
 import { FitAddon } from '@xterm/addon-fit'
 import { Terminal, type ITheme } from '@xterm/xterm'
 import '@xterm/xterm/css/xterm.css'
-import { strictStyles } from './strictStyles'
+import { openWithStrictStyles } from './strictStyles'
 
 export interface Size {
   cols: number
@@ -37,7 +37,7 @@ const theme: ITheme = {
 
 /** An emulator for hostile output. It makes no links, has no clipboard access, and is mute until given a listener. */
 export class Screen {
-  private readonly styles = strictStyles()
+  private readonly removeStyles: () => void
   private readonly fitter = new FitAddon()
   private readonly terminal: Terminal
   private readonly resizes: ResizeObserver
@@ -46,7 +46,6 @@ export class Screen {
   /** `leave` is called for the keys that move the focus out, since Tab belongs to the shell. */
   constructor(parent: HTMLElement, leave: () => void) {
     this.terminal = new Terminal({
-      documentOverride: this.styles.document,
       disableStdin: true,
       fontFamily: getComputedStyle(parent).fontFamily,
       fontSize: 13,
@@ -69,7 +68,7 @@ export class Screen {
       const copies = event.ctrlKey && event.key === 'c' && this.terminal.hasSelection()
       return this.listener !== undefined && !copies
     })
-    this.styles.during(() => this.terminal.open(parent))
+    this.removeStyles = openWithStrictStyles(() => this.terminal.open(parent))
     // An agent's terminal may be taller than the window, and its cursor is where things happen.
     const showCursor = (): void => {
       const rowHeight = (this.terminal.element?.offsetHeight ?? 0) / this.terminal.rows
@@ -124,6 +123,6 @@ export class Screen {
   dispose(): void {
     this.resizes.disconnect()
     this.terminal.dispose()
-    this.styles.dispose()
+    this.removeStyles()
   }
 }

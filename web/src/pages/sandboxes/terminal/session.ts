@@ -11,6 +11,7 @@ type Frame = Schema<'OutputEvent'> | Schema<'TerminalResize'>
 // A WebSocket has no back-pressure, so output that the screen cannot keep up with is dropped.
 const mostBacklogBytes = 4 << 20
 const inputFrameBytes = 64 << 10
+const firstRetryMs = 250
 const longestRetryMs = 10_000
 
 /** Joins a screen to a terminal, across broken connections and changes between watching and typing. */
@@ -32,8 +33,9 @@ export class TerminalSession {
 
   /** Runs until the terminal ends or `signal` aborts. A watcher never sends a frame. */
   async run(typing: boolean, signal: AbortSignal): Promise<void> {
-    for (let delay = 250; ; delay = Math.min(2 * delay, longestRetryMs)) {
+    for (let delay = firstRetryMs; ; delay = Math.min(2 * delay, longestRetryMs)) {
       this.report({ phase: 'connecting' })
+      const began = Date.now()
       const end = await this.connect(typing, signal).catch((error: unknown): Status | undefined =>
         error instanceof ApiError && error.status >= 400 && error.status < 500
           ? { phase: 'failed', message: error.message }
@@ -41,9 +43,10 @@ export class TerminalSession {
       )
       if (signal.aborted) return
       if (end) return this.report(end)
+      if (Date.now() - began > longestRetryMs) delay = firstRetryMs
       this.report({ phase: 'connecting' })
       await new Promise((resolve) => setTimeout(resolve, delay))
-      if (signal.aborted as boolean) return
+      if (signal.aborted) return
     }
   }
 
