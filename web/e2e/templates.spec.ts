@@ -1,0 +1,64 @@
+import { execFileSync } from 'node:child_process'
+import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs'
+import { expect, expectAccessible, test, type Schema } from './rig'
+import { chooseFromMenu, openTab, press, rowWith, submit } from './steps'
+
+function endlessBuild(folder: string): Buffer {
+  mkdirSync(folder, { recursive: true })
+  copyFileSync('/bin/busybox', `${folder}/busybox`)
+  writeFileSync(
+    `${folder}/Dockerfile`,
+    'FROM scratch\nCOPY busybox /\nRUN ["/busybox", "sh", "-c", "echo step$((6*7)); /busybox sleep 600"]\n',
+  )
+  return execFileSync('tar', ['-cC', folder, '.'], { maxBuffer: 1 << 24 })
+}
+
+test('a build is followed live and cancelled, and another becomes a tagged version with a pool', async ({
+  owner: page,
+  tenant,
+  adminApi,
+}, { outputDir }) => {
+  const startBuild = async () => {
+    await page.goto('/app/templates')
+    await press(page, 'Build a template')
+    await page.getByRole('dialog').getByLabel('Template', { exact: true }).fill('my-tools')
+  }
+  await startBuild()
+  await page.getByText('Archive', { exact: true }).click()
+  await page
+    .getByLabel('Archive file')
+    .setInputFiles({ name: 'context.tar', mimeType: 'application/x-tar', buffer: endlessBuild(outputDir) })
+  await submit(page, 'Start build')
+  await expect(page.getByRole('log')).toContainText('step42')
+  await expect(page.getByText('Running', { exact: true })).toBeVisible()
+  await expectAccessible(page)
+  await press(page, 'Cancel build')
+  await submit(page, 'Cancel build')
+  await expect(page.getByText('Cancelled', { exact: true })).toBeVisible()
+
+  await startBuild()
+  await page.getByLabel('Dockerfile text').fill('FROM scratch\nCOPY <<EOF /hello\nhello\nEOF\n')
+  await submit(page, 'Start build')
+  await page.getByRole('link', { name: 'Open the template' }).click()
+  await chooseFromMenu(page, 'Actions for version 2', 'Add a tag')
+  await page.getByLabel('Tag', { exact: true }).fill('v1.0')
+  await submit(page, 'Add tag')
+  await expect(rowWith(page, 'v2')).toContainText('v1.0')
+  await expectAccessible(page)
+
+  const pool = await adminApi.post<Schema<'Pool'>>('/v1/admin/pools', {
+    tenant: tenant.id,
+    template: 'my-tools:v1.0',
+    memory_mib: 256,
+    minimum: 0,
+  })
+  await openTab(page, 'Warm pools')
+  await expect(rowWith(page, 'my-tools:v1.0')).toContainText('256 MiB')
+  await adminApi.delete(`/v1/admin/pools/${pool.id}`)
+
+  await chooseFromMenu(page, 'More actions', 'Delete')
+  await page.getByLabel('Type “my-tools” to confirm').fill('my-tools')
+  await submit(page, 'Delete')
+  await expect(page.getByRole('table', { name: 'Templates' }).getByRole('link', { name: 'base' })).toBeVisible()
+  await expect(page.getByRole('link', { name: 'my-tools' })).toBeHidden()
+})

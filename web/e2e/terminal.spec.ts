@@ -1,0 +1,88 @@
+import { expect, expectAccessible, test, type Schema } from './rig'
+import { openTab, press, submit } from './steps'
+
+test('a person watches an agent’s terminal, takes control, hands it back, and opens their own', async ({
+  owner: page,
+  tenant,
+}) => {
+  const { id } = await tenant.createSandbox()
+  const sandbox = `/v1/sandboxes/${id}`
+  const terminal = await tenant.api.post<Schema<'Process'>>(`${sandbox}/terminals`, { cols: 90, rows: 20 })
+  const agentTypes = (line: string) =>
+    tenant.api.post(`${sandbox}/processes/${terminal.id}/stdin`, { data: `${line}\n` })
+  const sent: string[] = []
+  page.on('websocket', (socket) => socket.on('framesent', ({ payload }) => sent.push(payload.toString())))
+  const screen = page.getByRole('group', { name: 'Terminal screen' })
+  const type = async (line: string) => {
+    await page.keyboard.insertText(line)
+    await page.keyboard.press('Enter')
+  }
+
+  await test.step('a watcher sees live output, and neither keys nor queries send anything', async () => {
+    await page.goto(`/app/sandboxes/${id}?tab=terminal`)
+    await expect(page.getByText('Watching live')).toBeVisible()
+    await agentTypes(
+      String.raw`printf '\e[6n\e[c\e]11;?\a\e]52;c;aGk=\a\e]8;;https://example.com\alink\e]8;;\a \e[38;2;255;200;0mgold%s\e[0m\n' $((6*7))`,
+    )
+    await expect(screen.getByText('gold42')).toHaveCSS('color', 'rgb(255, 200, 0)')
+    await expect(screen.locator('[class*=xterm-underline]')).toHaveCount(0)
+    await screen.click()
+    await page.keyboard.press('x')
+    await page.keyboard.press('Tab')
+    await expect(page.getByLabel('Screen reader mode')).toBeFocused()
+    await expectAccessible(page)
+    expect(sent).toEqual([])
+  })
+
+  await test.step('in control, the person types and the agent is refused', async () => {
+    await press(page, 'Take control')
+    await expect(page.getByText('Connected', { exact: true })).toBeVisible()
+    await expect(agentTypes('echo agent')).rejects.toThrow('taken_over')
+    await expect(tenant.api.post(`${sandbox}/exec`, { command: 'true' })).rejects.toThrow('taken_over')
+
+    // After a reload, the old queries are replayed to a screen that can type.
+    await page.reload()
+    await expect(page.getByText('Connected', { exact: true })).toBeVisible()
+    await type('echo person$((1+1)) $(stty size)')
+    await expect(screen).toContainText('person2 20 90')
+    expect(sent.join('')).toBe('echo person$((1+1)) $(stty size)\r')
+  })
+
+  await test.step('after the hand-back the agent goes on, and all of it is in the timeline', async () => {
+    await press(page, 'Hand back')
+    await expect(page.getByText('Watching live')).toBeVisible()
+    await agentTypes('echo agent$((1+2))')
+    await expect(screen).toContainText('agent3')
+    await openTab(page, 'Timeline')
+    const timeline = page.getByRole('list', { name: 'Timeline' })
+    for (const text of ['takeover.take', 'takeover.hand_back', 'terminal.watch', 'taken_over'])
+      await expect(timeline).toContainText(text)
+    await timeline.getByText('command.exec').click()
+    await expect(page.getByRole('dialog')).toContainText('Refused')
+    await page.keyboard.press('Escape')
+    await expectAccessible(page)
+  })
+
+  await test.step('one’s own terminal needs no takeover, fits the window, and can be left by keyboard', async () => {
+    await openTab(page, 'Terminal')
+    await press(page, 'New terminal')
+    await expect(page.getByText('Connected', { exact: true })).toBeVisible()
+    await type('[ $(stty size | cut -d" " -f2) -gt 90 ] && echo wide$((2+2))')
+    await expect(screen).toContainText('wide4')
+    await page.keyboard.press('Tab')
+    await expect(screen.getByRole('textbox')).toBeFocused()
+    await page.keyboard.press('Control+.')
+    await page.keyboard.press('Tab')
+    await expect(page.getByLabel('Screen reader mode')).toBeFocused()
+    await press(page, 'Close terminal')
+    await submit(page, 'Close terminal')
+    await expect(page.getByText('Ended by SIGKILL')).toBeVisible()
+  })
+
+  await test.step('a viewer can only watch', async () => {
+    await tenant.signIn(page, 'viewer')
+    await page.goto(`/app/sandboxes/${id}?tab=terminal&terminal=${terminal.id}`)
+    await expect(screen).toContainText('agent3')
+    await expect(page.getByRole('button', { name: /Take control|New terminal|Pause/ })).toHaveCount(0)
+  })
+})
