@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/glovebox/glovebox/services/gateway/e2b/daemon"
 	"github.com/glovebox/glovebox/services/gateway/e2b/edge"
+	"github.com/glovebox/glovebox/services/gateway/e2b/interpreter"
 	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/gateway/portproxy"
 	"github.com/glovebox/glovebox/services/internal/ids"
@@ -31,8 +33,8 @@ type service interface {
 
 func services(gate *edge.Gate) map[int]service {
 	return map[int]service{
-		// edge.DaemonPort: daemon.New(gate),
-		// edge.InterpreterPort: interpreter.New(gate),
+		edge.DaemonPort:      daemon.New(gate),
+		edge.InterpreterPort: interpreter.New(gate),
 	}
 }
 

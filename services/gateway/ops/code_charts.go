@@ -8,9 +8,9 @@ import (
 
 const (
 	chartType = "application/vnd.glovebox.chart+json"
-	// maxChartBytes is low, since a chart is decoded into many small values, and maxChartParts bounds the larger of them.
+	// maxChartBytes is low, since a chart is decoded into many small values, whose number maxChartParts bounds.
 	maxChartBytes = 2 << 20
-	maxChartParts = 50_000
+	maxChartParts = 100_000
 )
 
 // CodeChart is the data that a figure shows.
@@ -79,7 +79,7 @@ type PlotBox struct {
 // parseChart returns nil for what is no chart as the API describes one.
 func parseChart(value json.RawMessage) *CodeChart {
 	var chart CodeChart
-	if len(value) > maxChartBytes || bytes.Count(value, []byte("{")) > maxChartParts || json.Unmarshal(value, &chart) != nil || chart.Plots == nil {
+	if len(value) > maxChartBytes || bytes.Count(value, []byte(",")) > maxChartParts || json.Unmarshal(value, &chart) != nil || chart.Plots == nil {
 		return nil
 	}
 	for _, plot := range chart.Plots {

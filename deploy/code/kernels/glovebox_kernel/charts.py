@@ -118,7 +118,7 @@ def _read_bars(group: Any, along: _Axis, budget: _Budget) -> list[dict[str, obje
     horizontal, bars = group.orientation == "horizontal", []
     ticked = along.has_chosen_ticks()
     for bar in budget.take(group.patches):
-        place, value = bar.get_center()[horizontal], float(bar.get_width() if horizontal else bar.get_height())
+        place, value = bar.get_center()[int(horizontal)], float(bar.get_width() if horizontal else bar.get_height())
         if _finite(place) and _finite(value):
             bars.append({"label": along.name(float(place), ticked), "group": _label(group), "value": value})
     return bars
