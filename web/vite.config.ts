@@ -13,6 +13,7 @@ export default defineConfig({
   build: {
     assetsInlineLimit: 0,
     reportCompressedSize: false,
+    license: { fileName: 'licenses.txt' },
     rolldownOptions: {
       // Libraries mark their files "use client", which means nothing without server components.
       onLog: (level, log, report) => (log.code === 'MODULE_LEVEL_DIRECTIVE' ? undefined : report(level, log)),

@@ -1,4 +1,5 @@
 import { useLayoutEffect, useRef, useState, type KeyboardEvent, type PointerEvent, type ReactNode } from 'react'
+import { toggled } from '@/lib/fields'
 import { formatNumber } from '@/lib/format'
 import type { Tone } from './Badge'
 import { logTicks, timeAxis, valueTicks } from './scale'
@@ -35,7 +36,7 @@ function runsOf(points: Series['points']): [number, number][][] {
   return runs.filter((run) => run.length > 0)
 }
 
-/** Figures over time. The pointer or the arrow keys read out one moment. */
+/** Figures over time. The pointer or the arrow keys read out one moment, and the legend hides a series. */
 export function Chart({
   label,
   kind = 'line',
@@ -48,20 +49,22 @@ export function Chart({
   const frame = useRef<HTMLDivElement>(null)
   const [width, setWidth] = useState(0)
   const [chosen, setChosen] = useState<number | null>(null)
+  const [hidden, setHidden] = useState<string[]>([])
   useLayoutEffect(() => {
     const observer = new ResizeObserver(([entry]) => setWidth(entry?.contentRect.width ?? 0))
     if (frame.current) observer.observe(frame.current)
     return () => observer.disconnect()
   }, [])
 
-  const lines = series.map(({ name, points, tone }, index) => ({
+  const allLines = series.map(({ name, points, tone }, index) => ({
     name,
     points,
     values: new Map(points),
     color: `var(--chart-${tone ?? (index % 5) + 1})`,
   }))
+  const lines = allLines.filter(({ name }) => !hidden.includes(name))
   const times = [...new Set(series.flatMap(({ points }) => points.map(([time]) => time)))].sort((a, b) => a - b)
-  const values = series.flatMap(({ points }) => points.flatMap(([, value]) => value ?? []))
+  const values = lines.flatMap(({ points }) => points.flatMap(([, value]) => value ?? []))
   const stackedAt = (time: number, count = lines.length): number =>
     lines.slice(0, count).reduce((sum, line) => sum + (line.values.get(time) ?? 0), 0)
   const peak = Math.max(max ?? 0, ...(kind === 'bar' ? times.map((time) => stackedAt(time)) : values))
@@ -163,7 +166,7 @@ export function Chart({
             ))}
           </svg>
         )}
-        {values.length === 0 && <span className="chart-none muted">No data in this period</span>}
+        {values.length === 0 && lines.length > 0 && <span className="chart-none muted">No data in this period</span>}
         <div aria-live="polite">
           {moment !== undefined && (
             <div
@@ -185,13 +188,19 @@ export function Chart({
           )}
         </div>
       </div>
-      {lines.length > 1 && (
+      {(allLines.length > 1 || lines.length < allLines.length) && (
         <div className="chart-legend">
-          {lines.map(({ name, color }) => (
-            <span key={name} className="chart-key">
+          {allLines.map(({ name, color }) => (
+            <button
+              key={name}
+              type="button"
+              className="chart-key"
+              aria-pressed={!hidden.includes(name)}
+              onClick={() => setHidden(toggled(hidden, name, !hidden.includes(name)))}
+            >
               <i style={{ color }} />
               <span className="truncate">{name}</span>
-            </span>
+            </button>
           ))}
         </div>
       )}
