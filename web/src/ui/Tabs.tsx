@@ -1,4 +1,4 @@
-import { Suspense, useId, type ReactNode } from 'react'
+import { Suspense, useEffect, useId, useRef, type ReactNode } from 'react'
 import { useSearchParam } from '@/lib/search'
 import { moveFocus } from './focus'
 import { Loading } from './States'
@@ -22,9 +22,16 @@ export function Tabs({ label, param = 'tab', tabs }: TabsProps): ReactNode {
   const shown = tabs.filter((tab) => !!tab)
   const [chosen, choose] = useSearchParam(param, shown[0]?.id)
   const active = shown.find((tab) => tab.id === chosen) ?? shown[0]
+  const list = useRef<HTMLDivElement>(null)
+  // On a narrow screen the list scrolls. Unlike scrollIntoView, this leaves the page where it is.
+  useEffect(() => {
+    const tab = list.current?.querySelector<HTMLElement>('[aria-selected="true"]')
+    if (tab) list.current?.scrollTo({ left: tab.offsetLeft - (list.current.clientWidth - tab.offsetWidth) / 2 })
+  }, [active?.id])
   return (
     <div className="tabs">
       <div
+        ref={list}
         role="tablist"
         aria-label={label}
         onKeyDown={(event) => moveFocus(event, 'ArrowLeft', 'ArrowRight')?.click()}

@@ -79,7 +79,7 @@ function Actions({ tenant }: { tenant: Schema<'Tenant'> }): ReactNode {
   const remove = (): unknown =>
     confirm({
       title: `Delete ${tenant.name}?`,
-      body: 'All of its sandboxes, snapshots, templates, secrets, usage and audit log are deleted, with the users who have no other tenant. This cannot be undone, so export its usage first.',
+      body: 'All of its sandboxes, snapshots, volumes, templates, secrets, usage and audit log are deleted, with the users who have no other tenant. This cannot be undone, so export its usage first.',
       action: 'Delete tenant',
       typeToConfirm: tenant.name,
       run: async () => {

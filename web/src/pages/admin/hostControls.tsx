@@ -52,7 +52,7 @@ export function useHostActions(host: Host): { routine: MenuItem[]; final: MenuIt
   const drain = (): unknown =>
     confirm({
       title: `Drain ${name}?`,
-      body: `It is closed to new sandboxes, and what is only there moves away: ${plural(host.counts.only_here, 'sandbox or snapshot', 'sandboxes and snapshots')}. A running sandbox is paused while it moves.`,
+      body: `It is closed to new sandboxes, and the sandboxes, snapshots and volumes that are only there move away. A running sandbox is paused while it moves.`,
       action: 'Drain',
       run: () => api.POST('/v1/admin/hosts/{host}/drain', { params }),
       invalidate,

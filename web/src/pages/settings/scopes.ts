@@ -11,6 +11,8 @@ export const scopeHints: Record<Exclude<Scope, '*'>, string> = {
   'files:write': 'Upload and remove files',
   'snapshots:read': 'List snapshots',
   'snapshots:write': 'Take and delete snapshots',
+  'volumes:read': 'List volumes and read their files',
+  'volumes:write': 'Create, change and delete volumes',
   'ports:connect': "Reach a sandbox's ports",
   'ports:share': 'Make a port public',
   'approvals:read': 'See approvals',
@@ -37,7 +39,7 @@ export const allScopes = Object.keys(scopeHints) as Scope[]
 
 /** Enough to work in sandboxes, and nothing that loosens their limits. */
 export const agentScopes: Scope[] = [
-  ...allScopes.filter((scope) => /^(sandboxes|commands|files|snapshots|volumes):(read|write)$/.test(scope)),
+  ...allScopes.filter((scope) => /^(sandboxes|commands|files|snapshots):(read|write)$/.test(scope)),
   'ports:connect',
   'approvals:read',
   'approvals:ask',

@@ -75,7 +75,7 @@ export function UsageReport(): ReactNode {
             <ErrorState error={usage.error} retry={usage.refetch} />
           ) : (
             <Empty icon={ChartColumn} title="No usage on these days">
-              A sandbox counts while it runs, and its snapshots while they are kept.
+              A sandbox counts while it runs, and storage while it is kept.
             </Empty>
           )}
         </Card>
