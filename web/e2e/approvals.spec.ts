@@ -1,6 +1,7 @@
 import type { Locator } from '@playwright/test'
+import { row, submit } from './controls'
 import { expect, expectAccessible, test, type Schema } from './rig'
-import { openTab, press, rowWith, submit } from './steps'
+import { click, openTab } from './steps'
 
 test('a profile makes an agent ask, and the inbox decides in one click', async ({ owner: page, tenant }) => {
   await page.goto('/app/policy/new')
@@ -8,8 +9,8 @@ test('a profile makes an agent ask, and the inbox decides in one click', async (
   await page.getByLabel('Commands to ask about').fill('touch\r\n\r\ngit push')
   await page.getByLabel('Allowed hosts').fill('git.example.com GET /repos/*')
   await expectAccessible(page)
-  await press(page, 'Create profile')
-  await expect(rowWith(page, 'careful')).toContainText('1 network rule, 2 command rules')
+  await click(page, 'Create profile')
+  await expect(row(page, 'careful')).toContainText('1 network rule, 2 command rules')
   await page.getByRole('link', { name: 'careful' }).click()
   await expect(page.getByLabel('Allowed hosts')).toHaveValue('git.example.com GET /repos/*')
 
@@ -39,20 +40,20 @@ test('a profile makes an agent ask, and the inbox decides in one click', async (
   await expectAccessible(page)
 
   const place = await second.getByRole('button', { name: 'Allow once' }).boundingBox()
-  await press(first, 'Allow once')
+  await click(first, 'Allow once')
   expect((await waiting).stdout).toBe('ran\n')
   await expect(inbox).toContainText('2 pending')
   expect(await second.getByRole('button', { name: 'Allow once' }).boundingBox()).toEqual(place)
 
   await second.getByLabel('Note for the asker').fill('No.')
-  await press(second, 'Deny')
+  await click(second, 'Deny')
   await expect(second).toContainText('Denied')
   expect(await tenant.api.get(`/v1/approvals/${disguised.id}`)).toMatchObject({ state: 'denied', note: 'No.' })
-  await press(third, 'For an hour')
+  await click(third, 'For an hour')
   await expect(inbox).toHaveText('Approvals')
 
   await openTab(page, 'History')
-  await press(rowWith(page, 'api.example.com:443'), 'Withdraw')
+  await click(row(page, 'api.example.com:443'), 'Withdraw')
   await submit(page, 'Withdraw')
-  await expect(rowWith(page, 'api.example.com:443')).toContainText('Withdrawn')
+  await expect(row(page, 'api.example.com:443')).toContainText('Withdrawn')
 })

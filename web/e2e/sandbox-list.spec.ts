@@ -1,5 +1,6 @@
-import { expect, expectAccessible, test } from './rig'
-import { chooseFromMenu, press, rowWith, submit } from './steps'
+import { choose, row, submit } from './controls'
+import { expect, expectAccessible, sql, test } from './rig'
+import { click, setHidden } from './steps'
 
 test('a sandbox is created, listed live among 10,000 at a bounded cost, and deleted', async ({
   owner: page,
@@ -7,9 +8,9 @@ test('a sandbox is created, listed live among 10,000 at a bounded cost, and dele
 }) => {
   const markup = '<img src=x onerror=alert(1)>'
   await page.goto('/app/sandboxes')
-  await press(page, 'New sandbox')
+  await click(page, 'New sandbox')
   await page.getByLabel('Labels').fill(`job=first\njob=${markup}`)
-  await press(page, 'Create sandbox')
+  await click(page, 'Create sandbox')
   await expect(page.getByRole('dialog')).toContainText('“job” is given twice')
   await page.getByLabel('Labels').fill(`job=${markup}`)
   await expectAccessible(page)
@@ -27,13 +28,13 @@ test('a sandbox is created, listed live among 10,000 at a bounded cost, and dele
   const table = page.getByRole('table', { name: 'Sandboxes' })
   const expectFewElements = async () => expect(await page.locator('body *').count()).toBeLessThan(1500)
   await expect(table).toHaveAttribute('aria-rowcount', '10002')
-  await expect(rowWith(page, id.slice(0, 12))).toContainText(`job=${markup}`)
+  await expect(row(page, id.slice(0, 12))).toContainText(`job=${markup}`)
   await expectFewElements()
   await expectAccessible(page)
   requests.length = 0
 
   await page.getByRole('region', { name: 'Sandbox list' }).press('End')
-  await expect(rowWith(page, 'job=job-10000')).toBeInViewport()
+  await expect(row(page, 'job=job-10000')).toBeInViewport()
   await expectFewElements()
 
   await page.getByLabel('Search sandboxes').fill('team=3')
@@ -47,11 +48,17 @@ test('a sandbox is created, listed live among 10,000 at a bounded cost, and dele
   await expect(table).toContainText('job=renamed')
   expect(requests).toEqual([])
 
+  // A hidden tab has no stream, so it is never told of these removals.
+  await setHidden(page, true)
+  sql(`DELETE FROM sandboxes WHERE host_id = :'tenant'`, { tenant: tenant.id })
+  await setHidden(page, false)
+  await expect(page.getByText('All 1', { exact: true })).toBeVisible()
+
   await page.getByRole('link', { name: id.slice(0, 12) }).click()
-  await chooseFromMenu(page, 'More actions', 'Delete')
-  await press(page, 'Cancel')
+  await choose(page, 'More actions', 'Delete')
+  await click(page, 'Cancel')
   expect(await tenant.api.get(`/v1/sandboxes/${id}`)).toMatchObject({ state: 'running' })
-  await chooseFromMenu(page, 'More actions', 'Delete')
+  await choose(page, 'More actions', 'Delete')
   await submit(page, 'Delete')
   expect(await tenant.api.get(`/v1/sandboxes/${id}`)).toMatchObject({ state: 'deleted' })
 

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises'
+import { choose, row, submit } from './controls'
 import { expect, expectAccessible, test, type Schema } from './rig'
-import { chooseFromMenu, openTab, press, rowWith, submit } from './steps'
+import { click, openTab } from './steps'
 
 test('a sandbox’s files, processes, network, policy, services and snapshots', async ({
   owner: page,
@@ -19,7 +20,7 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     const contents = page.getByRole('region', { name: 'File contents' })
     const open = (name: string | RegExp) =>
       page.getByRole('table', { name: 'Files' }).getByRole('link', { name }).click()
-    await press(page, 'Refresh')
+    await click(page, 'Refresh')
     await open('work')
     await open('page.html')
     await page.reload()
@@ -37,22 +38,22 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     await open('empty')
     await expect(page.getByText('This file is empty')).toBeVisible()
     await open('settings')
-    await expect(rowWith(page, 'os-release')).toBeVisible()
+    await expect(row(page, 'os-release')).toBeVisible()
     await page.goBack()
 
     const bytes = Buffer.from(Array.from({ length: 70_000 }, (_, index) => index % 251))
     const upload = (name: string) =>
       page.locator('input[type=file]').setInputFiles({ name, mimeType: 'text/plain', buffer: bytes })
     await upload('page.html')
-    await press(page, 'Cancel')
+    await click(page, 'Cancel')
     await upload('a&b 5%25.bin')
     const download = page.waitForEvent('download')
-    await chooseFromMenu(page, 'Actions for a&b 5%25.bin', 'Download')
+    await choose(page, 'Actions for a&b 5%25.bin', 'Download')
     expect(bytes.equals(await readFile(await (await download).path()))).toBe(true)
-    await chooseFromMenu(page, 'Actions for a&b 5%25.bin', 'Rename')
+    await choose(page, 'Actions for a&b 5%25.bin', 'Rename')
     await page.getByRole('dialog').getByLabel('Name').fill('kept')
     await submit(page, 'Rename')
-    await chooseFromMenu(page, 'Actions for huge.log', 'Delete')
+    await choose(page, 'Actions for huge.log', 'Delete')
     await submit(page, 'Delete')
     expect(await run('cd work; cat page.html; wc -c kept; ls huge.log')).toBe('<script>alert(1)</script>70000 kept\n')
   })
@@ -62,7 +63,7 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     await page
       .getByLabel('Command')
       .fill(String.raw`printf '\033[1m<b>serving</b>\n'; cd work; exec python3 -m http.server 8000 --bind 127.0.0.1`)
-    await press(page, 'Run')
+    await click(page, 'Run')
     await expect(page.getByRole('log')).toContainText('<b>serving</b>')
     await run('until curl -s 127.0.0.1:8000/probe; do sleep 0.1; done')
     await expect(page.getByRole('log')).toContainText('GET /probe')
@@ -71,13 +72,13 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
   await test.step('a link opens a private port', async () => {
     await openTab(page, 'Services')
     await page.getByLabel('Port', { exact: true }).fill('8000')
-    await press(page, 'Show address')
-    await press(page, 'Make a link')
+    await click(page, 'Show address')
+    await click(page, 'Make a link')
     const visitor = await page.context().browser()?.newPage()
     await visitor?.goto((await page.getByRole('link', { name: /glovebox_link/ }).getAttribute('href')) ?? '')
     expect(await visitor?.title()).toBe('Directory listing for /')
     await visitor?.close()
-    await press(page, 'Make public')
+    await click(page, 'Make public')
     await submit(page, 'Make public')
     await expect(page.getByRole('table', { name: 'Public ports' })).toContainText(`8000-${id}`)
     await expectAccessible(page)
@@ -86,26 +87,26 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     await page.getByRole('button', { name: /Actions for process/ }).click()
     await page.getByRole('menuitem', { name: 'Stop' }).click()
     await submit(page, 'Stop')
-    await expect(rowWith(page, 'http.server')).toContainText('Ended by SIGTERM')
+    await expect(row(page, 'http.server')).toContainText('Ended by SIGTERM')
   })
 
   await test.step('a blocked connection becomes a rule, which the policy shows', async () => {
     const host = `packages.example.com:${upstream.port}`
     expect(await run(`curl -s http://${host}/`)).toContain('does not allow')
     await openTab(page, 'Network')
-    await expect(rowWith(page, host)).toContainText('No rule allows it')
+    await expect(row(page, host)).toContainText('No rule allows it')
     await expectAccessible(page)
-    await press(page, `Allow ${host}`)
+    await click(page, `Allow ${host}`)
     await submit(page, 'Add rule')
     expect(await run(`curl -s http://${host}/`)).toBe('hello')
-    await expect(rowWith(page, host)).toHaveText([/^Allowed/, /^Blocked.*Now allowed$/])
+    await expect(row(page, host)).toHaveText([/^Allowed/, /^Blocked.*Now allowed$/])
 
     await openTab(page, 'Policy')
-    await press(page, 'Edit policy')
+    await click(page, 'Edit policy')
     await expect(page.getByLabel('Allowed hosts')).toHaveValue(host)
     await page.getByLabel('Denied commands').fill('shutdown')
     await page.getByLabel('Denied hosts').fill('example.com:notaport')
-    await press(page, 'Save policy')
+    await click(page, 'Save policy')
     await expect(page.getByRole('dialog')).toContainText('network.deny[0]')
     await page.getByLabel('Denied hosts').fill('')
     await submit(page, 'Save policy')
@@ -119,32 +120,42 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     await expectAccessible(page)
   })
 
+  await test.step('no tab is wider than a phone', async () => {
+    await page.setViewportSize({ width: 360, height: 740 })
+    for (const name of await page.getByRole('tab').allTextContents()) {
+      await openTab(page, name)
+      await expect(page.getByRole('tabpanel').getByRole('status', { name: 'Loading' })).toHaveCount(0)
+      expect(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(360)
+    }
+    await page.setViewportSize({ width: 1280, height: 800 })
+  })
+
   await test.step('snapshot, rollback, fork, pause and resume', async () => {
-    await press(page, 'Snapshot')
+    await click(page, 'Snapshot')
     await page.getByRole('dialog').getByLabel('Name').fill('before')
     await submit(page, 'Take snapshot')
     await run('rm work/kept')
     await openTab(page, 'Snapshots')
-    await press(page, 'Roll back')
+    await click(page, 'Roll back')
     await submit(page, 'Roll back')
     expect(await run('ls work/kept')).toBe('work/kept\n')
 
-    await press(page, 'Fork')
+    await click(page, 'Fork')
     await submit(page, 'Fork')
     const tree = page.getByRole('group', { name: 'Family tree' })
     await expect(tree.getByRole('link')).toHaveText([new RegExp(id.slice(0, 12)), /before/, /Running/])
     await expectAccessible(page)
 
-    await press(page, 'Pause')
+    await click(page, 'Pause')
     await openTab(page, 'Files')
     await expect(page.getByText('The sandbox is paused')).toBeVisible()
-    await press(page, 'Resume')
-    await expect(rowWith(page, 'work')).toBeVisible()
+    await click(page, 'Resume')
+    await expect(row(page, 'work')).toBeVisible()
 
     await page.getByRole('link', { name: 'Snapshots' }).click()
     await page.getByRole('link', { name: 'before' }).click()
     await expect(tree.locator('[aria-current]')).toContainText('before')
-    await press(page, 'Delete')
+    await click(page, 'Delete')
     await submit(page, 'Delete')
     await expect(page.getByText('No snapshots')).toBeVisible()
   })

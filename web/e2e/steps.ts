@@ -1,25 +1,17 @@
 import type { Locator, Page } from '@playwright/test'
-import { expect } from './rig'
 
-export async function openTab(page: Page, name: string): Promise<void> {
-  await page.getByRole('tab', { name }).click()
+export function openTab(page: Page, name: string): Promise<void> {
+  return page.getByRole('tab', { name }).click()
 }
 
-export async function press(within: Page | Locator, name: string): Promise<void> {
-  await within.getByRole('button', { name, exact: true }).click()
+export function click(within: Page | Locator, button: string): Promise<void> {
+  return within.getByRole('button', { name: button, exact: true }).click()
 }
 
-/** Presses a button of the open dialog, and waits for that to close. */
-export async function submit(page: Page, name: string): Promise<void> {
-  await press(page.getByRole('dialog'), name)
-  await expect(page.getByRole('dialog')).toBeHidden()
-}
-
-export async function chooseFromMenu(page: Page, menu: string, item: string): Promise<void> {
-  await press(page, menu)
-  await page.getByRole('menuitem', { name: item, exact: true }).click()
-}
-
-export function rowWith(page: Page, text: string | RegExp): Locator {
-  return page.getByRole('row').filter({ hasText: text })
+/** A headless browser's tabs are never hidden, so the page is only told that it is. */
+export function setHidden(page: Page, hidden: boolean): Promise<void> {
+  return page.evaluate((value) => {
+    Object.defineProperty(document, 'hidden', { value, configurable: true })
+    document.dispatchEvent(new Event('visibilitychange'))
+  }, hidden)
 }

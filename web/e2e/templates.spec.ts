@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process'
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs'
+import { choose, row, submit } from './controls'
 import { expect, expectAccessible, test, type Schema } from './rig'
-import { chooseFromMenu, openTab, press, rowWith, submit } from './steps'
+import { click, openTab } from './steps'
 
 function endlessBuild(folder: string): Buffer {
   mkdirSync(folder, { recursive: true })
@@ -20,7 +21,7 @@ test('a build is followed live and cancelled, and another becomes a tagged versi
 }, { outputDir }) => {
   const startBuild = async () => {
     await page.goto('/app/templates')
-    await press(page, 'Build a template')
+    await click(page, 'Build a template')
     await page.getByRole('dialog').getByLabel('Template', { exact: true }).fill('my-tools')
   }
   await startBuild()
@@ -32,7 +33,7 @@ test('a build is followed live and cancelled, and another becomes a tagged versi
   await expect(page.getByRole('log')).toContainText('step42')
   await expect(page.getByText('Running', { exact: true })).toBeVisible()
   await expectAccessible(page)
-  await press(page, 'Cancel build')
+  await click(page, 'Cancel build')
   await submit(page, 'Cancel build')
   await expect(page.getByText('Cancelled', { exact: true })).toBeVisible()
 
@@ -40,10 +41,10 @@ test('a build is followed live and cancelled, and another becomes a tagged versi
   await page.getByLabel('Dockerfile text').fill('FROM scratch\nCOPY <<EOF /hello\nhello\nEOF\n')
   await submit(page, 'Start build')
   await page.getByRole('link', { name: 'Open the template' }).click()
-  await chooseFromMenu(page, 'Actions for version 2', 'Add a tag')
+  await choose(page, 'Actions for version 2', 'Add a tag')
   await page.getByLabel('Tag', { exact: true }).fill('v1.0')
   await submit(page, 'Add tag')
-  await expect(rowWith(page, 'v2')).toContainText('v1.0')
+  await expect(row(page, 'v2')).toContainText('v1.0')
   await expectAccessible(page)
 
   const pool = await adminApi.post<Schema<'Pool'>>('/v1/admin/pools', {
@@ -53,10 +54,10 @@ test('a build is followed live and cancelled, and another becomes a tagged versi
     minimum: 0,
   })
   await openTab(page, 'Warm pools')
-  await expect(rowWith(page, 'my-tools:v1.0')).toContainText('256 MiB')
+  await expect(row(page, 'my-tools:v1.0')).toContainText('256 MiB')
   await adminApi.delete(`/v1/admin/pools/${pool.id}`)
 
-  await chooseFromMenu(page, 'More actions', 'Delete')
+  await choose(page, 'More actions', 'Delete')
   await page.getByLabel('Type “my-tools” to confirm').fill('my-tools')
   await submit(page, 'Delete')
   await expect(page.getByRole('table', { name: 'Templates' }).getByRole('link', { name: 'base' })).toBeVisible()

@@ -1,5 +1,6 @@
+import { submit } from './controls'
 import { expect, expectAccessible, test, type Schema } from './rig'
-import { openTab, press, submit } from './steps'
+import { click, openTab } from './steps'
 
 test('a person watches an agent’s terminal, takes control, hands it back, and opens their own', async ({
   owner: page,
@@ -19,6 +20,14 @@ test('a person watches an agent’s terminal, takes control, hands it back, and 
   }
 
   await test.step('a watcher sees live output, and neither keys nor queries send anything', async () => {
+    await page.addInitScript(() => {
+      window.WebSocket = class extends WebSocket {
+        constructor(url: string | URL) {
+          super(url)
+          addEventListener('cut', () => this.close())
+        }
+      }
+    })
     await page.goto(`/app/sandboxes/${id}?tab=terminal`)
     await expect(page.getByText('Watching live')).toBeVisible()
     await agentTypes(
@@ -34,8 +43,15 @@ test('a person watches an agent’s terminal, takes control, hands it back, and 
     expect(sent).toEqual([])
   })
 
+  await test.step('after a broken connection, output is neither missed nor repeated', async () => {
+    await page.evaluate(() => dispatchEvent(new Event('cut')))
+    await agentTypes('echo missed$((2+3))')
+    await expect(screen).toContainText('missed5')
+    await expect(screen.getByText('gold42')).toHaveCount(1)
+  })
+
   await test.step('in control, the person types and the agent is refused', async () => {
-    await press(page, 'Take control')
+    await click(page, 'Take control')
     await expect(page.getByText('Connected', { exact: true })).toBeVisible()
     await expect(agentTypes('echo agent')).rejects.toThrow('taken_over')
     await expect(tenant.api.post(`${sandbox}/exec`, { command: 'true' })).rejects.toThrow('taken_over')
@@ -49,7 +65,7 @@ test('a person watches an agent’s terminal, takes control, hands it back, and 
   })
 
   await test.step('after the hand-back the agent goes on, and all of it is in the timeline', async () => {
-    await press(page, 'Hand back')
+    await click(page, 'Hand back')
     await expect(page.getByText('Watching live')).toBeVisible()
     await agentTypes('echo agent$((1+2))')
     await expect(screen).toContainText('agent3')
@@ -65,7 +81,7 @@ test('a person watches an agent’s terminal, takes control, hands it back, and 
 
   await test.step('one’s own terminal needs no takeover, fits the window, and can be left by keyboard', async () => {
     await openTab(page, 'Terminal')
-    await press(page, 'New terminal')
+    await click(page, 'New terminal')
     await expect(page.getByText('Connected', { exact: true })).toBeVisible()
     await type('[ $(stty size | cut -d" " -f2) -gt 90 ] && echo wide$((2+2))')
     await expect(screen).toContainText('wide4')
@@ -74,7 +90,7 @@ test('a person watches an agent’s terminal, takes control, hands it back, and 
     await page.keyboard.press('Control+.')
     await page.keyboard.press('Tab')
     await expect(page.getByLabel('Screen reader mode')).toBeFocused()
-    await press(page, 'Close terminal')
+    await click(page, 'Close terminal')
     await submit(page, 'Close terminal')
     await expect(page.getByText('Ended by SIGKILL')).toBeVisible()
   })

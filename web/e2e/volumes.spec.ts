@@ -1,13 +1,14 @@
+import { submit } from './controls'
 import { expect, expectAccessible, test, type Schema } from './rig'
-import { press, submit } from './steps'
+import { click } from './steps'
 
 test('a volume is filled in the browser, mounted in a new sandbox, and deleted', async ({ owner: page, tenant }) => {
   await page.goto('/app/volumes')
-  await press(page, 'New volume')
+  await click(page, 'New volume')
   await page.getByLabel('Name').fill('datasets')
   await page.getByLabel('Size (MiB)').fill('16')
   await submit(page, 'Create volume')
-  await press(page, 'New folder')
+  await click(page, 'New folder')
   await page.getByRole('dialog').getByLabel('Name').fill('raw')
   await submit(page, 'Create folder')
   await page.getByRole('link', { name: 'raw' }).click()
@@ -19,8 +20,8 @@ test('a volume is filled in the browser, mounted in a new sandbox, and deleted',
   await expectAccessible(page)
 
   await page.getByRole('link', { name: 'Sandboxes' }).click()
-  await press(page, 'New sandbox')
-  await press(page, 'Mount a volume')
+  await click(page, 'New sandbox')
+  await click(page, 'Mount a volume')
   await submit(page, 'Create sandbox')
   await expect(page).toHaveURL(/\/sandboxes\/\w+$/)
   const sandbox = `/v1/sandboxes/${page.url().split('/').at(-1)}`
@@ -30,9 +31,9 @@ test('a volume is filled in the browser, mounted in a new sandbox, and deleted',
   expect(read.stdout).toBe('a,b')
 
   await page.getByRole('link', { name: 'datasets' }).click()
-  await press(page, 'Delete')
+  await click(page, 'Delete')
   await page.getByLabel('Type “datasets” to confirm').fill('datasets')
-  await press(page.getByRole('dialog'), 'Delete')
+  await click(page.getByRole('dialog'), 'Delete')
   await expect(page.getByRole('dialog').getByRole('alert')).toContainText('sandbox')
   await tenant.api.delete(sandbox)
   await submit(page, 'Delete')
