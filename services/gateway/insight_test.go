@@ -170,10 +170,10 @@ func TestWhatATenantMayKnow(t *testing.T) {
 	}
 	assert.Equal(t, []any{"test", viewer.me("session", "user", "email")}, viewer.do("GET", "/v1/actors"+query, "").expect(200).column("name"))
 
-	f.addBaseTemplate()
-	f.admin.do("POST", "/v1/admin/pools", `{"template": "base", "minimum": 1}`).expect(201)
+	f.installPooledTemplate()
+	f.admin.do("POST", "/v1/admin/pools", `{"template": "pooled", "minimum": 1}`).expect(201)
 	for minimum, tenantID := range map[int]string{2: f.tenantID, 3: strangerID} {
-		f.admin.do("POST", "/v1/admin/pools", fmt.Sprintf(`{"template": "base", "tenant": %q, "minimum": %d}`, tenantID, minimum)).expect(201)
+		f.admin.do("POST", "/v1/admin/pools", fmt.Sprintf(`{"template": "pooled", "tenant": %q, "minimum": %d}`, tenantID, minimum)).expect(201)
 	}
 	pools := viewer.do("GET", "/v1/pools", "").expect(200)
 	assert.Equal(t, [][]any{{2.0, 1.0}, {false, true}}, [][]any{pools.column("minimum"), pools.column("shared")})

@@ -12,7 +12,6 @@ import (
 	"github.com/coder/websocket/wsjson"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
 )
 
 const catCommand = `{"command": "cat"}`
@@ -72,7 +71,7 @@ func TestWhoEndsATakeover(t *testing.T) {
 	f.awaitListeners(1)
 	owner := f.newSession(f.tenantID, "owner")
 	for reason, end := range map[string]func(person client, sandbox string){
-		"handed_back": func(person client, sandbox string) { person.do("DELETE", sandbox+"/takeover", "").expect(204) },
+		"handed_back":             func(person client, sandbox string) { person.do("DELETE", sandbox+"/takeover", "").expect(204) },
 		"handed_back by an owner": func(_ client, sandbox string) { owner.do("DELETE", sandbox+"/takeover", "").expect(204) },
 		"expired": func(person client, sandbox string) {
 			person.do("PUT", sandbox+"/takeover", `{"lease_seconds": 1}`).expect(200)
@@ -109,7 +108,7 @@ func TestWhoEndsATakeover(t *testing.T) {
 		}
 		require.Eventually(t, func() bool { return events("takeover.ended") == 1 }, patience, tick, reason)
 		assert.Equal(t, 1, events("takeover.started"))
-		assert.Equal(t, strings.Fields(reason)[0], f.newest(auditEvents+"?action=takeover.ended&sandbox="+id)["details"].(object)["reason"])
+		assert.Equal(t, strings.Fields(reason)[0], f.newest(auditEvents + "?action=takeover.ended&sandbox=" + id)["details"].(object)["reason"])
 	}
 }
 

@@ -50,7 +50,7 @@ func (s *Service) admitCommand(ctx context.Context, run commandRun, patience tim
 		return err
 	}
 	for deadline := time.Now().Add(patience); ; {
-		if err := s.requireControl(ctx, run.who, run.sandboxID); err != nil {
+		if err := s.RequireControl(ctx, run.who, run.sandboxID); err != nil {
 			return err // No approval is asked for, or spent, on what cannot run.
 		}
 		rules, err := s.commandRules(ctx, run.who, run.sandboxID)

@@ -122,6 +122,9 @@ func (s *Service) SharePort(ctx context.Context, who auth.Principal, at PortRef)
 	if err := s.requireLivePort(ctx, who, auth.PortsShare, at); err != nil {
 		return Port{}, err
 	}
+	if err := s.RequireControl(ctx, who, at.SandboxID); err != nil {
+		return Port{}, err
+	}
 	err = s.changeAccess(ctx, at.SandboxID, func(ctx context.Context, q *db.Queries) error {
 		if err := q.LockSandboxPorts(ctx, at.SandboxID); err != nil {
 			return err

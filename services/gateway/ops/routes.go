@@ -70,7 +70,7 @@ func (s *Service) deliver(ctx context.Context, d delivery, send func(*link) erro
 	var giveUp time.Time
 	for {
 		if d.acts() {
-			if err := s.requireControl(ctx, d.who, d.sandboxID); err != nil {
+			if err := s.RequireControl(ctx, d.who, d.sandboxID); err != nil {
 				return err
 			}
 		}
@@ -161,7 +161,7 @@ func (s *Service) findRoute(ctx context.Context, d *delivery) (route, error) {
 
 func (s *Service) autoResume(ctx context.Context, d *delivery, sandbox db.Sandbox) error {
 	if sandbox.AutoResume && !d.leavePaused || d.acts() {
-		if err := s.requireControl(ctx, d.who, sandbox.ID); err != nil {
+		if err := s.RequireControl(ctx, d.who, sandbox.ID); err != nil {
 			return err
 		}
 	}

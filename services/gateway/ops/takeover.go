@@ -138,9 +138,9 @@ func bars(held *db.Takeover, who auth.Principal) bool {
 	}
 }
 
-// requireControl refuses a caller while another has taken the sandbox over. It reads nothing from the database, unless
+// RequireControl refuses a caller while another has taken the sandbox over. It reads nothing from the database, unless
 // followTakeovers has fallen behind.
-func (s *Service) requireControl(ctx context.Context, who auth.Principal, sandboxID string) error {
+func (s *Service) RequireControl(ctx context.Context, who auth.Principal, sandboxID string) error {
 	if err := RequireReach(who, sandboxID); err != nil {
 		return err
 	}
@@ -158,7 +158,7 @@ func (s *Service) requireChangeable(ctx context.Context, who auth.Principal, sco
 	if err := s.requireSandbox(ctx, who, scope, sandboxID); err != nil {
 		return err
 	}
-	return s.requireControl(ctx, who, sandboxID)
+	return s.RequireControl(ctx, who, sandboxID)
 }
 
 // acts reports whether a delivery can change what happens in the sandbox.

@@ -140,6 +140,9 @@ func (p *Proxy) ServeWith(w http.ResponseWriter, r *http.Request, sourceAddress 
 	if c.who = pass.Who; err != nil && shown.foreignCookie && problem.Is(err, problem.Unauthenticated) {
 		err = problem.New(problem.Forbidden, "another origin's page cannot use this port's link; open the link itself")
 	}
+	if err == nil {
+		err = p.ops.RequireControl(r.Context(), c.who, c.at.SandboxID)
+	}
 	if err := p.record(r.Context(), c, err); err != nil {
 		return err
 	}
@@ -149,6 +152,8 @@ func (p *Proxy) ServeWith(w http.ResponseWriter, r *http.Request, sourceAddress 
 	}
 	ctx, release := p.ops.Guard(r.Context(), pass, auth.PortsConnect)
 	defer release()
+	ctx, releaseSandbox := p.ops.UntilTakenOver(ctx, c.who, c.at.SandboxID)
+	defer releaseSandbox()
 	return p.forward(w, r.WithContext(context.WithValue(ctx, callKey{}, c)), c)
 }
 

@@ -14,7 +14,7 @@ export interface Upstream {
 }
 
 /** Starts an HTTP server that answers every request with "hello". */
-export async function startUpstream(): Promise<Upstream> {
+export async function startUpstream(address = openAddress): Promise<Upstream> {
   const received: Upstream['received'] = []
   const server = createServer((request, response) => {
     let body = ''
@@ -24,7 +24,7 @@ export async function startUpstream(): Promise<Upstream> {
       response.end('hello')
     })
   })
-  await once(server.listen(0, openAddress), 'listening')
+  await once(server.listen(0, address), 'listening')
   const { port } = server.address() as AddressInfo
-  return { port, url: `http://${openAddress}:${port}`, received, close: () => server.close().closeAllConnections() }
+  return { port, url: `http://${address}:${port}`, received, close: () => server.close().closeAllConnections() }
 }
