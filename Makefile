@@ -12,7 +12,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev lz4 mmdebstrap xz-utils zstd
 HOST_PACKAGES := curl e2fsprogs erofs-utils git mount postgresql qemu-system-x86 redis-server xfsprogs
-TEST_PACKAGES := busybox-static chromium docker-registry fonts-dejavu-core iproute2 jq
+TEST_PACKAGES := busybox-static chromium-headless-shell docker-registry fonts-dejavu-core iproute2 jq
 
 .PHONY: build cli image run generate lint test test-chaos test-deploy test-kvm bench bench-scale programs packages go web
 .NOTPARALLEL:

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"net/http"
 	"regexp"
 	"testing"
@@ -59,9 +58,9 @@ func TestTakeover(t *testing.T) {
 	operator.call(t, http.MethodPut, sandbox.Path("/takeover"), nil).Expect(t, http.StatusOK)
 	agent.send(websocket.MessageBinary, "touch by-agent\n")
 	require.Equal(t, "taken_over", agent.untilEnd().Error.Code)
-	client, err := glovebox.NewClient(glovebox.WithURL(stack.URL), glovebox.WithKey(stack.Key))
+	client, err := glovebox.NewClient(glovebox.WithURL(stack.URL), glovebox.WithAPIKey(stack.Key))
 	require.NoError(t, err)
-	_, err = client.Sandbox(sandbox.ID).Run(context.Background(), "touch by-agent")
+	_, err = client.Sandbox(sandbox.ID).Run(t.Context(), "touch by-agent")
 	require.ErrorIs(t, err, glovebox.ErrTakenOver)
 
 	operator.call(t, http.MethodPost, sandbox.Path("/processes/"+id+"/stdin"), harness.Object{"data": "touch by-person; echo $((6 * 7))nd\n"}).

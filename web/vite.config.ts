@@ -21,8 +21,6 @@ export default defineConfig({
   base: '/app/',
   resolve: { alias: { '@': fileURLToPath(new URL('src', import.meta.url)) } },
   server: { proxy: { '/v1': gateway, '/openapi.json': gateway } },
-  // The gateway puts each answer's nonce in this word's place.
-  html: { cspNonce: 'GLOVEBOX_NONCE' },
   build: {
     assetsInlineLimit: 0,
     reportCompressedSize: false,

@@ -18,6 +18,7 @@ func (c client) lines(path string) func() object {
 	c.t.Cleanup(func() { response.Body.Close() })
 	require.Equal(c.t, 200, response.StatusCode)
 	scanner := bufio.NewScanner(response.Body)
+	scanner.Buffer(nil, 1<<20)
 	return func() (line object) {
 		for line == nil || line["type"] == "keepalive" {
 			require.True(c.t, scanner.Scan())

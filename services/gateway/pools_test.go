@@ -19,7 +19,7 @@ func init() {
 	})
 	objects["pool"] = func(s *scene) string {
 		s.f.installPooledTemplate()
-		return s.make(s.f.admin, "/v1/admin/pools", fmt.Sprintf(`{"template": "pooled", "disk_mib": %d, "minimum": 1}`, poolsMade.Add(1)))
+		return s.make(s.f.admin, "/v1/admin/pools", fmt.Sprintf(`{"tenant": "{tenant}", "template": "pooled", "disk_mib": %d, "minimum": 1}`, poolsMade.Add(1)))
 	}
 }
 

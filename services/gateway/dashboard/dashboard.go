@@ -3,8 +3,6 @@
 package dashboard
 
 import (
-	"bytes"
-	"crypto/rand"
 	"embed"
 	"errors"
 	"io/fs"
@@ -21,8 +19,6 @@ const (
 	// hashedDir holds the files whose names change with their contents.
 	hashedDir = "assets/"
 	indexFile = "index.html"
-	// noncePlaceholder is html.cspNonce in web/vite.config.ts.
-	noncePlaceholder = "GLOVEBOX_NONCE"
 )
 
 // built has the folder app only after `make build`.
@@ -76,7 +72,7 @@ func (d *Dashboard) Serve(w http.ResponseWriter, r *http.Request, _ string) erro
 	return nil
 }
 
-// servePage answers every address with the one page, which finds its way by itself. It is never stored, for its nonce.
+// servePage answers every address with the one page, which finds its way by itself.
 func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request) error {
 	page, err := fs.ReadFile(d.files, indexFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -84,10 +80,9 @@ func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request) error {
 	} else if err != nil {
 		return err
 	}
-	nonce := rand.Text()
-	confine(w.Header(), r, nonce)
+	confine(w.Header(), r)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-store")
-	_, _ = w.Write(bytes.ReplaceAll(page, []byte(noncePlaceholder), []byte(nonce))) // The client is gone if this fails.
+	_, _ = w.Write(page) // The client is gone if this fails.
 	return nil
 }

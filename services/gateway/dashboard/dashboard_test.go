@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -30,23 +29,17 @@ func get(t *testing.T, files fstest.MapFS, target string, headers ...string) *ht
 }
 
 var build = fstest.MapFS{
-	"index.html":        {Data: []byte(`<meta nonce="GLOVEBOX_NONCE">`)},
+	"index.html":        {Data: []byte("<title>")},
 	"theme.js":          {Data: []byte("1")},
 	"assets/main-1a.js": {Data: []byte(script)},
 }
 
-func TestEveryAddressGetsThePageWithANonceOfItsOwn(t *testing.T) {
-	nonces := map[string]bool{}
+func TestEveryAddressGetsThePage(t *testing.T) {
 	for _, target := range []string{"/app/", "/app/index.html", "/app/assets", "/app/templates/a.b?tab=x", "/app/../go.mod", "/app/%00/%ff"} {
 		page := get(t, build, target)
-		policy := page.Header().Get("Content-Security-Policy")
-		nonce := regexp.MustCompile(`style-src 'self' 'nonce-(\w{26})'`).FindStringSubmatch(policy)
-		require.NotNil(t, nonce, target)
-		assert.Equal(t, `<meta nonce="`+nonce[1]+`">`, page.Body.String())
-		assert.NotContains(t, policy, "unsafe")
+		assert.Equal(t, "<title>", page.Body.String(), target)
+		assert.Regexp(t, `^default-src 'none'; script-src 'self'; style-src 'self'; .*frame-ancestors 'none'`, page.Header().Get("Content-Security-Policy"))
 		assert.Equal(t, "no-store", page.Header().Get("Cache-Control"))
-		assert.NotContains(t, nonces, nonce[1])
-		nonces[nonce[1]] = true
 	}
 	assert.Equal(t, "/app/", get(t, build, "/app").Header().Get("Location"))
 	assert.Contains(t, get(t, fstest.MapFS{}, "/app/").Body.String(), "make build")

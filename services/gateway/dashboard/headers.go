@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// confine tells a browser what the page may do. The nonce is for the styles that xterm.js makes, and runs no script.
-func confine(header http.Header, r *http.Request, nonce string) {
+// confine tells a browser what the page may do.
+func confine(header http.Header, r *http.Request) {
 	header.Set("Content-Security-Policy", strings.Join([]string{
-		"default-src 'none'", "script-src 'self'", "style-src 'self' 'nonce-" + nonce + "'", "img-src 'self' data: blob:",
+		"default-src 'none'", "script-src 'self'", "style-src 'self'", "img-src 'self' data: blob:",
 		"font-src 'self'", "connect-src 'self'", "form-action 'self'", "base-uri 'none'", "frame-ancestors 'none'",
 	}, "; "))
 	header.Set("X-Frame-Options", "DENY")

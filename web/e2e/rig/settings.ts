@@ -9,7 +9,9 @@ export function setting(name: string): string {
 
 export function chromiumPath(): string {
   const folders = (process.env.PATH ?? '').split(delimiter)
-  const candidates = ['chromium', 'chromium-browser'].flatMap((name) => folders.map((folder) => join(folder, name)))
+  const candidates = ['chromium-headless-shell', 'chromium', 'chromium-browser'].flatMap((name) =>
+    folders.map((folder) => join(folder, name)),
+  )
   const found = process.env.GLOVEBOX_TEST_CHROMIUM ?? candidates.find((path) => existsSync(path))
   if (!found) throw new Error('chromium is not on the PATH: install it, or name it in GLOVEBOX_TEST_CHROMIUM')
   return found
