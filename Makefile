@@ -47,6 +47,7 @@ lint: go
 	scripts/lint-python.sh
 	@scripts/install-node.sh
 	npm --prefix web run --silent lint
+	cd e2e/e2b/js && ../../../web/node_modules/.bin/eslint --config ../../../web/eslint.config.js --max-warnings 0 .
 
 # No more than two packages at a time, since several of them boot machines. Only the test binaries run as root.
 test: build

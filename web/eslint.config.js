@@ -9,6 +9,13 @@ export default defineConfig(
   { ignores: ['dist', 'public', 'test-results', '**/*.gen.ts'] },
   js.configs.recommended,
   typescript.configs.strict,
+  // `make lint` also runs this on e2e/e2b/js, which is for Node.
+  {
+    files: ['**/*.mjs'],
+    languageOptions: {
+      globals: Object.fromEntries(Object.getOwnPropertyNames(globalThis).map((name) => [name, false])),
+    },
+  },
   // Playwright reads a fixture's needs from its first parameter, even if it has none.
   { files: ['e2e/rig/**'], rules: { 'no-empty-pattern': 'off' } },
   {

@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -168,9 +167,6 @@ func (d *delivery) acts() bool {
 	return d.scope == auth.PortsConnect || !d.readOnly && (d.scope == auth.CommandsWrite || d.scope == auth.FilesWrite)
 }
 
-// ErrCutShort comes with the problem of a request that a takeover ended, whose body may still be being read.
-var ErrCutShort = errors.New("the request was cut short")
-
 // cutByTakeover runs work that feeds a sandbox for a while, and ends it if a person takes over meanwhile.
 func (s *Service) cutByTakeover(ctx context.Context, d delivery, work func(context.Context) error) error {
 	if err := cmp.Or(d.who.Require(d.scope), s.RequireControl(ctx, d.who, d.sandboxID)); err != nil {
@@ -180,7 +176,7 @@ func (s *Service) cutByTakeover(ctx context.Context, d delivery, work func(conte
 	defer release()
 	err := work(ctx)
 	if cause := context.Cause(ctx); err != nil && problem.Is(cause, problem.TakenOver) {
-		return errors.Join(cause, ErrCutShort)
+		return cause
 	}
 	return err
 }

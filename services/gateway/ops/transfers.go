@@ -103,6 +103,8 @@ type Upload struct {
 	Body io.Reader
 	// Length is -1 if it is not known.
 	Length int64
+	// Cut, if set, fails a read of Body that waits for the client. A takeover's refusal then need not wait for it too.
+	Cut func()
 }
 
 // UploadFile replaces a file atomically. A nil mode leaves the choice to the guest.
@@ -140,7 +142,17 @@ func (s *Service) UploadArchive(ctx context.Context, who auth.Principal, dir Fil
 
 func (s *Service) upload(ctx context.Context, d delivery, target string, upload Upload) (answer http.Header, err error) {
 	err = s.cutByTakeover(ctx, d, func(ctx context.Context) (err error) {
+		cut := make(chan struct{})
+		stop := context.AfterFunc(ctx, func() {
+			defer close(cut)
+			if upload.Cut != nil && problem.Is(context.Cause(ctx), problem.TakenOver) {
+				upload.Cut()
+			}
+		})
 		answer, err = s.relayUpload(ctx, d, target, upload)
+		if !stop() {
+			<-cut // The connection may go on to serve another request.
+		}
 		return err
 	})
 	return answer, err

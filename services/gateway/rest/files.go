@@ -94,7 +94,11 @@ func fileRef(sandboxID, path, user string) ops.FileRef {
 }
 
 func uploadOf(ctx context.Context, body io.Reader) ops.Upload {
-	return ops.Upload{Body: body, Length: exchangeOf(ctx).request.ContentLength}
+	upload := ops.Upload{Body: body, Length: exchangeOf(ctx).request.ContentLength}
+	if body := exchangeOf(ctx).body; body != nil {
+		upload.Cut = body.cut
+	}
+	return upload
 }
 
 // parseMode returns nil for an absent mode. The spec lets no other malformed one through.

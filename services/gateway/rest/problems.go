@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -32,9 +31,6 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 		panic(http.ErrAbortHandler)
 	}
 	shown := problemOf(r.Context(), err)
-	if errors.Is(err, ops.ErrCutShort) && current.body != nil {
-		current.body.cut() // Or the answer would wait for the client's next byte.
-	}
 	if shown.Code == string(problem.TooManyAttempts) {
 		w.Header().Set("Retry-After", strconv.Itoa(int(ops.PasswordWindow.Seconds())))
 	}
