@@ -105,7 +105,7 @@ func (r *bareRunsc) finish(command *exec.Cmd) error {
 		return err
 	}
 	defer log.Close()
-	command.Stdout, command.Stderr = log, log
+	command.Stdin, command.Stdout, command.Stderr = log, log, log // runsc would take over the host's /dev/null.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C must not stop runsc half way.
 	if err := command.Run(); err != nil {
 		output, _ := os.ReadFile(log.Name())

@@ -135,7 +135,7 @@ func TestTheHostLimitsTheWholeSandbox(t *testing.T) {
 	})
 }
 
-func TestASandboxKeepsNoOtherFilesystemBusy(t *testing.T) {
+func TestASandboxLeavesTheHostsFilesAlone(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
 		if runtime.Runtime != qemu.Runtime && runtime.Runtime != gvisor.Runtime {
 			return // A containerd shim shares containerd's own mounts.
@@ -143,7 +143,11 @@ func TestASandboxKeepsNoOtherFilesystemBusy(t *testing.T) {
 		other := t.TempDir()
 		require.NoError(t, unix.Mount("unrelated", other, "tmpfs", 0, ""))
 		defer func() { require.NoError(t, unix.Unmount(other, 0)) }()
+		var before, after unix.Stat_t
+		require.NoError(t, unix.Stat(os.DevNull, &before))
 		b := start(t, runtime)
+		require.NoError(t, unix.Stat(os.DevNull, &after))
+		require.Equal(t, before.Ctim, after.Ctim, "the runtime changed the owner of %s", os.DevNull)
 		for _, pid := range b.hostProcesses(t) {
 			require.Eventually(t, func() bool {
 				mounts, _ := os.ReadFile(fmt.Sprintf("/proc/%d/mountinfo", pid))

@@ -125,7 +125,8 @@ func (d *Driver) Start(ctx context.Context, machine driver.Machine, from *image.
 	// The gofer, which may open no network socket, is there only to keep the link's near end alive.
 	args := append([]string{"--root", viewOfState, "--gofer-network-namespace", machine.Link.HostNamespace()}, verb...)
 	command := d.runsc(ctx, machine, append(args, "--detach", "--bundle", machine.Dir, "--pid-file", pidFile)...)
-	command.Path, command.Stdout, command.Stderr = viewOfBuild+"/runsc", log, log
+	// runsc gives all three streams to the sandbox's user, so none may be the host's /dev/null.
+	command.Path, command.Stdin, command.Stdout, command.Stderr = viewOfBuild+"/runsc", log, log, log
 	err = launch.Run(command, machine.Cgroup, func() error {
 		return errors.Join(
 			unix.Mount(memoryInfo, "/proc/meminfo", "", unix.MS_BIND, ""),
