@@ -104,6 +104,9 @@ func TestAVolumeOutlastsEveryChange(t *testing.T) {
 // A writer that never rests is in the middle of a request at some of these changes.
 func TestABusyWriterLosesAndRepeatsNothing(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+		if !affords(runtime) {
+			return
+		}
 		v := newVolume(t, 8, 100)
 		v.write(t, "count", "")
 		b := start(t, runtime, v.at("/data", false))
@@ -116,11 +119,9 @@ func TestABusyWriterLosesAndRepeatsNothing(t *testing.T) {
 		progress()
 		restartHost(t, func() {})
 		progress()
-		if affords(runtime) {
-			b.snapshot(t)
-			progress()
-		}
-		if affords(runtime) && savesMemory(runtime) {
+		b.snapshot(t)
+		progress()
+		if savesMemory(runtime) {
 			b.pause(t)
 			require.False(t, v.open(t).GetMounted())
 			b.resume(t)

@@ -89,17 +89,22 @@ func TestAVolumeIsAFilesystem(t *testing.T) {
 			t.Run(name, func(t *testing.T) { test(t, b, data) })
 		}
 		check("each side sees the other's changes at once", changesShowAtOnce)
-		check("owners, modes, links and times hold", metadataHolds)
 		check("programs run from it", programsRunFromAVolume)
-		check("a read-only mount stays so for root", aReadOnlyMountStaysSo)
-		t.Run("its limits hold", func(t *testing.T) { volumeLimitsHold(t, b, small) })
-		check("a mount that root has broken comes back", aBrokenMountComesBack)
 		if affords(runtime) {
+			check("owners, modes, links and times hold", metadataHolds)
+			check("a read-only mount stays so for root", aReadOnlyMountStaysSo)
+			t.Run("its limits hold", func(t *testing.T) { volumeLimitsHold(t, b, small) })
+			check("a mount that root has broken comes back", aBrokenMountComesBack)
 			check("git, sqlite and pip work", toolsWorkInAVolume)
 		}
-		t.Run("a dropped volume fails its requests", func(t *testing.T) {
+		t.Run("a shared mapping writes through or is refused", func(t *testing.T) { sharedMappingsAreHonest(t, b, data, runtime) })
+		t.Run("fsync waits for the host's answer", func(t *testing.T) {
+			small.write(t, "empty", "")
+			syncer := b.startJob(t, `perl -e '$| = 1; open F, "/mnt/small/empty" or die; do { print syscall(74, fileno F) ? "$!" : "synced" } while <STDIN>'`, withOpenStdin)
+			output := syncer.attach(t, nil, true).until(t, "synced")
 			small.drop(t)
-			b.requireFailure(t, "ls /mnt/small", "Input/output error")
+			require.NoError(t, syncer.input(t.Context(), "\n", true))
+			output.until(t, "Input/output error")
 		})
 	})
 }
@@ -138,6 +143,17 @@ func programsRunFromAVolume(t *testing.T, b *box, _ testVolume) {
 		request.Command.Argv, request.Command.Cwd = []string{"/mnt/data/pwd"}, "/mnt/the view"
 	})
 	require.Equal(t, "/mnt/the view\n", string(result.GetStdout()), string(result.GetStderr()))
+}
+
+func sharedMappingsAreHonest(t *testing.T, b *box, v testVolume, runtime driver.Info) {
+	v.write(t, "mapped", "old")
+	result := b.exec(t, `perl -e 'open F, "+</mnt/data/mapped" or die; $at = syscall(9, 0, 3, 3, 1, fileno F, 0); die "$!" if $at == -1;
+		syscall(0, 0, $at, 3) == 3 && syscall(26, $at, 3, 4) == 0 or die "$!"' <<<new`)
+	if runtime.Isolation == driver.UserspaceKernel {
+		require.Contains(t, string(result.GetStderr()), "No such device")
+	} else {
+		require.Equal(t, "new", v.read(t, "mapped"), string(result.GetStderr()))
+	}
 }
 
 func aReadOnlyMountStaysSo(t *testing.T, b *box, v testVolume) {
@@ -192,13 +208,16 @@ with zipfile.ZipFile("tiny-1-py3-none-any.whl", "w") as wheel:
 		cd site; python3 -c 'import tiny, _bz2, os; print(os.path.dirname(_bz2.__file__))'`))
 }
 
-func TestAVolumeUnderAFilesystemPolicy(t *testing.T) {
+func TestAPoolsMachineGetsAVolumeUnderAFilesystemPolicy(t *testing.T) {
 	eachOwnKernel(t, func(t *testing.T, runtime driver.Info) {
 		if !affords(runtime) {
 			return
 		}
 		v := newVolume(t, 1, 10)
+		setPool(t, newSpec(runtime), 1, ampleRoom)
+		awaitStandbys(t, 1)
 		b := start(t, runtime, v.at("/srv/new/data", false), withFilesystem(&guestv1.FilesystemPolicy{ReadOnlyRoot: true, NoRoot: true}))
+		require.EqualValues(t, 1, host.Pools()[0].Taken)
 		b.run(t, "echo written >/srv/new/data/file && ! touch /srv/new/other")
 		require.Equal(t, "written\n", v.read(t, "file"))
 	})

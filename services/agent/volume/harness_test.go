@@ -97,7 +97,7 @@ func (h *host) start(config Config) {
 	var err error
 	h.Store, err = Open(config)
 	require.NoError(h.t, err)
-	h.t.Cleanup(h.Store.Close)
+	h.t.Cleanup(h.Close)
 }
 
 func (h *host) restart(meanwhile func()) {
@@ -290,5 +290,5 @@ func (g *guest) read(node uint64) string {
 
 func (g *guest) leave() {
 	require.NoError(g.t, g.conn.Close())
-	<-g.ended
+	require.ErrorIs(g.t, <-g.ended, io.EOF)
 }

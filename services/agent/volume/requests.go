@@ -2,6 +2,7 @@ package volume
 
 import (
 	"errors"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -84,7 +85,18 @@ func (r *request) giveEntry(n node, err error) error {
 	return r.give(entryOf(n))
 }
 
-func (m *Mount) lookUp(r *request) error { return r.giveEntry(m.volume.lookUp(r.takeEntry())) }
+func (m *Mount) lookUp(r *request) error {
+	n, err := m.volume.lookUp(r.takeEntry())
+	if err != nil {
+		return err
+	}
+	found := entryOf(n)
+	if m.linux && n.isFolder() {
+		// Its permissions are checked next, and would be asked for again. Linux renews them at every lookup, and gVisor does not.
+		found.AttrValidNsec = uint32(time.Millisecond)
+	}
+	return r.give(found)
+}
 
 func (m *Mount) getAttr(r *request) error {
 	n, err := m.volume.nodes.read(r.Node)

@@ -33,7 +33,7 @@ type attr struct {
 	_                                        [4]byte
 }
 
-// The times for which a guest may cache a name or attributes are always zero, since others change the volume too.
+// The times for which a guest may cache a name or attributes are zero, since others change the volume too.
 type (
 	attrOut struct {
 		_    [16]byte
@@ -41,8 +41,10 @@ type (
 	}
 	entryOut struct {
 		Node uint64
-		_    [32]byte
-		Attr attr
+		_    [28]byte
+		// AttrValidNsec is the exception.
+		AttrValidNsec uint32
+		Attr          attr
 	}
 )
 
