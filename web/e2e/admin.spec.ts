@@ -136,6 +136,10 @@ test('an admin sees the hosts, and cordons, drains and removes one', async ({ ad
     await page.getByRole('button', { name: 'Drain' }).click()
     await submit(page, 'Drain')
     await expect(page.getByText('Nothing is only on this host')).toBeVisible()
+    await choose(page, 'More actions', 'Declare lost')
+    await page.getByLabel('to confirm').fill(address)
+    await submit(page, 'Declare lost')
+    expect(await adminApi.get(path)).toMatchObject({ state: 'lost' })
     await choose(page, 'More actions', 'Remove')
     await page.getByLabel('to confirm').fill(address)
     await submit(page, 'Remove host')
@@ -157,7 +161,7 @@ test('an admin sees the hosts, and cordons, drains and removes one', async ({ ad
   await expect(row(page, name)).toContainText('Revoked')
 })
 
-test('an admin manages users and warm pools', async ({ admin: page, adminApi }) => {
+test('an admin manages users, admin keys and warm pools', async ({ admin: page, adminApi }) => {
   const email = `${unique('user')}@example.com`
   await page.goto(`/app/admin/users?search=${email}`)
   await page.getByRole('button', { name: 'Create user' }).click()
@@ -175,6 +179,16 @@ test('an admin manages users and warm pools', async ({ admin: page, adminApi }) 
   await goTo(page, 'Audit log')
   await expect(row(page, 'user.create').filter({ hasText: email })).toContainText(/admin-\w+@example.com/)
 
+  await goTo(page, 'Admin keys')
+  await page.getByRole('button', { name: 'Create key' }).click()
+  await page.getByLabel('Name').fill(email)
+  await press(page, 'Create key')
+  const key = new Api(await takeSecret(page))
+  expect(await key.get('/v1/me')).toMatchObject({ admin: true })
+  await choose(page, `Actions for ${email}`, 'Revoke')
+  await submit(page, 'Revoke')
+  await expect(key.get('/v1/me')).rejects.toThrow('401')
+
   await goTo(page, 'Warm pools')
   await page.getByRole('button', { name: 'Create pool' }).click()
   await page.getByLabel('Runtime').selectOption('gvisor')
@@ -185,6 +199,11 @@ test('an admin manages users and warm pools', async ({ admin: page, adminApi }) 
   expect(items).toContainEqual(
     expect.objectContaining({ template: 'base', runtime: 'gvisor', memory_mib: 321, minimum: 0 }),
   )
+  await row(page, '321 MiB').getByRole('button').click()
+  await page.getByRole('menuitem', { name: 'Resize' }).click()
+  await page.getByLabel('Machines on each host').fill('1')
+  await submit(page, 'Save')
+  await expect(row(page, '321 MiB').getByRole('cell').nth(3)).toHaveText('1')
   await row(page, '321 MiB').getByRole('button').click()
   await page.getByRole('menuitem', { name: 'Delete' }).click()
   await submit(page, 'Delete')

@@ -82,7 +82,7 @@ test('a secret is stored, refuses a new host without its value, and is deleted',
   await expect(page.getByText('No secrets yet')).toBeVisible()
 })
 
-test('a webhook is made, tested, sent again and deleted', async ({ owner: page, upstream }) => {
+test('a webhook is made, tested, changed and deleted', async ({ owner: page, upstream }) => {
   await page.goto('/app/webhooks')
   await page.getByRole('button', { name: 'Create webhook' }).click()
   await page.getByLabel('URL').fill(`${upstream.url}/hooks`)
@@ -98,6 +98,16 @@ test('a webhook is made, tested, sent again and deleted', async ({ owner: page, 
   await page.getByRole('button', { name: 'Send again' }).click()
   await expect.poll(() => upstream.received.map(({ path }) => path)).toEqual(['/hooks', '/hooks'])
 
+  await choose(page, 'More actions', 'Rotate secret')
+  await press(page, 'Rotate')
+  expect(await takeSecret(page)).toMatch(/^whsec_/)
+  await page.getByRole('button', { name: 'Edit' }).click()
+  await page.getByLabel('sandbox.paused').check()
+  await submit(page, 'Save')
+  await expect(page.getByText('sandbox.paused')).toBeVisible()
+  await choose(page, 'More actions', 'Disable')
+  await submit(page, 'Disable')
+  await expect(page.getByRole('button', { name: 'Send a test' })).toBeDisabled()
   await choose(page, 'More actions', 'Delete')
   await submit(page, 'Delete')
   await expect(page.getByText('No webhooks yet')).toBeVisible()

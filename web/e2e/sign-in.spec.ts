@@ -49,7 +49,11 @@ test('a shared address opens after signing in with a password, and an ended sess
 
 test('an invited person signs up, joins a second tenant, and is removed', async ({ tenant, owner, newPage }) => {
   const email = `${unique('guest')}@example.com`
+  await tenant.api.post('/v1/invitations', { email: 'mistake@example.com', role: 'owner' })
   await owner.goto('/app/members')
+  await owner.getByRole('button', { name: 'Withdraw' }).click()
+  await submit(owner, 'Withdraw')
+  await expect(owner.getByText('Open invitations')).toBeHidden()
   await owner.getByRole('button', { name: 'Invite' }).click()
   await owner.getByLabel('Email').fill(email)
   await owner.getByLabel('Role').selectOption('Approver')
