@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,10 +14,7 @@ import (
 
 // TestDashboard runs the browser tests in web/e2e against the shared stack.
 func TestDashboard(t *testing.T) {
-	node, err := filepath.Abs("../.tools/node")
-	require.NoError(t, err)
-	require.FileExists(t, node, "run scripts/install-node.sh")
-
+	require.DirExists(t, "../web/node_modules", "run scripts/install-node.sh")
 	stack := harness.Shared(t)
 	page := stack.Call(t, http.MethodGet, "/app/", nil).Expect(t, http.StatusOK)
 	require.NotContains(t, string(page.Body), "was not built", "run `make build`")
@@ -29,7 +25,7 @@ func TestDashboard(t *testing.T) {
 	output, err := os.MkdirTemp("", "glovebox-dashboard-")
 	require.NoError(t, err)
 	arguments := append([]string{"node_modules/@playwright/test/cli.js", "test"}, strings.Fields(os.Getenv("GLOVEBOX_PLAYWRIGHT_FLAGS"))...)
-	playwright := exec.CommandContext(t.Context(), node, arguments...)
+	playwright := exec.CommandContext(t.Context(), "node", arguments...)
 	playwright.Dir = "../web"
 	playwright.Env = append(os.Environ(), "GLOVEBOX_TEST_OUTPUT="+output, "GLOVEBOX_DATABASE_URL="+database,
 		"GLOVEBOX_URL="+stack.URL, "GLOVEBOX_ADMIN_KEY="+stack.Admin.Key, "no_proxy=127.0.0.1,127.0.0.77,localhost")

@@ -46,8 +46,15 @@ func TestTakeover(t *testing.T) {
 	assert.Subset(t, session["user"], harness.Object{"admin": true})
 	assert.Subset(t, session["memberships"].([]any)[0], harness.Object{"name": "default", "role": "owner"})
 
-	sandbox := newSandbox(t, "gvisor")
-	id := objectOf(t, sandbox.Call(t, http.MethodPost, "/terminals", nil), http.StatusCreated)["id"].(string)
+	// It is made through the E2B adapter, so that all of the APIs reach it.
+	anonymous, key := &harness.Client{URL: stack.URL}, []string{"X-Api-Key", stack.Key}
+	made := objectOf(t, anonymous.Call(t, http.MethodPost, "/sandboxes", harness.Object{
+		"templateID": "base", "timeout": 600, "secure": true, "allow_internet_access": false,
+	}, key...), http.StatusCreated)
+	sandbox := &harness.Sandbox{Client: stack.Client, ID: made["sandboxID"].(string)}
+	t.Cleanup(func() { operator.call(t, http.MethodDelete, sandbox.Path(""), nil).Expect(t, http.StatusNoContent) })
+	terminal := objectOf(t, sandbox.Call(t, http.MethodPost, "/terminals", nil), http.StatusCreated)
+	id := terminal["id"].(string)
 	agent, watcher := attachTo(t, sandbox, "/terminals/"+id), attachTo(t, sandbox, "/terminals/"+id+"/watch")
 	require.Equal(t, "resize", watcher.untilEnd().Type)
 	agent.send(websocket.MessageText, `{"type": "resize", "cols": 132, "rows": 43}`)
@@ -62,6 +69,19 @@ func TestTakeover(t *testing.T) {
 	require.NoError(t, err)
 	_, err = client.Sandbox(sandbox.ID).Run(t.Context(), "touch by-agent")
 	require.ErrorIs(t, err, glovebox.ErrTakenOver)
+	inside := []string{"E2b-Sandbox-Id", sandbox.ID, "X-Access-Token", made["envdAccessToken"].(string)}
+	for _, refused := range []*harness.Response{
+		anonymous.Call(t, http.MethodDelete, "/sandboxes/"+sandbox.ID, nil, key...),
+		anonymous.Call(t, http.MethodPost, "/sandboxes/"+sandbox.ID+"/pause", nil, key...),
+		anonymous.Call(t, http.MethodPost, "/files?path=by-agent", []byte("a"), inside...),
+		anonymous.Call(t, http.MethodPost, "/process.Process/SendInput",
+			harness.Object{"process": harness.Object{"pid": terminal["pid"]}, "input": harness.Object{"pty": []byte("touch by-agent\n")}}, inside...),
+		anonymous.Call(t, http.MethodPost, "/process.Process/SendSignal",
+			harness.Object{"process": harness.Object{"pid": terminal["pid"]}, "signal": "SIGNAL_SIGKILL"}, inside...),
+	} {
+		assert.GreaterOrEqual(t, refused.Status, http.StatusBadRequest)
+		assert.Contains(t, string(refused.Body), "a person has taken control")
+	}
 
 	operator.call(t, http.MethodPost, sandbox.Path("/processes/"+id+"/stdin"), harness.Object{"data": "touch by-person; echo $((6 * 7))nd\n"}).
 		Expect(t, http.StatusNoContent)

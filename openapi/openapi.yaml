@@ -847,7 +847,7 @@ paths:
       operationId: followApprovals
       tags: [approvals]
       x-scope: approvals:read
-      x-audit: {action: approval.follow, request: [sandbox]}
+      x-audit: {action: approval.follow, request: [sandbox], read: true}
       summary: Follow approvals
       description: |
         Sends the pending approvals, then `ready`, and then each approval as it stands whenever its state has changed.
@@ -2008,7 +2008,7 @@ paths:
       operationId: followSandboxes
       tags: [sandboxes]
       x-scope: sandboxes:read
-      x-audit: {action: sandbox.follow, request: [sandbox]}
+      x-audit: {action: sandbox.follow, request: [sandbox], read: true}
       summary: Follow sandboxes
       description: |
         Sends those that are not deleted, newest first, then `ready`, and then what has changed, about twice a second.

@@ -58,7 +58,7 @@ paths:
       operationId: followApprovals
       tags: [approvals]
       x-scope: approvals:read
-      x-audit: {action: approval.follow, request: [sandbox]}
+      x-audit: {action: approval.follow, request: [sandbox], read: true}
       summary: Follow approvals
       description: |
         Sends the pending approvals, then `ready`, and then each approval as it stands whenever its state has changed.

@@ -4,7 +4,7 @@ paths:
       operationId: followSandboxes
       tags: [sandboxes]
       x-scope: sandboxes:read
-      x-audit: {action: sandbox.follow, request: [sandbox]}
+      x-audit: {action: sandbox.follow, request: [sandbox], read: true}
       summary: Follow sandboxes
       description: |
         Sends those that are not deleted, newest first, then `ready`, and then what has changed, about twice a second.

@@ -64,6 +64,7 @@ func TestFollowingSandboxes(t *testing.T) {
 	all, running, one := f.followSandboxes(""), f.followSandboxes("?state=running&label=job=tests"), f.followSandboxes("?sandbox="+first)
 	limited := f.token(`{"sandboxes": ["` + late + `"]}`).followSandboxes("")
 	assert.Equal(t, []int{1202, 1, 1, 1}, []int{len(all.known), len(running.known), len(one.known), len(limited.known)})
+	assert.Subset(t, f.newest(auditEvents+"?action=sandbox.follow"), object{"outcome": "started", "read": true})
 
 	// A change that commits after a later one has been sent is not missed, and nothing is sent twice.
 	slow, err := f.pool.Begin(t.Context())

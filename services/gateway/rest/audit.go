@@ -96,7 +96,7 @@ func (s *server) beginRecording(ctx context.Context, body []byte) error {
 	rec.note(body, rec.rule.Request)
 	rec.action.Who = who(ctx)
 	switch {
-	case rec.rule.Read || rec.action.Who.Actor == "":
+	case rec.rule.Read && !rec.rule.streams || rec.action.Who.Actor == "":
 		return nil
 	case rec.rule.streams:
 		return s.ops.Audit().Begin(ctx, &rec.action, nil)

@@ -65,7 +65,7 @@ func newAuditRule(method string, described *openapi3.Operation, made *operation)
 		}
 	}
 	rule.transfers = rule.transfers || (described.RequestBody != nil && made.body == nil)
-	if rule.Read && (method != http.MethodGet || rule.streams) {
+	if rule.Read && (method != http.MethodGet || rule.streams && !strings.HasSuffix(rule.Action, ".follow")) {
 		return nil, errors.New("only a plain read may say read: true")
 	}
 	for _, name := range rule.Request {
