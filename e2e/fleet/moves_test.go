@@ -93,7 +93,19 @@ func failedStartLandsElsewhere(s scene) {
 }
 
 func drainKeepsProcesses(s scene) {
-	running := s.plantOnVictim(2)
+	var volume shown
+	name := fmt.Sprintf("data-%08x", s.random.Uint32())
+	require.NoError(s, s.aimed.send(http.MethodPost, "/v1/volumes", harness.Object{"name": name, "size_mib": 1}, &volume))
+	mounting := harness.Object{"volumes": []harness.Object{{"volume": name, "path": "/mnt/shared"}}}
+	var running []*entry
+	s.onto(s.T, s.victim, func() { running = []*entry{s.plant(nil), s.plant(mounting), s.plant(mounting)} })
+	appendToVolume := func(e *entry, text string) string {
+		result, err := s.aimed.run(e, "printf "+text+" >>/mnt/shared/log && cat /mnt/shared/log")
+		require.NoError(s, err)
+		return result.Stdout + result.Stderr
+	}
+	require.Equal(s, "a", appendToVolume(running[1], "a"))
+
 	s.order(s.T, s.victim, "drain")
 	defer s.order(s.T, s.victim, "uncordon")
 	require.NoError(s, s.aimed.write(running[0]), "a command waits for the move")
@@ -102,4 +114,11 @@ func drainKeepsProcesses(s scene) {
 		s.requireElsewhere(e)
 	}
 	require.Empty(s, s.victim.sandboxes.processes())
+	require.Equal(s, s.runsOn(running[1].id), s.runsOn(running[2].id), "sandboxes that share a volume move together")
+	require.Equal(s, "ab", appendToVolume(running[2], "b"))
+	for _, e := range running[1:] {
+		require.NoError(s, s.aimed.read(e))
+		require.NoError(s, s.aimed.delete(e))
+	}
+	require.NoError(s, s.aimed.send(http.MethodDelete, "/v1/volumes/"+volume.ID, nil, nil))
 }

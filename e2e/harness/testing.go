@@ -46,7 +46,8 @@ func Main(m *testing.M) {
 func Shared(t testing.TB) *Stack {
 	t.Helper()
 	shared.once.Do(func() {
-		if shared.stack, shared.err = Prepare(Options{Env: []string{"GLOVEBOX_OPEN_RANGES=" + OpenAddress, "GLOVEBOX_PLAIN_HTTP_REGISTRIES=" + OpenAddress}}); shared.err == nil {
+		env := []string{"GLOVEBOX_OPEN_RANGES=" + OpenAddress, "GLOVEBOX_PLAIN_HTTP_REGISTRIES=" + OpenAddress, "GLOVEBOX_VOLUME_IDLE=1s"}
+		if shared.stack, shared.err = Prepare(Options{Env: env}); shared.err == nil {
 			shared.err = shared.stack.Start()
 		}
 	})

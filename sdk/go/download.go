@@ -10,23 +10,41 @@ import (
 // Open reads a file. A broken download goes on at its offset if the file still has the size and the time that it had,
 // and fails with ErrFileChanged otherwise. One through a symbolic link is not picked up.
 func (f Files) Open(ctx context.Context, path string) (io.ReadCloser, error) {
-	info, err := f.Stat(ctx, path)
+	return openFile(ctx, resumer{api: f.api, sandbox: f.sandbox},
+		func() (*FileInfo, error) { return f.Stat(ctx, path) },
+		func(byteRange string) (io.ReadCloser, error) {
+			return f.api.DownloadFile(ctx, f.sandbox, DownloadFileParams{Path: path, User: f.user, Range: byteRange})
+		})
+}
+
+func openFile(
+	ctx context.Context, resumer resumer, stat func() (*FileInfo, error), download func(byteRange string) (io.ReadCloser, error),
+) (io.ReadCloser, error) {
+	info, err := stat()
 	if err != nil {
 		return nil, err
 	}
-	file := &fileReader{files: f, ctx: ctx, path: path, info: info, resumer: resumer{api: f.api, sandbox: f.sandbox}}
-	if file.body, err = f.api.DownloadFile(ctx, f.sandbox, DownloadFileParams{Path: path, User: f.user}); err != nil {
+	file := &fileReader{stat: stat, download: download, ctx: ctx, info: info, resumer: resumer}
+	if file.body, err = download(""); err != nil {
 		return nil, err
 	}
 	return file, nil
 }
 
+func readAll(file io.ReadCloser, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
 type fileReader struct {
-	files   Files
-	ctx     context.Context
-	path    string
-	info    *FileInfo
-	resumer resumer
+	stat     func() (*FileInfo, error)
+	download func(byteRange string) (io.ReadCloser, error)
+	ctx      context.Context
+	info     *FileInfo
+	resumer  resumer
 
 	body   io.ReadCloser
 	offset int64
@@ -60,8 +78,7 @@ func (r *fileReader) Read(buffer []byte) (int, error) {
 
 // reopen looks at the file after opening it, so that what it has opened is known to be the same.
 func (r *fileReader) reopen() error {
-	f := r.files
-	body, err := f.api.DownloadFile(r.ctx, f.sandbox, DownloadFileParams{Path: r.path, User: f.user, Range: fmt.Sprintf("bytes=%d-", r.offset)})
+	body, err := r.download(fmt.Sprintf("bytes=%d-", r.offset))
 	if errors.Is(err, ErrInvalidRange) {
 		return ErrFileChanged
 	}
@@ -70,7 +87,7 @@ func (r *fileReader) reopen() error {
 	}
 	r.body.Close()
 	r.body = body
-	now, err := f.Stat(r.ctx, r.path)
+	now, err := r.stat()
 	if err == nil && (now.SizeBytes != r.info.SizeBytes || !now.ModifiedAt.Equal(r.info.ModifiedAt)) {
 		return ErrFileChanged
 	}

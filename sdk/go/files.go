@@ -3,7 +3,6 @@ package glovebox
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"io/fs"
 	"iter"
@@ -24,12 +23,7 @@ func (f Files) As(user string) Files {
 
 // Read returns a whole file. Open suits one whose size is not known, since the sandbox chooses it.
 func (f Files) Read(ctx context.Context, path string) ([]byte, error) {
-	file, err := f.Open(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(file)
+	return readAll(f.Open(ctx, path))
 }
 
 // Write replaces a file atomically, and makes missing parents.
@@ -42,7 +36,7 @@ func (f Files) Write(ctx context.Context, path string, data []byte) error {
 func (f Files) Upload(ctx context.Context, path string, source io.Reader, mode fs.FileMode) error {
 	params := UploadFileParams{Path: path, User: f.user}
 	if mode != 0 {
-		params.Mode = fmt.Sprintf("%04o", mode.Perm())
+		params.Mode = octal(mode)
 	}
 	return f.api.UploadFile(ctx, f.sandbox, params, source)
 }

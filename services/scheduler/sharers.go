@@ -14,7 +14,7 @@ import (
 // once all are stored, one more sends them to the next host.
 
 // sharerInterval is how often a move that is ready looks at the others.
-const sharerInterval = 50 * time.Millisecond
+const sharerInterval = 200 * time.Millisecond
 
 // sharersOf returns the sandbox and all that must move with it, by id.
 func (s *Scheduler) sharersOf(ctx context.Context, box db.Sandbox) ([]db.Sandbox, error) {

@@ -68,6 +68,12 @@ func (s *Scheduler) openVolume(ctx context.Context, row db.GetVolumeRow, use vol
 	return opened, err
 }
 
+// refusedShrink is a host's answer that a volume holds too much for a smaller size. The row has the old size again.
+type refusedShrink struct{ detail string }
+
+func (r *refusedShrink) Error() string { return r.detail }
+func (r *refusedShrink) Unwrap() error { return errVolumeChanged }
+
 // explainRefusal acts on what a host's refusal to open a volume tells of it.
 func (s *Scheduler) explainRefusal(ctx context.Context, agent agentv1.VolumeServiceClient, volume db.Volume, err error) error {
 	refusal, answered := problem.As(err)
@@ -83,7 +89,10 @@ func (s *Scheduler) explainRefusal(ctx context.Context, agent agentv1.VolumeServ
 	case refusal.Code == problem.StaleEpoch:
 		return changed(s.followHost(ctx, agent, volume))
 	case refusal.Code == problem.InvalidRequest && volume.ShrinkToMiB != nil:
-		return changed(s.queries.AbandonVolumeShrink(ctx, volume.ID, volume.Epoch))
+		if err := s.queries.AbandonVolumeShrink(ctx, volume.ID, volume.Epoch); err != nil {
+			return err
+		}
+		return &refusedShrink{storable(refusal.Detail)}
 	case refusal.Code == problem.NotFound && volume.Written:
 		if err := s.queries.NoteVolumeMissing(ctx, volume.ID, volume.Epoch); err != nil {
 			return err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
-	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
@@ -70,23 +69,27 @@ func (s *Scheduler) ResizeVolume(ctx context.Context, request *schedulerv1.Resiz
 	}
 	return done(s.onVolume(ctx, request.GetCaller(), request.GetVolumeId(), func(row db.GetVolumeRow) (err error) {
 		volume := row.Volume
-		if volume.Releasing {
+		// Only a host can tell whether the files fit in less, since their number is bounded too.
+		checking := wanted < volume.SizeMiB && (volume.Written || volume.StoredKey != "")
+		switch {
+		case volume.Releasing:
 			return s.finishRelease(ctx, row)
-		}
-		// This tells the host of a size that is new, and the row what the volume holds.
-		if volume.Written {
-			if volume, err = s.openVolume(ctx, row, volumeUse{}); err != nil {
+		case checking && volume.HostID == nil:
+			return changed(s.placeVolume(ctx, volume))
+		case checking || volume.Written:
+			// This also tells the host of a size that is new.
+			volume, err = s.openVolume(ctx, row, volumeUse{used: checking, writing: checking})
+			if full, refused := errors.AsType[*refusedShrink](err); refused && *volume.ShrinkToMiB == wanted {
+				return problem.New(problem.WrongState, "volume %s cannot shrink to %d MiB: %s", volume.Name, wanted, full.detail)
+			} else if err != nil {
 				return err
 			}
 		}
-		resize := db.ResizeVolumeParams{ID: volume.ID, SizeMiB: wanted}
-		switch {
-		case wanted == volume.SizeMiB:
+		if wanted == volume.SizeMiB {
 			return nil
-		case wanted < volume.SizeMiB && volume.UsedBytes > int64(wanted)<<20:
-			return problem.New(problem.WrongState, "volume %s holds %d MiB, which is more than %d; remove files first, or give a larger size",
-				volume.Name, quota.MiB(volume.UsedBytes), wanted)
-		case wanted < volume.SizeMiB && volume.Written:
+		}
+		resize := db.ResizeVolumeParams{ID: volume.ID, SizeMiB: wanted}
+		if wanted < volume.SizeMiB && volume.Written {
 			resize.SizeMiB, resize.ShrinkToMiB = volume.SizeMiB, &wanted
 		}
 		if err := s.holdVolume(ctx, volume, func(q *db.Queries) error { return q.ResizeVolume(ctx, resize) }); err != nil || !volume.Written {

@@ -185,7 +185,7 @@ func TestAVolumesSizeCountsExactly(t *testing.T) {
 	volume := volumes[0]
 	id := w.create(mounting(nil, volume))
 	require.True(t, h.changeVolume(volume, 0, 3<<20))
-	requireProblem(t, w.resize(volume, 2), problem.WrongState, "holds 3 MiB")
+	requireProblem(t, w.resize(volume, 2), problem.WrongState, "cannot shrink to 2 MiB: it holds more")
 
 	// The sandbox writes more just before its host hears of the smaller size.
 	held := newGate()
@@ -195,7 +195,7 @@ func TestAVolumesSizeCountsExactly(t *testing.T) {
 	assert.Equal(t, 24, used(), "nothing is given back until the host has agreed")
 	require.True(t, h.changeVolume(volume, 0, 2<<20))
 	held.open()
-	requireProblem(t, <-shrunk, problem.WrongState, "holds 5 MiB")
+	requireProblem(t, <-shrunk, problem.WrongState, "cannot shrink")
 	assert.Equal(t, uint64(8<<20), h.volume(volume).limit)
 
 	require.NoError(t, w.resize(volume, 6))
@@ -203,7 +203,10 @@ func TestAVolumesSizeCountsExactly(t *testing.T) {
 	assert.Equal(t, 22, w.count(`SELECT sum(stored_bytes)::bigint >> 20 FROM usage_intervals WHERE ended_at IS NULL`))
 	require.NoError(t, w.remove(id))
 	w.idle(volume)
-	requireProblem(t, w.resize(volume, 4), problem.WrongState, "holds 5 MiB")
+	requireProblem(t, w.resize(volume, 4), problem.WrongState, "cannot shrink")
+	w.idle(volume)
+	require.NoError(t, w.resize(volume, 5))
+	assert.Equal(t, 21, used())
 }
 
 func TestADrainMovesSandboxesThatShareVolumesTogether(t *testing.T) {

@@ -85,8 +85,8 @@ func printReport(out io.Writer, report invariants.Report) error {
 		}
 		line("%s host %s at %s: %s", label, host.Host, host.Address, host.Error)
 	}
-	line("Hosts: %d, sandboxes: %d, snapshots: %d. Faults: %d, changes in flight: %d, hosts not checked: %d.",
-		report.Hosts, report.Sandboxes, report.Snapshots, len(report.Faults), len(report.InFlight), len(report.Unreachable))
+	line("Hosts: %d, sandboxes: %d, snapshots: %d, volumes: %d. Faults: %d, changes in flight: %d, hosts not checked: %d.",
+		report.Hosts, report.Sandboxes, report.Snapshots, report.Volumes, len(report.Faults), len(report.InFlight), len(report.Unreachable))
 	_, err := io.WriteString(out, text.String())
 	return err
 }

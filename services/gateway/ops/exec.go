@@ -35,6 +35,11 @@ func (s *Service) Exec(ctx context.Context, who auth.Principal, seed Seed, sandb
 	if err := checkCommand(request.Command, false); err != nil {
 		return nil, err
 	}
+	if request.DryRun {
+		if err := s.requireUndoable(ctx, who, sandboxID); err != nil {
+			return nil, err
+		}
+	}
 	run := commandRun{who: who, sandboxID: sandboxID, id: seed.id(0), command: request.Command, hasInput: len(request.Stdin) > 0}
 	if err := s.admitCommand(ctx, run, request.ApprovalWait); err != nil {
 		return nil, err

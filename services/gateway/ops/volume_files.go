@@ -113,7 +113,7 @@ func (s *Service) ListVolumeFiles(ctx context.Context, who auth.Principal, dir V
 	})
 	result := Page[*agentv1.VolumeEntry]{Items: listed.GetEntries()}
 	if listed.GetMore() && len(result.Items) > 0 {
-		// The first entry of a page may be at any depth, so only the request tells where the listed folder's path ends.
+		// The host goes on after a path below the listed folder.
 		last := string(result.Items[len(result.Items)-1].GetPath())
 		if depth > 1 {
 			last = strings.TrimPrefix(strings.TrimPrefix(last, path.Join("/", dir.Path)), "/")

@@ -181,6 +181,21 @@ func (s *Service) requireNoNewVolumes(ctx context.Context, who auth.Principal, s
 	return nil
 }
 
+// requireUndoable refuses a dry run that could change a volume, since no rollback puts one back.
+func (s *Service) requireUndoable(ctx context.Context, who auth.Principal, sandboxID string) error {
+	if err := who.Require(auth.CommandsWrite); err != nil {
+		return err
+	}
+	sandbox, err := s.sandbox(ctx, who, sandboxID)
+	for _, mount := range sandbox.Volumes {
+		if !mount.ReadOnly {
+			return problem.New(problem.Unsatisfiable,
+				"a dry run cannot undo what it writes to volume %s; use a sandbox that mounts its volumes read-only", mount.Name)
+		}
+	}
+	return err
+}
+
 // volumeRow hides a volume that is outside the limit of the caller's token, as if it were another tenant's.
 func (s *Service) volumeRow(ctx context.Context, who auth.Principal, id string) (db.Volume, error) {
 	if !who.ReachesVolume(id) {

@@ -12,8 +12,9 @@ import (
 type round struct {
 	before, after rows
 	// held has the hosts that answered.
-	held   map[string]*agentv1.Inventory
-	silent []SilentHost
+	held    map[string]*agentv1.Inventory
+	volumes map[string][]*agentv1.VolumeStatus
+	silent  []SilentHost
 
 	faults, suspects, inFlight []Difference
 }
@@ -136,6 +137,34 @@ func (r *round) compareSnapshots() {
 			r.note(s.steady, s.differs(Missing, row.Host, "the snapshot is ready, but its host does not have it"))
 		case held.GetDamage() != "":
 			r.note(s.steady, s.differs(Damaged, row.Host, "the snapshot cannot be read: %s", held.GetDamage()))
+		}
+	}
+}
+
+func (r *round) compareVolumes() {
+	atHome := map[string]*agentv1.VolumeStatus{}
+	for host, volumes := range r.volumes {
+		for _, held := range volumes {
+			// Any host may keep a copy of a live one, so long as nothing uses that.
+			switch s := subjectOf(held.GetVolumeId(), r.before.volumes, r.after.volumes); {
+			case s.row.ID == "":
+				r.note(s.steady, s.differs(Orphan, host, "the host has a volume that was deleted or has no row"))
+			case s.row.Host == host:
+				atHome[s.id] = held
+			case held.GetMounted():
+				r.note(s.steady, s.differs(WrongState, host, "a sandbox runs with the volume, which is not on that host"))
+			}
+		}
+	}
+	for id, row := range r.after.volumes {
+		switch s, held := subjectOf(id, r.before.volumes, r.after.volumes), atHome[id]; {
+		case row.State != "ready":
+			r.note(false, s.differs(Changing, row.Host, "the volume is being saved to leave its host"))
+		case r.held[row.Host] == nil || row.Stored:
+		case held == nil:
+			r.note(s.steady, s.differs(Missing, row.Host, "the volume has changes that are not saved, but its host does not have it"))
+		case held.GetEpoch() > row.Epoch:
+			r.note(s.steady, s.differs(WrongState, row.Host, "the volume is at epoch %d, but its host has it at %d", row.Epoch, held.GetEpoch()))
 		}
 	}
 }

@@ -46,7 +46,7 @@ type Difference struct {
 	Kind   Kind   `json:"kind"`
 	Host   string `json:"host,omitempty"`
 	Tenant string `json:"tenant,omitempty"`
-	// Object is the id of a sandbox or a snapshot, or the name of a machine.
+	// Object is the id of a sandbox, a snapshot or a volume, or the name of a machine.
 	Object string `json:"object,omitempty"`
 	Detail string `json:"detail"`
 }
@@ -68,6 +68,7 @@ type Report struct {
 	Hosts       int          `json:"hosts"`
 	Sandboxes   int          `json:"sandboxes"`
 	Snapshots   int          `json:"snapshots"`
+	Volumes     int          `json:"volumes"`
 }
 
 // Check returns as soon as it has no suspect left, and after about patience otherwise. clients must call as a scheduler.
@@ -100,24 +101,29 @@ func Check(ctx context.Context, pool *pgxpool.Pool, clients *rpc.Clients, patien
 		InFlight:    sorted(last.inFlight, slices.DeleteFunc(last.suspects, func(young Difference) bool { return proven[young] })),
 		Unreachable: last.silent,
 		Hosts:       len(last.after.hosts), Sandboxes: len(last.after.sandboxes), Snapshots: len(last.after.snapshots),
+		Volumes: len(last.after.volumes),
 	}, nil
 }
 
 func look(ctx context.Context, pool *pgxpool.Pool, clients *rpc.Clients) (r *round, err error) {
-	r = &round{held: map[string]*agentv1.Inventory{}, silent: []SilentHost{}}
+	r = &round{held: map[string]*agentv1.Inventory{}, volumes: map[string][]*agentv1.VolumeStatus{}, silent: []SilentHost{}}
 	if r.before, err = readRows(ctx, pool); err != nil {
 		return nil, err
 	}
 	hosts := r.before.hosts
 	inventories, failures := make([]*agentv1.Inventory, len(hosts)), make([]error, len(hosts))
+	volumes := make([]*agentv1.ListVolumesResponse, len(hosts))
 	var group errgroup.Group
 	group.SetLimit(hostsAtOnce)
 	for i, host := range hosts {
 		group.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 			defer cancel()
-			agent := agentv1.NewInventoryServiceClient(clients.For(rpc.Peer{Role: rpc.Agent, HostID: host.ID}), "https://"+host.Address, rpc.Options())
-			inventories[i], failures[i] = agent.TakeInventory(ctx, &agentv1.TakeInventoryRequest{})
+			client, url := clients.For(rpc.Peer{Role: rpc.Agent, HostID: host.ID}), "https://"+host.Address
+			inventories[i], failures[i] = agentv1.NewInventoryServiceClient(client, url, rpc.Options()).TakeInventory(ctx, &agentv1.TakeInventoryRequest{})
+			if failures[i] == nil {
+				volumes[i], failures[i] = agentv1.NewVolumeServiceClient(client, url, rpc.Options()).ListVolumes(ctx, &agentv1.ListVolumesRequest{})
+			}
 			return nil
 		})
 	}
@@ -126,7 +132,7 @@ func look(ctx context.Context, pool *pgxpool.Pool, clients *rpc.Clients) (r *rou
 		if failures[i] != nil {
 			r.silent = append(r.silent, SilentHost{Host: host.ID, Address: host.Address, Lost: host.Lost, Error: failures[i].Error()})
 		} else {
-			r.held[host.ID] = inventories[i]
+			r.held[host.ID], r.volumes[host.ID] = inventories[i], volumes[i].GetVolumes()
 		}
 	}
 	if r.after, err = readRows(ctx, pool); err != nil {
@@ -134,6 +140,7 @@ func look(ctx context.Context, pool *pgxpool.Pool, clients *rpc.Clients) (r *rou
 	}
 	r.compareSandboxes()
 	r.compareSnapshots()
+	r.compareVolumes()
 	return r, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"sync"
 	"testing"
 	"time"
@@ -24,8 +25,10 @@ type (
 
 // fakeHost holds what a test says. e2e/hosts_test.go checks the inventory of a real one.
 type fakeHost struct {
+	agentv1.UnimplementedVolumeServiceHandler
 	mutex     sync.Mutex
 	inventory *agentv1.Inventory
+	volumes   []*agentv1.VolumeStatus
 	// asked runs before each answer.
 	asked func()
 	stop  func()
@@ -38,6 +41,12 @@ func (h *fakeHost) TakeInventory(context.Context, *agentv1.TakeInventoryRequest)
 		h.asked()
 	}
 	return h.inventory, nil
+}
+
+func (h *fakeHost) ListVolumes(context.Context, *agentv1.ListVolumesRequest) (*agentv1.ListVolumesResponse, error) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return &agentv1.ListVolumesResponse{Volumes: h.volumes}, nil
 }
 
 // fleet starts sound: host a has a running sandbox, a paused one and a snapshot, and host b has nothing.
@@ -80,7 +89,9 @@ func (f *fleet) addHost(authority *rpc.Authority, id string, inventory *agentv1.
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(f.t, err)
 	host := &fakeHost{inventory: inventory}
-	_, handler := agentv1.NewInventoryServiceHandler(host, rpc.Options())
+	handler := http.NewServeMux()
+	handler.Handle(agentv1.NewInventoryServiceHandler(host, rpc.Options()))
+	handler.Handle(agentv1.NewVolumeServiceHandler(host, rpc.Options()))
 	ctx, cancel := context.WithCancel(context.Background())
 	var group sync.WaitGroup
 	group.Go(func() {
@@ -146,6 +157,25 @@ func TestCheckCatchesEachKindOfDifference(t *testing.T) {
 				f.sql(`UPDATE quotas SET used_sandboxes = 2, used_vcpus = 0, used_memory_mib = 1, used_storage_bytes = 100, used_builds = 1`)
 			},
 			faults: lines{"quota /", "quota /", "quota /", "quota /", "quota /"},
+		},
+		"volumes out of place": {
+			spoil: func(f *fleet) {
+				f.sql(`INSERT INTO volumes (id, name, host_id, written, releasing, epoch, tenant_id, size_mib, created_by)
+					SELECT id, id, 'a', written, releasing, 1, 't', 1, '' FROM (VALUES
+						('sound', true, false), ('gone', true, false), ('stored', false, false), ('ahead', true, false), ('leaving', true, true)
+					) given (id, written, releasing);
+					INSERT INTO volume_mounts VALUES ('sound', 'run')`)
+				f.a.volumes = []*agentv1.VolumeStatus{{VolumeId: "sound", Epoch: 1, Mounted: true}, {VolumeId: "ahead", Epoch: 2}}
+				f.b.volumes = []*agentv1.VolumeStatus{{VolumeId: "sound"}, {VolumeId: "stored", Mounted: true}, {VolumeId: "x"}}
+			},
+			faults: lines{"missing a/gone", "orphan b/x", "wrong_state a/ahead", "wrong_state b/stored"}, inFlight: lines{"changing a/leaving"},
+		},
+		"a sandbox apart from its volume": {
+			spoil: func(f *fleet) {
+				f.sql(`INSERT INTO volumes (id, name, tenant_id, size_mib, created_by) VALUES ('v', 'v', 't', 1, '');
+					INSERT INTO volume_mounts VALUES ('v', 'run')`)
+			},
+			faults: lines{"reservation a/run"},
 		},
 		"capacity":      {spoil: func(f *fleet) { f.sql(`UPDATE hosts SET memory_capacity_mib = 511`) }, faults: lines{"capacity a/"}},
 		"a silent host": {spoil: func(f *fleet) { f.a.stop() }, silent: lines{"a false"}},

@@ -13,7 +13,7 @@ type hostRow struct {
 	Lost        bool
 }
 
-// objectRow is a sandbox or a snapshot that has not ended.
+// objectRow is a sandbox, a snapshot or a volume that has not ended.
 type objectRow struct {
 	ID, Tenant, Host, State string
 	Epoch                   uint64
@@ -25,6 +25,7 @@ type objectRow struct {
 type rows struct {
 	hosts                []hostRow
 	sandboxes, snapshots map[string]objectRow
+	volumes              map[string]objectRow
 }
 
 func readRows(ctx context.Context, pool *pgxpool.Pool) (found rows, err error) {
@@ -41,10 +42,16 @@ func readRows(ctx context.Context, pool *pgxpool.Pool) (found rows, err error) {
 		}
 		found.snapshots, err = readObjects(ctx, tx, `
 			SELECT id, tenant_id, host_id, state, 0, stored_key <> '', false FROM snapshots WHERE state <> 'deleted'`)
+		if err != nil {
+			return err
+		}
+		found.volumes, err = readObjects(ctx, tx, `
+			SELECT id, tenant_id, coalesce(host_id, ''), CASE WHEN releasing THEN 'releasing' ELSE 'ready' END, epoch, NOT written, lost
+			FROM volumes WHERE deleted_at IS NULL`)
 		return err
 	})
 	if err != nil {
-		return rows{}, fmt.Errorf("read the hosts, sandboxes and snapshots: %w", err)
+		return rows{}, fmt.Errorf("read the hosts, sandboxes, snapshots and volumes: %w", err)
 	}
 	return found, nil
 }
@@ -86,6 +93,10 @@ func checkCounters(ctx context.Context, pool *pgxpool.Pool) ([]Difference, error
 		UNION ALL
 		SELECT $1::text, host_id, tenant_id, id, format('the sandbox is %s, but reserves %s', state, CASE WHEN reserved THEN 'room' ELSE 'nothing' END)
 		FROM sandboxes WHERE reserved AND state IN ('paused', 'failed', 'deleted') OR NOT reserved AND state IN ('running', 'unreachable')
+		UNION ALL
+		SELECT $1::text, s.host_id, s.tenant_id, s.id, format('the sandbox runs with volume %s, which is not on its host', v.id)
+		FROM sandboxes s JOIN volume_mounts m ON m.sandbox_id = s.id JOIN volumes v ON v.id = m.volume_id
+		WHERE s.state IN ('running', 'unreachable') AND v.host_id IS DISTINCT FROM s.host_id
 		UNION ALL
 		SELECT $3::text, '', tenant_id, '', format('it counts %s %s as used, but its rows add up to %s', counted, name, coalesce(summed, 0))
 		FROM quotas q LEFT JOIN by_tenant s USING (tenant_id) LEFT JOIN stored USING (tenant_id) LEFT JOIN building b USING (tenant_id),

@@ -13,11 +13,15 @@ from ._async.client import AsyncClient
 from ._async.files import AsyncFiles
 from ._async.process import AsyncProcess
 from ._async.sandbox import AsyncForks, AsyncSandbox
+from ._async.volume_files import AsyncVolumeFiles
+from ._async.volumes import AsyncVolume
 from ._results import CommandResult, Output
 from ._sync.client import Client
 from ._sync.files import Files
 from ._sync.process import Process
 from ._sync.sandbox import Forks, Sandbox
+from ._sync.volume_files import VolumeFiles
+from ._sync.volumes import Volume
 from .errors import APIError, GloveboxError
 
 __all__ = [
@@ -27,6 +31,8 @@ __all__ = [
     "AsyncForks",
     "AsyncProcess",
     "AsyncSandbox",
+    "AsyncVolume",
+    "AsyncVolumeFiles",
     "Client",
     "CommandResult",
     "Files",
@@ -35,6 +41,8 @@ __all__ = [
     "Output",
     "Process",
     "Sandbox",
+    "Volume",
+    "VolumeFiles",
     "api",
     "errors",
     "models",

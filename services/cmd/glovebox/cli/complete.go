@@ -25,6 +25,8 @@ func candidates(s *session, kind string) []string {
 		return sandboxes.names(s.api.ListSandboxes(s.ctx, glovebox.ListSandboxesParams{}))
 	case "SNAPSHOT":
 		return snapshots.names(s.api.ListSnapshots(s.ctx, glovebox.ListSnapshotsParams{}))
+	case "VOLUME":
+		return volumes.names(s.api.ListVolumes(s.ctx, glovebox.ListVolumesParams{}))
 	case "TEMPLATE":
 		return templates.names(s.api.ListTemplates(s.ctx, glovebox.ListTemplatesParams{}))
 	case "SECRET":

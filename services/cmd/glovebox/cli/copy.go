@@ -2,10 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
+	"iter"
 	"math"
 	"os"
 	"path"
@@ -24,27 +26,46 @@ import (
 // inSandbox matches SANDBOX:PATH. A single letter is a drive of Windows.
 var inSandbox = regexp.MustCompile(`(?s)^([a-z0-9]{2,40}):(.*)$`)
 
+// remoteFiles are those of a sandbox or a volume.
+type remoteFiles interface {
+	Stat(ctx context.Context, path string) (*glovebox.FileInfo, error)
+	List(ctx context.Context, dir string) iter.Seq2[glovebox.FileInfo, error]
+	Open(ctx context.Context, path string) (io.ReadCloser, error)
+	OpenArchive(ctx context.Context, dir string) (io.ReadCloser, error)
+	Upload(ctx context.Context, path string, source io.Reader, mode fs.FileMode) error
+	UploadArchive(ctx context.Context, dir string, archive io.Reader) error
+}
+
 type transfer struct {
 	*session
-	files        glovebox.Files
+	files        remoteFiles
 	showProgress bool
 	progress     *display.Progress
 }
 
 func copyCommand() *cobra.Command {
 	var user string
+	cp := transferCommand("SANDBOX", inSandbox, func(s *session, id string) (remoteFiles, error) { return s.client.Sandbox(id).Files.As(user), nil })
+	cp.Flags().VarP(word(&user), "user", "u", "the account in the sandbox, such as root")
+	return cp
+}
+
+// transferCommand makes a cp whose remote side is of a kind, and matches place.
+func transferCommand(kind string, place *regexp.Regexp, filesOf func(s *session, name string) (remoteFiles, error)) *cobra.Command {
 	var t transfer
-	cp := command("cp SOURCE DESTINATION", "Copy a file or folder to or from SANDBOX:PATH", func(s *session, args []string) (err error) {
+	cp := command("cp SOURCE DESTINATION", "Copy a file or folder to or from "+kind+":PATH", func(s *session, args []string) (err error) {
 		t.session = s
-		switch from, to := inSandbox.FindStringSubmatch(args[0]), inSandbox.FindStringSubmatch(args[1]); {
+		switch from, to := place.FindStringSubmatch(args[0]), place.FindStringSubmatch(args[1]); {
 		case from == nil && to != nil:
-			t.files = s.client.Sandbox(to[1]).Files.As(user)
-			err = t.upload(args[0], cmp.Or(to[2], "."))
+			if t.files, err = filesOf(s, to[1]); err == nil {
+				err = t.upload(args[0], cmp.Or(to[2], "."))
+			}
 		case from != nil && to == nil:
-			t.files = s.client.Sandbox(from[1]).Files.As(user)
-			err = t.download(cmp.Or(from[2], "."), args[1])
+			if t.files, err = filesOf(s, from[1]); err == nil {
+				err = t.download(cmp.Or(from[2], "."), args[1])
+			}
 		default:
-			return errors.New("exactly one side must be SANDBOX:PATH; begin a local name that has a colon with ./")
+			return errors.New("exactly one side must be " + kind + ":PATH; begin a local name that has a colon with ./")
 		}
 		var copied int64
 		if t.progress != nil {
@@ -57,18 +78,19 @@ func copyCommand() *cobra.Command {
 	})
 	cp.Long = cp.Short + ".\n\nAs with cp -r, a destination that is a folder, or ends in /, gets the source under its own name.\n" +
 		"FOLDER/. is a folder's contents, and - is standard input or output."
-	cp.Flags().VarP(word(&user), "user", "u", "the account in the sandbox, such as root")
 	cp.Flags().BoolVar(&t.showProgress, "progress", false, "show progress even without a terminal")
-	cp.ValidArgsFunction = completePlace
+	cp.ValidArgsFunction = func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return completePlace(kind, place, command, args, typed)
+	}
 	return cp
 }
 
-// completePlace offers sandboxes once the start of an id is typed, and local files otherwise.
-func completePlace(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	if !inSandbox.MatchString(typed+":") || strings.Contains(typed, ":") {
+// completePlace offers sandboxes or volumes once the start of one is typed, and local files otherwise.
+func completePlace(kind string, place *regexp.Regexp, command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if !place.MatchString(typed+":") || strings.Contains(typed, ":") {
 		return nil, cobra.ShellCompDirectiveDefault
 	}
-	ids, _ := complete("SANDBOX")(command, args, typed)
+	ids, _ := complete(kind)(command, args, typed)
 	if len(ids) == 0 {
 		return nil, cobra.ShellCompDirectiveDefault
 	}

@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	tokens = table[glovebox.Token]{"ID EXPIRES SANDBOXES SCOPES ACTOR", func(t glovebox.Token) []any {
-		return []any{t.ID, t.ExpiresAt, t.Sandboxes, t.Scopes, t.Actor}
+	tokens = table[glovebox.Token]{"ID EXPIRES SANDBOXES VOLUMES SCOPES ACTOR", func(t glovebox.Token) []any {
+		return []any{t.ID, t.ExpiresAt, t.Sandboxes, t.Volumes, t.Scopes, t.Actor}
 	}}
 	keys = table[glovebox.Key]{"ID CREATED USED EXPIRES REVOKED SCOPES NAME", func(k glovebox.Key) []any {
 		return []any{k.ID, k.CreatedAt, k.LastUsedAt, k.ExpiresAt, k.RevokedAt, k.Scopes, k.Name}
@@ -20,6 +20,13 @@ var (
 func tokensCommand() *cobra.Command {
 	var request glovebox.CreateTokenRequest
 	create := command("create", "Make a token that is no wider than your own credential, and print it", func(s *session, _ []string) error {
+		for i, name := range request.Volumes {
+			volume, err := s.client.GetVolume(s.ctx, name)
+			if err != nil {
+				return err
+			}
+			request.Volumes[i] = volume.ID
+		}
 		token, err := s.api.CreateToken(s.ctx, request)
 		if err != nil {
 			return err
@@ -28,9 +35,10 @@ func tokensCommand() *cobra.Command {
 	})
 	create.Flags().Var(words(&request.Scopes), "scope", "its scopes, such as commands:write")
 	create.Flags().Var(words(&request.Sandboxes), "sandbox", "the only sandboxes that it reaches")
+	create.Flags().Var(words(&request.Volumes), "volume", "the volumes whose contents are all that it reaches")
 	create.Flags().Var(seconds(&request.TTLSeconds), "lifetime", "how long it works (15m)")
 	create.Flags().Var(word(&request.Actor), "actor", "a name for its holder, which the audit log shows")
-	completeFlags(create, "sandbox")
+	completeFlags(create, "sandbox", "volume")
 	return group("tokens", "Delegate with short-lived tokens", create,
 		command("ls", "List tokens", func(s *session, _ []string) error {
 			return tokens.list(s, s.api.ListTokens(s.ctx, glovebox.ListTokensParams{}))

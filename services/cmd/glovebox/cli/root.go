@@ -85,7 +85,7 @@ func rootCommand() *cobra.Command {
 	section("Work in a sandbox", runCommand(), execCommand(), shellCommand(), codeCommand(), copyCommand(), forwardCommand(), mcpCommand())
 	section("Sandboxes", createCommand(), listCommand(), inspectCommand(), updateCommand(), forkCommand(), snapshotCommand(),
 		rollbackCommand(), pauseCommand(), resumeCommand(), removeCommand())
-	section("Manage", snapshotsCommand(), contextsCommand(), templatesCommand(), secretsCommand(), policiesCommand(),
+	section("Manage", snapshotsCommand(), volumesCommand(), contextsCommand(), templatesCommand(), secretsCommand(), policiesCommand(),
 		approvalsCommand(), tokensCommand(), auditCommand(tenantLog), quotaCommand(), adminCommand())
 	return root
 }

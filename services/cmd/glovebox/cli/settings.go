@@ -124,7 +124,8 @@ func (f *sandboxFlags) register(command *cobra.Command, lifetimeUsage string) {
 	flags.Var(seconds(&request.TimeoutSeconds), "lifetime", lifetimeUsage)
 	flags.VarP(pairs(&request.Labels), "label", "l", "a label")
 	flags.Var(pairs(&request.HostLabels), "host-label", "a label that the host must have")
-	completeFlags(command, "template", "snapshot")
+	flags.Var(mounts(&request.Volumes), "volume", "a volume to mount, as `VOLUME:/PATH`, with :ro for read-only")
+	completeFlags(command, "template", "snapshot", "volume")
 	f.env.register(command)
 	f.policy.register(command)
 }

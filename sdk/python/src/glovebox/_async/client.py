@@ -16,6 +16,7 @@ from .secrets import AsyncSecrets
 from .snapshots import AsyncSnapshots
 from .templates import AsyncTemplates
 from .tokens import AsyncTokens
+from .volumes import AsyncVolumes
 
 if TYPE_CHECKING:
     import httpx
@@ -53,6 +54,7 @@ class AsyncClient:
         self.snapshots = AsyncSnapshots(self)
         self.templates = AsyncTemplates(self)
         self.tokens = AsyncTokens(self)
+        self.volumes = AsyncVolumes(self)
 
     @property
     def url(self) -> str:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING
 
 from .. import api, models
-from .._routes import Content, given
+from .._routes import Content, Download, given
 from ..errors import ConnectionFailed, FileChanged, FileNotFound, InvalidRange
 from . import runtime
 
@@ -21,29 +22,25 @@ SandboxPath = str | PurePath
 Names = list[str]
 
 
-class AsyncFiles:
-    """The files of a sandbox. A relative path starts at its working directory, and `~` is the account's home."""
+class AsyncFileTree(ABC):
+    """What the files of a sandbox and those of a volume have in common."""
 
-    def __init__(self, client: AsyncClient, sandbox: str, user: str | None = None) -> None:
-        self._client = client
-        self._sandbox = sandbox
-        self._user = user
+    _client: AsyncClient
 
-    def as_user(self, user: str) -> AsyncFiles:
-        """Returns the same files, with another account's permissions."""
-        return AsyncFiles(self._client, self._sandbox, user)
+    @abstractmethod
+    def _download(self, path: SandboxPath, byte_range: str | None = None) -> Download: ...
+
+    @abstractmethod
+    async def write(self, path: SandboxPath, data: str | Content, *, mode: int | None = None) -> None: ...
+
+    @abstractmethod
+    async def stat(self, path: SandboxPath) -> models.FileInfo: ...
 
     async def read(self, path: SandboxPath) -> bytes:
-        return await self._client.read(api.download_file(self._sandbox, path=_text(path), user=self._user))
+        return await self._client.read(self._download(path))
 
     async def read_text(self, path: SandboxPath, encoding: str = "utf-8-sig") -> str:
         return (await self.read(path)).decode(encoding)
-
-    async def write(self, path: SandboxPath, data: str | Content, *, mode: int | None = None) -> None:
-        """Replaces a file atomically, and makes missing parents. An open file or an iterable of bytes is streamed."""
-        content = data.encode() if isinstance(data, str) else data
-        route = api.upload_file(self._sandbox, content, path=_text(path), user=self._user, mode=_octal(mode))
-        await self._client.call(route)
 
     async def stream(self, path: SandboxPath) -> AsyncGenerator[bytes, None]:
         """Yields a file's bytes. After a broken connection it goes on where it was, or raises `FileChanged`."""
@@ -52,7 +49,7 @@ class AsyncFiles:
         while True:
             start = offset
             rest = f"bytes={start}-" if start else None
-            route = api.download_file(self._sandbox, path=_text(path), user=self._user, range=rest)
+            route = self._download(path, rest)
             try:
                 async with runtime.owned(self._client.chunks(route)) as chunks:
                     async for chunk in chunks:
@@ -84,6 +81,35 @@ class AsyncFiles:
         finally:
             partial.unlink(missing_ok=True)
 
+    async def exists(self, path: SandboxPath) -> bool:
+        try:
+            await self.stat(path)
+        except FileNotFound:
+            return False
+        return True
+
+
+class AsyncFiles(AsyncFileTree):
+    """The files of a sandbox. A relative path starts at its working directory, and `~` is the account's home."""
+
+    def __init__(self, client: AsyncClient, sandbox: str, user: str | None = None) -> None:
+        self._client = client
+        self._sandbox = sandbox
+        self._user = user
+
+    def as_user(self, user: str) -> AsyncFiles:
+        """Returns the same files, with another account's permissions."""
+        return AsyncFiles(self._client, self._sandbox, user)
+
+    def _download(self, path: SandboxPath, byte_range: str | None = None) -> Download:
+        return api.download_file(self._sandbox, path=_text(path), user=self._user, range=byte_range)
+
+    async def write(self, path: SandboxPath, data: str | Content, *, mode: int | None = None) -> None:
+        """Replaces a file atomically, and makes missing parents. An open file or an iterable of bytes is streamed."""
+        content = data.encode() if isinstance(data, str) else data
+        route = api.upload_file(self._sandbox, content, path=_text(path), user=self._user, mode=_octal(mode))
+        await self._client.call(route)
+
     async def upload_dir(self, local: LocalPath, path: SandboxPath) -> None:
         """Copies the contents of a folder of this machine into the folder `path`."""
         async with packed(local) as archive:
@@ -110,13 +136,6 @@ class AsyncFiles:
     async def stat(self, path: SandboxPath) -> models.FileInfo:
         """Describes a file. A symbolic link is not followed."""
         return await self._client.call(api.stat_file(self._sandbox, path=_text(path), user=self._user))
-
-    async def exists(self, path: SandboxPath) -> bool:
-        try:
-            await self.stat(path)
-        except FileNotFound:
-            return False
-        return True
 
     async def mkdir(self, path: SandboxPath, *, mode: int | None = None) -> models.FileInfo:
         """Makes a directory and its missing parents, unless it exists."""

@@ -17,6 +17,7 @@ from .secrets import Secrets
 from .snapshots import Snapshots
 from .templates import Templates
 from .tokens import Tokens
+from .volumes import Volumes
 
 if TYPE_CHECKING:
     import httpx
@@ -54,6 +55,7 @@ class Client:
         self.snapshots = Snapshots(self)
         self.templates = Templates(self)
         self.tokens = Tokens(self)
+        self.volumes = Volumes(self)
 
     @property
     def url(self) -> str:

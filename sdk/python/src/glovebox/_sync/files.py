@@ -4,13 +4,14 @@
 from __future__ import annotations
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING
 
 from .. import api, models
-from .._routes import Content, given
+from .._routes import Content, Download, given
 from ..errors import ConnectionFailed, FileChanged, FileNotFound, InvalidRange
 from . import runtime
 
@@ -22,29 +23,25 @@ SandboxPath = str | PurePath
 Names = list[str]
 
 
-class Files:
-    """The files of a sandbox. A relative path starts at its working directory, and `~` is the account's home."""
+class FileTree(ABC):
+    """What the files of a sandbox and those of a volume have in common."""
 
-    def __init__(self, client: Client, sandbox: str, user: str | None = None) -> None:
-        self._client = client
-        self._sandbox = sandbox
-        self._user = user
+    _client: Client
 
-    def as_user(self, user: str) -> Files:
-        """Returns the same files, with another account's permissions."""
-        return Files(self._client, self._sandbox, user)
+    @abstractmethod
+    def _download(self, path: SandboxPath, byte_range: str | None = None) -> Download: ...
+
+    @abstractmethod
+    def write(self, path: SandboxPath, data: str | Content, *, mode: int | None = None) -> None: ...
+
+    @abstractmethod
+    def stat(self, path: SandboxPath) -> models.FileInfo: ...
 
     def read(self, path: SandboxPath) -> bytes:
-        return self._client.read(api.download_file(self._sandbox, path=_text(path), user=self._user))
+        return self._client.read(self._download(path))
 
     def read_text(self, path: SandboxPath, encoding: str = "utf-8-sig") -> str:
         return (self.read(path)).decode(encoding)
-
-    def write(self, path: SandboxPath, data: str | Content, *, mode: int | None = None) -> None:
-        """Replaces a file atomically, and makes missing parents. An open file or an iterable of bytes is streamed."""
-        content = data.encode() if isinstance(data, str) else data
-        route = api.upload_file(self._sandbox, content, path=_text(path), user=self._user, mode=_octal(mode))
-        self._client.call(route)
 
     def stream(self, path: SandboxPath) -> Generator[bytes, None]:
         """Yields a file's bytes. After a broken connection it goes on where it was, or raises `FileChanged`."""
@@ -53,7 +50,7 @@ class Files:
         while True:
             start = offset
             rest = f"bytes={start}-" if start else None
-            route = api.download_file(self._sandbox, path=_text(path), user=self._user, range=rest)
+            route = self._download(path, rest)
             try:
                 with runtime.owned(self._client.chunks(route)) as chunks:
                     for chunk in chunks:
@@ -85,6 +82,35 @@ class Files:
         finally:
             partial.unlink(missing_ok=True)
 
+    def exists(self, path: SandboxPath) -> bool:
+        try:
+            self.stat(path)
+        except FileNotFound:
+            return False
+        return True
+
+
+class Files(FileTree):
+    """The files of a sandbox. A relative path starts at its working directory, and `~` is the account's home."""
+
+    def __init__(self, client: Client, sandbox: str, user: str | None = None) -> None:
+        self._client = client
+        self._sandbox = sandbox
+        self._user = user
+
+    def as_user(self, user: str) -> Files:
+        """Returns the same files, with another account's permissions."""
+        return Files(self._client, self._sandbox, user)
+
+    def _download(self, path: SandboxPath, byte_range: str | None = None) -> Download:
+        return api.download_file(self._sandbox, path=_text(path), user=self._user, range=byte_range)
+
+    def write(self, path: SandboxPath, data: str | Content, *, mode: int | None = None) -> None:
+        """Replaces a file atomically, and makes missing parents. An open file or an iterable of bytes is streamed."""
+        content = data.encode() if isinstance(data, str) else data
+        route = api.upload_file(self._sandbox, content, path=_text(path), user=self._user, mode=_octal(mode))
+        self._client.call(route)
+
     def upload_dir(self, local: LocalPath, path: SandboxPath) -> None:
         """Copies the contents of a folder of this machine into the folder `path`."""
         with packed(local) as archive:
@@ -111,13 +137,6 @@ class Files:
     def stat(self, path: SandboxPath) -> models.FileInfo:
         """Describes a file. A symbolic link is not followed."""
         return self._client.call(api.stat_file(self._sandbox, path=_text(path), user=self._user))
-
-    def exists(self, path: SandboxPath) -> bool:
-        try:
-            self.stat(path)
-        except FileNotFound:
-            return False
-        return True
 
     def mkdir(self, path: SandboxPath, *, mode: int | None = None) -> models.FileInfo:
         """Makes a directory and its missing parents, unless it exists."""
