@@ -5331,7 +5331,7 @@ components:
           description: If a command rule asks for an approval, wait up to this long for the decision, and run if it is a grant.
           minimum: 0
           maximum: 3600
-        dry_run: {type: boolean, description: 'Run as a transaction, always roll back, and list the `changes`.'}
+        dry_run: {type: boolean, description: 'Run as a transaction, always roll back, and list the `changes`. Refused in a sandbox that can write to a volume.'}
       example: {command: python3 -c 'print(6 * 7)'}
     ExecResult:
       type: object

@@ -2354,7 +2354,7 @@ type ExecRequest struct {
 	// Cwd A relative path starts at the default working directory, and `~` is the account's home.
 	Cwd Path `json:"cwd,omitempty,omitzero"`
 
-	// DryRun Run as a transaction, always roll back, and list the `changes`.
+	// DryRun Run as a transaction, always roll back, and list the `changes`. Refused in a sandbox that can write to a volume.
 	DryRun bool `json:"dry_run,omitempty,omitzero"`
 
 	// Encoding How input and output are written in JSON. With `utf-8`, the default, a character is never split, and bytes

@@ -427,7 +427,9 @@ class ExecRequest(TypedDict, total=False):
     approval_wait_seconds: int
     """If a command rule asks for an approval, wait up to this long for the decision, and run if it is a grant."""
     dry_run: bool
-    """Run as a transaction, always roll back, and list the `changes`."""
+    """Run as a transaction, always roll back, and list the `changes`. Refused in a sandbox that can write to a
+    volume.
+    """
 
 
 class FilesystemPolicy(TypedDict, total=False):

@@ -84,17 +84,18 @@ class VolumeFiles(FileTree):
         Returns the names of what was left out: links, special files, and what would be written through a local link.
         """
         left_out = []
-        entries = [info for info in self.list(path)]
+        self.stat(path)  # Nothing is made here for a folder that is not there.
         runtime.blocking(lambda: Path(local).mkdir(parents=True, exist_ok=True))
-        for info in entries:
+        for info in self.list(path):
             name = os.fsdecode(b64decode(info.path_base64).rpartition(b"/")[2]) if info.path_base64 else info.name
             remote, target = f"{_text(path)}/{name}", Path(local, name)
+            linked = runtime.blocking(target.is_symlink)
             # Sandboxes choose the names, and on Windows one can hold a drive or a folder.
-            if name == ".." or target.name != name or target.is_symlink() or info.type not in ("file", "directory"):
+            if name == ".." or target.name != name or info.type not in ("file", "directory") or linked:
                 left_out.append(name)
             elif info.type == "directory":
                 left_out += [f"{name}/{below}" for below in self.download_dir(remote, target)]
             else:
                 self.download(remote, target)
-                target.chmod(int(info.mode, 8) & 0o755 | 0o600)
+                runtime.blocking(target.chmod, int(info.mode, 8) & 0o755 | 0o600)
         return left_out
