@@ -34,6 +34,8 @@ type Job struct {
 	DockerfilePath string
 	// Context is an uncompressed tar in Store that has passed the checks of a layer. It may hold no entry.
 	Context imagestore.Blob
+	// Folders are further such tars, each of which becomes the context's folder of that name.
+	Folders map[string]imagestore.Blob
 	Args    map[string]string
 	// Target is the stage to build, or empty for the last.
 	Target  string

@@ -89,8 +89,15 @@ func (b *build) source(ctx context.Context) (imagestore.Image, error) {
 	spec := b.spec
 	job := &buildjob.Job{
 		ID: b.attempt.BuildID, Who: spec.Who, Ops: b.Ops, Pool: b.Pool, Store: b.importer.Store, Limits: b.importer.Limits,
-		Log: b.log, Environment: b, SnapshotID: spec.SnapshotID,
+		Log: b.log, Environment: b, SnapshotID: spec.SnapshotID, Folders: map[string]imagestore.Blob{},
 		Dockerfile: []byte(spec.Dockerfile), Args: spec.Args, Target: spec.Target, NoCache: spec.NoCache, Policy: spec.Sandbox.GetPolicy(),
+	}
+	for folder, text := range spec.FolderDigests {
+		digest, err := v1.NewHash(text)
+		if err != nil {
+			return imagestore.Image{}, err
+		}
+		job.Folders[folder] = imagestore.Blob{Digest: digest}
 	}
 	switch {
 	case spec.SnapshotID != "":

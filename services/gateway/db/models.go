@@ -25,6 +25,21 @@ type ApiKey struct {
 	ReplacedBy *string
 }
 
+type E2bBuild struct {
+	ID           string
+	TenantID     string
+	Template     string
+	Tags         []string
+	Vcpus        int32
+	MemoryMib    int32
+	DiskMib      int32
+	MaxVcpus     int32
+	MaxMemoryMib int32
+	BuildID      *string
+	LineSteps    []string
+	CreatedAt    time.Time
+}
+
 type E2bSandbox struct {
 	SandboxID        string
 	Metadata         map[string]string

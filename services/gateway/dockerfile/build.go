@@ -103,6 +103,17 @@ func (b *build) findInContext(ctx context.Context, plans []*plan) (err error) {
 	if root, err = withoutIgnored(ctx, root, b.job.DockerfilePath); err != nil {
 		return err
 	}
+	var entries int64
+	for name, archive := range b.job.Folders {
+		folder := filetree.New()
+		if err := b.workshop.blobs.read(ctx, archive, folder.AddArchive); err != nil {
+			return err
+		}
+		if entries += folder.Count(); entries > int64(b.job.Limits.Files) {
+			return errCopiesTooMuch
+		}
+		root.Graft(name, folder)
+	}
 	for _, planned := range plans {
 		for _, next := range planned.steps {
 			for _, files := range next.action.sources() {

@@ -48,11 +48,6 @@ type newSandbox struct {
 	VolumeMounts []volumeMount `json:"volumeMounts"`
 }
 
-type volumeMount struct {
-	Name string `json:"name"`
-	Path string `json:"path"`
-}
-
 func (n newSandbox) check() error {
 	switch {
 	case n.MCP != nil:
@@ -80,7 +75,7 @@ func (c *call) createSandbox() (any, error) {
 		exposure: asked.Network.exposure, Egress: asked.Network.egress, InternetAsked: asked.Internet,
 		RebootAfterTimeout: asked.AutoPause && isFalse(asked.AutoPauseMemory),
 	}}
-	body := object{"auto_resume": asked.AutoResume.Enabled}
+	body := object{"auto_resume": asked.AutoResume.Enabled, "volumes": nativeMounts(asked.VolumeMounts)}
 	if asked.AutoPause {
 		body["on_timeout"] = api.OnTimeoutPause
 	}
@@ -94,9 +89,6 @@ func (c *call) createSandbox() (any, error) {
 	}
 	body["network"] = kept.Applied
 	if err := c.addEnvironment(body, asked.EnvVars, templateID, kept.Applied); err != nil {
-		return nil, err
-	}
-	if err := c.addMounts(body, asked.VolumeMounts); err != nil {
 		return nil, err
 	}
 	var made api.Sandbox

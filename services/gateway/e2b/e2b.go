@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/golang-lru/v2/expirable"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/glovebox/glovebox/services/gateway/db"
@@ -29,28 +29,29 @@ type Config struct {
 	API   http.Handler
 	Pool  *pgxpool.Pool
 	Ports *portproxy.Proxy
-	// Services is where ports have their URLs, and PublicURL where the API has. Either may be unset.
-	Services  portproxy.Domain
-	PublicURL string
+	// Services is where ports have their URLs. It may be unset.
+	Services portproxy.Domain
 }
 
 // Server serves the requests that it claims.
 type Server struct {
 	Config
-	gate    *edge.Gate
-	queries *db.Queries
-	control *http.ServeMux
-	inside  map[int]service
-	// exposures has nil for a sandbox that was not made through the adapter.
-	exposures *expirable.LRU[string, *exposure]
+	gate      *edge.Gate
+	queries   *db.Queries
+	control   *http.ServeMux
+	inside    map[int]service
+	exposures *lru.Cache[string, cachedExposure]
+	// logPlaces has the bytes before a line.
+	logPlaces *lru.Cache[logPlace, int64]
 }
 
 // New returns a server. Its Maintain must run while it is in use.
 func New(config Config) *Server {
 	s := &Server{
 		Config: config, gate: &edge.Gate{Ops: config.Ops}, queries: db.New(config.Pool), control: http.NewServeMux(),
-		exposures: expirable.NewLRU[string, *exposure](cachedExposures, nil, exposureLifetime),
 	}
+	s.exposures, _ = lru.New[string, cachedExposure](cachedExposures) // Both fail only for a size below 1.
+	s.logPlaces, _ = lru.New[logPlace, int64](cachedLogPlaces)
 	s.inside = services(s.gate)
 	s.addRoutes()
 	return s

@@ -28,11 +28,11 @@ type listedSandbox struct {
 
 func startOf(row db.Sandbox) time.Time { return *cmp.Or(row.StartedAt, &row.CreatedAt) }
 
-func listedOf(row db.Sandbox, kept record, mounts []volumeMount) listedSandbox {
+func listedOf(row db.Sandbox, kept record) listedSandbox {
 	shown := listedSandbox{
 		identity: identityOf(row.ID, row.Template, row.Vcpus, row.MemoryMib), State: stateOf(row),
 		StartedAt: startOf(row).UTC(), EndAt: cmp.Or(row.ExpiresAt, row.PausedAt, new(time.Now())).UTC(), DiskSizeMB: row.DiskMib,
-		Metadata: map[string]string{}, VolumeMounts: append([]volumeMount{}, mounts...), Retention: kept.retention,
+		Metadata: map[string]string{}, VolumeMounts: mountsOf(row), Retention: kept.retention,
 	}
 	maps.Copy(shown.Metadata, kept.overflow)
 	maps.Copy(shown.Metadata, row.Labels)
@@ -47,8 +47,7 @@ func (c *call) getSandbox() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	public, publicErr := c.isPublic()
-	mounts, mountsErr := c.mountsOf(row)
+	public, err := c.isPublic()
 	shown := struct {
 		listedSandbox
 		Domain    string  `json:"domain"`
@@ -57,7 +56,7 @@ func (c *call) getSandbox() (any, error) {
 		Lifecycle object  `json:"lifecycle"`
 		PauseMode string  `json:"pauseMode,omitempty"`
 	}{
-		listedSandbox: listedOf(row, kept, mounts[row.ID]), Domain: c.domain(),
+		listedSandbox: listedOf(row, kept), Domain: c.domain(),
 		Network:   network{exposure: kept.exposure, AllowPublicTraffic: &public},
 		Lifecycle: object{"onTimeout": strings.Replace(row.OnTimeout, "delete", "kill", 1), "autoResume": row.AutoResume},
 	}
@@ -67,7 +66,7 @@ func (c *call) getSandbox() (any, error) {
 			shown.PauseMode = "filesystem"
 		}
 	}
-	return shown, cmp.Or(publicErr, mountsErr)
+	return shown, err
 }
 
 func (c *call) listSandboxes() (any, error) {
@@ -87,10 +86,8 @@ func (c *call) listSandboxes() (any, error) {
 	for _, row := range page.Items {
 		sandboxIDs = append(sandboxIDs, row.ID)
 	}
-	records, recordsErr := c.records(c.ctx(), sandboxIDs...)
-	mounts, mountsErr := c.mountsOf(page.Items...)
-	return paged(c, page, func(row db.Sandbox) listedSandbox { return listedOf(row, records[row.ID], mounts[row.ID]) }),
-		cmp.Or(recordsErr, mountsErr)
+	records, err := c.records(c.ctx(), sandboxIDs...)
+	return paged(c, page, func(row db.Sandbox) listedSandbox { return listedOf(row, records[row.ID]) }), err
 }
 
 func (c *call) sandboxFilter() (filter db.ListE2BSandboxesParams, err error) {

@@ -1,6 +1,10 @@
 package e2b
 
-import "strings"
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
 
 const (
 	// defaultTag is E2B's name for latestTag.
@@ -9,6 +13,14 @@ const (
 
 	codeTemplate = "code"
 	codeAlias    = "code-interpreter-v1"
+
+	maxTags = 16
+)
+
+// These are the native API's.
+var (
+	templatePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
+	tagPattern      = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]{0,62}$`)
 )
 
 // reference names a template or a snapshot, as "name" or "name:tag".
@@ -33,7 +45,7 @@ func (r reference) templateName() string {
 
 // template returns the native reference.
 func (r reference) template() string {
-	if tag := nativeTag(r.tag); tag != latestTag {
+	if tag := swapTag(cmp.Or(r.tag, defaultTag)); tag != latestTag {
 		return r.templateName() + ":" + tag
 	}
 	return r.templateName()
@@ -54,9 +66,15 @@ func aliasOf(template string) string {
 	return template
 }
 
-func nativeTag(tag string) string {
-	if tag == "" || tag == defaultTag {
-		return latestTag
+// swapTag translates a tag in either direction.
+func swapTag(tag string) string {
+	return cmp.Or(map[string]string{defaultTag: latestTag, latestTag: defaultTag}[tag], tag)
+}
+
+func swapTags(tags []string) []string {
+	swapped := make([]string, len(tags))
+	for i, tag := range tags {
+		swapped[i] = swapTag(tag)
 	}
-	return tag
+	return swapped
 }

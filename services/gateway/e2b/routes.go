@@ -19,8 +19,11 @@ type recording int
 const (
 	// byAPI is for a handler that changes things only through the native API, which records each call.
 	byAPI recording = iota
+	// asRead is for what changes nothing and returns none of a sandbox's data, and asChange for the rest.
 	asRead
 	asChange
+	// asStream is for a handler that answers by itself.
+	asStream
 )
 
 // route is an operation of the control plane.
@@ -40,7 +43,7 @@ type route struct {
 }
 
 func (s *Server) addRoutes() {
-	for _, routes := range [][]route{sandboxRoutes, snapshotRoutes, secretRoutes} {
+	for _, routes := range [][]route{sandboxRoutes, snapshotRoutes, secretRoutes, templateRoutes, buildRoutes, volumeRoutes, volumeContentRoutes} {
 		for _, route := range routes {
 			for pattern := range strings.SplitSeq(route.patterns, ", ") {
 				s.control.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.serveRoute(w, r, route) })
@@ -116,7 +119,11 @@ func (c *call) run(route route) (answer any, err error) {
 	}
 	if route.recorded != byAPI {
 		action := &audit.Action{Name: route.action, Read: route.recorded == asRead, Details: c.details}
-		err = c.gate.Do(ctx, c.Caller, route.scope, action, work)
+		do := c.gate.Do
+		if route.recorded == asStream {
+			do = c.gate.DoStream
+		}
+		err = do(ctx, c.Caller, route.scope, action, work)
 	} else if err = c.Who.Require(route.scope); err != nil {
 		err = c.gate.Refuse(ctx, c.Caller, route.action, err)
 	} else {

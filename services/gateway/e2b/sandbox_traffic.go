@@ -55,19 +55,25 @@ func (s *Server) destinationOf(r *http.Request) (to destination, found bool) {
 	return to, routed || !s.Ports.Claims(r) && (preflight || r.URL.Path == "/files")
 }
 
+type cachedExposure struct {
+	*exposure
+	readAt time.Time
+}
+
+// exposureOf returns nil for a sandbox that was not made through the adapter.
 func (s *Server) exposureOf(ctx context.Context, sandboxID string) *exposure {
-	found, cached := s.exposures.Get(sandboxID)
-	if cached || !ids.Valid(sandboxID) {
-		return found
+	found, _ := s.exposures.Get(sandboxID)
+	if found.exposure != nil || time.Since(found.readAt) < exposureLifetime || !ids.Valid(sandboxID) {
+		return found.exposure
 	}
 	records, err := s.records(ctx, sandboxID)
 	if kept, known := records[sandboxID]; known {
-		found = &kept.exposure
+		found.exposure = new(kept.exposure)
 	}
 	if err == nil {
-		s.exposures.Add(sandboxID, found)
+		s.exposures.Add(sandboxID, cachedExposure{found.exposure, time.Now()})
 	}
-	return found
+	return found.exposure
 }
 
 func (s *Server) serveTraffic(w http.ResponseWriter, r *http.Request, to destination, source string) {

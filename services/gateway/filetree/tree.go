@@ -48,6 +48,17 @@ func New() *Node { return &Node{children: map[string]*Node{}} }
 // IsDir reports whether the node is a folder.
 func (n *Node) IsDir() bool { return n.children != nil }
 
+// Graft makes another tree the entry of that name in the folder n.
+func (n *Node) Graft(name string, tree *Node) { n.children[name] = tree }
+
+// Count returns how many entries lie below n.
+func (n *Node) Count() (count int64) {
+	for _, child := range n.children {
+		count += 1 + child.Count()
+	}
+	return count
+}
+
 func (n *Node) names() []string { return slices.Sorted(maps.Keys(n.children)) }
 
 // Open returns the node's header, with no name and only what a copy keeps, and its content.

@@ -66,6 +66,9 @@ func (a *Answer) Write(data []byte) (int, error) {
 	return a.Body.Write(data)
 }
 
+// Decode reads the answer as JSON.
+func (a *Answer) Decode(into any) error { return json.Unmarshal(a.Body.Bytes(), into) }
+
 // With returns a client whose calls have one more header, unless its value is empty.
 func (c Client) With(name, value string) Client {
 	if value != "" {
@@ -126,5 +129,5 @@ func (c Client) Call(method, target string, body, into any) error {
 	if err != nil || into == nil {
 		return err
 	}
-	return json.Unmarshal(got.Body.Bytes(), into)
+	return got.Decode(into)
 }

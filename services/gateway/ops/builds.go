@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/glovebox/glovebox/services/internal/auth"
@@ -40,6 +42,8 @@ type BuildSpec struct {
 	Target         string                   `json:"target"`
 	NoCache        bool                     `json:"no_cache"`
 	SnapshotID     string                   `json:"snapshot"`
+	// FolderUploads has the ids of further uploads, by the context's folder that each becomes.
+	FolderUploads map[string]string `json:"folder_uploads,omitempty"`
 
 	// Sandbox has the runtime, the size and the policy of the build's sandboxes.
 	Sandbox        *schedulerv1.CreateRequest `json:"sandbox"`
@@ -61,6 +65,8 @@ type QueuedBuild struct {
 	BuildSpec
 	Who          auth.Principal `json:"who"`
 	UploadDigest string         `json:"upload_digest"`
+	// FolderDigests has those of FolderUploads.
+	FolderDigests map[string]string `json:"folder_digests,omitempty"`
 }
 
 func (b BuildSpec) check() error {
@@ -75,6 +81,8 @@ func (b BuildSpec) check() error {
 		fault = "image excludes dockerfile, dockerfile_path, args and target; give only one source"
 	case b.Dockerfile != "" && b.DockerfilePath != "":
 		fault = "dockerfile and dockerfile_path exclude each other; give only one"
+	case len(b.FolderUploads) > 0 && b.Dockerfile == "":
+		fault = "context_folders needs dockerfile; give its text"
 	default:
 		return checkBuildPolicy(b.Sandbox.GetPolicy())
 	}
@@ -116,10 +124,18 @@ func (s *Service) StartBuild(ctx context.Context, who auth.Principal, seed Seed,
 		tags = []string{"latest"}
 	}
 	id := seed.id(0)
+	uploadIDs := slices.Collect(maps.Values(spec.FolderUploads))
+	if spec.UploadID != "" {
+		uploadIDs = append(uploadIDs, spec.UploadID)
+	}
 	build, err := s.catalog(who.TenantID).StartBuild(ctx, templates.NewBuild{
-		ID: id, Template: template, Tags: tags, CreatedBy: who.Actor, UploadID: spec.UploadID,
-		Seal: func(upload string) ([]byte, error) {
-			encoded, err := json.Marshal(QueuedBuild{Format: buildFormat, BuildSpec: spec, Who: who, UploadDigest: upload})
+		ID: id, Template: template, Tags: tags, CreatedBy: who.Actor, UploadIDs: uploadIDs,
+		Seal: func(digests map[string]string) ([]byte, error) {
+			queued := QueuedBuild{Format: buildFormat, BuildSpec: spec, Who: who, UploadDigest: digests[spec.UploadID], FolderDigests: map[string]string{}}
+			for folder, uploadID := range spec.FolderUploads {
+				queued.FolderDigests[folder] = digests[uploadID]
+			}
+			encoded, err := json.Marshal(queued)
 			return s.config.Keys.Seal(encoded, "builds", who.TenantID, id), err
 		},
 	})

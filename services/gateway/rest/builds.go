@@ -26,7 +26,7 @@ func (s *server) CreateBuild(ctx context.Context, request api.CreateBuildRequest
 	}
 	name, tags := nameAndTags(body.Template, body.Tags)
 	build, err := s.ops.StartBuild(ctx, who(ctx), seed(ctx), name, tags, ops.BuildSpec{
-		Image: body.Image, UploadID: body.Upload, SnapshotID: body.Snapshot,
+		Image: body.Image, UploadID: body.Upload, FolderUploads: body.ContextFolders, SnapshotID: body.Snapshot,
 		Credentials: each(body.Credentials, func(given api.RegistryCredential) imageimport.Credential {
 			return imageimport.Credential{Registry: given.Registry, Username: given.Username, Password: given.Password}
 		}),

@@ -79,10 +79,10 @@ func enqueue(ctx context.Context, tx pgx.Tx, buildID string) (jobID int64, err e
 type NewBuild struct {
 	ID, Template, CreatedBy string
 	Tags                    []string
-	// UploadID, if set, is kept for the build.
-	UploadID string
-	// Seal returns what the worker gets. It is given the upload's digest.
-	Seal func(upload string) ([]byte, error)
+	// UploadIDs are kept for the build.
+	UploadIDs []string
+	// Seal returns what the worker gets. It is given each upload's digest, by its id.
+	Seal func(digests map[string]string) ([]byte, error)
 }
 
 // StartBuild queues a build and gives it its template's next version. If the id exists, it returns that build.
@@ -110,15 +110,16 @@ func (c Catalog) insertBuild(ctx context.Context, tx pgx.Tx, wanted NewBuild) er
 	if err := checkTagCount(ctx, tx, templateID, wanted.Tags); err != nil {
 		return err
 	}
-	var upload struct{ Digest string }
-	if wanted.UploadID != "" {
-		upload, err = one[struct{ Digest string }](ctx, tx, notFound("upload", wanted.UploadID),
-			`SELECT digest FROM uploads WHERE tenant_id = $1 AND id = $2 FOR KEY SHARE`, c.TenantID, wanted.UploadID)
+	digests := map[string]string{}
+	for _, id := range wanted.UploadIDs {
+		upload, err := one[struct{ Digest string }](ctx, tx, notFound("upload", id),
+			`SELECT digest FROM uploads WHERE tenant_id = $1 AND id = $2 FOR KEY SHARE`, c.TenantID, id)
 		if err != nil {
 			return err
 		}
+		digests[id] = upload.Digest
 	}
-	spec, err := wanted.Seal(upload.Digest)
+	spec, err := wanted.Seal(digests)
 	if err != nil {
 		return err
 	}
@@ -129,8 +130,10 @@ func (c Catalog) insertBuild(ctx context.Context, tx pgx.Tx, wanted NewBuild) er
 	_, err = tx.Exec(ctx, `INSERT INTO builds (id, tenant_id, template_id, template, version, tags, spec, job_id, created_by)
 		VALUES ($1, $2, $3, $4, $5, $6, $7::bytea, $8, $9)`,
 		wanted.ID, c.TenantID, templateID, wanted.Template, version, wanted.Tags, spec, jobID, wanted.CreatedBy)
-	if err == nil && upload.Digest != "" {
-		_, err = tx.Exec(ctx, `SELECT hold_blob($1, $2, $3)`, holderOf(wanted.ID), c.TenantID, upload.Digest)
+	for _, digest := range digests {
+		if err == nil {
+			_, err = tx.Exec(ctx, `SELECT hold_blob($1, $2, $3)`, holderOf(wanted.ID), c.TenantID, digest)
+		}
 	}
 	if err != nil {
 		return err
