@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"archive/tar"
 	"encoding/base64"
 	"encoding/json"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/glovebox/glovebox/e2e/harness"
@@ -29,6 +31,11 @@ func TestE2B(t *testing.T) {
 		_, _ = w.Write([]byte(base64.StdEncoding.EncodeToString(headers)))
 	})
 	secure, plain := harness.ServeHTTPS(t, echo), harness.ServeHTTP(t, echo)
+	tools := []imageEntry{{tar.Header{Name: "bin/apt-get", Mode: 0o755}, "#!/bin/sh\necho the tools are installed\n"}}
+	for _, name := range []string{"chmod", "chown", "grep", "mkdir", "touch"} {
+		tools = append(tools, imageLink(tar.TypeSymlink, "bin/"+name, "busybox"))
+	}
+	image := serveImage(t, busyboxLayer(t), imageTar(t, tools...))
 
 	for _, suite := range []string{"python", "js"} {
 		t.Run(suite, func(t *testing.T) {
@@ -41,10 +48,33 @@ func TestE2B(t *testing.T) {
 				"E2B_API_URL="+stack.URL, "E2B_SANDBOX_URL="+stack.URL, "E2B_VOLUME_API_URL="+stack.URL,
 				"E2B_API_KEY=e2b_"+strings.TrimPrefix(tenant.Key, "gb_"), "GLOVEBOX_ADMIN_KEY="+stack.Admin.Key,
 				"GLOVEBOX_TEST_HTTPS="+secure.URL("api.example.com"), "GLOVEBOX_TEST_HTTP="+plain.URL("api.example.com"),
-				"GLOVEBOX_TEST_ADDRESS="+harness.OpenAddress)
+				"GLOVEBOX_TEST_ADDRESS="+harness.OpenAddress, "GLOVEBOX_TEST_IMAGE="+image)
 			output, err := command.CombinedOutput()
 			t.Log(string(output))
 			require.NoError(t, err)
 		})
 	}
+}
+
+func TestE2BDeletesASandboxOnlyOnceItsRetentionHasPassed(t *testing.T) {
+	stack := harness.Shared(t)
+	tenant, database := stack.NewTenant(t), stack.Database(t)
+	pausedTwoHoursAgo := func(retentionSeconds int) *harness.Sandbox {
+		sandbox := tenant.Create(t, harness.Object{"runtime": harness.Runtimes[0]})
+		tenant.Call(t, http.MethodPut, "/sandboxes/"+sandbox.ID+"/paused-retention", harness.Object{"pausedRetentionSeconds": retentionSeconds}).
+			Expect(t, http.StatusNoContent)
+		sandbox.Call(t, http.MethodPost, "/pause", nil).Expect(t, http.StatusOK)
+		_, err := database.Exec(t.Context(), `UPDATE sandboxes
+			SET started_at = started_at - interval '2 hours', paused_at = paused_at - interval '2 hours' WHERE id = $1`, sandbox.ID)
+		require.NoError(t, err)
+		return sandbox
+	}
+	kept, pausedAgain := pausedTwoHoursAgo(3*3600), pausedTwoHoursAgo(3*3600)
+	pausedAgain.Call(t, http.MethodPost, "/resume", nil).Expect(t, http.StatusOK)
+	tenant.Call(t, http.MethodPut, "/sandboxes/"+pausedAgain.ID+"/paused-retention", harness.Object{"pausedRetentionSeconds": 3600}).
+		Expect(t, http.StatusNoContent)
+	pausedAgain.Call(t, http.MethodPost, "/pause", nil).Expect(t, http.StatusOK)
+
+	pausedTwoHoursAgo(3600).AwaitState(t, "deleted")
+	assert.Equal(t, []string{"paused", "paused"}, []string{kept.Get(t).State, pausedAgain.Get(t).State})
 }

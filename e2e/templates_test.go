@@ -98,6 +98,15 @@ func imageLayout(t *testing.T, config harness.Object, layers ...string) []byte {
 	return []byte(imageTar(t, entries...))
 }
 
+// serveImage starts a registry for the length of a test, and returns the name of its one image.
+func serveImage(t *testing.T, layers ...string) string {
+	blobs, _ := imageBlobs(t, nil, layers...)
+	upstream := harness.ServeHTTP(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = w.Write([]byte(blobs[path.Base(r.URL.Path)]))
+	}))
+	return net.JoinHostPort(harness.OpenAddress, fmt.Sprint(upstream.Port)) + "/app"
+}
+
 func TestTemplateFromAnImage(t *testing.T) {
 	const netBindService = "\x01\x00\x00\x02\x00\x04\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
 	archive := imageLayout(t, harness.Object{"User": "app", "WorkingDir": "/srv/not-made", "Env": []string{"PATH=/bin", "GREETING=a=b c"}},
@@ -159,15 +168,8 @@ func TestTemplateVersions(t *testing.T) {
 	}
 
 	// The first version comes from a registry.
-	blobs, _ := imageBlobs(t, nil, busyboxLayer(t), imageTar(t, imageFile("version", "first")))
-	listener, err := net.Listen("tcp", harness.OpenAddress+":0")
-	require.NoError(t, err)
-	registry := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = w.Write([]byte(blobs[path.Base(r.URL.Path)]))
-	})}
-	go func() { _ = registry.Serve(listener) }()
-	defer registry.Close()
-	tenant.Build(t, request(harness.Object{"image": listener.Addr().String() + "/app", "tags": []string{"latest", "stable"}}))
+	first := serveImage(t, busyboxLayer(t), imageTar(t, imageFile("version", "first")))
+	tenant.Build(t, request(harness.Object{"image": first, "tags": []string{"latest", "stable"}}))
 	expect("app", "first", 1)
 
 	second := tenant.Upload(t, imageLayout(t, nil, busyboxLayer(t), imageTar(t, imageFile("version", "second"))))

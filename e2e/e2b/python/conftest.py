@@ -40,3 +40,9 @@ def create() -> Iterator[Create]:
     yield make
     for each in made:
         each.kill()
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not os.environ.get("GLOVEBOX_TEST_THOROUGH"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("thorough")])
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]

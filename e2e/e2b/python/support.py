@@ -38,3 +38,8 @@ def native(method: str, path: str, body: object = None, key: str | None = None) 
 def raw(method: str, path: str, body: object = None) -> httpx.Response:
     """Calls E2B's control plane without its packages."""
     return http.request(method, path, json=body, headers={"X-API-KEY": os.environ["E2B_API_KEY"]})
+
+
+def audit(sandbox_id: str, key: str | None = None) -> list[dict[str, Any]]:
+    events: list[dict[str, Any]] = native("GET", f"/audit-events?sandbox={sandbox_id}&limit=1000", key=key)["items"]
+    return events
