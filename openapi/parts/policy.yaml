@@ -310,12 +310,13 @@ components:
       required: [host, set]
       properties:
         host: {type: string, maxLength: 300, description: 'A name or a wildcard, with an optional port.'}
-        set:
-          type: object
-          description: Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret.
-          maxProperties: 64
-          x-key-pattern: '^.{1,256}$'
-          additionalProperties: {type: string, maxLength: 8192}
+        set: {$ref: '#/components/schemas/HeaderValues'}
+    HeaderValues:
+      type: object
+      description: Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret.
+      maxProperties: 64
+      x-key-pattern: '^.{1,256}$'
+      additionalProperties: {type: string, maxLength: 8192}
     SecretUse:
       description: A secret's name, which is also the variable that holds its placeholder, unless `env` names another.
       oneOf:

@@ -502,6 +502,12 @@ components:
           example: registry.example.com
         username: {type: string, minLength: 1, maxLength: 1024}
         password: {type: string, minLength: 1, maxLength: 32768, description: A password or an access token.}
+    ContextFolders:
+      type: object
+      description: With `dockerfile`, further uploads by the name of a folder. Each becomes that folder at the top of the context.
+      maxProperties: 500
+      x-key-pattern: '^[A-Za-z0-9_][A-Za-z0-9._-]{0,127}$'
+      additionalProperties: {$ref: '#/components/schemas/ID'}
     CreateBuildRequest:
       type: object
       description: The source is `image`, `upload`, `dockerfile` with or without `upload` as its context, or `snapshot`.
@@ -526,12 +532,7 @@ components:
           maxItems: 16
           items: {$ref: '#/components/schemas/RegistryCredential'}
         upload: {$ref: '#/components/schemas/ID'}
-        context_folders:
-          type: object
-          description: With `dockerfile`, further uploads by the name of a folder. Each becomes that folder at the top of the context.
-          maxProperties: 500
-          x-key-pattern: '^[A-Za-z0-9_][A-Za-z0-9._-]{0,127}$'
-          additionalProperties: {$ref: '#/components/schemas/ID'}
+        context_folders: {$ref: '#/components/schemas/ContextFolders'}
         dockerfile: {type: string, minLength: 1, description: The text of a Dockerfile.}
         dockerfile_path: {type: string, minLength: 1, maxLength: 4095, description: 'Where the upload has its Dockerfile, if not at its top.'}
         args: {$ref: '#/components/schemas/Env'}

@@ -17,7 +17,7 @@ func TestARedirectCannotLeadAKeyToAnotherOrigin(t *testing.T) {
 	confined := func(credential string, locations ...string) http.Header {
 		request := httptest.NewRequest(http.MethodGet, origin, nil)
 		request.Header.Set(credential, "Bearer key")
-		c, err := proxy.route(request)
+		c, err := proxy.route(request, Options{})
 		require.NoError(t, err)
 		header := http.Header{"Location": locations}
 		c.confine(header)
