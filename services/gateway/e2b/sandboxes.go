@@ -2,11 +2,13 @@ package e2b
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/glovebox/glovebox/services/gateway/db"
+	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -17,6 +19,8 @@ const (
 	running = "running"
 	paused  = "paused"
 )
+
+const guestPatience = 10 * time.Second
 
 var nativeStates = map[string][]string{
 	running: {"running", "unreachable", "resuming", "rolling_back", "moving"},
@@ -230,9 +234,8 @@ func (c *call) refresh() (any, error) {
 
 func (c *call) pause() (any, error) {
 	var asked struct {
-		Memory *bool `json:"memory"`
-		// RequireHealthyGuest always holds: a pause begins by having the guest freeze its processes.
-		RequireHealthyGuest bool `json:"requireHealthyGuest"`
+		Memory              *bool `json:"memory"`
+		RequireHealthyGuest bool  `json:"requireHealthyGuest"`
 	}
 	if err := c.decode(&asked); err != nil {
 		return nil, err
@@ -242,10 +245,25 @@ func (c *call) pause() (any, error) {
 		return nil, err
 	} else if row.State == "paused" {
 		return nil, problem.New(problem.WrongState, "sandbox %s is already paused", row.ID)
+	} else if asked.RequireHealthyGuest && row.State == "running" {
+		if err := c.requireAnswer(); err != nil {
+			return nil, err
+		}
 	}
 	err = c.change(http.MethodPost, "/pause", object{"memory": !isFalse(asked.Memory)})
 	if refusal, ok := problem.As(err); ok && refusal.Code.Status() == http.StatusConflict {
 		return nil, invalid("%s", refusal.Detail) // To E2B's clients a conflict means that it is paused.
 	}
 	return nil, err
+}
+
+// requireAnswer is needed since a native pause also saves a guest that has fallen silent.
+func (c *call) requireAnswer() error {
+	ctx, cancel := context.WithTimeout(c.ctx(), guestPatience)
+	defer cancel()
+	_, err := c.Ops.ListProcesses(ctx, c.Who, c.SandboxID, ops.PageRequest{Limit: 1})
+	if err != nil && !isRefusal(err) {
+		return problem.New(problem.Unavailable, "sandbox %s does not answer, so it was not paused; try again, or pause it without strict", c.SandboxID)
+	}
+	return c.ifEnded(err)
 }
