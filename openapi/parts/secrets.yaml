@@ -111,9 +111,7 @@ components:
       maxLength: 8192
     SecretHosts:
       type: array
-      description: |
-        Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
-        that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
+      description: Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none.
       maxItems: 32
       items: {type: string, maxLength: 300, example: api.example.com}
     CreateSecretRequest:
@@ -124,6 +122,9 @@ components:
         name: {$ref: '#/components/schemas/VariableName'}
         value: {$ref: '#/components/schemas/SecretValue'}
         hosts: {$ref: '#/components/schemas/SecretHosts'}
+        unbound:
+          type: boolean
+          description: With empty `hosts`, lets any sandbox's `network.headers` say where it goes. `secrets:use` can then reveal it.
         description: {$ref: '#/components/schemas/Description'}
     UpdateSecretRequest:
       type: object

@@ -53,6 +53,8 @@ func TestASecretIsWriteOnly(t *testing.T) {
 		{"POST", "/v1/secrets", `{"name": "A", "value": "` + value + `", "hosts": ["example.com", "*"]}`, "hosts[1] is not valid"},
 		{"POST", "/v1/secrets", `{"name": "A", "value": "` + value + `", "hosts": []}`, "hosts"},
 		{"PATCH", path, `{"value": "` + value + `\nsecond line"}`, "line break"},
+		{"POST", "/v1/secrets", `{"name": "A", "value": "` + value + `", "hosts": ["example.com"], "unbound": true}`, "give either hosts"},
+		{"PATCH", path, `{"hosts": []}`, "only a new secret can have none"},
 		{"PATCH", path, `{"value": "short"}`, "fewer than 8 bytes"},
 		{"PATCH", path, `{"value": "` + strings.Repeat(value, 1000) + `"}`, `"value" is not valid`},
 		{"PATCH", path, `{"value": ["` + value + `"]}`, `"value" is not valid`},

@@ -23,6 +23,7 @@ import (
 const (
 	maxBodyBytes      = 1 << 20
 	maxPageItems      = 100
+	keyHeader         = "X-Api-Key"
 	idempotencyHeader = "Idempotency-Key"
 )
 

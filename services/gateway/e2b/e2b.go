@@ -63,7 +63,11 @@ func (s *Server) Claims(r *http.Request) bool {
 		return claimed
 	}
 	root, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
-	return slices.Contains(roots, root)
+	if !slices.Contains(roots, root) {
+		return false
+	}
+	_, pattern := s.control.Handler(r)
+	return pattern != "/" || r.Header[keyHeader] != nil
 }
 
 // Serve serves a claimed request, and writes its errors itself.

@@ -99,7 +99,7 @@ func (c *call) run(route route) (answer any, err error) {
 	ctx := c.r.Context()
 	target := edge.Target{SandboxID: c.r.PathValue("sandbox")}
 	target.Source, _ = ctx.Value(sourceKey{}).(string)
-	credential := ops.Credential{Bearer: c.r.Header.Get("X-Api-Key")}
+	credential := ops.Credential{Bearer: c.r.Header.Get(keyHeader)}
 	if route.ticket != nil {
 		credential = ops.Credential{Ticket: route.ticket(c.r)}
 	} else if credential.Bearer == "" {

@@ -120,7 +120,7 @@ func (c *call) createSecret() (any, error) {
 		kept.Alias = new(secretAliasPrefix + ids.New() + ids.New())
 	}
 	var made api.Secret
-	body := object{"name": nativeSecretName(kept.Name), "value": asked.Value, "hosts": []string{}}
+	body := object{"name": nativeSecretName(kept.Name), "value": asked.Value, "hosts": []string{}, "unbound": true}
 	if err := c.api.Call(http.MethodPost, "/v1/secrets", body, &made); problem.Is(err, problem.AlreadyExists) {
 		return nil, problem.New(problem.AlreadyExists, "a secret named %s exists; update that one, or choose another name", kept.Name)
 	} else if err != nil {

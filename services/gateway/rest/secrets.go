@@ -10,6 +10,9 @@ import (
 )
 
 func (s *server) CreateSecret(ctx context.Context, request api.CreateSecretRequestObject) (api.CreateSecretResponseObject, error) {
+	if request.Body.Unbound != (len(request.Body.Hosts) == 0) {
+		return nil, invalid("give either hosts, or unbound: true with an empty list of hosts")
+	}
 	body := request.Body
 	wanted := secrets.Secret{Name: body.Name, Description: descriptionOf(body.Description), Hosts: body.Hosts}
 	secret, err := s.ops.CreateSecret(ctx, who(ctx), seed(ctx), wanted, body.Value)

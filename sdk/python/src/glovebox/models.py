@@ -1637,8 +1637,8 @@ class Secret(Model):
         self.id: str = self._field("id")
         self.name: str = self._field("name")
         self.hosts: list[str] = self._field("hosts")
-        """Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret that is made
-        with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
+        """Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has
+        none.
         """
         self.description: str = self._field("description")
         self.placeholder: str = self._field("placeholder")
