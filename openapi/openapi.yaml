@@ -5874,12 +5874,13 @@ components:
       required: [host, set]
       properties:
         host: {type: string, maxLength: 300, description: 'A name or a wildcard, with an optional port.'}
-        set:
-          type: object
-          description: Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret.
-          maxProperties: 64
-          x-key-pattern: '^.{1,256}$'
-          additionalProperties: {type: string, maxLength: 8192}
+        set: {$ref: '#/components/schemas/HeaderValues'}
+    HeaderValues:
+      type: object
+      description: Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret.
+      maxProperties: 64
+      x-key-pattern: '^.{1,256}$'
+      additionalProperties: {type: string, maxLength: 8192}
     SecretUse:
       description: A secret's name, which is also the variable that holds its placeholder, unless `env` names another.
       oneOf:
@@ -6303,9 +6304,7 @@ components:
       maxLength: 8192
     SecretHosts:
       type: array
-      description: |
-        Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
-        that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
+      description: Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none.
       maxItems: 32
       items: {type: string, maxLength: 300, example: api.example.com}
     CreateSecretRequest:
@@ -6316,6 +6315,9 @@ components:
         name: {$ref: '#/components/schemas/VariableName'}
         value: {$ref: '#/components/schemas/SecretValue'}
         hosts: {$ref: '#/components/schemas/SecretHosts'}
+        unbound:
+          type: boolean
+          description: With empty `hosts`, lets any sandbox's `network.headers` say where it goes. `secrets:use` can then reveal it.
         description: {$ref: '#/components/schemas/Description'}
     UpdateSecretRequest:
       type: object
@@ -6585,6 +6587,12 @@ components:
           example: registry.example.com
         username: {type: string, minLength: 1, maxLength: 1024}
         password: {type: string, minLength: 1, maxLength: 32768, description: A password or an access token.}
+    ContextFolders:
+      type: object
+      description: With `dockerfile`, further uploads by the name of a folder. Each becomes that folder at the top of the context.
+      maxProperties: 500
+      x-key-pattern: '^[A-Za-z0-9_][A-Za-z0-9._-]{0,127}$'
+      additionalProperties: {$ref: '#/components/schemas/ID'}
     CreateBuildRequest:
       type: object
       description: The source is `image`, `upload`, `dockerfile` with or without `upload` as its context, or `snapshot`.
@@ -6609,6 +6617,7 @@ components:
           maxItems: 16
           items: {$ref: '#/components/schemas/RegistryCredential'}
         upload: {$ref: '#/components/schemas/ID'}
+        context_folders: {$ref: '#/components/schemas/ContextFolders'}
         dockerfile: {type: string, minLength: 1, description: The text of a Dockerfile.}
         dockerfile_path: {type: string, minLength: 1, maxLength: 4095, description: 'Where the upload has its Dockerfile, if not at its top.'}
         args: {$ref: '#/components/schemas/Env'}

@@ -26,7 +26,7 @@ test('a template is built, tagged, started and deleted', async (t) => {
   assert.deepEqual(await sandbox.listSnapshots().nextItems(), [snapshot])
   assert.equal(await Sandbox.deleteSnapshot(snapshot.snapshotId), true)
   await assert.rejects(Template.build(Template().fromTemplate('nothing'), name), BuildError)
-  assert.deepEqual([await Template.delete(name), await Template.exists(name)], [true, false])
+  assert.deepEqual([await Sandbox.deleteSnapshot(name), await Template.exists(name)], [true, false])
 })
 
 test('a volume holds files', async () => {

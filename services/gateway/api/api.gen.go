@@ -1904,6 +1904,9 @@ type ConnectionList struct {
 	Items []Connection `json:"items"`
 }
 
+// ContextFolders With `dockerfile`, further uploads by the name of a folder. Each becomes that folder at the top of the context.
+type ContextFolders map[string]ID
+
 // CreateAdminKeyRequest defines model for CreateAdminKeyRequest.
 type CreateAdminKeyRequest struct {
 	// ExpiresAt The default is that of the caller's key, or never.
@@ -1915,6 +1918,9 @@ type CreateAdminKeyRequest struct {
 type CreateBuildRequest struct {
 	// Args Environment variables. A name has 1 to 256 characters, none of them `=` or NUL.
 	Args Env `json:"args,omitempty,omitzero"`
+
+	// ContextFolders With `dockerfile`, further uploads by the name of a folder. Each becomes that folder at the top of the context.
+	ContextFolders ContextFolders `json:"context_folders,omitempty,omitzero"`
 
 	// Credentials For `image` and for a Dockerfile's `FROM`. They are stored encrypted, and only until the build ends.
 	Credentials []RegistryCredential `json:"credentials,omitempty,omitzero"`
@@ -2147,12 +2153,14 @@ type CreateSandboxRequest struct {
 type CreateSecretRequest struct {
 	Description *Description `json:"description,omitempty"`
 
-	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
-	// that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
+	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none.
 	Hosts SecretHosts `json:"hosts"`
 
 	// Name Example: API_TOKEN
 	Name VariableName `json:"name"`
+
+	// Unbound With empty `hosts`, lets any sandbox's `network.headers` say where it goes. `secrets:use` can then reveal it.
+	Unbound bool `json:"unbound,omitempty,omitzero"`
 
 	// Value One line of at least 8 bytes. A final line break is dropped.
 	Value SecretValue `json:"value"`
@@ -2541,8 +2549,11 @@ type HeaderRule struct {
 	Host string `json:"host"`
 
 	// Set Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret.
-	Set map[string]string `json:"set"`
+	Set HeaderValues `json:"set"`
 }
+
+// HeaderValues Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret.
+type HeaderValues map[string]string
 
 // Health defines model for Health.
 type Health struct {
@@ -3618,8 +3629,7 @@ type Secret struct {
 	CreatedAt   time.Time `json:"created_at"`
 	Description string    `json:"description"`
 
-	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
-	// that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
+	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none.
 	Hosts SecretHosts `json:"hosts"`
 	ID    ID          `json:"id"`
 
@@ -3634,8 +3644,7 @@ type Secret struct {
 	Version int64 `json:"version"`
 }
 
-// SecretHosts Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
-// that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
+// SecretHosts Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none.
 type SecretHosts = []string
 
 // SecretList defines model for SecretList.
@@ -4068,8 +4077,7 @@ type UpdateSandboxRequest struct {
 type UpdateSecretRequest struct {
 	Description *Description `json:"description,omitempty"`
 
-	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
-	// that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
+	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none.
 	Hosts SecretHosts `json:"hosts,omitempty,omitzero"`
 
 	// Value One line of at least 8 bytes. A final line break is dropped.

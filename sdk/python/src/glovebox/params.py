@@ -142,6 +142,10 @@ class CreateBuildRequest(TypedDict, total=False):
     credentials: Sequence[RegistryCredential]
     """For `image` and for a Dockerfile's `FROM`. They are stored encrypted, and only until the build ends."""
     upload: str
+    context_folders: Mapping[str, str]
+    """With `dockerfile`, further uploads by the name of a folder. Each becomes that folder at the top of the
+    context.
+    """
     dockerfile: str
     """The text of a Dockerfile."""
     dockerfile_path: str
@@ -310,9 +314,9 @@ class CreateSecretRequest(TypedDict, total=False):
     value: Required[str]
     """One line of at least 8 bytes. A final line break is dropped."""
     hosts: Required[Sequence[str]]
-    """Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret that is made with
-    none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
-    """
+    """Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none."""
+    unbound: bool
+    """With empty `hosts`, lets any sandbox's `network.headers` say where it goes. `secrets:use` can then reveal it."""
     description: str
 
 
@@ -796,9 +800,7 @@ class UpdateSecretRequest(TypedDict, total=False):
     value: str
     """One line of at least 8 bytes. A final line break is dropped."""
     hosts: Sequence[str]
-    """Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret that is made with
-    none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
-    """
+    """Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none."""
     description: str
 
 
