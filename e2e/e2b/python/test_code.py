@@ -139,7 +139,7 @@ axes[8].plot([1], [2], 'o')""",
     dots, bars, flat, pie, boxes, notched = chart.elements[:6]
     assert (dots.x_scale, dots.elements[0].label, dots.elements[0].points) == ("categorical", "dots", [("a", 3), ("b", 4)])
     assert (bars.title, [(bar.label, bar.group, bar.value) for bar in bars.elements]) == ("Bars", [("a", "first", 1), ("b", "first", -2)])
-    assert (flat.x_label, [f"{bar.label}{bar.group}{bar.value}" for bar in flat.elements]) == ("Name", ["px1", "qx2", "py3", "qy4"])
+    assert (flat.x_label, [f"{bar.label}{bar.group}{bar.value}" for bar in flat.elements]) == ("Name", ["px1.0", "qx2.0", "py3.0", "qy4.0"])
     assert [(piece.label, piece.angle, piece.radius) for piece in pie.elements] == [("few", 90, 1), ("many", 270, 1)]
     wide = ["wide", 1, 3, 5, 7, 8, [100]]
     assert [list(vars(box).values()) for box in boxes.elements + notched.elements] == [wide, ["flat", 5, 5, 5, 5, 5, []], wide]

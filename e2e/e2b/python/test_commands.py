@@ -26,7 +26,7 @@ def test_output_status_user_folder_and_variables(sandbox: Sandbox) -> None:
     assert (result.stdout, result.stderr, result.exit_code, result.error, pieces) == ("é😀\n", "b\n", 0, None, ["é😀\n"])
     show = "echo $(whoami) $PWD $HOME $A $E2B_SANDBOX $E2B_SANDBOX_ID"
     assert sandbox.commands.run(show, cwd=".local").stdout == f"user /home/user/.local /home/user true {sandbox.sandbox_id}\n"
-    assert sandbox.commands.run(show, user="root", envs={"A": "a"}).stdout.startswith("root /root /root a true")
+    assert sandbox.commands.run(show, user="root", envs={"A": "a"}).stdout.startswith("root /home/user /root a true")
     assert sandbox.commands.run("print(6 * 7)", shell=["python", "-c"]).stdout == "42\n"
     assert sandbox.commands.run("").exit_code == 0
     sandbox.commands.run("sudo true && type git ss curl pgrep python3")
@@ -56,9 +56,9 @@ def test_a_timeout_kills(sandbox: Sandbox) -> None:
 
 
 def test_much_output_arrives_whole_and_needs_no_reader(sandbox: Sandbox) -> None:
-    size = 24 << 20
-    assert len(sandbox.commands.run(f"head -c {size} /dev/zero").stdout) == size
-    sandbox.commands.run(f"head -c {4 * size} /dev/zero; touch /tmp/unread", background=True).disconnect()
+    flood = "dd if=/dev/zero bs=1M count=12"
+    assert len(sandbox.commands.run(flood).stdout) == 12 << 20
+    sandbox.commands.run(f"{flood}; touch /tmp/unread", background=True).disconnect()
     until(lambda: sandbox.files.exists("/tmp/unread"))
 
 

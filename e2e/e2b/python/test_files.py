@@ -75,7 +75,8 @@ def test_a_policy_against_root_holds() -> None:
 
 
 def test_a_full_disk_says_so(sandbox: Sandbox, folder: str) -> None:
-    sandbox.commands.run(f"mount -t tmpfs -o size=64k tmpfs {folder}", user="root")
+    mount = f"import ctypes; exit(ctypes.CDLL(None).mount(b'tmpfs', b'{folder}', b'tmpfs', 0, b'size=64k'))"
+    sandbox.commands.run(mount, shell=["python", "-c"], user="root")
     with pytest.raises(NotEnoughSpaceException):
         sandbox.files.write(f"{folder}/large", bytes(1 << 20))
 

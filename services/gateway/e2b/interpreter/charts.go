@@ -2,8 +2,10 @@ package interpreter
 
 import (
 	"cmp"
+	"encoding/json"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/glovebox/glovebox/services/gateway/ops"
 )
@@ -49,25 +51,44 @@ func plotOf(plot ops.CodePlot) object {
 		shown.addAxis("x", x, false)
 		shown.addAxis("y", y, false)
 		for _, bar := range plot.Bars {
-			bar.Group = cmp.Or(bar.Group, "Group 0")
-			elements = append(elements, bar)
+			elements = append(elements, object{"label": bar.Label, "group": cmp.Or(bar.Group, "Group 0"), "value": decimal(bar.Value)})
 		}
 	case "box":
 		shown["type"] = "box_and_whisker"
 		shown.addAxis("x", x, false)
 		shown.addAxis("y", y, false)
 		for _, box := range plot.Boxes {
-			elements = append(elements, box)
+			elements = append(elements, boxOf(box))
 		}
 	case "pie":
 		for _, slice := range plot.Slices {
-			elements = append(elements, slice)
+			elements = append(elements, object{"label": slice.Label, "angle": decimal(slice.Angle), "radius": decimal(slice.Radius)})
 		}
 	default:
 		shown["type"] = "unknown"
 	}
 	shown["elements"] = elements
 	return shown
+}
+
+func boxOf(box ops.PlotBox) object {
+	outliers := make([]json.Number, len(box.Outliers))
+	for i, value := range box.Outliers {
+		outliers[i] = decimal(value)
+	}
+	return object{
+		"label": box.Label, "min": decimal(box.Min), "first_quartile": decimal(box.FirstQuartile), "median": decimal(box.Median),
+		"third_quartile": decimal(box.ThirdQuartile), "max": decimal(box.Max), "outliers": outliers,
+	}
+}
+
+// decimal writes even a whole number so that Python reads a float, which the client's types promise.
+func decimal(value float64) json.Number {
+	text := strconv.FormatFloat(value, 'g', -1, 64)
+	if !strings.ContainsAny(text, ".e") {
+		text += ".0"
+	}
+	return json.Number(text)
 }
 
 func (o object) addAxis(name string, axis ops.PlotAxis, withTicks bool) {
