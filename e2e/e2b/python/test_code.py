@@ -151,14 +151,12 @@ def test_a_chart_is_cut_short_and_says_so(code: Sandbox) -> None:
 
 
 @pytest.mark.anyio
-async def test_async_output_streams_and_a_kill_ends_the_cell() -> None:
-    own = await AsyncSandbox.create()
-    try:
-
-        async def kill(_: OutputMessage) -> None:
-            await own.kill()
-
+async def test_async_output_streams_and_a_pause_or_a_kill_ends_the_cell() -> None:
+    endless = "import time; kept = 1; print('begun'); time.sleep(1000)"
+    async with await AsyncSandbox.create() as own:
+        with pytest.raises(TimeoutException):
+            await own.run_code(endless, on_stdout=lambda _: own.pause())
+        await own.connect()
+        assert (await own.run_code("kept")).text == "1"
         with pytest.raises(TimeoutException, match="killed"):
-            await own.run_code("import time; print('begun'); time.sleep(1000)", on_stdout=kill)
-    finally:
-        await own.kill()
+            await own.run_code(endless, on_stdout=lambda _: own.kill())

@@ -1,5 +1,7 @@
 import hashlib
+import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from e2b import (
@@ -195,6 +197,17 @@ def test_traffic_wakes_a_sandbox_with_its_processes_and_watchers(create: Create)
     again.send_stdin("still here")
     again.close_stdin()
     assert again.wait().stdout == "still here"
+
+
+def test_a_tag_names_a_process(sandbox: Sandbox) -> None:
+    message = json.dumps({"process": {"cmd": "cat"}, "tag": "mine"}).encode()
+    frame = bytes(1) + len(message).to_bytes(4, "big") + message
+    with ThreadPoolExecutor() as pool:
+        headers = {"Content-Type": "application/connect+json"}
+        stream = pool.submit(daemon.call, sandbox, "POST", "/process.Process/Start", headers, content=frame)
+        until(lambda: any(each.tag == "mine" for each in sandbox.commands.list()))
+        assert daemon.call(sandbox, "POST", "/process.Process/CloseStdin", json={"process": {"tag": "mine"}}).json() == {}
+        assert stream.result().content.endswith(b'"status":"exit status 0"}}}\x02\0\0\0\x02{}')
 
 
 def test_revoking_the_key_ends_a_stream(sandbox: Sandbox) -> None:

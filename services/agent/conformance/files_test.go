@@ -61,6 +61,7 @@ func TestFiles(t *testing.T) {
 		{"stat and list", entriesAreDescribedAndPaged},
 		{"make, move and remove", entriesAreMadeMovedAndRemoved},
 		{"watch a tree", aWatchFollowsNewDirectories},
+		{"an elevated upload, its attributes and a watcher", anElevatedUploadIsDescribedAndWatched},
 		{"watch a file", aWatchOutlastsAFilesReplacement},
 	})
 }

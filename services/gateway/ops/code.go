@@ -28,6 +28,8 @@ type CodeRequest struct {
 	ApprovalWait time.Duration
 	// Cursor goes on with the cell that a request with the same seed began.
 	Cursor string
+	// ReaderPatience, if set, has the cell interrupted once nobody has read it for so long, as after a pause.
+	ReaderPatience time.Duration
 }
 
 // place returns the context and the language that the request means.
@@ -105,6 +107,7 @@ func (s *Service) StartCode(ctx context.Context, who auth.Principal, seed Seed, 
 		request: &guestv1.RunCellRequest{
 			Id: seed.id(0), ContextId: contextID, Code: code, Env: traced.Env, TimeoutMs: uint64(timeout.Milliseconds()),
 			MaxOutputBytes: uint64(s.config.ExecOutputBytes), MaxResultBytes: maxResultBytes, Remember: seed.shared, Cursor: cursor.guest,
+			ReaderPatienceMs: uint64(request.ReaderPatience.Milliseconds()),
 		},
 		filter: newCellFilter(s.config.ExecOutputBytes),
 	}

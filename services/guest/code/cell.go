@@ -3,6 +3,7 @@ package code
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"slices"
 	"sort"
 	"strings"
@@ -29,6 +30,10 @@ const (
 type cell struct {
 	id       string
 	remember bool
+	// readerPatience is zero for a cell that needs no reader.
+	readerPatience time.Duration
+	// follows counts its readers so far, under the service's lock.
+	follows int
 	// turn is closed when the cells before have ended, stop when a caller interrupts, and ended once outcome is set.
 	turn, stop, ended chan struct{}
 	stopOnce          sync.Once
@@ -64,7 +69,8 @@ func newCell(request *guestv1.RunCellRequest) *cell {
 	limit := int(min(request.GetMaxOutputBytes(), maxMessageBytes))
 	return &cell{
 		id: request.GetId(), remember: request.GetRemember(),
-		turn: make(chan struct{}), stop: make(chan struct{}), ended: make(chan struct{}),
+		readerPatience: time.Duration(min(request.GetReaderPatienceMs(), math.MaxInt32)) * time.Millisecond,
+		turn:           make(chan struct{}), stop: make(chan struct{}), ended: make(chan struct{}),
 		outputBytes: [2]int{limit, limit}, results: maxResults, resultBytes: int(min(request.GetMaxResultBytes(), maxMessageBytes)),
 	}
 }

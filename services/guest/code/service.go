@@ -106,6 +106,7 @@ func (s *Service) follow(request *guestv1.RunCellRequest) (*cell, error) {
 	defer s.mu.Unlock()
 	if known := s.cells[request.GetId()]; known != nil {
 		known.addReaders(1)
+		known.follows++
 		return known, nil
 	}
 	if request.GetCursor() != nil {
@@ -140,11 +141,25 @@ func (s *Service) follow(request *guestv1.RunCellRequest) (*cell, error) {
 func (s *Service) unfollow(followed *cell, delivered bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if followed.addReaders(-1) == 0 && delivered && !followed.remember {
+	unread := followed.addReaders(-1) == 0
+	if unread && !delivered && followed.readerPatience > 0 {
+		go s.abandon(followed, followed.follows)
+	}
+	if unread && delivered && !followed.remember {
 		delete(s.cells, followed.id)
 		s.ended = slices.DeleteFunc(s.ended, func(ended *cell) bool { return ended == followed })
 	}
 	s.shed()
+}
+
+// abandon interrupts a cell unless a reader comes in time.
+func (s *Service) abandon(unread *cell, follows int) {
+	<-s.processes.After(context.Background(), unread.readerPatience)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if unread.follows == follows {
+		unread.interrupt()
+	}
 }
 
 // shed bounds the ended cells. The oldest lose their output first, so that a repeated call still runs nothing again.

@@ -19,6 +19,8 @@ const (
 	// maxRunTime is only a backstop. A client keeps its timeout to itself, and hangs up when that has passed.
 	maxRunTime        = 24 * time.Hour
 	interruptPatience = 30 * time.Second
+	// readerPatience ends a cell whose stream a pause or a gateway's death has cut, since no client can take it up again.
+	readerPatience = 10 * time.Second
 )
 
 type executeRequest struct {
@@ -37,7 +39,7 @@ func (q request) cellOf(in executeRequest) (cell ops.CodeRequest, err error) {
 	case len(in.Code) > maxCodeBytes || strings.ContainsRune(in.Code, 0):
 		return cell, problem.New(problem.InvalidRequest, "a cell has at most %d bytes, and no NUL; pass data in a file", maxCodeBytes)
 	}
-	cell = ops.CodeRequest{Code: in.Code, ContextID: in.ContextID, Timeout: maxRunTime}
+	cell = ops.CodeRequest{Code: in.Code, ContextID: in.ContextID, Timeout: maxRunTime, ReaderPatience: readerPatience}
 	if cell.Language, err = languageOf(in.Language); err == nil {
 		cell.Env, err = q.Variables(in.EnvVars)
 	}

@@ -39,6 +39,8 @@ type RunCellRequest struct {
 	Remember bool `protobuf:"varint,8,opt,name=remember,proto3" json:"remember,omitempty"`
 	// Where to go on. With one, an unknown cell is an error.
 	Cursor *Cursor `protobuf:"bytes,9,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// If set, the cell is interrupted once it has had no reader for so long.
+	ReaderPatienceMs uint64 `protobuf:"varint,10,opt,name=reader_patience_ms,json=readerPatienceMs,proto3" json:"reader_patience_ms,omitempty"`
 	// As in ExecRequest.
 	FirstSentMsAgo uint64 `protobuf:"varint,15,opt,name=first_sent_ms_ago,json=firstSentMsAgo,proto3" json:"first_sent_ms_ago,omitempty"`
 	unknownFields  protoimpl.UnknownFields
@@ -136,6 +138,13 @@ func (x *RunCellRequest) GetCursor() *Cursor {
 		return x.Cursor
 	}
 	return nil
+}
+
+func (x *RunCellRequest) GetReaderPatienceMs() uint64 {
+	if x != nil {
+		return x.ReaderPatienceMs
+	}
+	return 0
 }
 
 func (x *RunCellRequest) GetFirstSentMsAgo() uint64 {
@@ -925,7 +934,7 @@ var File_glovebox_guest_v1_code_proto protoreflect.FileDescriptor
 
 const file_glovebox_guest_v1_code_proto_rawDesc = "" +
 	"\n" +
-	"\x1cglovebox/guest/v1/code.proto\x12\x11glovebox.guest.v1\x1a\x1dglovebox/guest/v1/guest.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb6\x03\n" +
+	"\x1cglovebox/guest/v1/code.proto\x12\x11glovebox.guest.v1\x1a\x1dglovebox/guest/v1/guest.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe4\x03\n" +
 	"\x0eRunCellRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -937,7 +946,9 @@ const file_glovebox_guest_v1_code_proto_rawDesc = "" +
 	"\x10max_output_bytes\x18\x06 \x01(\x04R\x0emaxOutputBytes\x12(\n" +
 	"\x10max_result_bytes\x18\a \x01(\x04R\x0emaxResultBytes\x12\x1a\n" +
 	"\bremember\x18\b \x01(\bR\bremember\x121\n" +
-	"\x06cursor\x18\t \x01(\v2\x19.glovebox.guest.v1.CursorR\x06cursor\x12)\n" +
+	"\x06cursor\x18\t \x01(\v2\x19.glovebox.guest.v1.CursorR\x06cursor\x12,\n" +
+	"\x12reader_patience_ms\x18\n" +
+	" \x01(\x04R\x10readerPatienceMs\x12)\n" +
 	"\x11first_sent_ms_ago\x18\x0f \x01(\x04R\x0efirstSentMsAgo\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
