@@ -30,12 +30,18 @@ def test_state_output_and_errors(code: Sandbox) -> None:
     first = code.run_code("x = 'é😀'")
     messages: list[OutputMessage] = []
     second = code.run_code("import sys; print(x, 1); print('b', file=sys.stderr); x", on_stdout=messages.append)
-    assert (second.text, second.logs.stderr, second.execution_count) == ("é😀", ["b\n"], (first.execution_count or 0) + 1)
+    assert (second.text, second.logs.stderr, second.execution_count) == (
+        "é😀",
+        ["b\n"],
+        (first.execution_count or 0) + 1,
+    )
     assert "".join(message.line for message in messages) == "é😀 1\n"
     assert abs(messages[0].timestamp - time.time_ns()) < 3600e9
     assert code.run_code("''").text == ""
     error = code.run_code("1 / 0").error
-    assert error and (error.name, error.value) == ("ZeroDivisionError", "division by zero") and "1 / 0" in error.traceback
+    assert error
+    assert (error.name, error.value) == ("ZeroDivisionError", "division by zero")
+    assert "1 / 0" in error.traceback
     assert "passed the limit" in code.run_code("print('x' * 2_000_000)").logs.stderr[0]
 
 
@@ -70,13 +76,21 @@ def test_contexts(code: Sandbox) -> None:
     assert code.run_code("echo ${own:-gone}", context=context).logs.stdout == ["gone\n"]
     code.remove_code_context(context)
     for gone in (context, Context("made-up", "python", "/")):
-        for call in (code.restart_code_context, code.remove_code_context, lambda each: code.run_code("1", context=each)):
+        for call in (
+            code.restart_code_context,
+            code.remove_code_context,
+            lambda each: code.run_code("1", context=each),
+        ):
             with pytest.raises(NotFoundException):
                 call(gone)
 
 
 def test_the_traffic_token_runs_no_code(code: Sandbox) -> None:
-    headers = {"E2b-Sandbox-Port": "49999", "X-Access-Token": "", "E2B-Traffic-Access-Token": code.traffic_access_token or ""}
+    headers = {
+        "E2b-Sandbox-Port": "49999",
+        "X-Access-Token": "",
+        "E2B-Traffic-Access-Token": code.traffic_access_token or "",
+    }
     assert daemon.call(code, "POST", "/execute", headers, json={"code": "1"}).status_code == 401
     assert daemon.call(code, "GET", "/contexts", headers | {"E2B-Traffic-Access-Token": ""}).status_code == 401
 
@@ -93,7 +107,8 @@ class Own:
     def _repr_mimebundle_(self, **_): return {"text/latex": "$x$", "application/x-own": 1}
 Own()""").results
     assert list((frame.data or {}).items()) == [("z", [1, 2]), ("a", ["x", None])]
-    assert "<table" in (frame.html or "") and not frame.is_main_result
+    assert "<table" in (frame.html or "")
+    assert not frame.is_main_result
     assert (len((long.data or {})["n"]), long.extra) == (1000, {"data_total_rows": 1500})
     assert mapping.json == {"k": [1]}
     assert (own.latex, own.extra, own.is_main_result) == ("$x$", {"application/x-own": 1}, True)
@@ -102,18 +117,31 @@ Own()""").results
 def test_line_charts(code: Sandbox) -> None:
     chart = chart_of(
         code,
-        "plt.plot([1, 2, 3], [10, np.nan, 1000], label='up'); plt.plot([1, 2], [5, 6]); plt.axhline(7); plt.yscale('log')\n"
-        "plt.title('Growth'); plt.xlabel('Time (s)'); plt.ylabel('Mass [kg]')",
+        "plt.plot([1, 2, 3], [10, np.nan, 1000], label='up'); plt.plot([1, 2], [5, 6]); plt.axhline(7)\n"
+        "plt.yscale('log'); plt.title('Growth'); plt.xlabel('Time (s)'); plt.ylabel('Mass [kg]')",
     )
-    assert (chart.type, chart.title, chart.x_label, chart.x_unit, chart.y_unit) == ("line", "Growth", "Time (s)", "s", "kg")
-    assert [(each.label, each.points) for each in chart.elements] == [("up", [(1, 10), (3, 1000)]), ("Line 1", [(1, 5), (2, 6)])]
+    assert (chart.type, chart.title, chart.x_label, chart.x_unit, chart.y_unit) == (
+        "line",
+        "Growth",
+        "Time (s)",
+        "s",
+        "kg",
+    )
+    assert [(each.label, each.points) for each in chart.elements] == [
+        ("up", [(1, 10), (3, 1000)]),
+        ("Line 1", [(1, 5), (2, 6)]),
+    ]
     assert (chart.x_scale, chart.y_scale, len(chart.x_ticks)) == ("linear", "log", len(chart.x_tick_labels))
     assert all(isinstance(tick, float) for tick in chart.x_ticks)
 
     days = "pd.date_range('2024-01-01', periods=3)"
     for drawing in (f"plt.plot({days}, [1, 2, 3])", f"pd.Series([1, 2, 3], {days}).plot()"):
         dated = chart_of(code, drawing)
-        assert (dated.x_scale, dated.elements[0].points[1], dated.x_label) == ("datetime", ("2024-01-02T00:00:00", 2), None)
+        assert (dated.x_scale, dated.elements[0].points[1], dated.x_label) == (
+            "datetime",
+            ("2024-01-02T00:00:00", 2),
+            None,
+        )
         assert all(isinstance(tick, str) for tick in dated.x_ticks)
 
 
@@ -137,17 +165,32 @@ axes[8].plot([1], [2], 'o')""",
         *("scatter", "bar", "bar", "pie", "box_and_whisker", "box_and_whisker", "unknown", "line", "scatter")
     ]
     dots, bars, flat, pie, boxes, notched = chart.elements[:6]
-    assert (dots.x_scale, dots.elements[0].label, dots.elements[0].points) == ("categorical", "dots", [("a", 3), ("b", 4)])
-    assert (bars.title, [(bar.label, bar.group, bar.value) for bar in bars.elements]) == ("Bars", [("a", "first", 1), ("b", "first", -2)])
-    assert (flat.x_label, [f"{bar.label}{bar.group}{bar.value}" for bar in flat.elements]) == ("Name", ["px1.0", "qx2.0", "py3.0", "qy4.0"])
+    assert (dots.x_scale, dots.elements[0].label, dots.elements[0].points) == (
+        "categorical",
+        "dots",
+        [("a", 3), ("b", 4)],
+    )
+    assert (bars.title, [(bar.label, bar.group, bar.value) for bar in bars.elements]) == (
+        "Bars",
+        [("a", "first", 1), ("b", "first", -2)],
+    )
+    assert (flat.x_label, [f"{bar.label}{bar.group}{bar.value}" for bar in flat.elements]) == (
+        "Name",
+        ["px1.0", "qx2.0", "py3.0", "qy4.0"],
+    )
     assert [(piece.label, piece.angle, piece.radius) for piece in pie.elements] == [("few", 90, 1), ("many", 270, 1)]
     wide = ["wide", 1, 3, 5, 7, 8, [100]]
-    assert [list(vars(box).values()) for box in boxes.elements + notched.elements] == [wide, ["flat", 5, 5, 5, 5, 5, []], wide]
+    assert [list(vars(box).values()) for box in boxes.elements + notched.elements] == [
+        wide,
+        ["flat", 5, 5, 5, 5, 5, []],
+        wide,
+    ]
 
 
 def test_a_chart_is_cut_short_and_says_so(code: Sandbox) -> None:
     result = code.run_code("import matplotlib.pyplot as plt; plt.plot(range(30_000)); plt.show()").results[0]
-    assert result.chart and (len(result.chart.elements[0].points), result.extra) == (20_000, {"chart_truncated": True})
+    assert result.chart
+    assert (len(result.chart.elements[0].points), result.extra) == (20_000, {"chart_truncated": True})
 
 
 @pytest.mark.anyio

@@ -25,9 +25,18 @@ from support import Create, native, until
 def test_output_status_user_folder_and_variables(sandbox: Sandbox) -> None:
     pieces: list[str] = []
     result = sandbox.commands.run("echo é😀; echo b >&2; shopt -q login_shell; cat", on_stdout=pieces.append)
-    assert (result.stdout, result.stderr, result.exit_code, result.error, pieces) == ("é😀\n", "b\n", 0, None, ["é😀\n"])
+    assert (result.stdout, result.stderr, result.exit_code, result.error, pieces) == (
+        "é😀\n",
+        "b\n",
+        0,
+        None,
+        ["é😀\n"],
+    )
     show = "echo $(whoami) $PWD $HOME $A $E2B_SANDBOX $E2B_SANDBOX_ID"
-    assert sandbox.commands.run(show, cwd=".local").stdout == f"user /home/user/.local /home/user true {sandbox.sandbox_id}\n"
+    assert (
+        sandbox.commands.run(show, cwd=".local").stdout
+        == f"user /home/user/.local /home/user true {sandbox.sandbox_id}\n"
+    )
     assert sandbox.commands.run(show, user="root", envs={"A": "a"}).stdout.startswith("root /home/user /root a true")
     assert sandbox.commands.run("print(6 * 7)", shell=["python", "-c"]).stdout == "42\n"
     assert sandbox.commands.run("").exit_code == 0
@@ -155,20 +164,27 @@ def test_what_the_packages_never_send(sandbox: Sandbox) -> None:
     assert rpc("Novelty", {}) == (501, "unimplemented")
     assert rpc("List", {}, **{"X-Access-Token": "wrong"}) == (401, "unauthenticated")
     assert daemon.call(sandbox, "POST", "/init").json()["code"] == 501
-    allowed = daemon.call(sandbox, "OPTIONS", "/files", {"X-Access-Token": "", "Access-Control-Request-Headers": "e2b-sandbox-id"})
+    allowed = daemon.call(
+        sandbox, "OPTIONS", "/files", {"X-Access-Token": "", "Access-Control-Request-Headers": "e2b-sandbox-id"}
+    )
     assert (allowed.status_code, allowed.headers["Access-Control-Allow-Origin"]) == (204, "*")
 
 
 def test_rules_audit_and_the_end_of_a_sandbox(create: Create) -> None:
     own = create(envs={"A": "sandbox's"})
-    assert daemon.call(own, "GET", "/envs").json().items() >= {"A": "sandbox's", "E2B_SANDBOX_ID": own.sandbox_id}.items()
+    assert (
+        daemon.call(own, "GET", "/envs").json().items() >= {"A": "sandbox's", "E2B_SANDBOX_ID": own.sandbox_id}.items()
+    )
     native("PATCH", f"/sandboxes/{own.sandbox_id}", {"commands": {"allow": ["echo", "sleep"], "default": "deny"}})
     assert own.commands.run("echo $A").stdout == "sandbox's\n"
     with pytest.raises(SandboxException, match="policy does not allow"):
         own.commands.run("touch file")
     own.files.write("note", "secret")
     events = native("GET", f"/audit-events?sandbox={own.sandbox_id}")["items"]
-    seen = [(each["action"], each["outcome"], each["details"].get("command") or each["details"].get("path")) for each in events]
+    seen = [
+        (each["action"], each["outcome"], each["details"].get("command") or each["details"].get("path"))
+        for each in events
+    ]
     assert {("process.start", "refused", "touch file"), ("file.upload", "succeeded", "note")} <= set(seen), seen
     assert "secret" not in str(events)
 
@@ -206,12 +222,16 @@ def test_a_tag_names_a_process(sandbox: Sandbox) -> None:
         headers = {"Content-Type": "application/connect+json"}
         stream = pool.submit(daemon.call, sandbox, "POST", "/process.Process/Start", headers, content=frame)
         until(lambda: any(each.tag == "mine" for each in sandbox.commands.list()))
-        assert daemon.call(sandbox, "POST", "/process.Process/CloseStdin", json={"process": {"tag": "mine"}}).json() == {}
+        assert (
+            daemon.call(sandbox, "POST", "/process.Process/CloseStdin", json={"process": {"tag": "mine"}}).json() == {}
+        )
         assert stream.result().content.endswith(b'"status":"exit status 0"}}}\x02\0\0\0\x02{}')
 
 
 def test_revoking_the_key_ends_a_stream(sandbox: Sandbox) -> None:
-    key = native("POST", "/keys", {"name": "short-lived", "scopes": ["sandboxes:read", "sandboxes:write", "commands:write"]})
+    key = native(
+        "POST", "/keys", {"name": "short-lived", "scopes": ["sandboxes:read", "sandboxes:write", "commands:write"]}
+    )
     limited = Sandbox.connect(sandbox.sandbox_id, api_key="e2b_" + key["key"].removeprefix("gb_"))
     with pytest.raises(SandboxException, match="files:read"):
         limited.files.read("/etc/passwd")

@@ -87,13 +87,22 @@ def test_entries(sandbox: Sandbox, folder: str) -> None:
     files.write(f"{folder}/b/c/file", "four")
     sandbox.commands.run("ln -s b/c/file link; ln -s b to-b; ln -s gone dangling; touch a", cwd=folder)
     info = files.get_info(f"{folder}/b/c/file")
-    assert (info.name, info.type, info.size, info.mode, info.permissions) == ("file", FileType.FILE, 4, 0o644, "-rw-r--r--")
+    assert (info.name, info.type, info.size, info.mode, info.permissions) == (
+        "file",
+        FileType.FILE,
+        4,
+        0o644,
+        "-rw-r--r--",
+    )
     assert (info.owner, info.group, info.symlink_target, info.metadata) == ("user", "user", None, None)
     assert info.modified_time.year >= 2025
     listed = {each.path.removeprefix(folder + "/"): each for each in files.list(folder, depth=3)}
     assert list(listed) == ["a", "b", "b/c", "b/c/file", "dangling", "link", "to-b"]
     assert (listed["b"].type, listed["b"].permissions) == (FileType.DIR, "drwxr-xr-x")
-    assert [(listed[name].type, listed[name].symlink_target, listed[name].symlink_target_type) for name in ("link", "to-b", "dangling")] == [
+    assert [
+        (listed[name].type, listed[name].symlink_target, listed[name].symlink_target_type)
+        for name in ("link", "to-b", "dangling")
+    ] == [
         (FileType.SYMLINK, f"{folder}/b/c/file", FileType.FILE),
         (FileType.SYMLINK, f"{folder}/b", FileType.DIR),
         (FileType.SYMLINK, "gone", None),
@@ -128,9 +137,17 @@ def test_failures_have_their_classes(sandbox: Sandbox, folder: str) -> None:
 def test_metadata(sandbox: Sandbox, folder: str) -> None:
     files, path, wanted = sandbox.files, f"{folder}/file", {"author": "a b=c", "empty": ""}
     assert files.write(path, "x", metadata={"Author": "a b=c", "empty": ""}).metadata == wanted
-    assert files.get_info(path).metadata == files.list(folder)[0].metadata == files.rename(path, path + "2").metadata == wanted
+    assert (
+        files.get_info(path).metadata
+        == files.list(folder)[0].metadata
+        == files.rename(path, path + "2").metadata
+        == wanted
+    )
     files.write(path + "2", "y", gzip=True, metadata={"new": "1"})
-    sandbox.commands.run(f"import os\nfor name in 'user.e2b.own', 'user.other': os.setxattr('{path}2', name, b'2')", shell=["python", "-c"])
+    sandbox.commands.run(
+        f"import os\nfor name in 'user.e2b.own', 'user.other': os.setxattr('{path}2', name, b'2')",
+        shell=["python", "-c"],
+    )
     assert files.get_info(path + "2").metadata == {"new": "1", "own": "2"}
     assert files.write(path + "2", "z").metadata is files.get_info(path + "2").metadata is None
     with pytest.raises(InvalidArgumentException, match="the most is 4096"):
@@ -173,7 +190,8 @@ def test_a_polled_watcher(sandbox: Sandbox, folder: str) -> None:
     files.write(f"{folder}/a", "one")
     events = collect(watcher, ("write", "a"))
     assert story(events) == [("create", "a"), ("chmod", "a"), ("write", "a")]
-    assert events[-1].entry and (events[-1].entry.path, events[-1].entry.size) == (f"{folder}/a", 3)
+    assert events[-1].entry
+    assert (events[-1].entry.path, events[-1].entry.size) == (f"{folder}/a", 3)
     files.write(f"{folder}/a", "two")
     sandbox.commands.run("chmod 600 a; mv a b; rm b", cwd=folder)
     events = collect(watcher, ("remove", "b"))

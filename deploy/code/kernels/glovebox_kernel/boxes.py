@@ -60,5 +60,7 @@ def _read_box(outline: Points, strokes: list[Points], dots: list[Points]) -> dic
         "median": max(crossings)[2],
         "third_quartile": third,
         "max": max(whiskers),
-        "outliers": [value for shape in dots if shape and is_here(shape[0][0]) for _, value in shape if math.isfinite(value)],
+        "outliers": [
+            value for shape in dots if shape and is_here(shape[0][0]) for _, value in shape if math.isfinite(value)
+        ],
     }

@@ -111,7 +111,11 @@ def _read_content(axes: Any, x: _Axis, y: _Axis, budget: _Budget) -> dict[str, o
 
 
 def _read_slice(wedge: Any) -> dict[str, object]:
-    return {"label": _label(wedge), "angle": round(abs(float(wedge.theta2 - wedge.theta1)), 4), "radius": float(wedge.r)}
+    return {
+        "label": _label(wedge),
+        "angle": round(abs(float(wedge.theta2 - wedge.theta1)), 4),
+        "radius": float(wedge.r),
+    }
 
 
 def _read_bars(group: Any, along: _Axis, budget: _Budget) -> list[dict[str, object]]:
