@@ -95,7 +95,10 @@ func TestAVolumeIsAFilesystem(t *testing.T) {
 			check("a read-only mount stays so for root", aReadOnlyMountStaysSo)
 			t.Run("its limits hold", func(t *testing.T) { volumeLimitsHold(t, b, small) })
 			check("a mount that root has broken comes back", aBrokenMountComesBack)
-			check("git, sqlite and pip work", toolsWorkInAVolume)
+			check("git, sqlite and libraries work", toolsWorkInAVolume)
+		}
+		if os.Getenv("GLOVEBOX_TEST_THOROUGH") != "" {
+			check("pip installs into it", pipInstallsIntoAVolume)
 		}
 		t.Run("a shared mapping writes through or is refused", func(t *testing.T) { sharedMappingsAreHonest(t, b, data, runtime) })
 		t.Run("fsync waits for the host's answer", func(t *testing.T) {
@@ -188,7 +191,8 @@ func toolsWorkInAVolume(t *testing.T, b *box, v testVolume) {
 	require.Equal(t, "one\ntwo", b.run(t, `set -e; cd /mnt/data; git init -q repo; cd repo; git config user.name a; git config user.email a@example.com
 		echo one >f; git add f; git commit -qm 1; echo two >>f; git commit -qam 2; git gc -q; git fsck; git clone -q . ../copy; cat ../copy/f`))
 	v.write(t, "use.py", `
-import sqlite3, tempfile, zipfile
+import _bz2, os, sqlite3, tempfile
+print(os.path.dirname(_bz2.__file__))
 with sqlite3.connect("db") as db:
     db.execute("create table t (n)")
     db.executemany("insert into t values (?)", [(n,) for n in range(5000)])
@@ -197,15 +201,21 @@ db.executescript("pragma locking_mode = exclusive; pragma journal_mode = wal; de
 print(*db.execute("select count(*) from t").fetchone(), *db.execute("pragma integrity_check").fetchone())
 with tempfile.TemporaryFile(dir=".") as scratch:
     scratch.write(b"x"), scratch.seek(0), print(scratch.read().decode())
+`)
+	require.Equal(t, "/mnt/data\n100 ok\nx", b.run(t, "cd /mnt/data && cp /usr/lib/python3*/lib-dynload/_bz2.* . && python3 -S use.py"))
+}
+
+func pipInstallsIntoAVolume(t *testing.T, b *box, v testVolume) {
+	v.write(t, "pack.py", `
+import zipfile
 with zipfile.ZipFile("tiny-1-py3-none-any.whl", "w") as wheel:
     wheel.writestr("tiny.py", "print('installed')")
     wheel.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n")
     wheel.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
     wheel.writestr("tiny-1.dist-info/RECORD", "")
 `)
-	require.Equal(t, "100 ok\nx\ninstalled\n/mnt/data/site", b.run(t, `set -e; cd /mnt/data; python3 use.py
-		pip install -q --no-index --target site tiny-1-py3-none-any.whl; cp /usr/lib/python3*/lib-dynload/_bz2.* site
-		cd site; python3 -c 'import tiny, _bz2, os; print(os.path.dirname(_bz2.__file__))'`))
+	require.Equal(t, "installed", b.run(t, `set -e; cd /mnt/data; python3 pack.py
+		pip install -q --no-index --target site tiny-1-py3-none-any.whl; cd site; python3 -c 'import tiny'`))
 }
 
 func TestAPoolsMachineGetsAVolumeUnderAFilesystemPolicy(t *testing.T) {
