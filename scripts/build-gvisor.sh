@@ -25,6 +25,7 @@ set_aside() {
 }
 set_aside regular_file.go ConfigureMMap
 set_aside file.go Sync
+set_aside inode.go CheckPermissions
 go mod edit -replace "gvisor.dev/gvisor=$work/gvisor" "$work/go.mod"
 
 helper() {

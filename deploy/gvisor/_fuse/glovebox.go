@@ -1,9 +1,10 @@
-// scripts/build-gvisor.sh adds this file to gVisor's FUSE client, in place of two methods that volumes cannot do with.
+// scripts/build-gvisor.sh adds this file to gVisor's FUSE client, in place of the methods with the same names.
 
 package fuse
 
 import (
 	"io"
+	"time"
 
 	"gvisor.dev/gvisor/pkg/abi/linux"
 	"gvisor.dev/gvisor/pkg/context"
@@ -72,4 +73,21 @@ func (fd *fileDescription) Sync(ctx context.Context, _ vfs.SyncOptions) error {
 		return nil
 	}
 	return err
+}
+
+// CheckPermissions lets a folder's mode and owner of the last second allow a search, which halves the requests for a
+// path. Only a change from outside the sandbox can have outdated them.
+func (i *inode) CheckPermissions(ctx context.Context, creds *auth.Credentials, access vfs.AccessTypes) error {
+	if access == vfs.MayExec && i.fs.opts.defaultPermissions && i.allowCredentials(creds) && i.wasSearchable(creds) {
+		return nil
+	}
+	return i.replacedCheckPermissions(ctx, creds, access)
+}
+
+func (i *inode) wasSearchable(creds *auth.Credentials) bool {
+	i.attrMu.Lock()
+	defer i.attrMu.Unlock()
+	owner, group := auth.KUID(i.uid.Load()), auth.KGID(i.gid.Load())
+	return i.filemode().IsDir() && i.fs.clock.Now().Before(i.attrTime.Add(time.Second)) &&
+		vfs.GenericCheckPermissions(creds, vfs.MayExec, i.filemode(), nil, owner, group) == nil
 }

@@ -132,6 +132,7 @@ func metadataHolds(t *testing.T, b *box, v testVolume) {
 		stat -c '%u:%g %h %Y %a' g; readlink d/l; cat d/l; exec 3<g; rm f g; cat <&3; mkfifo p; stat -c %F p`))
 	b.runAsRoot(t, `cd /mnt/data/m; echo secret >own; chown 7:8 own; chmod 600 own; cp /usr/bin/id .; chmod 4755 id`)
 	require.Equal(t, "1000", b.run(t, `! cat /mnt/data/m/own && ! chmod 666 /mnt/data/m/own && /mnt/data/m/id -u`))
+	b.run(t, `cd /mnt/data/m; [ -L d/l ] && chmod 600 d && ! [ -L d/l ] && chmod 700 d && [ -L d/l ]`)
 	b.requireFailure(t, "mknod /mnt/data/m/disk b 8 0", "Operation not permitted")
 	b.requireFailure(t, "rmdir /mnt/data/m/d", "Directory not empty")
 	own, err := host.Volumes().StatEntry(t.Context(), &agentv1.StatEntryRequest{At: &agentv1.VolumePath{VolumeId: v.VolumeId, Epoch: v.Epoch, Path: []byte("m/own")}})
