@@ -2,6 +2,7 @@ import { expect, test } from '@playwright/test'
 import { ancestry, asText, inQuery, join } from '../src/pages/files/paths'
 import { keptLines, LogText } from '../src/pages/logs/logText'
 import { changedParts, hostAndPort, networkRule, parseLines, secretUse } from '../src/pages/policy/rules'
+import { Backlog, mostBacklogBytes } from '../src/pages/sandboxes/terminal/backlog'
 import { layOut } from '../src/pages/snapshots/layout'
 
 test('rules are read from lines as people paste them', () => {
@@ -42,6 +43,17 @@ test('a log stays bounded', () => {
   log.append('output', 'x\n'.repeat(50_000) + 'y'.repeat(1_000_000))
   expect(log.lines()).toHaveLength(keptLines)
   expect(Math.max(...log.lines().map(({ text }) => text.length))).toBe(2000)
+})
+
+test('a flood of output loses its middle, and never its end', async () => {
+  const shown: (string | number | undefined)[] = []
+  const backlog = new Backlog((output, done) => {
+    shown.push(output.at(0))
+    setImmediate(done)
+  }, '…')
+  const pieces = Array.from({ length: 20 }, (_, index) => new Uint8Array(mostBacklogBytes / 2).fill(index))
+  await Promise.all(pieces.map((piece) => backlog.write(piece)))
+  expect(shown).toEqual([0, '…', 17, 18, 19])
 })
 
 test('a tree puts each child right of its parent, and no two members in one place', () => {

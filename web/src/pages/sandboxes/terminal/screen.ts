@@ -1,6 +1,7 @@
 import { FitAddon } from '@xterm/addon-fit'
 import { Terminal, type ITheme } from '@xterm/xterm'
 import '@xterm/xterm/css/xterm.css'
+import { Backlog } from './backlog'
 import { openWithStrictStyles } from './strictStyles'
 
 export interface Size {
@@ -35,12 +36,21 @@ const theme: ITheme = {
   brightWhite: '#ffffff',
 }
 
+/** Cancels any unfinished escape, and says the text in grey on a line of its own. */
+function aside(text: string): string {
+  return `\x18\r\n\x1b[0;90m[${text}]\x1b[0m\r\n`
+}
+
 /** An emulator for hostile output. It makes no links, has no clipboard access, and is mute until given a listener. */
 export class Screen {
   private readonly removeStyles: () => void
   private readonly fitter = new FitAddon()
   private readonly terminal: Terminal
   private readonly resizes: ResizeObserver
+  private readonly backlog = new Backlog(
+    (output, done) => this.terminal.write(output, done),
+    aside('Some output came too fast to be shown'),
+  )
   private listener: ((input: Uint8Array<ArrayBuffer>) => void) | undefined
 
   /** `leave` is called for the keys that move the focus out, since Tab belongs to the shell. */
@@ -88,12 +98,12 @@ export class Screen {
 
   /** Resolves once the output has been interpreted. */
   write(output: Uint8Array | string): Promise<void> {
-    return new Promise((resolve) => this.terminal.write(output, resolve))
+    return this.backlog.write(output)
   }
 
   /** Says something in the dashboard's own voice. */
   note(text: string): Promise<void> {
-    return this.write(`\x18\r\n\x1b[0;90m[${text}]\x1b[0m\r\n`)
+    return this.write(aside(text))
   }
 
   reset(): Promise<void> {

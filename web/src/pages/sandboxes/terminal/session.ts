@@ -8,8 +8,6 @@ export type Status =
 
 type Frame = Schema<'OutputEvent'> | Schema<'TerminalResize'>
 
-// A WebSocket has no back-pressure, so output that the screen cannot keep up with is dropped.
-const mostBacklogBytes = 4 << 20
 const inputFrameBytes = 64 << 10
 const firstRetryMs = 250
 const longestRetryMs = 10_000
@@ -22,8 +20,6 @@ export class TerminalSession {
   private cursor: string | undefined
   private socket: WebSocket | undefined
   private size: Size | undefined
-  private backlog = 0
-  private dropping = false
 
   constructor(screen: Screen, path: { sandbox: string; process: string }, report: (status: Status) => void) {
     this.screen = screen
@@ -86,7 +82,7 @@ export class TerminalSession {
         this.report({ phase: 'open' })
       }
       socket.onmessage = ({ data }: MessageEvent<ArrayBuffer | string>) => {
-        if (typeof data !== 'string') return this.show(new Uint8Array(data))
+        if (typeof data !== 'string') return void this.screen.write(new Uint8Array(data))
         const status = this.handle(JSON.parse(data) as Frame)
         if (status) finish(status.phase === 'connecting' ? undefined : status)
       }
@@ -106,7 +102,7 @@ export class TerminalSession {
     for await (const events of readEvents<Schema<'OutputEvent'>>(response)) {
       signal.throwIfAborted()
       for (const event of events) {
-        if (event.data) this.show(Uint8Array.from(atob(event.data), (byte) => byte.charCodeAt(0)))
+        if (event.data) void this.screen.write(Uint8Array.from(atob(event.data), (byte) => byte.charCodeAt(0)))
         const status = this.handle(event)
         if (status?.phase === 'connecting') throw new Error('The output is unavailable.')
         if (status) return status
@@ -124,17 +120,6 @@ export class TerminalSession {
       for (let start = 0; start < input.length; start += inputFrameBytes)
         socket.send(input.subarray(start, start + inputFrameBytes))
     })
-  }
-
-  private show(output: Uint8Array): void {
-    if (this.backlog > (this.dropping ? 0 : mostBacklogBytes)) {
-      if (!this.dropping) void this.screen.note('Some output came too fast to be shown')
-      this.dropping = true
-      return
-    }
-    this.dropping = false
-    this.backlog += output.length
-    void this.screen.write(output).then(() => (this.backlog -= output.length))
   }
 
   private handle(frame: Frame): Status | undefined {
