@@ -301,6 +301,7 @@ components:
           type: array
           description: Only in a sandbox's own policy. The first rule that matches an HTTPS request's host applies.
           items: {$ref: '#/components/schemas/HeaderRule'}
+        reset_blocked: {type: boolean, description: 'Reset a connection to a blocked host, instead of answering with the reason.'}
         max_connections: {type: integer, minimum: 1, maximum: 1000000, description: Open at once. The operator's limit also holds.}
         max_bytes_per_second: {type: integer, format: int64, minimum: 1024, maximum: 1000000000000, description: The operator's limit also holds.}
     HeaderRule:

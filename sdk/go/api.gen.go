@@ -2174,6 +2174,9 @@ type Network struct {
 
 	// MaxConnections Open at once. The operator's limit also holds.
 	MaxConnections int `json:"max_connections,omitzero"`
+
+	// ResetBlocked Reset a connection to a blocked host, instead of answering with the reason.
+	ResetBlocked bool `json:"reset_blocked,omitzero"`
 }
 
 // NetworkRules defines model for NetworkRules.

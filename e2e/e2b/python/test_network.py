@@ -42,10 +42,10 @@ def visit(sandbox: Sandbox, port: int, token: str | None = None) -> httpx.Respon
 
 
 def fetch(sandbox: Sandbox, name: str = "api", variable: str = "GLOVEBOX_TEST_HTTPS", flags: str = "") -> Any:
-    """Returns the headers that the upstream got, or None if the request was blocked."""
+    """Returns the headers that the upstream got, or None if the connection failed."""
     url = os.environ[variable].replace("api.", f"{name}.")
-    body = sandbox.commands.run(f"curl -sk {flags} {url}").stdout
-    if body.startswith("Glovebox:"):
+    body = sandbox.commands.run(f"curl -sk {flags} {url} || echo failed").stdout
+    if body == "failed\n":
         return None
     return {key: values[0] for key, values in json.loads(bytes(b ^ 0xFF for b in base64.b64decode(body))).items()}
 
@@ -106,6 +106,7 @@ def test_rules_that_allow_win_over_those_that_deny(create: Create) -> None:
         info = sandbox.get_info()
         assert info.allow_internet_access == rules.pop("allow_internet_access", None)
         assert info.network == rules | {"allow_public_traffic": True}
+    until(lambda: any(event["action"] == "network.blocked" for event in audit(sandbox.sandbox_id)))
     native("PATCH", f"/sandboxes/{sandbox.sandbox_id}", {"network": {"allow": ["a.example.com"]}})
     assert sandbox.get_info().network == {
         "allow_out": ["a.example.com"],

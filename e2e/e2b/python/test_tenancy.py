@@ -40,9 +40,10 @@ def tenant() -> Iterator[Tenant]:
     made.admin("DELETE", "")
 
 
+@pytest.mark.upstream
 def test_internet_and_public_ports_stay_within_the_ceiling(tenant: Tenant) -> None:
     sandbox = Sandbox.create(api_key=tenant.key)
-    assert tenant.allowed(sandbox) == []
+    assert "does not allow api.example.com" in sandbox.commands.run("curl -s http://api.example.com").stdout
     ceiling = {"allow": ["*.example.com", "a.example.net"], "deny": ["a.example.net"]}
     tenant.admin("PUT", "/ceiling", {"network": ceiling, "public_ports": False})
     sandbox.update_network({"allow_internet_access": True})

@@ -240,6 +240,10 @@ func (c *connection) awaitGreeting(known *greeting, timeout time.Duration) *gree
 // turnAway reports a refusal, and tells the guest of it in the guest's own protocol.
 func (c *connection) turnAway(hello *greeting, refused *refusal) {
 	c.report(nil, refused)
+	if refused.blocksHost() && c.sandbox.currentRules().policy.GetResetBlocked() {
+		c.endNow()
+		return
+	}
 	defer time.AfterFunc(2*greetingTimeout, c.endNow).Stop()
 	switch hello = c.awaitGreeting(hello, c.patience()); {
 	case hello.protocol == plainHTTP || hello.mayBeHTTPS():

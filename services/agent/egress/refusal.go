@@ -39,6 +39,10 @@ type refusal struct {
 
 func (r *refusal) Error() string { return "Glovebox: " + r.text }
 
+func (r *refusal) blocksHost() bool {
+	return r.reason == reasonNotAllowed || r.reason == reasonDenied || r.reason == reasonCeiling || r.reason == reasonAddress
+}
+
 func (r *refusal) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set(reasonHeader, r.reason)
 	w.Header().Set("Cache-Control", "no-store")

@@ -75,6 +75,8 @@ func (c *call) translateEgress(asked egress, internet *bool) (rules policy.Netwo
 	case max(len(asked.AllowOut), len(asked.DenyOut), len(asked.Rules)) > maxEntries:
 		return rules, invalid("allowOut, denyOut and rules take up to %d entries each", maxEntries)
 	}
+	// A program that closes the network expects connections to fail. One that only meets the ceiling is told why.
+	rules.ResetBlocked = isFalse(internet) || len(asked.AllowOut)+len(asked.DenyOut) > 0
 	var denied []netip.Prefix
 	for _, entry := range asked.DenyOut {
 		block, isBlock := parseBlock(entry)

@@ -29,6 +29,8 @@ func (c Ceiling) canonical() (Ceiling, error) {
 	switch {
 	case len(c.Network.Ask) > 0:
 		return c, invalid("a ceiling has no network.ask, since no approval passes it; use allow or deny")
+	case c.Network.ResetBlocked:
+		return c, invalid("a ceiling has no network.reset_blocked; put it in a profile")
 	case len(c.Network.Headers) > 0:
 		return c, errHeadersElsewhere
 	case len(c.Filesystem.Writable) > 0 && !c.Filesystem.ReadOnlyRoot:

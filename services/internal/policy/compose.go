@@ -116,6 +116,7 @@ func merge(parts []part) (whole Document) {
 		network.Deny = append(network.Deny, p.Network.Deny...)
 		network.Ask = append(network.Ask, p.Network.Ask...)
 		network.Headers = append(network.Headers, p.Network.Headers...)
+		network.ResetBlocked = network.ResetBlocked || p.Network.ResetBlocked
 		network.MaxConnections = tighter(network.MaxConnections, p.Network.MaxConnections)
 		network.MaxBytesPerSecond = tighter(network.MaxBytesPerSecond, p.Network.MaxBytesPerSecond)
 		for _, use := range p.Secrets {

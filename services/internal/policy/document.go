@@ -36,6 +36,8 @@ type Network struct {
 	Ask   []Rule `json:"ask,omitempty"`
 	// Only a sandbox's own document has Headers.
 	Headers []HeaderRule `json:"headers,omitempty"`
+	// ResetBlocked has a blocked connection fail, as behind a firewall, instead of being told why.
+	ResetBlocked bool `json:"reset_blocked,omitempty"`
 	// Zero leaves a limit to the operator.
 	MaxConnections    uint32 `json:"max_connections,omitempty"`
 	MaxBytesPerSecond uint64 `json:"max_bytes_per_second,omitempty"`

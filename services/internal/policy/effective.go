@@ -86,7 +86,7 @@ func (e *Effective) bind(l *Library, use SecretUse, grant *Grant) {
 // ForHost returns the policy as a host enforces it.
 func (e Effective) ForHost() *agentv1.Policy {
 	wire := &agentv1.Policy{
-		Version: e.Version, Network: e.Network.forHost(), CaCertificate: e.Authority,
+		Version: e.Version, Network: e.Network.forHost(), CaCertificate: e.Authority, ResetBlocked: e.Network.ResetBlocked,
 		MaxConnections: e.Network.MaxConnections, MaxBytesPerSecond: e.Network.MaxBytesPerSecond,
 	}
 	for _, grant := range e.Grants {

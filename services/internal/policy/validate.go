@@ -42,6 +42,9 @@ func (d Document) Canonical() (Document, error) {
 	if d.MinIsolation != "" && !slices.Contains(isolations, d.MinIsolation) {
 		return Document{}, invalid("min_isolation is %.40q; give one of %q", d.MinIsolation, isolations)
 	}
+	if d.Monitor.Network.ResetBlocked {
+		return Document{}, invalid("monitor.network has reset_blocked, but a monitor blocks nothing; leave it out")
+	}
 	if len(d.Monitor.Network.Headers) > 0 {
 		return Document{}, errHeadersElsewhere
 	}

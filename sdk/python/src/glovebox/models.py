@@ -1084,6 +1084,8 @@ class Network(Model):
         self.ask: list[str | NetworkRuleObject] | None = self._field("ask", list_of(text_or(NetworkRuleObject)))
         self.headers: list[HeaderRule] | None = self._field("headers", list_of(HeaderRule))
         """Only in a sandbox's own policy. The first rule that matches an HTTPS request's host applies."""
+        self.reset_blocked: bool | None = self._field("reset_blocked")
+        """Reset a connection to a blocked host, instead of answering with the reason."""
         self.max_connections: int | None = self._field("max_connections")
         """Open at once. The operator's limit also holds."""
         self.max_bytes_per_second: int | None = self._field("max_bytes_per_second")

@@ -572,6 +572,8 @@ class Network(TypedDict, total=False):
     ask: Sequence[str | NetworkRuleObject]
     headers: Sequence[HeaderRule]
     """Only in a sandbox's own policy. The first rule that matches an HTTPS request's host applies."""
+    reset_blocked: bool
+    """Reset a connection to a blocked host, instead of answering with the reason."""
     max_connections: int
     """Open at once. The operator's limit also holds."""
     max_bytes_per_second: int

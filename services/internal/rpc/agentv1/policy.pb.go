@@ -130,7 +130,9 @@ type Policy struct {
 	CaCertificate string                    `protobuf:"bytes,8,opt,name=ca_certificate,json=caCertificate,proto3" json:"ca_certificate,omitempty"`
 	Filesystem    *guestv1.FilesystemPolicy `protobuf:"bytes,9,opt,name=filesystem,proto3" json:"filesystem,omitempty"`
 	// Only the first that matches applies.
-	Headers       []*HeaderRule `protobuf:"bytes,10,rep,name=headers,proto3" json:"headers,omitempty"`
+	Headers []*HeaderRule `protobuf:"bytes,10,rep,name=headers,proto3" json:"headers,omitempty"`
+	// Resets a connection that the rules block, instead of telling the guest why.
+	ResetBlocked  bool `protobuf:"varint,11,opt,name=reset_blocked,json=resetBlocked,proto3" json:"reset_blocked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -233,6 +235,13 @@ func (x *Policy) GetHeaders() []*HeaderRule {
 		return x.Headers
 	}
 	return nil
+}
+
+func (x *Policy) GetResetBlocked() bool {
+	if x != nil {
+		return x.ResetBlocked
+	}
+	return false
 }
 
 // HeaderRule sets headers on HTTPS requests. It opens no host by itself.
@@ -591,7 +600,7 @@ const file_glovebox_agent_v1_policy_proto_rawDesc = "" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x121\n" +
 	"\x06policy\x18\x02 \x01(\v2\x19.glovebox.agent.v1.PolicyR\x06policy\"\x13\n" +
-	"\x11SetPolicyResponse\"\x8e\x04\n" +
+	"\x11SetPolicyResponse\"\xb3\x04\n" +
 	"\x06Policy\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x129\n" +
 	"\anetwork\x18\x02 \x01(\v2\x1f.glovebox.agent.v1.NetworkRulesR\anetwork\x129\n" +
@@ -605,7 +614,8 @@ const file_glovebox_agent_v1_policy_proto_rawDesc = "" +
 	"filesystem\x18\t \x01(\v2#.glovebox.guest.v1.FilesystemPolicyR\n" +
 	"filesystem\x127\n" +
 	"\aheaders\x18\n" +
-	" \x03(\v2\x1d.glovebox.agent.v1.HeaderRuleR\aheaders\"\x92\x01\n" +
+	" \x03(\v2\x1d.glovebox.agent.v1.HeaderRuleR\aheaders\x12#\n" +
+	"\rreset_blocked\x18\v \x01(\bR\fresetBlocked\"\x92\x01\n" +
 	"\n" +
 	"HeaderRule\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x128\n" +
