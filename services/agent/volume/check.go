@@ -2,6 +2,7 @@ package volume
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,6 +18,10 @@ const reconnectGrace = 5 * time.Minute
 // check counts what the volume holds, and finishes what a crash left half done. Each change is one step on an entry,
 // which is the truth, and further steps on nodes.
 func (v *volume) check() error {
+	// No crash leaves the top incomplete. A copy made without attributes does, and all of it would be taken for leftovers.
+	if _, err := v.nodes.read(topID); err != nil {
+		return fmt.Errorf("its top folder cannot be read; if the data folder was copied, copy it with its extended attributes: %w", err)
+	}
 	type naming struct {
 		links  uint32
 		parent uint64

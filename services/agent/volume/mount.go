@@ -52,6 +52,7 @@ func (m *Mount) Close() {
 	m.volume.mutex.Lock()
 	defer m.volume.mutex.Unlock()
 	m.volume.mounts--
+	m.volume.rest(m.holder)
 }
 
 // Forget closes the files of a sandbox that will not run here again.

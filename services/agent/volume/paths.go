@@ -86,6 +86,9 @@ func (t target) change(work func() (changed []uint64, err error)) error {
 
 // explain turns an errno into a problem, if it is the caller's to fix.
 func (t target) explain(err error) error {
+	if errors.Is(err, errHostFull) {
+		return problem.New(problem.NoCapacity, "the disk of the volume's host has no room for %q; delete sandboxes, snapshots or files, and try again", t.path)
+	}
 	switch errno, _ := errors.AsType[unix.Errno](err); errno {
 	case unix.ENOENT:
 		return problem.New(problem.FileNotFound, "%q does not exist in the volume", t.path)

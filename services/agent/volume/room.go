@@ -2,14 +2,22 @@ package volume
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// removalGrace keeps a removed node for whoever has looked it up and is about to open it.
-const removalGrace = 2 * time.Second
+const (
+	// removalGrace keeps a removed node for whoever has looked it up and is about to open it.
+	removalGrace = 2 * time.Second
+	// maxRestingHolds bounds what is remembered for a mount of a paused sandbox, of which a host may have any number.
+	maxRestingHolds = 1024
+)
+
+// errHostFull is ENOSPC to a guest.
+var errHostFull = fmt.Errorf("the host's disk is down to its reserve: %w", unix.ENOSPC)
 
 // usage is the lengths of files and links, and the number of nodes and of their further names, without the top.
 type usage struct {
@@ -49,7 +57,7 @@ func (s *Store) checkReserve(folder nodes) error {
 		return err
 	}
 	if int64(disk.Bavail)*disk.Bsize < s.config.ReserveBytes {
-		return unix.ENOSPC
+		return errHostFull
 	}
 	return nil
 }
@@ -61,6 +69,24 @@ func (v *volume) isHeld(id uint64) bool {
 		}
 	}
 	return false
+}
+
+// rest keeps no more than maxRestingHolds of a holder's files, the removed ones first.
+func (v *volume) rest(who holder) {
+	held := v.holds[who]
+	if len(held) == 0 {
+		delete(v.holds, who)
+		return
+	}
+	kept := map[uint64]uint64{} // A map gives no memory back.
+	for _, wantRemoved := range []bool{true, false} {
+		for id, count := range held {
+			if _, removed := v.removed[id]; removed == wantRemoved && len(kept) < maxRestingHolds {
+				kept[id] = count
+			}
+		}
+	}
+	v.holds[who] = kept
 }
 
 // visibleUsage leaves out what is only waiting to be swept.

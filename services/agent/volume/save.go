@@ -88,7 +88,7 @@ func (s *save) begin(dir string) (err error) {
 	if s.record.Epoch != s.epoch {
 		return movedOn(s.id, s.epoch)
 	}
-	if s.release && s.mounts+s.transfers > 0 {
+	if s.release && s.mounts+s.uploads > 0 {
 		return problem.New(problem.WrongState, "the volume is in use on its host")
 	}
 	if err := s.update(func(r *record) { r.Revision++ }); err != nil {

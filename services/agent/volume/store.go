@@ -65,7 +65,7 @@ type Store struct {
 	volumes map[string]*volume
 	// turns has a channel for each volume that is being opened or dropped, which is closed when that ends.
 	turns map[string]chan struct{}
-	// dropped has the epochs of the copies that were dropped lately.
+	// dropped has the epochs up to which volumes were dropped lately.
 	dropped map[string]uint64
 }
 
@@ -303,8 +303,7 @@ func makeTop(fresh nodes) error {
 func (s *Store) discard(v *volume, epoch uint64) error {
 	trash := s.newScratch()
 	v.mutex.Lock()
-	held := v.record.Epoch
-	if held > epoch {
+	if v.record.Epoch > epoch {
 		v.mutex.Unlock()
 		return nil
 	}
@@ -318,16 +317,22 @@ func (s *Store) discard(v *volume, epoch uint64) error {
 	}
 	s.mutex.Lock()
 	delete(s.volumes, v.id)
-	s.dropped[v.id] = held
 	s.mutex.Unlock()
+	return os.RemoveAll(trash)
+}
+
+// noteDropped is also for a volume that has no copy yet, since nothing would remove one that a late call then made.
+func (s *Store) noteDropped(id string, epoch uint64) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.dropped[id] = max(s.dropped[id], epoch)
 	time.AfterFunc(lateCallWindow, func() {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
-		if s.dropped[v.id] == held {
-			delete(s.dropped, v.id)
+		if s.dropped[id] == epoch {
+			delete(s.dropped, id)
 		}
 	})
-	return os.RemoveAll(trash)
 }
 
 // DropVolume implements agentv1.VolumeServiceHandler.
@@ -338,6 +343,7 @@ func (s *Store) DropVolume(caller context.Context, request *agentv1.DropVolumeRe
 			return err
 		}
 		defer end()
+		s.noteDropped(request.GetVolumeId(), request.GetEpoch())
 		if v := s.find(request.GetVolumeId()); v != nil {
 			return s.discard(v, request.GetEpoch())
 		}

@@ -148,6 +148,16 @@ func TestEpochsKeepTheLatestCopy(t *testing.T) {
 	requireProblem(t, problem.NotFound, err)
 }
 
+func TestAnOpenThatItsDropOvertookMakesNoCopy(t *testing.T) {
+	h := newHost(t, 100, 10).neighbour()
+	_, err := h.DropVolume(t.Context(), &agentv1.DropVolumeRequest{VolumeId: h.row.GetVolumeId(), Epoch: h.row.GetEpoch()})
+	require.NoError(t, err)
+	_, err = h.open()
+	requireProblem(t, problem.StaleEpoch, err)
+	h.row.Epoch++
+	h.status()
+}
+
 func TestAVolumeShrinksNoFurtherThanItsContents(t *testing.T) {
 	h := newHost(t, 100, 10)
 	h.write("file", "0123456789")

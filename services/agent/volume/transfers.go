@@ -24,27 +24,13 @@ func (s *Store) Route(mux *http.ServeMux) {
 	mux.Handle("PUT "+volumelink.FilePath, s.transfer(upload))
 }
 
-// transfer adapts a handler that returns an error only before it has begun to answer. The volume stays meanwhile.
+// transfer adapts a handler that returns an error only before it has begun to answer.
 func (s *Store) transfer(handle func(http.ResponseWriter, *http.Request, target) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
 		epoch, _ := strconv.ParseUint(query.Get("epoch"), 10, 63) // None is stale.
 		t, err := s.target(&agentv1.VolumePath{VolumeId: query.Get("volume"), Epoch: epoch, Path: []byte(query.Get("path"))})
 		if err == nil {
-			err = t.alone(func() error {
-				if err := t.checkEpoch(); err != nil {
-					return err
-				}
-				t.transfers++
-				return nil
-			})
-		}
-		if err == nil {
-			defer func() {
-				t.mutex.Lock()
-				defer t.mutex.Unlock()
-				t.transfers--
-			}()
 			err = t.explain(handle(w, r, t))
 		}
 		if err != nil {
@@ -53,9 +39,17 @@ func (s *Store) transfer(handle func(http.ResponseWriter, *http.Request, target)
 	}
 }
 
+// download needs only its open file, so a slow reader does not keep the volume on the host. The file counts meanwhile,
+// even if it is removed.
 func download(w http.ResponseWriter, r *http.Request, t target) error {
 	var n *openNode
-	err := t.reading(func() error {
+	self := holder{path: nodeName(randomID())}
+	defer func() {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		delete(t.holds, self)
+	}()
+	err := t.alone(func() error {
 		found, err := t.resolve(t.path, nil)
 		switch {
 		case err != nil:
@@ -64,6 +58,7 @@ func download(w http.ResponseWriter, r *http.Request, t target) error {
 		case found.kind() != unix.S_IFREG:
 			err = problem.New(problem.InvalidRequest, "%q is a pipe or a socket, and has no contents", t.path)
 		default:
+			t.holds[self] = map[uint64]uint64{found.id: 1}
 			n, err = t.nodes.open(found.id, unix.O_RDONLY)
 		}
 		return err
@@ -121,7 +116,7 @@ func ownershipIn(query url.Values) (_ *agentv1.Ownership, err error) {
 	return checkOwnership(given)
 }
 
-// upload fills a file that has no name, and names it once it is whole and durable.
+// upload fills a file that has no name, and names it once it is whole and durable. The volume stays meanwhile.
 func upload(w http.ResponseWriter, r *http.Request, t target) error {
 	given, err := ownershipIn(r.URL.Query())
 	if err != nil {
@@ -129,9 +124,20 @@ func upload(w http.ResponseWriter, r *http.Request, t target) error {
 	}
 	id, exclusive := randomID(), r.URL.Query().Get("exclusive") == "true"
 	self := holder{path: nodeName(id)}
+	err = t.alone(func() error {
+		if err := t.checkEpoch(); err != nil {
+			return err
+		}
+		t.uploads++
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	defer func() {
 		t.mutex.Lock()
 		defer t.mutex.Unlock()
+		t.uploads--
 		delete(t.holds, self)
 	}()
 	err = t.changing(func() error {

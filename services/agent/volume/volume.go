@@ -61,9 +61,9 @@ type volume struct {
 	unusable  error
 	releasing bool
 	// Either keeps the volume from being released.
-	mounts, transfers int
-	changes           uint64
-	changedAt         time.Time
+	mounts, uploads int
+	changes         uint64
+	changedAt       time.Time
 
 	used usage
 	// holds has the files that are open, by who has them so.
