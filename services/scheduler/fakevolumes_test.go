@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/glovebox/glovebox/services/internal/chunks"
 	"github.com/glovebox/glovebox/services/internal/ids"
@@ -20,6 +21,9 @@ type fakeVolume struct {
 	epoch, revision, limit uint64
 	data                   int
 	released               bool
+	// storedKey names the data, unless that has changed since. An upload keeps changing it.
+	storedKey string
+	uploading bool
 }
 
 func refusedCall(ctx context.Context) error {
@@ -46,13 +50,17 @@ func (a *fakeAgent) OpenVolume(ctx context.Context, r *agentv1.OpenVolumeRequest
 		if !found || a.store.down.Load() {
 			return nil, problem.New(problem.Unavailable, "the store is down")
 		}
-		held = &fakeVolume{data: data.(int)}
+		held = &fakeVolume{data: data.(int), storedKey: r.GetStoredKey()}
 	case r.GetMaxBytes() < min(held.limit, uint64(held.data)):
 		return nil, problem.New(problem.InvalidRequest, "it holds more")
 	}
 	held.epoch, held.limit, held.released = r.GetEpoch(), r.GetMaxBytes(), false
 	a.volumes[r.GetVolumeId()] = held
-	return &agentv1.VolumeStatus{VolumeId: r.GetVolumeId(), Epoch: held.epoch, UsedBytes: uint64(held.data)}, nil
+	status := &agentv1.VolumeStatus{VolumeId: r.GetVolumeId(), Epoch: held.epoch, UsedBytes: uint64(held.data), StoredKey: held.storedKey}
+	if held.uploading {
+		status.IdleFor = durationpb.New(0)
+	}
+	return status, nil
 }
 
 func (a *fakeAgent) SaveVolume(ctx context.Context, r *agentv1.SaveVolumeRequest) (*agentv1.SaveVolumeResponse, error) {
@@ -71,7 +79,7 @@ func (a *fakeAgent) SaveVolume(ctx context.Context, r *agentv1.SaveVolumeRequest
 	}
 	key := a.store.begin(ctx, r.GetVolumeId(), r.GetEpoch())
 	a.store.data.Store(key, held.data)
-	held.revision, held.released = held.revision+1, held.released || r.GetRelease()
+	held.revision, held.released, held.storedKey = held.revision+1, held.released || r.GetRelease(), key
 	return &agentv1.SaveVolumeResponse{StoredKey: key, Revision: held.revision, UsedBytes: uint64(held.data)}, nil
 }
 
@@ -126,7 +134,7 @@ func (a *fakeAgent) changeVolume(id string, epoch uint64, more int) bool {
 	if held == nil || held.released || epoch != 0 && epoch != held.epoch {
 		return false
 	}
-	held.data += more
+	held.data, held.storedKey = held.data+more, ""
 	return true
 }
 

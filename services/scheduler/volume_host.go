@@ -37,15 +37,20 @@ type volumeUse struct{ used, writing bool }
 
 // openVolume has a volume's host serve it as the row says, and returns the row as that leaves it.
 func (s *Scheduler) openVolume(ctx context.Context, row db.GetVolumeRow, use volumeUse) (db.Volume, error) {
+	volume, _, err := s.openVolumeWithStatus(ctx, row, use)
+	return volume, err
+}
+
+func (s *Scheduler) openVolumeWithStatus(ctx context.Context, row db.GetVolumeRow, use volumeUse) (db.Volume, *agentv1.VolumeStatus, error) {
 	volume := row.Volume
 	if err := s.outOfService(row); err != nil {
-		return volume, err
+		return volume, nil, err
 	}
 	agent := s.volumeAgent(*volume.HostID, row.Address)
 	if volume.VoidEpoch > 0 && volume.VoidEpoch >= volume.StoredEpoch && !volume.Written {
 		// The host may be the lost one, which would otherwise take its copy for the latest.
 		if _, err := agent.DropVolume(ctx, &agentv1.DropVolumeRequest{VolumeId: volume.ID, Epoch: uint64(volume.VoidEpoch)}); err != nil {
-			return volume, err
+			return volume, nil, err
 		}
 	}
 	size := uint64(volume.SizeMiB)
@@ -57,15 +62,15 @@ func (s *Scheduler) openVolume(ctx context.Context, row db.GetVolumeRow, use vol
 		MaxBytes: size << 20, MaxEntries: min(size*entriesPerMiB, maxEntries),
 	})
 	if err != nil {
-		return volume, s.explainRefusal(ctx, agent, volume, err)
+		return volume, nil, s.explainRefusal(ctx, agent, volume, err)
 	}
 	opened, err := s.queries.NoteVolumeOpen(ctx, db.NoteVolumeOpenParams{
 		ID: volume.ID, Epoch: volume.Epoch, UsedBytes: int64(min(status.GetUsedBytes(), math.MaxInt64)), Used: use.used, Writing: use.writing,
 	})
 	if errors.Is(err, pgx.ErrNoRows) {
-		return volume, errVolumeChanged
+		return volume, nil, errVolumeChanged
 	}
-	return opened, err
+	return opened, status, err
 }
 
 // refusedShrink is a host's answer that a volume holds too much for a smaller size. The row has the old size again.
@@ -236,22 +241,29 @@ func (s *Scheduler) tendVolume(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
+	var held *agentv1.VolumeStatus
 	if row.Volume.Written {
-		if row.Volume, err = s.openVolume(ctx, row, volumeUse{used: use.Pinned}); err != nil {
+		if row.Volume, held, err = s.openVolumeWithStatus(ctx, row, volumeUse{used: use.Pinned}); err != nil {
 			return err
 		}
 	}
 	volume := row.Volume
 	ago := func(moment time.Time) time.Duration { return row.Now.Time.Sub(moment) }
-	idle := !use.Pinned && !use.Leaving && (row.HostDraining || ago(volume.UsedAt.Time) >= s.config.VolumeIdle)
+	unusedFor := ago(volume.UsedAt.Time)
+	if held.GetIdleFor() != nil { // The row knows only when an upload began.
+		unusedFor = min(unusedFor, held.GetIdleFor().AsDuration())
+	}
+	idle := !use.Pinned && !use.Leaving && (row.HostDraining || unusedFor >= s.config.VolumeIdle)
 	if volume.Written {
 		unsavedFor := min(ago(volume.SavedAt.Time), ago(volume.WrittenAt.Time))
 		if ago(volume.TransferAt.Time) < 0 || !idle && (s.config.VolumeSaveInterval == 0 || unsavedFor < s.config.VolumeSaveInterval) {
 			return nil
 		}
-		// Requests wait for a release, so most of the data goes first.
-		if err := s.saveVolume(ctx, row); err != nil {
-			return err
+		// Requests wait for a release, so most of the data goes first. Even a save of no change reads every small file.
+		if volume.StoredKey == "" || held.GetStoredKey() != volume.StoredKey {
+			if err := s.saveVolume(ctx, row); err != nil {
+				return err
+			}
 		}
 	}
 	if !idle {

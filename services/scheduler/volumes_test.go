@@ -129,6 +129,25 @@ func TestAVolumeIsSavedInUseAndReleasedWhenIdle(t *testing.T) {
 	assert.Zero(t, w.count(`SELECT count(*) FROM stored_keys_in_use`))
 }
 
+func TestAVolumeIsSavedOnlyIfItHasChangedAndStaysDuringAnUpload(t *testing.T) {
+	w := newWorld(t, neverIdle, func(w *world) { w.config.VolumeSaveInterval = time.Minute })
+	a, volume := w.addLabelledHost(2), w.addVolume()
+	_, err := w.reach(volume, true)
+	require.NoError(t, err)
+	a.mutex.Lock()
+	a.volumes[volume].uploading = true
+	a.mutex.Unlock()
+	savesAfterALook := func() uint64 {
+		w.sql(`UPDATE volumes SET written_at = now() - interval '1 hour', saved_at = NULL, used_at = now() - interval '2 hours', check_at = 'infinity'`)
+		require.NoError(t, w.service.tendVolume(w.ctx, volume))
+		return a.volume(volume).revision
+	}
+	assert.Equal(t, []uint64{1, 1}, []uint64{savesAfterALook(), savesAfterALook()})
+	require.True(t, a.changeVolume(volume, 0, 1))
+	assert.Equal(t, uint64(2), savesAfterALook())
+	assert.NotNil(t, w.volumeRow(volume).HostID)
+}
+
 func TestAVolumeThatCannotBeOpenedStartsNothing(t *testing.T) {
 	w := newWorld(t, neverIdle)
 	a, volume := w.addLabelledHost(3), w.addVolume()
