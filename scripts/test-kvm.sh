@@ -22,6 +22,7 @@ selection() {
 
 # What runs on Kata through the API as well, since `make test` cannot reach it.
 api_tests='TestKata|TestToolsWorkThroughTheProxy|TestAnAgentAsksForMore|TestServiceURLs|TestProfilesCeilings|TestAFilesystemPolicyThroughTheAPI'
+api_tests+='|TestVolumesThroughTheAPI'
 
 runtimes=(qemu gvisor containerd-runc)
 shares=()
