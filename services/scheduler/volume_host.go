@@ -188,7 +188,7 @@ func (s *Scheduler) saveVolume(ctx context.Context, row db.GetVolumeRow) error {
 		}
 	}
 	note := db.NoteVolumeUnsavedParams{ID: volume.ID, Epoch: volume.Epoch, WasRelease: volume.Releasing}
-	if failure != errVolumeBusy { //nolint:errorlint // It is not wrapped.
+	if failure != errVolumeBusy {
 		note.Problem, note.Delay = failure.Error(), retryDelay(volume.TransferFailures, firstUploadRetry, longestUploadRetry)
 	}
 	switch noted, err := s.queries.NoteVolumeUnsaved(ctx, note); {
