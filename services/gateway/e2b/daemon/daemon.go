@@ -110,9 +110,7 @@ func action(name string, details audit.Details) *audit.Action {
 }
 
 func (q request) health(w http.ResponseWriter, r *http.Request) error {
-	err := q.gate.Do(r.Context(), q.Caller, auth.Anyone, &audit.Action{Name: "sandbox.get", Read: true}, func(ctx context.Context) error {
-		return q.gate.Ops.RequireRunning(ctx, q.Who, q.SandboxID, true)
-	})
+	err := q.gate.CheckHealth(r.Context(), q.Caller)
 	if err == nil {
 		w.WriteHeader(http.StatusNoContent)
 	}

@@ -124,7 +124,7 @@ func eachPart(form *multipart.Reader, onlyName string, write func(string, ops.Up
 	for range maxParts + 1 {
 		part, err := form.NextRawPart()
 		switch {
-		case err == io.EOF && files > 0: //nolint:errorlint // A form that is cut short gives a wrapped one.
+		case err == io.EOF && files > 0: // A form that is cut short gives a wrapped one.
 			return nil
 		case errors.Is(err, io.EOF) && files == 0:
 			return invalid("the form has no part named file")

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/glovebox/glovebox/services/internal/audit"
+	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -33,6 +35,13 @@ func (c Caller) Variables(given map[string]string) (map[string]string, error) {
 		variables[name] = value
 	}
 	return variables, nil
+}
+
+// CheckHealth fails unless the sandbox runs. Like all traffic, it wakes one that resumes by itself.
+func (g *Gate) CheckHealth(ctx context.Context, c Caller) error {
+	return g.Do(ctx, c, auth.Anyone, &audit.Action{Name: "sandbox.get", Read: true}, func(ctx context.Context) error {
+		return g.Ops.RequireRunning(ctx, c.Who, c.SandboxID, true)
+	})
 }
 
 // Diagnose is ExplainTraffic for an admitted request. If a pause or a kill may have cut it short, it looks whether one did.

@@ -3,7 +3,6 @@ package interpreter
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,8 +13,6 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/e2b/edge"
 	"github.com/glovebox/glovebox/services/gateway/ops"
-	"github.com/glovebox/glovebox/services/internal/audit"
-	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -81,9 +78,7 @@ func refuse(w http.ResponseWriter, failure edge.Failure) {
 }
 
 func (q request) health(w http.ResponseWriter, r *http.Request) error {
-	err := q.gate.Do(r.Context(), q.Caller, auth.Anyone, &audit.Action{Name: "sandbox.get", Read: true}, func(ctx context.Context) error {
-		return q.gate.Ops.RequireRunning(ctx, q.Who, q.SandboxID, true)
-	})
+	err := q.gate.CheckHealth(r.Context(), q.Caller)
 	if err == nil {
 		edge.WriteJSON(w, http.StatusOK, "OK")
 	}
