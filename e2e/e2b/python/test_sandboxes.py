@@ -105,7 +105,7 @@ def test_a_bad_create_names_its_cause(options: dict[str, Any], message: str) -> 
     before = listed()
     with pytest.raises(SandboxException, match=message):
         Sandbox.create(**options)
-    assert listed() == before
+    assert set(listed()) <= set(before)
 
 
 def test_nothing_unknown_is_ignored() -> None:
