@@ -158,7 +158,7 @@ func requireMounting(who auth.Principal, wanted ...*agentv1.Mount) error {
 // could not mount for them.
 func (s *Service) requireNoNewVolumes(ctx context.Context, who auth.Principal, sandboxID, snapshotID string) error {
 	target, err := s.sandbox(ctx, who, sandboxID)
-	if err != nil || len(target.Volumes) == 0 {
+	if err != nil || len(target.Volumes) == 0 || requireMounting(who, &agentv1.Mount{}) == nil {
 		return err
 	}
 	snapshot, err := s.snapshot(ctx, who, snapshotID)
