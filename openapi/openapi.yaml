@@ -5603,13 +5603,13 @@ components:
         running: {type: integer, format: int64, description: 'The sandboxes that have neither ended nor are paused.'}
         paused: {type: integer, format: int64}
         snapshots: {type: integer, format: int64}
-        only_here: {type: integer, format: int64, description: The sandboxes and snapshots that would be harmed if the host went now.}
+        only_here: {type: integer, format: int64, description: 'The sandboxes, snapshots and volumes that would be harmed if the host went now.'}
     HostDrain:
       type: object
       description: Present from a drain's start until the host is uncordoned.
       required: [remaining, blockers]
       properties:
-        remaining: {type: integer, format: int64, description: The sandboxes and snapshots that have yet to leave.}
+        remaining: {type: integer, format: int64, description: 'The sandboxes, snapshots and volumes that have yet to leave.'}
         blockers: {type: array, description: The first 20 whose last try failed. They are tried again., items: {$ref: '#/components/schemas/DrainBlocker'}}
     DrainBlocker:
       type: object

@@ -1787,7 +1787,7 @@ type Host struct {
 
 // HostCounts defines model for HostCounts.
 type HostCounts struct {
-	// OnlyHere The sandboxes and snapshots that would be harmed if the host went now.
+	// OnlyHere The sandboxes, snapshots and volumes that would be harmed if the host went now.
 	OnlyHere int64 `json:"only_here"`
 	Paused   int64 `json:"paused"`
 
@@ -1801,7 +1801,7 @@ type HostDrain struct {
 	// Blockers The first 20 whose last try failed. They are tried again.
 	Blockers []DrainBlocker `json:"blockers"`
 
-	// Remaining The sandboxes and snapshots that have yet to leave.
+	// Remaining The sandboxes, snapshots and volumes that have yet to leave.
 	Remaining int64 `json:"remaining"`
 }
 

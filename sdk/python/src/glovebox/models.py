@@ -828,7 +828,7 @@ class HostCounts(Model):
         self.paused: int = self._field("paused")
         self.snapshots: int = self._field("snapshots")
         self.only_here: int = self._field("only_here")
-        """The sandboxes and snapshots that would be harmed if the host went now."""
+        """The sandboxes, snapshots and volumes that would be harmed if the host went now."""
 
 
 class HostDrain(Model):
@@ -837,7 +837,7 @@ class HostDrain(Model):
     def __init__(self, json: Mapping[str, Any]) -> None:
         super().__init__(json)
         self.remaining: int = self._field("remaining")
-        """The sandboxes and snapshots that have yet to leave."""
+        """The sandboxes, snapshots and volumes that have yet to leave."""
         self.blockers: list[DrainBlocker] = self._field("blockers", list_of(DrainBlocker))
         """The first 20 whose last try failed. They are tried again."""
 
