@@ -6,15 +6,16 @@ import (
 	"log/slog"
 	"net/http/httptrace"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
+	"github.com/glovebox/glovebox/services/internal/runes"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
@@ -102,21 +103,11 @@ func (s *Scheduler) persist(ctx context.Context, subject string, attempt func() 
 		if giveUp.IsZero() {
 			giveUp = time.Now().Add(s.config.Patience)
 		}
-		if time.Now().After(giveUp) || !sleep(ctx, delay) {
+		if time.Now().After(giveUp) || clock.Sleep(ctx, delay) != nil {
 			slog.WarnContext(ctx, "a change is left to repair", "of", subject, "error", err)
 			return problem.New(problem.Unavailable,
 				"the host of %s does not answer; the change is recorded, and will be finished when it does", subject)
 		}
-	}
-}
-
-// sleep reports whether ctx lasted for the delay.
-func sleep(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-time.After(delay):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 
@@ -293,6 +284,5 @@ func problemOf(wire *agentv1.Problem) problem.Error {
 
 // storable bounds a host's text, which may quote a guest, and replaces what Postgres would refuse.
 func storable(text string) string {
-	text = text[:min(len(text), maxDetailBytes)]
-	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
+	return runes.Storable(text[:min(len(text), maxDetailBytes)])
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/approvals"
 	"github.com/glovebox/glovebox/services/internal/audit"
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 	"github.com/glovebox/glovebox/services/internal/webhooks"
 )
@@ -63,7 +64,7 @@ func (s *Scheduler) startEvents(ctx context.Context) (stop func(), err error) {
 // keepUp repeats step until ctx ends: at once while it has more to do, and ever more slowly while it fails.
 func keepUp(ctx context.Context, what string, longestRetry time.Duration, step func(context.Context) (more bool, err error)) {
 	var complained time.Time
-	for delay := time.Duration(0); sleep(ctx, delay); {
+	for delay := time.Duration(0); clock.Sleep(ctx, delay) == nil; {
 		switch more, err := step(ctx); {
 		case err != nil:
 			if ctx.Err() == nil && time.Since(complained) > time.Minute {

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
@@ -167,7 +168,7 @@ func (s *Scheduler) pauseForShutdown(ctx context.Context, id string, giveUp time
 			return nil // It was deleted.
 		}
 		busy := refusal.Code == problem.InTransaction || refusal.Code == problem.SandboxBusy
-		if !busy || time.Now().After(giveUp) || !sleep(ctx, longestRetry) {
+		if !busy || time.Now().After(giveUp) || clock.Sleep(ctx, longestRetry) != nil {
 			return problem.New(refusal.Code, "sandbox %s was not paused: %s", id, refusal.Detail)
 		}
 	}

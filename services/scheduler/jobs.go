@@ -10,6 +10,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/glovebox/glovebox/services/internal/addresses"
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 	"github.com/glovebox/glovebox/services/internal/templates"
 	"github.com/glovebox/glovebox/services/internal/usage"
@@ -96,7 +97,7 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 	go func() {
 		defer close(swept)
 		defer endLeaderless()
-		for more := true; more; more = sleep(leaderless, sweepInterval) {
+		for more := true; more; more = clock.Sleep(leaderless, sweepInterval) == nil {
 			if err := s.sweep(ctx); err != nil && ctx.Err() == nil {
 				slog.WarnContext(ctx, "the sweep failed", "error", err)
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/mounts"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
@@ -146,7 +147,7 @@ func (s *Scheduler) withVolumes(ctx context.Context, sandboxID string, commit fu
 		} else if time.Now().After(giveUp) {
 			return &unplaced{cause: problem.New(problem.Unavailable, "volume %s is still on its way between hosts, or busy on one; try again shortly", volumeID)}
 		}
-		if !sleep(ctx, delay) {
+		if clock.Sleep(ctx, delay) != nil {
 			return ctx.Err()
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/scheduler/db"
@@ -30,7 +31,7 @@ func (s *Scheduler) pauseWithinQuota(ctx context.Context, box db.Sandbox, diskOn
 		switch refusal, _ := problem.As(err); {
 		case wanted != all && refusal != nil && refusal.Quota != nil && refusal.Quota.Used+refusal.Quota.Requested <= refusal.Quota.Limit:
 			wanted = all // It outgrew what it held, but not the quota.
-		case !errors.Is(err, quota.ErrRoomHeld) || time.Now().After(giveUp) || !sleep(ctx, delay):
+		case !errors.Is(err, quota.ErrRoomHeld) || time.Now().After(giveUp) || clock.Sleep(ctx, delay) != nil:
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
@@ -57,7 +58,7 @@ func (d *driver) sendTogether(ctx context.Context, box db.Sandbox) error {
 		case sharer.ID == box.ID && sharer.Epoch != box.Epoch:
 			return nil
 		case sharer.State == db.Deleting, sharer.PendingStep == stepPause, sharer.PendingStep == stepUpload && sharer.StoredKey == "":
-			sleep(ctx, sharerInterval)
+			_ = clock.Sleep(ctx, sharerInterval) // The loop ends if this fails.
 			return ctx.Err()
 		case sharer.PendingStep != stepUpload:
 			return &unplaced{cause: problem.New(problem.Unavailable, "it shares a volume with sandbox %s, which could not be moved", sharer.ID)}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -171,7 +172,7 @@ func (s *Scheduler) persistWithVolume(ctx context.Context, id string, step func(
 		if giveUp.IsZero() {
 			giveUp = time.Now().Add(s.config.Patience)
 		}
-		if time.Now().After(giveUp) || !sleep(ctx, delay) {
+		if time.Now().After(giveUp) || clock.Sleep(ctx, delay) != nil {
 			return errors.Join(volumeHostSilent(row.Volume), err)
 		}
 		delay = min(2*delay, longestRetry)

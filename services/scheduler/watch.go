@@ -9,6 +9,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
@@ -141,7 +142,7 @@ func (s *Scheduler) whileHostIsThere(hostID string) connect.UnaryInterceptorFunc
 			call, cancel := context.WithCancel(ctx)
 			defer cancel()
 			defer time.AfterFunc(callCheckInterval, func() {
-				for more := true; more; more = sleep(call, callCheckInterval) {
+				for more := true; more; more = clock.Sleep(call, callCheckInterval) == nil {
 					if row, err := s.queries.GetHost(ctx, hostID); err == nil && (row.Host.LostAt.Valid || row.Silence > s.config.HostGrace) {
 						cancel()
 					}

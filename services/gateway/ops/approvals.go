@@ -9,6 +9,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/approvals"
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
@@ -77,7 +78,7 @@ func (s *Service) awaitDecision(ctx context.Context, who auth.Principal, id stri
 		if err != nil || found.State != approvals.Pending || left <= 0 {
 			return found, databaseError(ctx, err)
 		}
-		if err := sleep(ctx, min(left, followInterval)); err != nil {
+		if err := clock.Sleep(ctx, min(left, followInterval)); err != nil {
 			return found, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -135,7 +136,7 @@ func (r *AuditReader) Next(ctx context.Context) (events []audit.Event, lost int6
 // Await waits until the chain goes on past Cursor.
 func (r *AuditReader) Await(ctx context.Context) error {
 	for r.End <= r.Cursor {
-		if err := sleep(ctx, followInterval); err != nil {
+		if err := clock.Sleep(ctx, followInterval); err != nil {
 			return err
 		}
 		state, err := r.log.State(ctx)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/imageimport"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/policy"
@@ -176,7 +177,7 @@ func (s *Service) AwaitBuild(ctx context.Context, who auth.Principal, id string)
 	for {
 		build, err := inCatalog(ctx, s, who, auth.TemplatesWrite, func(c templates.Catalog) (templates.Build, error) { return c.Build(ctx, id) })
 		if err == nil && build.EndedAt == nil {
-			if err = sleep(ctx, buildPoll); err == nil {
+			if err = clock.Sleep(ctx, buildPoll); err == nil {
 				continue
 			}
 		}
@@ -230,7 +231,7 @@ func (s *Service) ReadBuildLog(
 		if build.EndedAt != nil || !follow {
 			return build, nil
 		}
-		if err := sleep(ctx, buildPoll); err != nil {
+		if err := clock.Sleep(ctx, buildPoll); err != nil {
 			return build, err
 		}
 	}

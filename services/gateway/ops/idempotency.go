@@ -11,6 +11,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
@@ -131,7 +132,7 @@ func (s *Service) purgeIdempotentRequests(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "could not purge old idempotency keys", "error", err)
 		}
-		if purged == 0 && sleep(ctx, purgeInterval) != nil {
+		if purged == 0 && clock.Sleep(ctx, purgeInterval) != nil {
 			return
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/glovebox/glovebox/services/gateway/db"
+	"github.com/glovebox/glovebox/services/internal/clock"
 )
 
 // keyUses gathers when keys were last used, so that no request waits for that to be written.
@@ -50,7 +51,7 @@ func (s *Service) writeKeyUses(ctx context.Context) {
 		return err == nil
 	}
 	for more, written := true, true; more; {
-		more = sleep(ctx, s.config.KeyUseInterval) == nil
+		more = clock.Sleep(ctx, s.config.KeyUseInterval) == nil
 		if written || write() {
 			batch = s.keyUses.take()
 			written = write()

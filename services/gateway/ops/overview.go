@@ -11,6 +11,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/clock"
 )
 
 const sampleInterval = 20 * time.Second
@@ -113,7 +114,7 @@ func highest(a, b db.FleetLevel) *db.FleetLevel {
 }
 
 func (s *Service) sampleFleet(ctx context.Context) {
-	for more := true; more; more = sleep(ctx, sampleInterval) == nil {
+	for more := true; more; more = clock.Sleep(ctx, sampleInterval) == nil {
 		if err := errors.Join(s.queries.SampleFleet(ctx), s.queries.TidyFleetFigures(ctx)); err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "could not keep the overview's figures", "error", err)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -54,7 +55,7 @@ func (s *Service) judgeAgain(ctx context.Context, credential Credential, last au
 		if err == nil || problem.Is(err, problem.Unauthenticated) {
 			return next, err
 		}
-		_ = sleep(ctx, time.Second) // The loop ends if this fails.
+		_ = clock.Sleep(ctx, time.Second) // The loop ends if this fails.
 	}
 	if err := checkExpiry(last); err != nil {
 		return nil, err
@@ -78,7 +79,7 @@ func (s *Service) followAccessChanges(ctx context.Context) {
 	defer s.verdicts.forgetAll()
 	for warned := false; ; warned = true {
 		listened, err := s.listenForAccessChanges(ctx)
-		if sleep(ctx, listenRetry) != nil {
+		if clock.Sleep(ctx, listenRetry) != nil {
 			return
 		}
 		if listened || !warned {

@@ -21,6 +21,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/keyring"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -157,13 +158,5 @@ type backoff struct{ delay time.Duration }
 func (b *backoff) wait(ctx context.Context) error {
 	delay := b.delay
 	b.delay = min(2*b.delay+10*time.Millisecond, 250*time.Millisecond)
-	return sleep(ctx, delay)
-}
-
-func sleep(ctx context.Context, delay time.Duration) error {
-	select {
-	case <-time.After(delay):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
+	return clock.Sleep(ctx, delay)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/ids"
 )
 
@@ -68,7 +69,7 @@ func (s *Service) renewSigningKey(ctx context.Context, id string, minAge time.Du
 }
 
 func (s *Service) purgeEndedCredentials(ctx context.Context) {
-	for more := true; more; more = sleep(ctx, purgeInterval) == nil {
+	for more := true; more; more = clock.Sleep(ctx, purgeInterval) == nil {
 		err := errors.Join(s.queries.PurgeTokens(ctx), s.queries.PurgeSigningKeys(ctx), s.queries.PurgeSessions(ctx),
 			s.queries.PurgeInvitations(ctx), s.queries.PurgePasswordAttempts(ctx), s.queries.PurgeTickets(ctx))
 		if err != nil && ctx.Err() == nil {

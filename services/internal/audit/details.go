@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"unicode/utf8"
+
+	"github.com/glovebox/glovebox/services/internal/runes"
 )
 
 const (
@@ -41,7 +42,7 @@ func (d Details) encode() json.RawMessage {
 			kept[name] = json.RawMessage(text)
 			continue
 		}
-		if kept[name] = storable(part); kept[name] != part {
+		if kept[name] = runes.Storable(part); kept[name] != part {
 			kept[name+"_base64"] = []byte(part)
 		}
 	}
@@ -73,8 +74,4 @@ func cut(text string, limit int) string {
 	return text[:end]
 }
 
-func storable(text string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
-}
-
-func field(text string) string { return storable(cut(text, maxFieldBytes)) }
+func field(text string) string { return runes.Storable(cut(text, maxFieldBytes)) }

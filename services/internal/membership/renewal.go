@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -53,7 +54,7 @@ func (h *Host) Enter(ctx context.Context, contact Contact) error {
 		if failures == 0 {
 			slog.WarnContext(ctx, "cannot join; trying again", "error", err)
 		}
-		if !sleep(ctx, retryDelay(failures)) {
+		if clock.Sleep(ctx, retryDelay(failures)) != nil {
 			return ctx.Err()
 		}
 	}
@@ -66,7 +67,7 @@ func (h *Host) Stay(ctx context.Context, contact Contact) {
 		if h.renewed && failures == 0 {
 			delay = max(delay, rpc.RenewalDelay(h.Expiry()))
 		}
-		if !sleep(ctx, delay) {
+		if clock.Sleep(ctx, delay) != nil {
 			return
 		}
 		if err := h.refresh(ctx, contact, callTimeout); err == nil {
@@ -145,12 +146,4 @@ func membershipClient(identity *rpc.Identity, contact Contact) (client scheduler
 
 func retryDelay(failures int) time.Duration {
 	return min(shortestRetry<<min(failures, 10), longestRetry)
-}
-
-func sleep(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(delay):
-	}
-	return ctx.Err() == nil
 }

@@ -1,7 +1,15 @@
-// Package runes cuts UTF-8 text without splitting a character.
+// Package runes keeps text valid UTF-8.
 package runes
 
-import "unicode/utf8"
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// Storable replaces what Postgres refuses in text: invalid bytes, and NUL.
+func Storable(text string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
+}
 
 // SplitUnfinished splits off the bytes at the end that begin a character without finishing it.
 func SplitUnfinished(data []byte) (whole, unfinished []byte) {

@@ -2,9 +2,10 @@ package templates
 
 import (
 	"context"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/glovebox/glovebox/services/internal/runes"
 )
 
 const (
@@ -55,5 +56,5 @@ func (c Catalog) ReadLog(ctx context.Context, id string, after int64) (Build, []
 
 // storable bounds a text, which may quote a guest, and leaves in it nothing that Postgres refuses.
 func storable(text string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxDetailBytes)], "\x00", "\uFFFD"), "\uFFFD")
+	return runes.Storable(text[:min(len(text), maxDetailBytes)])
 }
