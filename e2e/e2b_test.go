@@ -56,6 +56,14 @@ func TestE2B(t *testing.T) {
 	}
 }
 
+func TestE2BSettingsAreInTheEnvFile(t *testing.T) {
+	stack := harness.Shared(t)
+	script := `. "$0/env" && printenv E2B_API_URL E2B_SANDBOX_URL E2B_VOLUME_API_URL E2B_API_KEY`
+	output, err := exec.CommandContext(t.Context(), "sh", "-c", script, stack.Dir).Output()
+	require.NoError(t, err)
+	assert.Equal(t, []string{stack.URL, stack.URL, stack.URL, "e2b_" + strings.TrimPrefix(stack.Key, "gb_")}, strings.Fields(string(output)))
+}
+
 func TestE2BDeletesASandboxOnlyOnceItsRetentionHasPassed(t *testing.T) {
 	stack := harness.Shared(t)
 	tenant, database := stack.NewTenant(t), stack.Database(t)

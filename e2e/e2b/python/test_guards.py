@@ -29,6 +29,7 @@ def test_a_person_in_control_keeps_the_program_out(create: Create) -> None:
             lambda: handle.send_stdin("x"),
             handle.kill,
             lambda: own.files.write("a", "x"),
+            lambda: own.set_paused_retention(3600),
         ):
             with pytest.raises(SandboxException, match="looking around"):
                 attempt()

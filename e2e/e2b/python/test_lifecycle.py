@@ -101,6 +101,11 @@ def test_snapshots_by_id_and_by_name(create: Create) -> None:
     assert listed(name=name) == listed(name=named.snapshot_id) == [named.snapshot_id]
     assert listed(name=unnamed.snapshot_id) == [unnamed.snapshot_id]
     assert Template.exists(name)
+    scopes = ["templates:read", "sandboxes:read", "sandboxes:write"]
+    narrow = native("POST", "/keys", {"name": "narrow", "scopes": scopes})["key"]
+    with pytest.raises(SandboxException, match=r"403: .*snapshots:read"):
+        create(name, api_key=narrow)
+    assert [Template.exists(each, api_key=narrow) for each in ("base", name)] == [True, False]
     assert marks(create(unnamed.snapshot_id)) == ["disk", "memory"]
     restored = create(name)
     assert marks(restored) == ["newer"]

@@ -127,10 +127,13 @@ def test_nothing_unknown_is_ignored() -> None:
 
 def test_an_idempotency_key_makes_one_sandbox(create: Create) -> None:
     key = str(uuid.uuid4())
-    first, second = create(idempotency_key=key), create(idempotency_key=key)
+    private = {"allow_public_traffic": False}
+    first, second = (create(idempotency_key=key, network=private) for _ in range(2))
     assert (first.sandbox_id, first.traffic_access_token) == (second.sandbox_id, second.traffic_access_token)
-    with pytest.raises(SandboxException, match="409"):
-        create(idempotency_key=key, timeout=5)
+    for options in ({"network": private, "timeout": 5}, {"network": private | {"mask_request_host": "other"}}, {}):
+        with pytest.raises(SandboxException, match="409"):
+            create(idempotency_key=key, **options)
+    assert first.get_info().network == private
 
 
 def test_the_routes_of_older_packages() -> None:

@@ -3,6 +3,9 @@ package e2b
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
@@ -15,6 +18,7 @@ import (
 	"github.com/glovebox/glovebox/services/gateway/e2b/edge"
 	"github.com/glovebox/glovebox/services/gateway/localapi"
 	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/quota"
 )
@@ -96,11 +100,35 @@ func (c *call) createSandbox() (any, error) {
 	if err := withTimeout(body, asked.Timeout, func() error { return once.Call(http.MethodPost, "/v1/sandboxes", body, &made) }); err != nil {
 		return nil, err
 	}
+	var repeated bool
+	if once.Header != nil {
+		kept.Request = asked.digest()
+		if repeated, err = c.isRepeat(made.ID, kept.Request); err != nil {
+			return nil, err
+		}
+	}
 	shown, err := c.adopt(made, kept, asked.Network.AllowPublicTraffic)
-	if err != nil && (once.Header == nil || isRefusal(err)) {
+	if err != nil && !repeated && (once.Header == nil || isRefusal(err)) {
 		c.undo(made) // With an idempotency key, a repeat would find it and finish.
 	}
 	return shown, err
+}
+
+func (n newSandbox) digest() string {
+	encoded, _ := json.Marshal(n) // It was JSON before.
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:])
+}
+
+// isRepeat reports whether an earlier request made the sandbox. The native API has compared only what it was sent, which
+// leaves out whether the ports are public.
+func (c *call) isRepeat(sandboxID, request string) (bool, error) {
+	records, err := c.records(c.ctx(), sandboxID)
+	earlier := records[sandboxID].Request
+	if earlier != "" && earlier != request {
+		err = problem.New(problem.IdempotencyMismatch, "the idempotency key was used with other options; repeat those, or give a new key")
+	}
+	return earlier != "", err
 }
 
 // withTimeout makes a call with a lifetime in its body. E2B's default gives way to a tenant's shorter limit.
@@ -128,6 +156,10 @@ func (c *call) addOrigin(body object, asked newSandbox) (templateID string, err 
 		snapshots, err := c.findSnapshots(reference, false, false)
 		if err != nil || len(snapshots) == 0 {
 			return "", cmp.Or(err, notFound("template", asked.TemplateID))
+		}
+		// The native API takes only an id, which cannot be guessed as a name can.
+		if err := c.Who.Require(auth.SnapshotsRead); err != nil && snapshots[0].ID != reference.name {
+			return "", err
 		}
 		body["snapshot"], templateID = snapshots[0].ID, snapshots[0].ID
 	} else if err != nil {

@@ -33,6 +33,8 @@ type settings struct {
 	InternetAsked *bool          `json:"allowInternetAccess,omitempty"`
 	// RebootAfterTimeout has a sandbox that paused itself resume without its memory.
 	RebootAfterTimeout bool `json:"rebootAfterTimeout,omitempty"`
+	// Request is the digest of a create that had an idempotency key.
+	Request string `json:"request,omitempty"`
 }
 
 func (s settings) encode() string {

@@ -34,6 +34,8 @@ func (c *call) setRetention() (any, error) {
 		return nil, err
 	} else if _, err := c.sandbox(); err != nil {
 		return nil, err
+	} else if err := c.Ops.RequireControl(c.ctx(), c.Who, c.SandboxID); err != nil {
+		return nil, err
 	}
 	c.details["paused_retention_seconds"] = asked.Seconds
 	return nil, c.queries.SetE2BRetention(c.ctx(), db.SetE2BRetentionParams{

@@ -124,7 +124,7 @@ func (c *call) expireIn(timeout *int) error {
 // extend never brings a running sandbox's end forward.
 func (c *call) extend(row db.Sandbox, timeout *int) error {
 	seconds := *cmp.Or(timeout, new(defaultTimeoutSeconds))
-	if row.ExpiresAt != nil && seconds >= 0 && time.Until(*row.ExpiresAt).Seconds() >= float64(seconds) {
+	if seconds >= 0 && secondsLeft(row) >= float64(seconds) {
 		return nil
 	}
 	err := c.expireIn(timeout)
@@ -132,6 +132,14 @@ func (c *call) extend(row db.Sandbox, timeout *int) error {
 		return nil // Nobody asked for more time than the sandbox has left, or than the key may give.
 	}
 	return err
+}
+
+// secondsLeft counts the whole timeout of a sandbox that is resuming, and so has no end yet.
+func secondsLeft(row db.Sandbox) float64 {
+	if row.ExpiresAt == nil {
+		return float64(row.TimeoutSeconds)
+	}
+	return time.Until(*row.ExpiresAt).Seconds()
 }
 
 type resumption struct {

@@ -159,7 +159,7 @@ func (c *call) getTemplatePart() (any, error) {
 
 func (c *call) findAlias(named reference) (any, error) {
 	shown, _, err := c.describeTemplate(named)
-	if problem.Is(err, problem.NotFound) {
+	if problem.Is(err, problem.NotFound) && c.Who.Require(auth.SnapshotsRead) == nil {
 		if snapshots, err := c.findSnapshots(named, true, false); err != nil {
 			return nil, err
 		} else if len(snapshots) > 0 {

@@ -20,9 +20,10 @@ const (
 	maxMode      = 0o7777
 	maxOwner     = math.MaxUint32 - 1
 	maxDepth     = 256
-	// maxListed bounds an answer that has no pages.
-	maxListed     = 100_000
-	entriesAtOnce = 10_000
+	// These bound an answer that has no pages.
+	maxListed      = 100_000
+	maxListedBytes = 16 << 20
+	entriesAtOnce  = 10_000
 
 	ownershipQuery = "path uid gid mode force"
 )
@@ -140,17 +141,24 @@ func (c *call) listVolumeFolder(folder ops.VolumeFile) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	shown := []volumeEntry{}
-	for request := (ops.PageRequest{Limit: entriesAtOnce}); len(shown) < maxListed; {
-		page, err := c.Ops.ListVolumeFiles(c.ctx(), c.Who, folder, int(depth), request)
+	return allEntries(func(request ops.PageRequest) (ops.Page[*agentv1.VolumeEntry], error) {
+		return c.Ops.ListVolumeFiles(c.ctx(), c.Who, folder, int(depth), request)
+	})
+}
+
+func allEntries(read func(ops.PageRequest) (ops.Page[*agentv1.VolumeEntry], error)) ([]volumeEntry, error) {
+	shown, size := []volumeEntry{}, 0
+	for request := (ops.PageRequest{Limit: entriesAtOnce}); len(shown) < maxListed && size < maxListedBytes; {
+		page, err := read(request)
 		for _, entry := range page.Items {
-			shown = append(shown, entryOf(entry))
+			shown, size = append(shown, entryOf(entry)), size+len(entry.GetPath())+len(entry.GetSymlinkTarget())
 		}
 		if request.Cursor = page.Next; err != nil || page.Next == "" {
 			return shown, err
 		}
 	}
-	return nil, problem.New(problem.TooLarge, "there are more than %d entries; list a smaller folder, or less deep", maxListed)
+	return nil, problem.New(problem.TooLarge,
+		"there are more than %d entries, or %d bytes of paths; list a smaller folder, or less deep", maxListed, maxListedBytes)
 }
 
 func (c *call) makeVolumeFolder(folder ops.VolumeFile) (any, error) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -35,6 +36,7 @@ func TestUploadBodies(t *testing.T) {
 		{"path=p", "application/octet-stream", "", "x", "p=x ", ""},
 		{"", "application/octet-stream", "", "x", "", "path in the query"},
 		{"path=p", "application/octet-stream", "gzip", "x", "", "not gzip"},
+		{"", form, "gzip", file + end, "", "a form cannot be gzipped"},
 		{"path=p", "application/octet-stream", "br", "x", "", "not supported"},
 		{"path=p", "text/plain", "", "x", "", "send multipart"},
 	} {
@@ -57,17 +59,31 @@ func TestUploadBodies(t *testing.T) {
 
 func TestASignatureCoversEveryPart(t *testing.T) {
 	query := url.Values{"path": {"/a"}, "username": {"user"}, expiryParameter: {"100"}, "signature": {"v1_rzkmUdfXo0wvZd3jon9bDVUbQYI/SIZK24L/5K7kAxA"}}
-	assert.True(t, signedWith("token", http.MethodGet, query))
-	assert.False(t, signedWith("other", http.MethodGet, query))
-	assert.False(t, signedWith("token", http.MethodPost, query))
+	assert.True(t, signatureCheck(http.MethodGet, query)("token"))
+	assert.False(t, signatureCheck(http.MethodGet, query)("other"))
+	assert.False(t, signatureCheck(http.MethodPost, query)("token"))
 	for name := range query {
 		changed := url.Values(http.Header(query).Clone())
 		changed.Del(name)
-		assert.False(t, signedWith("token", http.MethodGet, changed), name)
+		assert.False(t, signatureCheck(http.MethodGet, changed)("token"), name)
 	}
 	assert.False(t, expired(query, time.Unix(100, 0)))
 	assert.True(t, expired(query, time.Unix(101, 0)))
 	assert.True(t, expired(url.Values{expiryParameter: {"soon"}}, time.Unix(0, 0)))
+}
+
+func TestALongQueryCostsNothingMoreForEachToken(t *testing.T) {
+	const tokens = 1000
+	for _, name := range []string{"path", "username", expiryParameter, "signature"} {
+		signed := signatureCheck(http.MethodGet, url.Values{name: {strings.Repeat("1", 100_000)}})
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for range tokens {
+			require.False(t, signed("token"))
+		}
+		runtime.ReadMemStats(&after)
+		assert.Less(t, (after.TotalAlloc-before.TotalAlloc)/tokens, uint64(10_000), name)
+	}
 }
 
 func TestAnEndlessListingIsRefused(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/base64"
+	"hash"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -14,7 +15,10 @@ import (
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
-const expiryParameter = "signature_expiration"
+const (
+	expiryParameter = "signature_expiration"
+	maxExpiryBytes  = 32
+)
 
 // admit takes a token, or for a file a signature in its place.
 func (s *Server) admit(r *http.Request, target edge.Target) (edge.Caller, error) {
@@ -22,7 +26,7 @@ func (s *Server) admit(r *http.Request, target edge.Target) (edge.Caller, error)
 	if r.URL.Path != "/files" || r.Header.Get(edge.AccessHeader) != "" || !query.Has("signature") {
 		return s.gate.Admit(r, target)
 	}
-	caller, err := s.gate.AdmitSigned(r, target, func(token string) bool { return signedWith(token, r.Method, query) })
+	caller, err := s.gate.AdmitSigned(r, target, signatureCheck(r.Method, query))
 	if err == nil && expired(query, time.Now()) {
 		// Clients know these very words.
 		err = s.gate.Refuse(r.Context(), caller, "sandbox.access", problem.New(problem.Unauthenticated, "signature is already expired"))
@@ -30,19 +34,29 @@ func (s *Server) admit(r *http.Request, target edge.Target) (edge.Caller, error)
 	return caller, err
 }
 
-func signedWith(token, method string, query url.Values) bool {
-	operation := "write"
+// signatureCheck tells whether a token made a query's signature. A stranger can have it tried on every sandbox's token,
+// so what the stranger chose is hashed only once.
+func signatureCheck(method string, query url.Values) func(token string) bool {
+	operation, user, signature := "write", query.Get("username"), []byte(query.Get("signature"))
 	if method == http.MethodGet {
 		operation = "read"
 	}
-	parts := []string{query.Get("path"), operation, query.Get("username"), token}
+	var expiry string
 	if query.Has(expiryParameter) {
-		parts = append(parts, query.Get(expiryParameter))
+		expiry = ":" + query.Get(expiryParameter)
 	}
-	digest := sha256.Sum256([]byte(strings.Join(parts, ":")))
-	expected := "v1_" + base64.RawStdEncoding.EncodeToString(digest[:])
 	// With a colon in the user, a part of a signed path could pass for the operation.
-	return subtle.ConstantTimeCompare([]byte(expected), []byte(query.Get("signature"))) == 1 && !strings.Contains(query.Get("username"), ":")
+	if strings.Contains(user, ":") || len(expiry) > maxExpiryBytes {
+		return func(string) bool { return false }
+	}
+	start, _ := sha256.New().(hash.Cloner) // Every hash of the standard library is one, and cannot fail.
+	start.Write([]byte(query.Get("path") + ":" + operation + ":" + user + ":"))
+	return func(token string) bool {
+		whole, _ := start.Clone()
+		whole.Write([]byte(token + expiry))
+		expected := base64.RawStdEncoding.AppendEncode([]byte("v1_"), whole.Sum(nil))
+		return subtle.ConstantTimeCompare(expected, signature) == 1
+	}
 }
 
 func expired(query url.Values, now time.Time) bool {

@@ -95,9 +95,15 @@ func metadataOf(header http.Header) (map[string]string, error) {
 // eachFile calls write for each file in a request's body, of which there is at least one.
 func eachFile(r *http.Request, write func(name string, content ops.Upload) error) error {
 	body := ops.Upload{Body: r.Body, Length: r.ContentLength}
+	kind, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	isForm := kind == "multipart/form-data"
 	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
 	case "", "identity":
 	case "gzip":
+		if isForm {
+			// What lies between its files reaches no disk, so nothing would bound its unpacking.
+			return invalid("a form cannot be gzipped; send each file as application/octet-stream")
+		}
 		unpacked, err := gzip.NewReader(r.Body)
 		if err != nil {
 			return invalid("the body is not gzip, as Content-Encoding says")
@@ -107,8 +113,8 @@ func eachFile(r *http.Request, write func(name string, content ops.Upload) error
 		return invalid("the encoding %.40q is not supported; send gzip, or none", encoding)
 	}
 	name := r.URL.Query().Get("path")
-	switch kind, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); {
-	case kind == "multipart/form-data":
+	switch {
+	case isForm:
 		return eachPart(multipart.NewReader(body.Body, parameters["boundary"]), name, write)
 	case kind != "application/octet-stream":
 		return invalid("send multipart/form-data or application/octet-stream, not %.100q", kind)
