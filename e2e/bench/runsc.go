@@ -106,7 +106,7 @@ func (r *bareRunsc) finish(command *exec.Cmd) error {
 	}
 	defer log.Close()
 	command.Stdin, command.Stdout, command.Stderr = log, log, log // runsc would take over the host's /dev/null.
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C must not stop runsc half way.
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}     // Ctrl-C must not stop runsc half way.
 	if err := command.Run(); err != nil {
 		output, _ := os.ReadFile(log.Name())
 		return fmt.Errorf("%s: %w: %s", strings.Join(command.Args, " "), err, output)
