@@ -109,7 +109,7 @@ func (b *build) findInContext(ctx context.Context, plans []*plan) (err error) {
 		if err := b.workshop.blobs.read(ctx, archive, folder.AddArchive); err != nil {
 			return err
 		}
-		if entries += folder.Count(); entries > int64(b.job.Limits.Files) {
+		if entries += folder.Count(); entries > b.job.Limits.Files {
 			return errCopiesTooMuch
 		}
 		root.Graft(name, folder)

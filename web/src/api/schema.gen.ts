@@ -4314,7 +4314,7 @@ export interface components {
             transactional?: boolean;
             /** @description If a command rule asks for an approval, wait up to this long for the decision, and run if it is a grant. */
             approval_wait_seconds?: number;
-            /** @description Run as a transaction, always roll back, and list the `changes`. */
+            /** @description Run as a transaction, always roll back, and list the `changes`. Refused in a sandbox that can write to a volume. */
             dry_run?: boolean;
         };
         ExecResult: {
@@ -4596,7 +4596,7 @@ export interface components {
             snapshots: number;
             /**
              * Format: int64
-             * @description The sandboxes and snapshots that would be harmed if the host went now.
+             * @description The sandboxes, snapshots and volumes that would be harmed if the host went now.
              */
             only_here: number;
         };
@@ -4604,7 +4604,7 @@ export interface components {
         HostDrain: {
             /**
              * Format: int64
-             * @description The sandboxes and snapshots that have yet to leave.
+             * @description The sandboxes, snapshots and volumes that have yet to leave.
              */
             remaining: number;
             /** @description The first 20 whose last try failed. They are tried again. */
@@ -4877,6 +4877,8 @@ export interface components {
             ask?: components["schemas"]["NetworkRules"];
             /** @description Only in a sandbox's own policy. The first rule that matches an HTTPS request's host applies. */
             headers?: components["schemas"]["HeaderRule"][];
+            /** @description Reset a connection to a blocked host, instead of answering with the reason. */
+            reset_blocked?: boolean;
             /** @description Open at once. The operator's limit also holds. */
             max_connections?: number;
             /**
@@ -4889,10 +4891,11 @@ export interface components {
         HeaderRule: {
             /** @description A name or a wildcard, with an optional port. */
             host: string;
-            /** @description Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret. */
-            set: {
-                [key: string]: string;
-            };
+            set: components["schemas"]["HeaderValues"];
+        };
+        /** @description Each replaces the request's own. `${secrets.NAME}` in a value stands for that secret. */
+        HeaderValues: {
+            [key: string]: string;
         };
         /** @description A secret's name, which is also the variable that holds its placeholder, unless `env` names another. */
         SecretUse: components["schemas"]["VariableName"] | {
@@ -5320,15 +5323,14 @@ export interface components {
         VariableName: string;
         /** @description One line of at least 8 bytes. A final line break is dropped. */
         SecretValue: string;
-        /**
-         * @description Where the value may be sent. Each is a name or a wildcard, with an optional port. A secret
-         *     that is made with none goes wherever a sandbox's `network.headers` sends it, so `secrets:use` can reveal it.
-         */
+        /** @description Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none. */
         SecretHosts: string[];
         CreateSecretRequest: {
             name: components["schemas"]["VariableName"];
             value: components["schemas"]["SecretValue"];
             hosts: components["schemas"]["SecretHosts"];
+            /** @description With empty `hosts`, lets any sandbox's `network.headers` say where it goes. `secrets:use` can then reveal it. */
+            unbound?: boolean;
             description?: components["schemas"]["Description"];
         };
         UpdateSecretRequest: {
@@ -5603,6 +5605,10 @@ export interface components {
             /** @description A password or an access token. */
             password: string;
         };
+        /** @description With `dockerfile`, further uploads by the name of a folder. Each becomes that folder at the top of the context. */
+        ContextFolders: {
+            [key: string]: components["schemas"]["ID"];
+        };
         /** @description The source is `image`, `upload`, `dockerfile` with or without `upload` as its context, or `snapshot`. */
         CreateBuildRequest: {
             template: components["schemas"]["BuildTarget"];
@@ -5613,6 +5619,7 @@ export interface components {
             /** @description For `image` and for a Dockerfile's `FROM`. They are stored encrypted, and only until the build ends. */
             credentials?: components["schemas"]["RegistryCredential"][];
             upload?: components["schemas"]["ID"];
+            context_folders?: components["schemas"]["ContextFolders"];
             /** @description The text of a Dockerfile. */
             dockerfile?: string;
             /** @description Where the upload has its Dockerfile, if not at its top. */
