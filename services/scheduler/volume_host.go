@@ -167,7 +167,7 @@ func (s *Scheduler) saveVolume(ctx context.Context, row db.GetVolumeRow) error {
 		return err
 	}
 	saved, err := s.volumeAgent(*volume.HostID, row.Address).SaveVolume(ctx,
-		&agentv1.SaveVolumeRequest{VolumeId: volume.ID, Epoch: uint64(volume.Epoch), Release: volume.Releasing})
+		&agentv1.SaveVolumeRequest{VolumeId: volume.ID, Epoch: uint64(volume.Epoch), Release: volume.Releasing, TenantId: volume.TenantID})
 	refusal, refused := problem.As(err)
 	failure := &refusedUpload{"the object store does not have what its host named"}
 	switch key := saved.GetStoredKey(); {

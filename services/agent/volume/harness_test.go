@@ -206,6 +206,10 @@ type guest struct {
 func (h *host) connect(readOnly bool, greeting ...any) *guest {
 	mount, err := h.Mount(h.row.GetVolumeId(), ids.New(), "/data", readOnly)
 	require.NoError(h.t, err)
+	return h.serve(mount, greeting...)
+}
+
+func (h *host) serve(mount *Mount, greeting ...any) *guest {
 	near, far := net.Pipe()
 	g := &guest{t: h.t, conn: near, ended: make(chan error, 1)}
 	go func() {

@@ -12,7 +12,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/volumelink"
 )
 
-// listingWindow bounds the names that a mount keeps of the folder that it is listing.
+// listingWindow bounds the names that are kept of the folder that a sandbox listed last.
 const listingWindow = 8192
 
 // The places of "." and "..". Any other name's is a hash of it, so a listing can go on after any change, on any host.
@@ -36,7 +36,8 @@ func (ns nodes) list(folder uint64, after int64) (listing, error) {
 	l := listing{folder: folder, after: after, upTo: math.MaxInt64}
 	trim := func() {
 		if slices.SortFunc(l.names, byPlace); len(l.names) > listingWindow {
-			l.names, l.upTo = l.names[:listingWindow], l.names[listingWindow-1].place
+			l.upTo = l.names[listingWindow-1].place
+			l.names = slices.Delete(l.names, listingWindow, len(l.names))
 		}
 	}
 	add := func(place int64, name string) {
@@ -68,8 +69,9 @@ func (m *Mount) readDir(r *request) error {
 		return err
 	}
 	end := len(r.reply) + int(in.Size)
-	for after, l := in.Offset, &m.listing; after < math.MaxInt64; after = l.upTo {
-		if after == 0 || l.folder != r.Node || after < l.after || after >= l.upTo {
+	for after, l := in.Offset, &m.share.listing; after < math.MaxInt64; after = l.upTo {
+		if after == 0 || m.share.listedBy != m || l.folder != r.Node || after < l.after || after >= l.upTo {
+			m.share.listedBy = m
 			if *l, err = m.volume.nodes.list(r.Node, after); err != nil {
 				*l = listing{}
 				return err

@@ -20,26 +20,31 @@ type Mount struct {
 	holder   holder
 	readOnly bool
 
-	// These belong to the one connection that is being served.
-	linux   bool
-	listing listing
+	share      *share
+	leaveShare func()
+	// openFiles is how many files it holds, and mostOpen how many its map of them has had. The turn guards both.
+	openFiles, mostOpen int
+	// linux belongs to the one connection that is being served.
+	linux bool
 }
 
-// Mount keeps the volume on the host until Close. With an error it still returns a mount, on which every request fails.
+// Mount keeps the volume on the host until Close. With an error it still returns a mount, on which every request fails,
+// though if the copy could not be read only until it has been.
 func (s *Store) Mount(volumeID, sandboxID, path string, readOnly bool) (*Mount, error) {
 	m := &Mount{volume: s.find(volumeID), holder: holder{sandboxID, path}, readOnly: readOnly}
+	m.share, m.leaveShare = s.shares.join(sandboxID, &share{turn: make(chan struct{}, 1)})
 	var err error = errGone
+	attached := false
 	if v := m.volume; v != nil {
-		err = v.alone(func() error {
-			if err := v.inUse(); err != nil {
-				return err
-			}
+		v.mutex.Lock()
+		err = v.inUse()
+		if attached = err == nil || v.unread; attached {
 			v.mounts++
-			return nil
-		})
+		}
+		v.mutex.Unlock()
 	}
-	if err != nil {
-		m.volume = &volume{unusable: err}
+	if !attached {
+		m.volume = &volume{unusable: err, holds: map[holder]map[uint64]uint64{}}
 	}
 	if problem.Is(err, problem.NotFound) || problem.Is(err, problem.StaleEpoch) {
 		err = problem.New(problem.WrongState, "volume %s is not on the sandbox's host; try again", volumeID)
@@ -49,6 +54,10 @@ func (s *Store) Mount(volumeID, sandboxID, path string, readOnly bool) (*Mount, 
 
 // Close is for when the sandbox's machine has ended. The removed files that it had open stay, until it is forgotten.
 func (m *Mount) Close() {
+	defer m.leaveShare()
+	m.share.takeTurn()
+	defer m.share.endTurn()
+	m.countOpen(0)
 	m.volume.mutex.Lock()
 	defer m.volume.mutex.Unlock()
 	m.volume.mounts--
@@ -83,18 +92,26 @@ func (m *Mount) Serve(conn io.ReadWriter) error {
 		if r.body = message; !r.take(&r.RequestHeader) {
 			return volumelink.ErrMalformed
 		}
-		header := volumelink.ReplyHeader{Unique: r.Unique}
-		if err := m.answer(r); err != nil {
-			header.Error, r.reply = -int32(errnoOf(err)), r.reply[:volumelink.ReplyHeaderBytes]
-		}
-		header.Length = uint32(len(r.reply))
-		if _, err := binary.Encode(r.reply, binary.LittleEndian, header); err != nil {
-			return err
-		}
-		if _, err := conn.Write(r.reply); err != nil {
+		if err := m.serveOne(r, conn); err != nil {
 			return err
 		}
 	}
+}
+
+func (m *Mount) serveOne(r *request, to io.Writer) error {
+	m.share.takeTurn()
+	header := volumelink.ReplyHeader{Unique: r.Unique}
+	if err := m.answer(r); err != nil {
+		header.Error, r.reply = -int32(errnoOf(err)), r.reply[:volumelink.ReplyHeaderBytes]
+	}
+	header.Length = uint32(len(r.reply))
+	return m.share.endTurnAfter(func() error {
+		_, err := binary.Encode(r.reply, binary.LittleEndian, header)
+		if err == nil {
+			_, err = to.Write(r.reply)
+		}
+		return err
+	})
 }
 
 func (m *Mount) greet(from io.Reader) error {
@@ -104,20 +121,33 @@ func (m *Mount) greet(from io.Reader) error {
 	} else if hello.Holds > volumelink.MaxHolds {
 		return volumelink.ErrMalformed
 	}
-	holds := make([]volumelink.Hold, hello.Holds)
-	if err := binary.Read(from, binary.LittleEndian, holds); err != nil {
+	encoded := make([]byte, int(hello.Holds)*binary.Size(volumelink.Hold{}))
+	if _, err := io.ReadFull(from, encoded); err != nil {
+		return err
+	}
+	m.share.takeTurn()
+	defer m.share.endTurn()
+	// A guest that claims more than it can have opened goes without the rest.
+	holds := make([]volumelink.Hold, min(int(hello.Holds), volumelink.MaxHolds-m.share.openFiles+m.openFiles))
+	if _, err := binary.Decode(encoded, binary.LittleEndian, holds); err != nil {
 		return err
 	}
 	held := map[uint64]uint64{}
 	for _, hold := range holds {
 		held[hold.Node] = hold.Count
 	}
-	m.linux, m.listing = hello.Linux, listing{}
-	_ = m.volume.alone(func() error { // Each request tells of a volume that is unusable.
-		m.volume.holds[m.holder] = held
-		return nil
-	})
+	m.linux, m.mostOpen, m.share.listedBy = hello.Linux, 0, nil
+	m.countOpen(len(held))
+	m.volume.mutex.Lock()
+	defer m.volume.mutex.Unlock()
+	m.volume.holds[m.holder] = held
 	return nil
+}
+
+// countOpen needs the turn.
+func (m *Mount) countOpen(files int) {
+	m.share.openFiles += files - m.openFiles
+	m.openFiles, m.mostOpen = files, max(m.mostOpen, files)
 }
 
 // errnoOf passes on only what a program can act on, and nothing that tells of the host.

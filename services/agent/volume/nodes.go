@@ -20,6 +20,7 @@ const (
 	permissions    = 0o7777
 
 	attributesName = "user.glovebox"
+	draftPrefix    = "replacing-"
 )
 
 // nodes is the open folder that holds a volume's files and folders. It does no locking and no accounting.
@@ -244,7 +245,27 @@ func (ns nodes) addEntry(e entry, id uint64, kind uint32) error {
 	if err != nil {
 		return err
 	}
-	return unix.Symlinkat(nodeName(id)+":"+strconv.FormatUint(uint64(kind>>12), 16), ns.fd(), path)
+	return unix.Symlinkat(entryText(id, kind), ns.fd(), path)
+}
+
+func entryText(id uint64, kind uint32) string {
+	return nodeName(id) + ":" + strconv.FormatUint(uint64(kind>>12), 16)
+}
+
+// replaceEntry takes one step in the tree. Its draft is in no folder of the volume, and a check removes one that is left.
+func (ns nodes) replaceEntry(e entry, id uint64, kind uint32) error {
+	path, err := e.path()
+	if err != nil {
+		return err
+	}
+	draft := draftPrefix + nodeName(id)
+	if err := unix.Symlinkat(entryText(id, kind), ns.fd(), draft); err != nil {
+		return err
+	}
+	if err := unix.Renameat(ns.fd(), draft, ns.fd(), path); err != nil {
+		return errors.Join(err, unix.Unlinkat(ns.fd(), draft, 0))
+	}
+	return nil
 }
 
 func (ns nodes) removeEntry(e entry) error {

@@ -2,6 +2,7 @@ package volume
 
 import (
 	"errors"
+	"maps"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -10,7 +11,7 @@ import (
 )
 
 // answer carries out a request. The guest's kernel has checked permissions, which bind only the guest's own users.
-// A repeated request gets the answer that the first got, and changes nothing more.
+// A repeated request gets the answer that the first got, and changes nothing more. It needs the turn.
 func (m *Mount) answer(r *request) error {
 	v := m.volume
 	look := func(work func(*request) error) error { return v.reading(func() error { return work(r) }) }
@@ -44,7 +45,8 @@ func (m *Mount) answer(r *request) error {
 	case volumelink.ReleaseDir:
 		return nil
 	case volumelink.FSync, volumelink.FSyncDir:
-		return v.sync(r.Node)
+		defer m.share.takeTurn()
+		return m.share.endTurnAfter(func() error { return v.sync(r.Node) })
 	case volumelink.SetAttr:
 		return change(m.setAttr)
 	case volumelink.Create:
@@ -141,10 +143,11 @@ func (m *Mount) statFS(r *request) error {
 // hold keeps a file while it is open, even if it is removed.
 func (m *Mount) hold(id uint64, flags uint32) (openOut, error) {
 	held := m.volume.holds[m.holder]
-	if held == nil || held[id] == 0 && len(held) >= volumelink.MaxHolds {
+	if held == nil || held[id] == 0 && m.share.openFiles >= volumelink.MaxHolds {
 		return openOut{}, unix.ENFILE
 	}
 	held[id]++
+	m.countOpen(len(held))
 	if flags&unix.O_APPEND != 0 {
 		return openOut{Flags: openDirect}, nil // The guest's cache would put the data where it takes the end to be.
 	}
@@ -169,10 +172,14 @@ func (m *Mount) open(r *request) error {
 }
 
 func (m *Mount) release(r *request) error {
-	if held := m.volume.holds[m.holder]; held[r.Node] > 1 {
+	held := m.volume.holds[m.holder]
+	if held[r.Node] > 1 {
 		held[r.Node]--
-	} else {
-		delete(held, r.Node)
+		return nil
+	}
+	delete(held, r.Node)
+	if m.countOpen(len(held)); len(held) < m.mostOpen/2 {
+		m.volume.holds[m.holder], m.mostOpen = maps.Collect(maps.All(held)), len(held) // A map gives no memory back.
 	}
 	return nil
 }

@@ -38,14 +38,14 @@ func (s *Store) SaveVolume(caller context.Context, request *agentv1.SaveVolumeRe
 		}
 		v.saveTurn.Lock()
 		defer v.saveTurn.Unlock()
-		s.saves <- struct{}{}
-		defer func() { <-s.saves }()
-		if caller.Err() != nil {
-			return problem.New(problem.Unavailable, "the host is busy saving volumes; try again") // Repeats must not pile up.
-		}
-		job := &save{volume: v, epoch: request.GetEpoch(), release: request.GetRelease()}
-		response, err = job.run(ctx)
-		return err
+		return s.saves.run(ctx, request.GetTenantId(), func() (err error) {
+			if caller.Err() != nil {
+				return problem.New(problem.Unavailable, "the host is busy saving volumes; try again") // Repeats must not pile up.
+			}
+			job := &save{volume: v, epoch: request.GetEpoch(), release: request.GetRelease()}
+			response, err = job.run(ctx)
+			return err
+		})
 	})
 	return response, err
 }

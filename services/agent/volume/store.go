@@ -58,8 +58,10 @@ type Store struct {
 	life    context.Context
 	endLife context.CancelFunc
 	work    sync.WaitGroup
-	// Both bound work that needs memory for each of a volume's entries.
-	checks, saves chan struct{}
+	// checks bounds the volumes that are being checked, which takes memory for each of their entries.
+	checks         chan struct{}
+	saves, fetches *slots
+	shares         byOwner[*share]
 
 	mutex   sync.Mutex
 	volumes map[string]*volume
@@ -74,7 +76,7 @@ var errClosed = problem.New(problem.Unavailable, "the volume's host is restartin
 // Open takes over the volumes that an earlier agent left.
 func Open(config Config) (*Store, error) {
 	s := &Store{
-		config: config, checks: make(chan struct{}, 2), saves: make(chan struct{}, 2),
+		config: config, checks: make(chan struct{}, 2), saves: newSlots(), fetches: newSlots(),
 		volumes: map[string]*volume{}, turns: map[string]chan struct{}{}, dropped: map[string]uint64{},
 	}
 	scratch := filepath.Join(config.Dir, scratchDir)
@@ -118,6 +120,18 @@ func (s *Store) find(id string) *volume {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return s.volumes[id]
+}
+
+// findAndReread is find, with another try at a copy that could not be read. The caller has the turn.
+func (s *Store) findAndReread(id string) *volume {
+	v := s.find(id)
+	if v == nil || v.reread() {
+		return v
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	delete(s.volumes, id)
+	return nil
 }
 
 func (s *Store) newScratch() string { return filepath.Join(s.config.Dir, scratchDir, ids.New()) }
@@ -200,7 +214,7 @@ func (s *Store) OpenVolume(caller context.Context, request *agentv1.OpenVolumeRe
 			return err
 		}
 		defer end()
-		v := s.find(id)
+		v := s.findAndReread(id)
 		if v == nil && request.GetHeld() {
 			return problem.New(problem.NotFound, "the volume's host no longer has it, and with it the changes since it was last saved")
 		}
@@ -268,7 +282,7 @@ func (s *Store) bring(ctx context.Context, id string, wanted record, key chunks.
 	if wanted.StoredKey == "" {
 		err = makeTop(fresh)
 	} else {
-		err = s.fetch(ctx, key, fresh)
+		err = s.fetches.run(ctx, key.TenantID, func() error { return s.fetch(ctx, key, fresh) })
 	}
 	if err == nil {
 		err = wanted.write(staged)
@@ -299,10 +313,14 @@ func makeTop(fresh nodes) error {
 	return errors.Join(unix.Fsync(top.fd), fresh.Sync())
 }
 
-// discard removes a copy unless it is from after an epoch. The caller has the turn.
+// discard removes a copy unless it is from after an epoch, or may be. The caller has the turn.
 func (s *Store) discard(v *volume, epoch uint64) error {
 	trash := s.newScratch()
 	v.mutex.Lock()
+	if v.unread && v.record.Version == 0 {
+		defer v.mutex.Unlock()
+		return v.unusable
+	}
 	if v.record.Epoch > epoch {
 		v.mutex.Unlock()
 		return nil
@@ -344,7 +362,7 @@ func (s *Store) DropVolume(caller context.Context, request *agentv1.DropVolumeRe
 		}
 		defer end()
 		s.noteDropped(request.GetVolumeId(), request.GetEpoch())
-		if v := s.find(request.GetVolumeId()); v != nil {
+		if v := s.findAndReread(request.GetVolumeId()); v != nil {
 			return s.discard(v, request.GetEpoch())
 		}
 		return nil

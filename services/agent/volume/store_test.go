@@ -201,13 +201,68 @@ func TestACopyThatCannotBeReadIsKept(t *testing.T) {
 	path := filepath.Join(h.config.Dir, h.row.GetVolumeId(), recordFile)
 	sound, err := os.ReadFile(path)
 	require.NoError(t, err)
-	for _, text := range []string{"{", `{"version": 2}`} {
+	h.row.Epoch++
+	h.row.StoredKey = chunks.Key{TenantID: tenant, OwnerID: h.row.GetVolumeId(), Epoch: 1}.String()
+	for _, text := range []string{"{", `{"version": 1, "epoch": "1"}`, `{"version": 2, "epoch": 1}`} {
 		h.restart(func() { require.NoError(t, os.WriteFile(path, []byte(text), 0o600)) })
 		_, err = h.open()
 		requireProblem(t, problem.RuntimeFailed, err)
+		_, _ = h.DropVolume(t.Context(), &agentv1.DropVolumeRequest{VolumeId: h.row.GetVolumeId()})
+		require.FileExists(t, path)
 	}
-	h.restart(func() { require.NoError(t, os.WriteFile(path, sound, 0o600)) })
+	require.NoError(t, os.WriteFile(path, sound, 0o600))
+	h.status()
 	h.requireFile("file", "precious")
+
+	h.restart(func() { require.NoError(t, os.Remove(path)) })
+	drop := &agentv1.DropVolumeRequest{VolumeId: h.row.GetVolumeId(), Epoch: h.row.GetEpoch()}
+	_, err = h.DropVolume(t.Context(), drop)
+	requireProblem(t, problem.RuntimeFailed, err)
+	require.NoError(t, os.RemoveAll(filepath.Dir(path)))
+	_, err = h.DropVolume(t.Context(), drop)
+	require.NoError(t, err)
+}
+
+func TestACopyIsReadAgainAtTheNextOpen(t *testing.T) {
+	h := newHost(t, 100, 10)
+	h.write("file", "precious")
+	nodes := filepath.Join(h.config.Dir, h.row.GetVolumeId(), nodesDir)
+	h.restart(func() { require.NoError(t, os.Rename(nodes, nodes+".away")) })
+	mount, err := h.Mount(h.row.GetVolumeId(), "sandbox", "/data", false)
+	require.Error(t, err)
+	g := h.serve(mount, link.Hello{})
+	g.expect(unix.EIO, link.Lookup, topID, "file")
+	_, err = h.open()
+	requireProblem(t, problem.RuntimeFailed, err)
+
+	require.NoError(t, os.Rename(nodes+".away", nodes))
+	require.Equal(t, usage{8, 1}, h.used())
+	file := g.entry(link.Lookup, topID, "file")
+	g.expect(0, link.Open, file, openIn{})
+	require.Equal(t, "precious", g.read(file))
+}
+
+func TestNoCrashCanLeaveAnUploadUnderAnotherName(t *testing.T) {
+	h := newHost(t, 100, 10)
+	h.write("file", "old")
+	nodes := filepath.Join(h.config.Dir, h.row.GetVolumeId(), nodesDir)
+	watcher, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
+	require.NoError(t, err)
+	defer func() { require.NoError(t, unix.Close(watcher)) }()
+	_, err = unix.InotifyAddWatch(watcher, filepath.Join(nodes, nodeName(topID)), unix.IN_CREATE|unix.IN_DELETE|unix.IN_MOVE)
+	require.NoError(t, err)
+	h.write("file", "newer")
+	events := make([]byte, 4096)
+	length, err := unix.Read(watcher, events)
+	require.NoError(t, err)
+	require.Equal(t, "file", strings.TrimRight(string(events[unix.SizeofInotifyEvent:length]), "\x00"), "the folder changes once")
+	require.Equal(t, usage{5, 1}, h.used())
+
+	draft := filepath.Join(nodes, draftPrefix+"abc")
+	h.restart(func() { require.NoError(t, os.Symlink(entryText(0xabc, unix.S_IFREG), draft)) })
+	require.Len(t, h.tree(), 1)
+	require.NoFileExists(t, draft)
+	h.requireFile("file", "newer")
 }
 
 func TestWhatAnotherHostStoredIsNotTrusted(t *testing.T) {

@@ -219,14 +219,11 @@ func (t target) publish(id uint64, given *agentv1.Ownership, exclusive bool) (n 
 			a.assign(given.Uid, given.Gid, given.Mode)
 		})
 	}
-	draft := entry{e.folder, ".upload-" + nodeName(id)}
 	if err == nil {
-		n, err = t.name(draft, id, unix.S_IFREG)
+		n, err = t.nameBy(t.nodes.replaceEntry, e, id, unix.S_IFREG)
 	}
 	if err == nil {
-		if err = t.rename(draft, e, true); err != nil {
-			err = errors.Join(err, t.remove(draft, false))
-		}
+		err = t.unnamed(old.id)
 	}
 	return n, []uint64{e.folder}, err
 }

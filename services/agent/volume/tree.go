@@ -112,6 +112,10 @@ func (v *volume) link(e entry, id uint64) (node, error) {
 }
 
 func (v *volume) name(e entry, id uint64, kind uint32) (node, error) {
+	return v.nameBy(v.nodes.addEntry, e, id, kind)
+}
+
+func (v *volume) nameBy(put func(entry, uint64, uint32) error, e entry, id uint64, kind uint32) (node, error) {
 	n, err := v.nodes.change(id, func(a *attributes) { a.Links, a.Parent = a.Links+1, e.folder })
 	if err != nil {
 		return node{}, err
@@ -119,7 +123,7 @@ func (v *volume) name(e entry, id uint64, kind uint32) (node, error) {
 	if kind != n.kind() {
 		err = unix.EEXIST
 	} else {
-		err = v.nodes.addEntry(e, id, kind)
+		err = put(e, id, kind)
 	}
 	if err != nil {
 		_, _ = v.nodes.change(id, func(a *attributes) { a.Links-- }) // The next check mends a failure.

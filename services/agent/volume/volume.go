@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -58,7 +59,9 @@ type volume struct {
 	record record
 	nodes  nodes
 	// unusable is why the volume could not be read, or that it has been closed.
-	unusable  error
+	unusable error
+	// unread tells the first from the second.
+	unread    bool
 	releasing bool
 	// Either keeps the volume from being released.
 	mounts, uploads int
@@ -88,24 +91,48 @@ func (s *Store) loadVolume(id string) *volume {
 	v.mutex.Lock()
 	go func() {
 		defer v.mutex.Unlock()
-		s.checks <- struct{}{}
-		defer func() { <-s.checks }()
-		if err := v.load(); err != nil {
-			v.unusable = fmt.Errorf("read volume %s: %s", id, err.Error()) // Not to be taken for an error about a file in it.
-		}
+		v.tryLoad()
 	}()
 	return v
 }
 
+// reread tries again to load a copy that could not be, and reports whether it is still there.
+func (v *volume) reread() (present bool) {
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	if !v.unread {
+		return true
+	}
+	if _, err := os.Lstat(v.dir); errors.Is(err, fs.ErrNotExist) {
+		v.close(errGone) // The operator has given it up.
+		return false
+	}
+	v.tryLoad()
+	return true
+}
+
+// tryLoad needs the mutex.
+func (v *volume) tryLoad() {
+	v.store.checks <- struct{}{}
+	defer func() { <-v.store.checks }()
+	v.unusable, v.unread = nil, false
+	if err := v.load(); err != nil {
+		v.close(fmt.Errorf("read volume %s: %s", v.id, err.Error())) // Not to be taken for an error about a file in it.
+		v.unread, v.used, v.sweeping = true, usage{}, nil
+		clear(v.removed)
+	}
+}
+
 func (v *volume) load() error {
+	var found record // Half of one could make the copy look outdated.
 	encoded, err := os.ReadFile(filepath.Join(v.dir, recordFile))
 	if err == nil {
-		err = json.Unmarshal(encoded, &v.record)
+		err = json.Unmarshal(encoded, &found)
 	}
 	if err != nil {
 		return err
 	}
-	if v.record.Version > recordVersion {
+	if v.record = found; v.record.Version > recordVersion {
 		return fmt.Errorf("it has format %d, which needs a newer Glovebox", v.record.Version)
 	}
 	if v.nodes, err = openNodes(filepath.Join(v.dir, nodesDir)); err != nil {
@@ -116,7 +143,7 @@ func (v *volume) load() error {
 
 // close ends all use of the volume. It needs the mutex.
 func (v *volume) close(cause error) {
-	v.unusable = cause
+	v.unusable, v.unread = cause, false
 	if v.sweeping != nil {
 		v.sweeping.Stop()
 	}

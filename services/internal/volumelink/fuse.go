@@ -26,7 +26,7 @@ const (
 	// MaxDataBytes bounds one read or write, and MaxMessageBytes any FUSE message.
 	MaxDataBytes    = 256 << 10
 	MaxMessageBytes = MaxDataBytes + 4096
-	// MaxHolds bounds the different files that are open through one mount.
+	// MaxHolds bounds the different files that are open through all of a sandbox's mounts.
 	MaxHolds = 1 << 16
 
 	// PrefixBytes, RequestHeaderBytes and ReplyHeaderBytes are the sizes of a Prefix and of FUSE's headers.

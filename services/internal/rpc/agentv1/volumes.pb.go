@@ -338,7 +338,9 @@ type SaveVolumeRequest struct {
 	Epoch    uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// Also end the volume's use at this epoch, so that the key is the last word. The problem is wrong_state while a
 	// sandbox runs with it or a file's contents are on their way. If the save fails, the volume stays in use.
-	Release       bool `protobuf:"varint,3,opt,name=release,proto3" json:"release,omitempty"`
+	Release bool `protobuf:"varint,3,opt,name=release,proto3" json:"release,omitempty"`
+	// Whose share of the host's saves it takes.
+	TenantId      string `protobuf:"bytes,4,opt,name=tenant_id,json=tenantId,proto3" json:"tenant_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -392,6 +394,13 @@ func (x *SaveVolumeRequest) GetRelease() bool {
 		return x.Release
 	}
 	return false
+}
+
+func (x *SaveVolumeRequest) GetTenantId() string {
+	if x != nil {
+		return x.TenantId
+	}
+	return ""
 }
 
 type SaveVolumeResponse struct {
@@ -1339,11 +1348,12 @@ const file_glovebox_agent_v1_volumes_proto_rawDesc = "" +
 	"stored_key\x18\x05 \x01(\tR\tstoredKey\x12\x18\n" +
 	"\amounted\x18\x06 \x01(\bR\amounted\x12\x1a\n" +
 	"\breleased\x18\a \x01(\bR\breleased\x124\n" +
-	"\bidle_for\x18\b \x01(\v2\x19.google.protobuf.DurationR\aidleFor\"`\n" +
+	"\bidle_for\x18\b \x01(\v2\x19.google.protobuf.DurationR\aidleFor\"}\n" +
 	"\x11SaveVolumeRequest\x12\x1b\n" +
 	"\tvolume_id\x18\x01 \x01(\tR\bvolumeId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x18\n" +
-	"\arelease\x18\x03 \x01(\bR\arelease\"\xa7\x01\n" +
+	"\arelease\x18\x03 \x01(\bR\arelease\x12\x1b\n" +
+	"\ttenant_id\x18\x04 \x01(\tR\btenantId\"\xa7\x01\n" +
 	"\x12SaveVolumeResponse\x12\x1d\n" +
 	"\n" +
 	"stored_key\x18\x01 \x01(\tR\tstoredKey\x12\x1a\n" +
