@@ -33,8 +33,8 @@ import (
 )
 
 const (
-	// scratchDir holds what is being fetched, saved or removed. A new agent empties it.
-	scratchDir = "scratch"
+	// scratchDir holds what is being fetched, saved or removed. A new agent empties it. Its name is no valid id.
+	scratchDir = ".scratch"
 	// transferTimeout bounds a save or a fetch.
 	transferTimeout = 6 * time.Hour
 	// lateCallWindow is how long the store remembers what it dropped, against calls that were still on their way.

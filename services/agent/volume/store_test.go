@@ -309,3 +309,9 @@ func TestWhatAnotherHostStoredIsNotTrusted(t *testing.T) {
 	_, err := h.neighbour().open()
 	requireProblem(t, problem.SnapshotDamaged, err)
 }
+
+func TestANewHostHasNoVolumes(t *testing.T) {
+	listed, err := newHost(t, 100, 10).neighbour().ListVolumes(t.Context(), &agentv1.ListVolumesRequest{})
+	require.NoError(t, err)
+	require.Empty(t, listed.GetVolumes())
+}
