@@ -14,6 +14,10 @@ CREATE INDEX sandboxes_by_change ON sandboxes (tenant_id, changed_in);
 CREATE INDEX sandboxes_by_origin ON sandboxes (coalesce(parent_id, snapshot_id)) WHERE coalesce(parent_id, snapshot_id) IS NOT NULL;
 CREATE INDEX snapshots_by_sandbox ON snapshots (sandbox_id);
 
+-- Or a list of a sandbox's connections, which is polled, would read all of its other events too.
+CREATE INDEX audit_events_connections ON audit_events (sandbox_id, time)
+    WHERE action IN ('network.allowed', 'network.blocked', 'network.asked', 'network.would_block');
+
 CREATE VIEW relatives AS
     SELECT id, 'sandbox'::text AS kind, coalesce(parent_id, snapshot_id) AS parent, state, ''::text AS name, labels, created_at,
            tenant_id, id AS sandbox_id

@@ -227,6 +227,15 @@ func TestATakeoverKeepsTheSandboxAsThePersonLeavesIt(t *testing.T) {
 	assert.Equal(t, "paused", f.do("GET", sandbox, "").text("state"))
 }
 
+func TestAnAgentThatUsesUpTheRateCannotBlockATakeover(t *testing.T) {
+	f := newFixture(t)
+	_, sandbox := f.sandbox("")
+	person := f.newSession(f.tenantID, "member")
+	f.sql(`UPDATE quotas SET requests_per_second = 1`)
+	require.Eventually(t, func() bool { return f.do("GET", sandbox, "").status == 429 }, patience, tick)
+	person.do("PUT", sandbox+"/takeover", "").expect(200)
+}
+
 func TestWatchingResumesNothingAndSendsNothing(t *testing.T) {
 	f := newFixture(t)
 	_, sandbox := f.sandbox(`{"auto_resume": true}`)

@@ -119,9 +119,13 @@ func (s *Scheduler) ReportIdle(ctx context.Context, request *schedulerv1.ReportI
 	if current, err := s.isCurrent(ctx, request.GetSandboxId(), request.GetEpoch()); !current {
 		return done(err)
 	}
-	return done(s.change(ctx, request.GetSandboxId(), func(_ *db.Queries, box db.Sandbox) (*transition, error) {
+	return done(s.change(ctx, request.GetSandboxId(), func(q *db.Queries, box db.Sandbox) (*transition, error) {
 		if !speaksFor(ctx, box, request.GetEpoch()) || !box.Reserved {
 			return nil, nil
+		}
+		// It is unused because its agent is refused. The host reports it again.
+		if held, err := q.IsTakenOver(ctx, box.ID); held || err != nil {
+			return nil, err
 		}
 		next := &transition{to: db.Deleting, reason: "its idle timeout passed"}
 		if box.OnTimeout == onTimeoutPause {

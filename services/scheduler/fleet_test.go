@@ -79,6 +79,22 @@ func TestIdlenessAppliesOnTimeout(t *testing.T) {
 	}
 }
 
+func TestIdlenessWaitsForTheEndOfATakeover(t *testing.T) {
+	w := newWorld(t)
+	h := w.addHost(1, gvisor)
+	id := w.create(nil)
+	w.sql(`WITH person AS (INSERT INTO users (id, email, name, verified) VALUES ('person', 'person', '', true)),
+		member AS (INSERT INTO memberships (tenant_id, user_id, role) VALUES ($2, 'person', 'member')),
+		session AS (INSERT INTO sessions (id, user_id, hash, expires_at) VALUES ('session', 'person', '', 'infinity'))
+		INSERT INTO takeovers (sandbox_id, tenant_id, user_id, session_id, reason, expires_at)
+		VALUES ($1, $2, 'person', 'session', '', now() + '1 hour')`, id, w.row(id).TenantID)
+	for _, want := range []db.State{db.Running, db.Deleted} {
+		require.NoError(t, errOf(h.fleet.ReportIdle(w.ctx, &pb.ReportIdleRequest{SandboxId: id, Epoch: 1})))
+		assert.Equal(t, want, w.row(id).State)
+		w.sql(`UPDATE takeovers SET expires_at = now()`)
+	}
+}
+
 func TestShutdownPausesEverythingAndStopsPlacement(t *testing.T) {
 	w := newWorld(t)
 	h := w.addHost(10, gvisor)

@@ -47,7 +47,11 @@ func (s *Service) Authenticate(ctx context.Context, credential Credential) (Pass
 	if pass.Who.KeyID != "" {
 		s.keyUses.note(pass.Who.KeyID)
 	}
-	return pass, s.rates.admit(ctx, pass.Who.TenantID, pass.verdict.requestsPerSecond)
+	counted := pass.Who.TenantID
+	if pass.Who.IsSession() {
+		counted += ":people" // Or a runaway agent would keep them from stepping in.
+	}
+	return pass, s.rates.admit(ctx, counted, pass.verdict.requestsPerSecond)
 }
 
 func (s *Service) passOf(ctx context.Context, credential Credential) (Pass, error) {

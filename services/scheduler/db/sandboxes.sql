@@ -144,3 +144,6 @@ WHERE id IN (SELECT s.id FROM sandboxes s JOIN hosts h ON h.id = s.host_id
                     OR s.state = 'deleting' AND NOT s.reserved AND h.silent_since < now() - sqlc.arg(grace)::interval)
              ORDER BY s.repair_at LIMIT @batch FOR UPDATE OF s SKIP LOCKED)
 RETURNING *;
+
+-- name: IsTakenOver :one
+SELECT EXISTS (SELECT FROM takeovers WHERE sandbox_id = @sandbox_id AND expires_at > now());

@@ -434,6 +434,17 @@ func (q *Queries) GetStorageQuota(ctx context.Context, tenantID string) (GetStor
 	return i, err
 }
 
+const isTakenOver = `-- name: IsTakenOver :one
+SELECT EXISTS (SELECT FROM takeovers WHERE sandbox_id = $1 AND expires_at > now())
+`
+
+func (q *Queries) IsTakenOver(ctx context.Context, sandboxID string) (bool, error) {
+	row := q.db.QueryRow(ctx, isTakenOver, sandboxID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const listPolicyRecipients = `-- name: ListPolicyRecipients :many
 SELECT array_agg(s.id)::text[] FROM sandboxes s JOIN hosts h ON h.id = s.host_id
 WHERE s.ended_at IS NULL AND s.state <> 'deleted' AND s.state NOT IN ('paused', 'deleting')
