@@ -1,7 +1,6 @@
 import type { Locator } from '@playwright/test'
-import { row, submit } from './controls'
+import { click, goTo, openTab, row, submit } from './controls'
 import { expect, expectAccessible, test, type Schema } from './rig'
-import { click, openTab } from './steps'
 
 test('a profile makes an agent ask, and the inbox decides in one click', async ({ owner: page, tenant }) => {
   await page.goto('/app/policy/new')
@@ -56,4 +55,32 @@ test('a profile makes an agent ask, and the inbox decides in one click', async (
   await click(row(page, 'api.example.com:443'), 'Withdraw')
   await submit(page, 'Withdraw')
   await expect(row(page, 'api.example.com:443')).toContainText('Withdrawn')
+
+  await test.step('a blocked host joins the profile, whose editor loses nobody’s change', async () => {
+    await tenant.api.run(id, 'curl -s http://packages.example.com/')
+    await page.goto(`/app/sandboxes/${id}?tab=network`)
+    await click(page, 'Allow packages.example.com:80')
+    await page.getByLabel('Applies to').selectOption('Every sandbox with the profile careful')
+    await submit(page, 'Add rule')
+    await goTo(page, 'Policy')
+    await page.getByRole('link', { name: 'careful' }).click()
+    await expect(page.getByLabel('Allowed hosts')).toHaveValue('git.example.com GET /repos/*\npackages.example.com:80')
+
+    const profile = `/v1/profiles/${page.url().split('/').at(-1)}`
+    await page.getByLabel('Denied commands').fill('shutdown')
+    await tenant.api.patch(profile, { description: 'Changed elsewhere' })
+    await click(page, 'Save changes')
+    await expect(page.getByRole('alert')).toContainText('Someone else has changed')
+    await expect(page.getByLabel('Denied commands')).toHaveValue('shutdown')
+    await page.reload()
+    await page.getByLabel('Denied commands').fill('shutdown')
+    await click(page, 'Save changes')
+    await expect(row(page, 'careful')).toContainText('Changed elsewhere2 network rules, 3 command rules')
+
+    await tenant.api.delete(`/v1/sandboxes/${id}`)
+    await page.getByRole('link', { name: 'careful' }).click()
+    await click(page, 'Delete')
+    await submit(page, 'Delete')
+    await expect(tenant.api.get(profile)).rejects.toThrow('404')
+  })
 })

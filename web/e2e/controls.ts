@@ -11,7 +11,7 @@ export async function choose(page: Page, menu: string | RegExp, item: string): P
 }
 
 export function press(page: Page, button: string): Promise<void> {
-  return page.getByRole('dialog').getByRole('button', { name: button, exact: true }).click()
+  return click(page.getByRole('dialog'), button)
 }
 
 /** Presses a dialog's button, and waits until the dialog has done its work and closed. */
@@ -34,4 +34,20 @@ export async function downloadedText(page: Page, start: () => Promise<void>): Pr
 
 export function goTo(page: Page, link: string): Promise<void> {
   return page.getByRole('navigation', { name: 'Main' }).getByRole('link', { name: link }).click()
+}
+
+export function openTab(page: Page, name: string): Promise<void> {
+  return page.getByRole('tab', { name }).click()
+}
+
+export function click(within: Page | Locator, button: string): Promise<void> {
+  return within.getByRole('button', { name: button, exact: true }).click()
+}
+
+/** A headless browser's tabs are never hidden, so the page is only told that it is. */
+export function setHidden(page: Page, hidden: boolean): Promise<void> {
+  return page.evaluate((value) => {
+    Object.defineProperty(document, 'hidden', { value, configurable: true })
+    document.dispatchEvent(new Event('visibilitychange'))
+  }, hidden)
 }

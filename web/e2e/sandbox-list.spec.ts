@@ -1,6 +1,5 @@
-import { choose, row, submit } from './controls'
+import { choose, click, row, setHidden, submit } from './controls'
 import { expect, expectAccessible, sql, test } from './rig'
-import { click, setHidden } from './steps'
 
 test('a sandbox is created, listed live among 10,000 at a bounded cost, and deleted', async ({
   owner: page,

@@ -1,7 +1,6 @@
 import { readFile } from 'node:fs/promises'
-import { choose, row, submit } from './controls'
+import { choose, click, downloadedText, openTab, row, submit } from './controls'
 import { expect, expectAccessible, test, type Schema } from './rig'
-import { click, openTab } from './steps'
 
 test('a sandbox’s files, processes, network, policy, services and snapshots', async ({
   owner: page,
@@ -21,6 +20,9 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     const open = (name: string | RegExp) =>
       page.getByRole('table', { name: 'Files' }).getByRole('link', { name }).click()
     await click(page, 'Refresh')
+    const archive = await downloadedText(page, () => choose(page, 'Actions for work', 'Download as tar'))
+    expect(archive.slice(257, 262)).toBe('ustar')
+    expect(archive.includes('<script>alert(1)</script>')).toBe(true)
     await open('work')
     await open('page.html')
     await page.reload()
@@ -63,6 +65,11 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     await page
       .getByLabel('Command')
       .fill(String.raw`printf '\033[1m<b>serving</b>\n'; cd work; exec python3 -m http.server 8000 --bind 127.0.0.1`)
+    // The first stream ends as it does when its gateway stops.
+    const error = { status: 503, code: 'unavailable', detail: 'the gateway is stopping' }
+    await page.route('**/output', (route) => route.fulfill({ body: `${JSON.stringify({ type: 'error', error })}\n` }), {
+      times: 1,
+    })
     await click(page, 'Run')
     await expect(page.getByRole('log')).toContainText('<b>serving</b>')
     await run('until curl -s 127.0.0.1:8000/probe; do sleep 0.1; done')
@@ -77,11 +84,19 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     const visitor = await page.context().browser()?.newPage()
     await visitor?.goto((await page.getByRole('link', { name: /glovebox_link/ }).getAttribute('href')) ?? '')
     expect(await visitor?.title()).toBe('Directory listing for /')
-    await visitor?.close()
     await click(page, 'Make public')
     await submit(page, 'Make public')
     await expect(page.getByRole('table', { name: 'Public ports' })).toContainText(`8000-${id}`)
     await expectAccessible(page)
+    await click(page, 'Make private')
+    await submit(page, 'Make private')
+    await expect(page.getByText('No port is public')).toBeVisible()
+    expect((await visitor?.reload())?.status()).toBe(200)
+    await click(page, 'Revoke')
+    await submit(page, 'Revoke')
+    await expect(page.getByRole('link', { name: /glovebox_link/ })).toBeHidden()
+    await expect.poll(async () => (await visitor?.reload())?.status()).toBe(401)
+    await visitor?.close()
 
     await openTab(page, 'Processes')
     await page.getByRole('button', { name: /Actions for process/ }).click()
@@ -101,17 +116,36 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     expect(await run(`curl -s http://${host}/`)).toBe('hello')
     await expect(row(page, host)).toHaveText([/^Allowed/, /^Blocked.*Now allowed$/])
 
-    await openTab(page, 'Policy')
+    const headers = [{ host: 'api.example.com', set: { 'X-Team': 'search' } }]
+    await tenant.api.patch(sandbox, { network: { allow: [host], headers } })
+    await page.goto(`/app/sandboxes/${id}?tab=policy`)
+    await expect(page.getByRole('tabpanel')).toContainText(/api.example.com: X-Team/i)
     await click(page, 'Edit policy')
     await expect(page.getByLabel('Allowed hosts')).toHaveValue(host)
     await page.getByLabel('Denied commands').fill('shutdown')
     await page.getByLabel('Denied hosts').fill('example.com:notaport')
     await click(page, 'Save policy')
     await expect(page.getByRole('dialog')).toContainText('network.deny[0]')
-    await page.getByLabel('Denied hosts').fill('')
+    await page.getByLabel('Denied hosts').fill('example.com')
     await submit(page, 'Save policy')
     await expect(run('shutdown')).rejects.toThrow('policy_denied')
-    expect(await tenant.api.get(`${sandbox}/policy`)).toMatchObject({ network: { allow: [host] } })
+    expect(await tenant.api.get(`${sandbox}/policy`)).toMatchObject({
+      network: { allow: [host], deny: ['example.com'], headers },
+    })
+  })
+
+  await test.step('lifetime, and labels that the agent changes meanwhile', async () => {
+    await choose(page, 'More actions', 'Change lifetime')
+    await page.getByLabel('Time from now').selectOption('4 hours')
+    await submit(page, 'Save')
+    await tenant.api.patch(sandbox, { labels: { step: '1', stale: 'yes' } })
+    await expect(page.getByText('stale=yes')).toBeVisible()
+    await choose(page, 'More actions', 'Edit labels')
+    await page.getByRole('textbox', { name: 'Labels' }).fill('step=1\nquery = a=b')
+    await tenant.api.patch(sandbox, { labels: { step: '2', stale: 'yes', branch: 'fix' } })
+    await submit(page, 'Save')
+    const { labels, timeout_seconds } = await tenant.api.get<Schema<'Sandbox'>>(sandbox)
+    expect([labels, timeout_seconds]).toEqual([{ step: '2', branch: 'fix', query: 'a=b' }, 14_400])
   })
 
   await test.step('charts', async () => {
@@ -155,6 +189,11 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     await page.getByRole('link', { name: 'Snapshots' }).click()
     await page.getByRole('link', { name: 'before' }).click()
     await expect(tree.locator('[aria-current]')).toContainText('before')
+    await click(page, 'Start a sandbox')
+    await submit(page, 'Create sandbox')
+    await expect(page).toHaveURL(/\/sandboxes\/\w+$/)
+    expect(await tenant.api.run(page.url().split('/').at(-1) ?? '', 'ls work/kept')).toBe('work/kept\n')
+    await page.goBack()
     await click(page, 'Delete')
     await submit(page, 'Delete')
     await expect(page.getByText('No snapshots')).toBeVisible()

@@ -80,6 +80,14 @@ test('a secret is stored, refuses a new host without its value, and is deleted',
   await choose(page, 'Actions for API_TOKEN', 'Delete')
   await submit(page, 'Delete')
   await expect(page.getByText('No secrets yet')).toBeVisible()
+
+  await tenant.api.post('/v1/secrets', { name: 'UNBOUND', value: 'eight bytes', hosts: [], unbound: true })
+  await page.reload()
+  await expect(row(page, 'UNBOUND')).toContainText('Any host in a header rule')
+  await choose(page, 'Actions for UNBOUND', 'Edit')
+  await page.getByLabel('Value').fill('the second value')
+  await submit(page, 'Save')
+  expect(await stored()).toMatchObject([{ version: 2, hosts: [] }])
 })
 
 test('a webhook is made, tested, changed and deleted', async ({ owner: page, upstream }) => {

@@ -1,8 +1,7 @@
 import { execFileSync } from 'node:child_process'
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs'
-import { choose, row, submit } from './controls'
+import { choose, click, openTab, row, submit } from './controls'
 import { expect, expectAccessible, test, type Schema } from './rig'
-import { click, openTab } from './steps'
 
 function endlessBuild(folder: string): Buffer {
   mkdirSync(folder, { recursive: true })
@@ -37,10 +36,13 @@ test('a build is followed live and cancelled, and another becomes a tagged versi
   await submit(page, 'Cancel build')
   await expect(page.getByText('Cancelled', { exact: true })).toBeVisible()
 
-  await startBuild()
-  await page.getByLabel('Dockerfile text').fill('FROM scratch\nCOPY <<EOF /hello\nhello\nEOF\n')
-  await submit(page, 'Start build')
-  await page.getByRole('link', { name: 'Open the template' }).click()
+  const buildAndOpen = async () => {
+    await startBuild()
+    await page.getByLabel('Dockerfile text').fill('FROM scratch\nCOPY <<EOF /hello\nhello\nEOF\n')
+    await submit(page, 'Start build')
+    await page.getByRole('link', { name: 'Open the template' }).click()
+  }
+  await buildAndOpen()
   await choose(page, 'Actions for version 2', 'Add a tag')
   await page.getByLabel('Tag', { exact: true }).fill('v1.0')
   await submit(page, 'Add tag')
@@ -57,6 +59,16 @@ test('a build is followed live and cancelled, and another becomes a tagged versi
   await expect(row(page, 'my-tools:v1.0')).toContainText('256 MiB')
   await adminApi.delete(`/v1/admin/pools/${pool.id}`)
 
+  await openTab(page, 'Versions')
+  await choose(page, 'Actions for version 2', 'Remove the tag v1.0')
+  await submit(page, 'Remove')
+  await expect(row(page, 'v2').getByRole('cell').nth(1)).toHaveText('latest')
+  await choose(page, 'Actions for version 2', 'Delete')
+  await expect(page.getByRole('dialog')).toContainText('the template goes with it')
+  await submit(page, 'Delete')
+  await expect(page).toHaveURL(/\/templates$/)
+
+  await buildAndOpen()
   await choose(page, 'More actions', 'Delete')
   await page.getByLabel('Type “my-tools” to confirm').fill('my-tools')
   await submit(page, 'Delete')

@@ -1,6 +1,5 @@
-import { submit } from './controls'
+import { choose, click, openTab, submit } from './controls'
 import { expect, expectAccessible, test, type Schema } from './rig'
-import { click, openTab } from './steps'
 
 test('a person watches an agent’s terminal, takes control, hands it back, and opens their own', async ({
   owner: page,
@@ -41,6 +40,11 @@ test('a person watches an agent’s terminal, takes control, hands it back, and 
     await expect(page.getByLabel('Screen reader mode')).toBeFocused()
     await expectAccessible(page)
     expect(sent).toEqual([])
+  })
+
+  await test.step('escapes that ask for billions of repeats do not freeze the page', async () => {
+    await agentTypes(String.raw`printf 'x\e[2147483647%s' b I L M S T Z; printf '\n=\e[3b thawed%s\n' $((3*3))`)
+    await expect(screen).toContainText('==== thawed9')
   })
 
   await test.step('after a broken connection, output is neither missed nor repeated', async () => {
@@ -98,6 +102,14 @@ test('a person watches an agent’s terminal, takes control, hands it back, and 
     await click(page, 'Close terminal')
     await submit(page, 'Close terminal')
     await expect(page.getByText('Ended by SIGKILL')).toBeVisible()
+  })
+
+  await test.step('control can be taken with no terminal in view', async () => {
+    await openTab(page, 'Overview')
+    await choose(page, 'More actions', 'Take control')
+    await expect(page.getByText('You have control.')).toBeVisible()
+    await click(page, 'Hand back')
+    await expect(page.getByText('You have control.')).toBeHidden()
   })
 
   await test.step('a viewer can only watch', async () => {

@@ -1,6 +1,5 @@
-import { submit } from './controls'
+import { click, submit } from './controls'
 import { expect, expectAccessible, test, type Schema } from './rig'
-import { click } from './steps'
 
 test('a volume is filled in the browser, mounted in a new sandbox, and deleted', async ({ owner: page, tenant }) => {
   await page.goto('/app/volumes')
@@ -8,6 +7,10 @@ test('a volume is filled in the browser, mounted in a new sandbox, and deleted',
   await page.getByLabel('Name').fill('datasets')
   await page.getByLabel('Size (MiB)').fill('16')
   await submit(page, 'Create volume')
+  await click(page, 'Resize')
+  await page.getByLabel('Size (MiB)').fill('32')
+  await submit(page, 'Resize')
+  await expect(page.getByRole('meter', { name: 'Space used' })).toHaveAttribute('aria-valuetext', /of 32 MiB$/)
   await click(page, 'New folder')
   await page.getByRole('dialog').getByLabel('Name').fill('raw')
   await submit(page, 'Create folder')

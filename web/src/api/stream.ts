@@ -1,5 +1,5 @@
 import { useEffect, useEffectEvent, useRef, useState, useSyncExternalStore } from 'react'
-import { ApiError, request } from './client'
+import { ApiError, request, type Schema } from './client'
 import { recheckSession } from './queries'
 
 /** Yields the events of a stream with one JSON value a line, in the batches in which they arrive. */
@@ -66,11 +66,14 @@ export function useEventStream<Event extends object>(
         const response = await request(address.href, { signal: stop.signal })
         connected()
         setStatus({ state: 'open' })
-        for await (const batch of readEvents<Event & { cursor?: string }>(response)) {
+        for await (const batch of readEvents<Event & { cursor?: string; error?: Schema<'Problem'> }>(response)) {
           if (stop.signal.aborted) return
-          failures = 0
           place.cursor = batch.findLast((event) => event.cursor)?.cursor ?? place.cursor
           deliver(batch)
+          // A stream that cannot go on says why and then ends cleanly, which must not pass for its real end.
+          const problem = batch.at(-1)?.error
+          if (problem && !reconnect) throw new ApiError(problem.status, problem)
+          failures = 0
         }
         place.ended = !reconnect
         setStatus({ state: reconnect ? 'connecting' : 'closed' })

@@ -3,6 +3,7 @@ import type { ReactNode } from 'react'
 import { Link, useLocation } from 'wouter'
 import { useSearch } from 'wouter/use-browser-location'
 import { api, apiUrl, ok, useAction, useMe, usePaged, type Schema } from '@/api'
+import { download } from '@/lib/download'
 import { capitalize, formatDateTime, plural } from '@/lib/format'
 import { setSearchParam, useSearchParam } from '@/lib/search'
 import { TenantSelect } from '@/pages/admin/TenantSelect'
@@ -77,12 +78,8 @@ export function AuditLog(): ReactNode {
         : api.GET('/v1/audit-events/verify'),
     ),
   )
-  const download = (format: 'csv' | 'jsonl'): void => {
-    const link = document.createElement('a')
-    link.href = apiUrl(`${base}/export`, { query: { ...query, format } })
-    link.download = `audit.${format}`
-    link.click()
-  }
+  const save = (format: 'csv' | 'jsonl'): void =>
+    download(apiUrl(`${base}/export`, { query: { ...query, format } }), `audit.${format}`)
 
   return (
     <Page
@@ -103,8 +100,8 @@ export function AuditLog(): ReactNode {
               </>
             }
             items={[
-              { label: 'CSV', disabled: !!events.error, onSelect: () => download('csv') },
-              { label: 'JSON Lines', disabled: !!events.error, onSelect: () => download('jsonl') },
+              { label: 'CSV', disabled: !!events.error, onSelect: () => save('csv') },
+              { label: 'JSON Lines', disabled: !!events.error, onSelect: () => save('jsonl') },
             ]}
           />
         </>

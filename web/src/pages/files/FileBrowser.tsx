@@ -14,6 +14,7 @@ import {
 import { useMemo, useRef, useState } from 'react'
 import { Link, useLocation, useSearch } from 'wouter'
 import { useInvalidate, type Schema } from '@/api'
+import { download } from '@/lib/download'
 import { formatBytes } from '@/lib/format'
 import { useSearchParam } from '@/lib/search'
 import {
@@ -110,8 +111,6 @@ function FolderView({
     const isFolder = await store.list(link, 1).then(Boolean, () => false)
     navigate(isFolder ? hrefOf(link) : hrefOf(folder, link))
   }
-  const download = (url: string, name: string) =>
-    Object.assign(document.createElement('a'), { href: url, download: name }).click()
   const remove = (entry: Entry) =>
     confirm({
       title: entry.type === 'directory' ? 'Delete this folder?' : 'Delete this file?',

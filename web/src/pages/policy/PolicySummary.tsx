@@ -35,6 +35,10 @@ export function networkFacts(network: Schema<'Network'> = {}): Fact[] {
     ['Asked about', <Rules key="ask" rules={network.ask?.map(networkRule.format)} none="Nothing" />],
     ['Denied', <Rules key="deny" rules={network.deny?.map(networkRule.format)} none="Nothing by rule" />],
     ['Anything else', 'Blocked'],
+    network.headers !== undefined && [
+      'Headers set',
+      <Rules key="headers" rules={network.headers.map(({ host, set }) => `${host}: ${Object.keys(set).join(', ')}`)} />,
+    ],
     ...limitFacts(network),
   ]
 }

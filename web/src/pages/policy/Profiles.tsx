@@ -139,7 +139,7 @@ export function ProfilePage() {
         )
       }
     >
-      <Loaded query={query}>{(loaded) => <ProfileForm key={loaded.updated_at} profile={loaded} />}</Loaded>
+      <Loaded query={query}>{(loaded) => <ProfileForm profile={loaded} />}</Loaded>
     </Page>
   )
 }
@@ -147,19 +147,20 @@ export function ProfilePage() {
 function ProfileForm({ profile }: { profile?: Schema<'Profile'> }) {
   const [, navigate] = useLocation()
   const [name, setName] = useState('')
-  const [description, setDescription] = useState(profile?.description ?? '')
-  const [policy, setPolicy] = useState(profile?.policy ?? {})
+  // The form follows the saved profile until the first edit.
+  const saved = { description: profile?.description ?? '', policy: profile?.policy ?? {}, basis: profile?.updated_at }
+  const [draft, setDraft] = useState<typeof saved>()
+  const { description, policy, basis } = draft ?? saved
+  const edit = (change: Partial<typeof saved>) => setDraft({ description, policy, basis, ...change })
   const readOnly = !useCan()('policies:write') || profile?.shared === true
   const save = useAction(
-    () =>
-      profile
-        ? ok(
-            api.PATCH('/v1/profiles/{profile}', {
-              params: { path: { profile: profile.id } },
-              body: { description, policy },
-            }),
-          )
-        : ok(api.POST('/v1/profiles', { body: { name, description, policy } })),
+    async () => {
+      if (!profile) return api.POST('/v1/profiles', { body: { name, description, policy } })
+      const params = { path: { profile: profile.id } }
+      if ((await ok(api.GET('/v1/profiles/{profile}', { params }))).updated_at !== basis)
+        throw new Error('Someone else has changed this profile meanwhile. Copy your edits, and reload the page.')
+      return api.PATCH('/v1/profiles/{profile}', { params, body: { description, policy } })
+    },
     { invalidate: ['/v1/profiles'], success: 'Profile saved', quiet: true, onSuccess: () => navigate('/policy') },
   )
   return (
@@ -189,13 +190,13 @@ function ProfileForm({ profile }: { profile?: Schema<'Profile'> }) {
               maxLength={1024}
               disabled={readOnly}
               value={description}
-              onChange={(event) => setDescription(event.target.value)}
+              onChange={(event) => edit({ description: event.target.value })}
             />
           </Field>
         </div>
       </Card>
       <Card>
-        <PolicyEditor value={policy} onChange={setPolicy} readOnly={readOnly} />
+        <PolicyEditor value={policy} onChange={(changed) => edit({ policy: changed })} readOnly={readOnly} />
       </Card>
       {save.error && <Notice tone="danger">{save.error.message}</Notice>}
       {!readOnly && (

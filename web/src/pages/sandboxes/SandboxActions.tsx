@@ -1,5 +1,5 @@
 import { useQueryClient } from '@tanstack/react-query'
-import { Camera, GitFork, Pause, Play, Tag, Timer, Trash2 } from 'lucide-react'
+import { Camera, GitFork, Hand, Pause, Play, Tag, Timer, Trash2 } from 'lucide-react'
 import { useState } from 'react'
 import { useLocation } from 'wouter'
 import { api, ok, useAction, useCan, useInvalidate, type Schema } from '@/api'
@@ -9,18 +9,20 @@ import { Lines } from '../policy/fields'
 import { LifetimeOptions } from './CreateSandbox'
 import { pair, recordOf } from './labelText'
 import { shortId } from './parts'
+import { useTakeControl } from './takeover'
 
 interface DialogProps {
   sandbox: Schema<'Sandbox'>
   onClose: () => void
 }
 
-export function SandboxActions({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
+export function SandboxActions({ sandbox, takenOver }: { sandbox: Schema<'Sandbox'>; takenOver: boolean }) {
   const can = useCan()
   const confirm = useConfirm()
   const queries = useQueryClient()
   const [, navigate] = useLocation()
   const [dialog, setDialog] = useState<keyof typeof dialogs>()
+  const take = useTakeControl(sandbox.id)
   const params = { path: { sandbox: sandbox.id } }
   const invalidate = ['/v1/sandboxes']
   const pause = useAction(
@@ -84,6 +86,9 @@ export function SandboxActions({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
       <Menu
         label="More actions"
         items={[
+          // Here too, since the terminal's tab depends on a sandbox that runs and behaves.
+          !takenOver &&
+            sandbox.state !== 'failed' && { label: 'Take control', icon: Hand, onSelect: () => take.mutate() },
           { label: 'Change lifetime', icon: Timer, disabled: !settled, onSelect: () => setDialog('lifetime') },
           { label: 'Edit labels', icon: Tag, disabled: !settled, onSelect: () => setDialog('labels') },
           { label: 'Delete', icon: Trash2, danger: true, onSelect: () => void remove() },
@@ -199,14 +204,19 @@ function LifetimeDialog({ sandbox, onClose }: DialogProps) {
 
 function LabelsDialog({ sandbox, onClose }: DialogProps) {
   const update = useUpdate(sandbox.id)
-  const [labels, setLabels] = useState(Object.entries(sandbox.labels))
+  const [before] = useState(sandbox.labels)
+  const [labels, setLabels] = useState(Object.entries(before))
+  // A PATCH replaces all labels, and the agent may have set some meanwhile.
+  const save = async () => {
+    const after = recordOf(labels)
+    const latest = await ok(api.GET('/v1/sandboxes/{sandbox}', { params: { path: { sandbox: sandbox.id } } }))
+    const kept = Object.entries(latest.labels).filter(
+      ([key]) => Object.hasOwn(after, key) || !Object.hasOwn(before, key),
+    )
+    await update({ labels: Object.fromEntries([...kept, ...labels.filter(([key, value]) => before[key] !== value)]) })
+  }
   return (
-    <FormDialog
-      title="Edit labels"
-      submitLabel="Save"
-      onSubmit={async () => update({ labels: recordOf(labels) })}
-      onClose={onClose}
-    >
+    <FormDialog title="Edit labels" submitLabel="Save" onSubmit={save} onClose={onClose}>
       <Lines label="Labels" hint="One key=value a line." notation={pair} value={labels} onChange={setLabels} />
     </FormDialog>
   )

@@ -78,7 +78,7 @@ function LiveSandbox({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
         </>
       }
       description={Object.keys(sandbox.labels).length > 0 && <Labels labels={sandbox.labels} />}
-      actions={<SandboxActions sandbox={sandbox} />}
+      actions={<SandboxActions sandbox={sandbox} takenOver={takeover !== undefined} />}
     >
       {sandbox.reason && state !== 'running' && (
         <Notice tone={state === 'failed' ? 'danger' : state === 'unreachable' ? 'warn' : 'info'}>

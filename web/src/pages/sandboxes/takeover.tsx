@@ -8,8 +8,12 @@ import { Actor } from '@/pages/audit/Actor'
 const route = '/v1/sandboxes/{sandbox}/takeover'
 const renewEveryMs = 30_000
 
+export function useTakeControl(sandbox: string) {
+  return useAction(() => api.PUT(route, { params: { path: { sandbox } }, body: {} }), { invalidate: [route] })
+}
+
 export function TakeControl({ sandbox }: { sandbox: string }) {
-  const take = useAction(() => api.PUT(route, { params: { path: { sandbox } }, body: {} }), { invalidate: [route] })
+  const take = useTakeControl(sandbox)
   if (!useCan()('commands:write')) return null
   return (
     <Button size="sm" variant="primary" icon={Hand} busy={take.isPending} onClick={() => take.mutate(undefined)}>

@@ -18,6 +18,7 @@ import {
   Time,
   useConfirm,
 } from '@/ui'
+import { orNothing } from '../policy/rules'
 
 type Secret = Schema<'Secret'>
 
@@ -76,6 +77,7 @@ export function Secrets(): ReactNode {
               header: 'Sent only to',
               cell: ({ hosts }) => (
                 <span className="row">
+                  {hosts.length === 0 && <Badge tone="warn">Any host in a header rule</Badge>}
                   {hosts.map((host) => (
                     <Badge key={host}>{host}</Badge>
                   ))}
@@ -117,7 +119,7 @@ function EditSecret({ secret, onClose }: { secret?: Secret; onClose: () => void 
     secret
       ? api.PATCH('/v1/secrets/{secret}', {
           params: { path: { secret: secret.id } },
-          body: { value: body.value || undefined, hosts: body.hosts, description: body.description },
+          body: { value: body.value || undefined, hosts: orNothing(body.hosts), description: body.description },
         })
       : api.POST('/v1/secrets', { body })
   return (
@@ -155,7 +157,7 @@ function EditSecret({ secret, onClose }: { secret?: Secret; onClose: () => void 
         label="Hosts"
         hint="One a line, such as api.example.com or *.example.com. A sandbox's policy must allow them too."
       >
-        <Textarea mono required rows={3} {...bind('hosts')} />
+        <Textarea mono required={secret?.hosts.length !== 0} rows={3} {...bind('hosts')} />
       </Field>
       <Field label="Description">
         <Input {...bind('description')} />

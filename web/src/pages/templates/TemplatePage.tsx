@@ -107,10 +107,15 @@ function Versions({ template, editable }: { template: string; editable: boolean 
     ask(`Remove the tag ${tag}?`, `A request for ${template}:${tag} will fail. The version stays.`, 'Remove', () =>
       api.DELETE('/v1/templates/{template}/tags/{tag}', { params: { path: { template, tag } } }),
     )
-  const remove = (version: number) =>
-    ask(`Delete version ${version}?`, 'Its tags go with it. Its sandboxes and snapshots go on working.', 'Delete', () =>
-      api.DELETE('/v1/templates/{template}/versions/{version}', { params: { path: { template, version } } }),
-    )
+  const remove = (version: number) => {
+    const last = list.items.length === 1 && !list.hasMore
+    const goes = last ? 'It is the only one, so the template goes with it.' : 'Its tags go with it.'
+    ask(`Delete version ${version}?`, `${goes} Its sandboxes and snapshots go on working.`, 'Delete', async () => {
+      await api.DELETE('/v1/templates/{template}/versions/{version}', { params: { path: { template, version } } })
+      if (last) navigate('/templates')
+    })
+  }
+
   const actions = ({ version, tags, build }: Schema<'TemplateVersion'>) => (
     <Menu
       label={`Actions for version ${version}`}

@@ -11,6 +11,8 @@ export interface Size {
 
 const hyperlinkSequence = 8
 const largestSide = 1000
+// The emulator loops as often as these say, so a few bytes could freeze the page for minutes.
+const repeatingSequences = ['b', 'I', 'L', 'M', 'S', 'T', 'Z']
 
 // Dark in both themes, since programs choose their colours for a dark screen.
 const theme: ITheme = {
@@ -68,6 +70,8 @@ export class Screen {
     this.terminal.loadAddon(this.fitter)
     // A link's text can hide where it leads.
     this.terminal.parser.registerOscHandler(hyperlinkSequence, () => true)
+    for (const final of repeatingSequences)
+      this.terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > largestSide)
     this.terminal.onData((text) => this.listener?.(new TextEncoder().encode(text)))
     this.terminal.onBinary((text) => this.listener?.(Uint8Array.from(text, (byte) => byte.charCodeAt(0))))
     this.terminal.attachCustomKeyEventHandler((event) => {
