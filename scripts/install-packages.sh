@@ -41,6 +41,7 @@ as_root "install packages" bash -euc '
     if [[ -d /run/systemd/system ]]; then
       systemctl disable --now "$service"
     else
-      "/etc/init.d/$service" stop && update-rc.d "$service" disable
+      "/etc/init.d/$service" stop || true # Some fail if the service is not running.
+      update-rc.d "$service" disable
     fi
   done' bash "${missing[*]}" "${unwanted[*]}" </dev/null
