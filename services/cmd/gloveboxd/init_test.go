@@ -180,7 +180,7 @@ func TestAnOrdinaryUserSetsUpAnInstallation(t *testing.T) {
 	assert.Equal(t, 2, o.count("removed_hosts"))
 
 	t.Log("The check fails for a host that does not answer, and for a fault.")
-	assert.JSONEq(t, `{"ok": true, "faults": [], "in_flight": [], "unreachable": [], "hosts": 0, "sandboxes": 0, "snapshots": 0}`, o.run("check --json"))
+	assert.JSONEq(t, `{"ok": true, "faults": [], "in_flight": [], "unreachable": [], "hosts": 0, "sandboxes": 0, "snapshots": 0, "volumes": 0}`, o.run("check --json"))
 	o.sql(o.pool, `INSERT INTO hosts (id, address, vcpus, memory_mib, disk_mib, vcpu_capacity, memory_capacity_mib) VALUES ('h', '`+scheduler+`', 1, 1, 1, 1, 1)`)
 	assert.Contains(t, o.refused("check"), "UNREACHABLE host h")
 	o.run("check --allow-unreachable")
