@@ -28,6 +28,7 @@ unset E2B_DEBUG {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
 # The tests may run as root, and so write nothing into the checkout.
 case $suite in
   python) cd e2e/e2b/python && exec ../../../.tools/python/e2b/bin/python -B -m pytest -q -p no:cacheprovider "$@" ;;
-  js) cd e2e/e2b/js && exec node --test --experimental-test-isolation=none --test-reporter=spec "$@" ;;
+  # The packages' timers would keep Node waiting for a minute after the last test.
+  js) cd e2e/e2b/js && exec node --test --test-force-exit --experimental-test-isolation=none --test-reporter=spec "$@" ;;
   *) die "usage: $0 install | python [ARGUMENT...] | js [ARGUMENT...]" ;;
 esac

@@ -135,6 +135,12 @@ func eachRuntime(t *testing.T, test func(t *testing.T, runtime driver.Info)) {
 	}
 }
 
+// anyRuntime is for what no runtime has a part in. It is the last, which by default is the quickest.
+func anyRuntime(t *testing.T) driver.Info {
+	t.Helper()
+	return runtimeInfo(t, host.runtimes[len(host.runtimes)-1])
+}
+
 func runtimeInfo(t *testing.T, name string) driver.Info {
 	t.Helper()
 	var failures error

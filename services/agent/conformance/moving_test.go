@@ -38,7 +38,7 @@ func TestMoving(t *testing.T) {
 		}
 	})
 	// None of the rest depends on the runtime.
-	runtime := runtimeInfo(t, host.runtimes[len(host.runtimes)-1])
+	runtime := anyRuntime(t)
 	run(t, "damage never makes a sandbox", runtime, f.damageMakesNoSandbox)
 	run(t, "a store that is down or a full disk harms nothing", runtime, f.outagesHarmNothing)
 	run(t, "a resume or a delete wins over an upload", runtime, f.anUploadLoses)

@@ -136,7 +136,7 @@ func TestAPoolNeverHandsOutADeadMachine(t *testing.T) {
 }
 
 func TestPoolsFollowWhatIsAskedOfThem(t *testing.T) {
-	runtime := runtimeInfo(t, host.runtimes[0]) // None of this depends on it.
+	runtime := anyRuntime(t)
 	spec := newSpec(runtime)
 
 	t.Run("starts at once get a machine each", func(t *testing.T) {

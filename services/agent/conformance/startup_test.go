@@ -111,7 +111,7 @@ func TestASandboxBeginsWithItsServerUp(t *testing.T) {
 }
 
 func TestStartupsThatFailOrAreNotWanted(t *testing.T) {
-	runtime := runtimeInfo(t, host.runtimes[0]) // None of this depends on it.
+	runtime := anyRuntime(t)
 	start(t, runtime).delete(t)
 	failure := func(t *testing.T, template func(*agentv1.Spec)) string {
 		t.Helper()

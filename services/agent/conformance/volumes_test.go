@@ -235,7 +235,7 @@ func TestAPoolsMachineGetsAVolumeUnderAFilesystemPolicy(t *testing.T) {
 }
 
 func TestAMountThatCannotBeMadeFailsTheStart(t *testing.T) {
-	runtime := runtimeInfo(t, host.runtimes[0])
+	runtime := anyRuntime(t)
 	v, absent := newVolume(t, 1, 10), testVolume{&agentv1.OpenVolumeRequest{VolumeId: ids.New()}}
 	for reason, mount := range map[string]func(*agentv1.Spec){
 		`"bin" is a file or a symbolic link`: v.at("/bin/data", false),

@@ -57,8 +57,8 @@ def _did_nothing(error: GloveboxError) -> bool:
 
 
 def _is_passing(error: GloveboxError) -> bool:
-    # Not `interrupted`: a sandbox that was rolled back or started afresh has forgotten the key, and would run the
-    # command again.
+    # Not `interrupted`: a sandbox that was rolled back or started afresh has forgotten the key, and would refuse
+    # a repeat.
     if isinstance(error, APIError):
         return error.code == "unavailable" or (not error.code and error.status in (429, 502, 503, 504))
     return isinstance(error, ConnectionFailed)
