@@ -39,8 +39,9 @@ func (m *Manager) TakeInventory(context.Context, *agentv1.TakeInventoryRequest) 
 	}
 	inventory.StrayMachines = slices.Sorted(maps.Keys(unclaimed))
 	for _, id := range snapshots {
-		held := &agentv1.HeldSnapshot{Id: id}
-		if _, err := image.Open(filepath.Join(m.config.DataDir, snapshotsDir, id)); err != nil {
+		_, unmarked := os.Stat(filepath.Join(m.snapshotDir(id), fetchedMark))
+		held := &agentv1.HeldSnapshot{Id: id, Fetched: unmarked == nil}
+		if _, err := image.Open(m.snapshotDir(id)); err != nil {
 			held.Damage = err.Error()
 		}
 		inventory.Snapshots = append(inventory.Snapshots, held)

@@ -124,7 +124,7 @@ func (r *round) compareSnapshots() {
 			case host:
 				atHome[s.id] = held
 			case "":
-				r.note(s.steady, s.differs(Orphan, host, "the host has a snapshot that was deleted or has no row"))
+				r.note(s.steady && !held.GetFetched(), s.differs(Orphan, host, "the host has a snapshot that was deleted or has no row"))
 			}
 		}
 	}

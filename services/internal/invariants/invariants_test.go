@@ -138,6 +138,10 @@ func TestCheckCatchesEachKindOfDifference(t *testing.T) {
 		"machines mixed up":   {spoil: func(f *fleet) { f.run.Alive, f.nap.Alive = false, true }, faults: lines{"wrong_state a/nap", "wrong_state a/run"}},
 		"records that differ": {spoil: func(f *fleet) { f.run.State, f.nap.State = "paused", "failed" }, faults: lines{"wrong_state a/nap", "wrong_state a/run"}},
 		"another epoch":       {spoil: func(f *fleet) { f.run.Epoch = 2 }, faults: lines{"wrong_state a/run"}},
+		"a cached copy of a deleted snapshot": {
+			spoil:    func(f *fleet) { f.b.inventory.Snapshots = []*snapshot{{Id: "y", Fetched: true}} },
+			inFlight: lines{"orphan b/y"},
+		},
 		"orphans": {
 			spoil: func(f *fleet) {
 				f.b.inventory = &agentv1.Inventory{Sandboxes: []*sandbox{{Id: "x"}}, Snapshots: []*snapshot{{Id: "y"}}, StrayMachines: lines{"z"}}

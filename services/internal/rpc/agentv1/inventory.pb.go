@@ -212,7 +212,9 @@ type HeldSnapshot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Why its manifest cannot be read.
-	Damage        string `protobuf:"bytes,2,opt,name=damage,proto3" json:"damage,omitempty"`
+	Damage string `protobuf:"bytes,2,opt,name=damage,proto3" json:"damage,omitempty"`
+	// A copy from the object store, which the host removes by itself once the snapshot is deleted.
+	Fetched       bool `protobuf:"varint,3,opt,name=fetched,proto3" json:"fetched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -261,6 +263,13 @@ func (x *HeldSnapshot) GetDamage() string {
 	return ""
 }
 
+func (x *HeldSnapshot) GetFetched() bool {
+	if x != nil {
+		return x.Fetched
+	}
+	return false
+}
+
 var File_glovebox_agent_v1_inventory_proto protoreflect.FileDescriptor
 
 const file_glovebox_agent_v1_inventory_proto_rawDesc = "" +
@@ -277,10 +286,11 @@ const file_glovebox_agent_v1_inventory_proto_rawDesc = "" +
 	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x12\x14\n" +
 	"\x05alive\x18\x04 \x01(\bR\x05alive\x12\x12\n" +
 	"\x04busy\x18\x05 \x01(\bR\x04busy\x12\x16\n" +
-	"\x06damage\x18\x06 \x01(\tR\x06damage\"6\n" +
+	"\x06damage\x18\x06 \x01(\tR\x06damage\"P\n" +
 	"\fHeldSnapshot\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
-	"\x06damage\x18\x02 \x01(\tR\x06damage2j\n" +
+	"\x06damage\x18\x02 \x01(\tR\x06damage\x12\x18\n" +
+	"\afetched\x18\x03 \x01(\bR\afetched2j\n" +
 	"\x10InventoryService\x12V\n" +
 	"\rTakeInventory\x12'.glovebox.agent.v1.TakeInventoryRequest\x1a\x1c.glovebox.agent.v1.InventoryB<Z:github.com/glovebox/glovebox/services/internal/rpc/agentv1b\x06proto3"
 
