@@ -34,10 +34,14 @@ type cliResult struct {
 
 func newCLIUser(t *testing.T) *cliUser {
 	stack := harness.Shared(t)
-	program, err := harness.Bin("glovebox")
-	require.NoError(t, err)
 	tenant := stack.NewTenant(t)
 	t.Cleanup(func() { stack.DeleteTenant(t, tenant) })
+	return cliUserOf(t, stack, tenant)
+}
+
+func cliUserOf(t *testing.T, stack *harness.Stack, tenant *harness.Client) *cliUser {
+	program, err := harness.Bin("glovebox")
+	require.NoError(t, err)
 	return &cliUser{tenant: tenant, program: program, dir: t.TempDir(), env: []string{
 		"GLOVEBOX_URL=" + tenant.URL, "GLOVEBOX_API_KEY=" + tenant.Key, "GLOVEBOX_ADMIN_KEY=" + stack.Admin.Key,
 		"PATH=" + filepath.Dir(program) + ":" + os.Getenv("PATH"),
@@ -170,11 +174,6 @@ func TestCLIRun(t *testing.T) {
 			assert.Empty(t, user.ok(t, "ls", "-q"), "the sandbox is left")
 		})
 	}
-}
-
-func TestCLIFrontPageExample(t *testing.T) {
-	t.Parallel()
-	assert.Contains(t, newCLIUser(t).shell(t, exampleIn(t, "../README.md", "sh", "glovebox fork")), "42\n")
 }
 
 func TestCLISandboxes(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -18,19 +17,6 @@ import (
 )
 
 const goSDKModule = "github.com/glovebox/glovebox/sdk/go"
-
-// exampleIn returns the first block of code in a document that has the given language and mentions a text.
-func exampleIn(t *testing.T, document, language, mention string) string {
-	text, err := os.ReadFile(document)
-	require.NoError(t, err)
-	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
-		if strings.Contains(block[1], mention) {
-			return block[1]
-		}
-	}
-	require.FailNow(t, "no example", "%s has no %s with %q", document, language, mention)
-	return ""
-}
 
 func runScript(t *testing.T, dir string, env []string, script string) string {
 	t.Helper()
@@ -88,7 +74,7 @@ func TestGoSDKInstallsOutsideTheCheckout(t *testing.T) {
 	}
 	// The front page's lines go into a function of the SDK's own example, so that one build runs both.
 	frontPage := "package main\nimport (\"context\"; \"fmt\"; glovebox \"" + goSDKModule + "\")\n" +
-		"func init() {\nctx := context.Background()\n" + exampleIn(t, "../README.md", "go", "glovebox.NewClient") + "fmt.Print(result.Stdout)\n}\n"
+		"func init() {\nctx := context.Background()\n" + exampleIn(t, "README.md", "go", "glovebox.NewClient") + "fmt.Print(result.Stdout)\n}\n"
 
 	for _, way := range []struct {
 		name, version, output string
@@ -104,11 +90,11 @@ func TestGoSDKInstallsOutsideTheCheckout(t *testing.T) {
 			tenant, dir := harness.Shared(t).NewTenant(t), t.TempDir()
 			defer harness.Shared(t).DeleteTenant(t, tenant)
 			env := append(append([]string{"GLOVEBOX_URL=" + tenant.URL, "GLOVEBOX_API_KEY=" + tenant.Key}, common...), way.env...)
-			require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(exampleIn(t, "../sdk/go/README.md", "go", "package main")), 0o644))
+			require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(exampleIn(t, "sdk/go/README.md", "go", "package main")), 0o644))
 			if way.version == "v0.1.0" {
 				require.NoError(t, os.WriteFile(filepath.Join(dir, "front.go"), []byte(frontPage), 0o644))
 			}
-			runScript(t, dir, env, "go mod init example.com/try\n"+exampleIn(t, "../sdk/go/README.md", "sh", "go get"))
+			runScript(t, dir, env, "go mod init example.com/try\n"+exampleIn(t, "sdk/go/README.md", "sh", "go get"))
 			assert.Contains(t, runScript(t, dir, env, "cat go.mod"), goSDKModule+" "+way.version)
 			assert.Equal(t, way.output, runScript(t, dir, env, "go run ."))
 		})
