@@ -50,13 +50,14 @@ lint: go
 	cd e2e/e2b/js && ../../../web/node_modules/.bin/eslint --config ../../../web/eslint.config.js --max-warnings 0 .
 
 # No more than two packages at a time, since several of them boot machines. Only the test binaries run as root.
+# `make lint` vets.
 test: build
 	@scripts/install-packages.sh $(TEST_PACKAGES)
 	@scripts/install-python.sh sdk mcp
 	@scripts/test-e2b.sh install
 	@scripts/install-conda.sh seaweedfs
 	@scripts/install-node.sh
-	go test -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
+	go test -vet=off -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
 
 test-deploy: build
 	@scripts/install-packages.sh busybox-static iproute2 iptables openssl systemd
