@@ -350,7 +350,6 @@ components:
           description: The default is 900, or the time that the caller has left if that is less.
           minimum: 1
           maximum: 86400
-          x-go-name: TTLSeconds
         actor:
           type: string
           description: A name for the holder, which audit events show.

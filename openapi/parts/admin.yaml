@@ -46,7 +46,7 @@ paths:
       operationId: getTenant
       tags: [admin]
       x-scope: admin
-      x-audit: {action: tenant.read, read: true}
+      x-audit: {action: tenant.get, read: true}
       summary: Get a tenant
       responses:
         '200':
@@ -121,7 +121,7 @@ paths:
       x-holds-secret: true
       summary: Create a tenant's API key
       description: |
-        The key is never wider or longer-lived than the caller's own.
+        The key is never longer-lived than the caller's own.
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
@@ -312,7 +312,7 @@ paths:
       operationId: getUser
       tags: [admin]
       x-scope: admin
-      x-audit: {action: user.read, read: true}
+      x-audit: {action: user.get, read: true}
       summary: Get a user
       responses:
         '200':

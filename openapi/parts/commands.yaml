@@ -446,11 +446,12 @@ components:
       type: object
       additionalProperties: false
       properties:
-        signal:
-          type: string
-          default: SIGTERM
-          enum: [SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGKILL, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGCONT,
-            SIGSTOP, SIGTSTP, SIGWINCH]
+        signal: {$ref: '#/components/schemas/Signal'}
+    Signal:
+      type: string
+      default: SIGTERM
+      enum: [SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGKILL, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGCONT, SIGSTOP,
+        SIGTSTP, SIGWINCH]
     WaitRequest:
       type: object
       additionalProperties: false

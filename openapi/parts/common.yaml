@@ -97,8 +97,14 @@ components:
       description: An error.
       headers:
         Retry-After:
-          description: With 503 and `rate_limited`, the seconds to wait before trying again.
+          description: With 503, `rate_limited` and `too_many_attempts`, the seconds to wait before trying again.
           schema: {type: integer}
+        WWW-Authenticate:
+          description: With 401, `Bearer`.
+          schema: {type: string}
+        Allow:
+          description: With 405, the route's methods.
+          schema: {type: string}
       content:
         application/problem+json:
           schema: {$ref: '#/components/schemas/Problem'}
@@ -120,8 +126,9 @@ components:
       name: Idempotency-Key
       in: header
       description: |
-        Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-        request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+        Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+        the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+        request does not use up its key.
       schema: {type: string, minLength: 1, maxLength: 255, pattern: '^[ -~]+$'}
     Limit:
       name: limit

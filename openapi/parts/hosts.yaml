@@ -29,7 +29,7 @@ paths:
       operationId: getHost
       tags: [hosts]
       x-scope: admin
-      x-audit: {action: host.read, read: true}
+      x-audit: {action: host.get, read: true}
       summary: Get a host
       responses:
         '200':
@@ -338,7 +338,7 @@ components:
       properties:
         name: {$ref: '#/components/schemas/Name'}
         uses: {type: integer, minimum: 1, maximum: 100000, description: How many hosts may join with it. The default is 1.}
-        lifetime_seconds: {type: integer, minimum: 1, maximum: 315360000, description: The default is an hour. It cannot outlive the caller's key.}
+        ttl_seconds: {type: integer, minimum: 1, maximum: 315360000, description: The default is an hour. It cannot outlive the caller's key.}
       example: {name: rack 4, uses: 10}
     JoinToken:
       type: object

@@ -53,7 +53,7 @@ paths:
       operationId: getPool
       tags: [admin]
       x-scope: admin
-      x-audit: {action: pool.read, read: true}
+      x-audit: {action: pool.get, read: true}
       summary: Get a warm pool
       responses:
         '200':

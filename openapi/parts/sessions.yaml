@@ -138,7 +138,7 @@ paths:
       operationId: getMe
       tags: [sessions]
       x-scope: anyone
-      x-audit: {action: session.read, read: true}
+      x-audit: {action: session.get, read: true}
       summary: Describe the caller
       responses:
         '200':

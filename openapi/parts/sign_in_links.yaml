@@ -52,7 +52,7 @@ components:
       type: object
       additionalProperties: false
       properties:
-        lifetime_seconds: {type: integer, minimum: 1, maximum: 86400, default: 3600}
+        ttl_seconds: {type: integer, minimum: 1, maximum: 86400, default: 3600}
     SignInLink:
       type: object
       required: [url, secret, expires_at]

@@ -283,9 +283,9 @@ components:
         created_at: {type: string, format: date-time}
     WebhookAttempt:
       type: object
-      required: [at, duration_ms]
+      required: [started_at, duration_ms]
       properties:
-        at: {type: string, format: date-time}
+        started_at: {type: string, format: date-time}
         duration_ms: {type: integer, format: int64}
         status: {type: integer, description: The receiver's HTTP status.}
         response: {type: string, description: The first KiB of its answer.}

@@ -322,22 +322,22 @@ const (
 	ScopeWebhooksWrite   Scope = "webhooks:write"
 )
 
-// Defines values for SignalRequestSignal.
+// Defines values for Signal.
 const (
-	SignalRequestSignalSIGABRT  SignalRequestSignal = "SIGABRT"
-	SignalRequestSignalSIGALRM  SignalRequestSignal = "SIGALRM"
-	SignalRequestSignalSIGCONT  SignalRequestSignal = "SIGCONT"
-	SignalRequestSignalSIGHUP   SignalRequestSignal = "SIGHUP"
-	SignalRequestSignalSIGINT   SignalRequestSignal = "SIGINT"
-	SignalRequestSignalSIGKILL  SignalRequestSignal = "SIGKILL"
-	SignalRequestSignalSIGPIPE  SignalRequestSignal = "SIGPIPE"
-	SignalRequestSignalSIGQUIT  SignalRequestSignal = "SIGQUIT"
-	SignalRequestSignalSIGSTOP  SignalRequestSignal = "SIGSTOP"
-	SignalRequestSignalSIGTERM  SignalRequestSignal = "SIGTERM"
-	SignalRequestSignalSIGTSTP  SignalRequestSignal = "SIGTSTP"
-	SignalRequestSignalSIGUSR1  SignalRequestSignal = "SIGUSR1"
-	SignalRequestSignalSIGUSR2  SignalRequestSignal = "SIGUSR2"
-	SignalRequestSignalSIGWINCH SignalRequestSignal = "SIGWINCH"
+	SignalSIGABRT  Signal = "SIGABRT"
+	SignalSIGALRM  Signal = "SIGALRM"
+	SignalSIGCONT  Signal = "SIGCONT"
+	SignalSIGHUP   Signal = "SIGHUP"
+	SignalSIGINT   Signal = "SIGINT"
+	SignalSIGKILL  Signal = "SIGKILL"
+	SignalSIGPIPE  Signal = "SIGPIPE"
+	SignalSIGQUIT  Signal = "SIGQUIT"
+	SignalSIGSTOP  Signal = "SIGSTOP"
+	SignalSIGTERM  Signal = "SIGTERM"
+	SignalSIGTSTP  Signal = "SIGTSTP"
+	SignalSIGUSR1  Signal = "SIGUSR1"
+	SignalSIGUSR2  Signal = "SIGUSR2"
+	SignalSIGWINCH Signal = "SIGWINCH"
 )
 
 // Defines values for SnapshotKind.
@@ -1183,9 +1183,10 @@ type CreateInvitationRequest struct {
 
 // CreateJoinTokenRequest Example: {"name":"rack 4","uses":10}
 type CreateJoinTokenRequest struct {
-	// LifetimeSeconds The default is an hour. It cannot outlive the caller's key.
-	LifetimeSeconds int  `json:"lifetime_seconds,omitzero"`
-	Name            Name `json:"name,omitzero"`
+	Name Name `json:"name,omitzero"`
+
+	// TTLSeconds The default is an hour. It cannot outlive the caller's key.
+	TTLSeconds int `json:"ttl_seconds,omitzero"`
 
 	// Uses How many hosts may join with it. The default is 1.
 	Uses int `json:"uses,omitzero"`
@@ -1336,7 +1337,7 @@ type CreateSecretRequest struct {
 
 // CreateSignInLinkRequest defines model for CreateSignInLinkRequest.
 type CreateSignInLinkRequest struct {
-	LifetimeSeconds int `json:"lifetime_seconds,omitzero"`
+	TTLSeconds int `json:"ttl_seconds,omitzero"`
 }
 
 // CreateSnapshotRequest defines model for CreateSnapshotRequest.
@@ -2951,13 +2952,13 @@ type SignUpRequest struct {
 	Password   NewPassword      `json:"password"`
 }
 
+// Signal defines model for Signal.
+type Signal string
+
 // SignalRequest defines model for SignalRequest.
 type SignalRequest struct {
-	Signal SignalRequestSignal `json:"signal,omitzero"`
+	Signal Signal `json:"signal,omitzero"`
 }
-
-// SignalRequestSignal defines model for SignalRequest.Signal.
-type SignalRequestSignal string
 
 // SigningKey defines model for SigningKey.
 type SigningKey struct {
@@ -3511,14 +3512,14 @@ type Webhook struct {
 
 // WebhookAttempt defines model for WebhookAttempt.
 type WebhookAttempt struct {
-	At         time.Time `json:"at"`
-	DurationMS int64     `json:"duration_ms"`
+	DurationMS int64 `json:"duration_ms"`
 
 	// Error Why there was no answer.
 	Error string `json:"error,omitzero"`
 
 	// Response The first KiB of its answer.
-	Response string `json:"response,omitzero"`
+	Response  string    `json:"response,omitzero"`
+	StartedAt time.Time `json:"started_at"`
 
 	// Status The receiver's HTTP status.
 	Status int `json:"status,omitzero"`
@@ -5064,7 +5065,7 @@ func (a *API) ListTenantKeys(ctx context.Context, tenant TenantID, params ListTe
 
 // CreateTenantKey calls POST /v1/admin/tenants/{tenant}/keys: create a tenant's API key.
 //
-// The key is never wider or longer-lived than the caller's own.
+// The key is never longer-lived than the caller's own.
 func (a *API) CreateTenantKey(ctx context.Context, tenant TenantID, body CreateKeyRequest, options ...CallOption) (*Key, error) {
 	return fetch[Key](ctx, a, call{
 		method: "POST", route: "/v1/admin/tenants/{tenant}/keys", options: options,

@@ -155,7 +155,7 @@ func (in input) send(request StdinRequest) error {
 }
 
 // Signal sends a signal, such as "SIGTERM", to the process's group.
-func (p *Process) Signal(ctx context.Context, signal SignalRequestSignal) error {
+func (p *Process) Signal(ctx context.Context, signal Signal) error {
 	return p.api.SignalProcess(ctx, p.sandbox, p.ID, SignalRequest{Signal: signal})
 }
 

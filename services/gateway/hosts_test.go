@@ -138,6 +138,6 @@ func TestJoinTokensAreShownOnceAndEnd(t *testing.T) {
 
 	end := in(30 * time.Minute)
 	passing := f.holder(f.admin.do("POST", "/v1/admin/keys", `{"expires_at": "`+end+`"}`))
-	passing.do("POST", tokens, `{"lifetime_seconds": 3600}`).problem(403, "forbidden")
+	passing.do("POST", tokens, `{"ttl_seconds": 3600}`).problem(403, "forbidden")
 	assert.Subset(t, passing.do("POST", tokens, `{"uses": 50}`).object(), object{"uses": 50.0, "expires_at": end})
 }

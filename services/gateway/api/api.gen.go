@@ -927,54 +927,54 @@ func (e Scope) Valid() bool {
 	}
 }
 
-// Defines values for SignalRequestSignal.
+// Defines values for Signal.
 const (
-	SignalRequestSignalSIGABRT  SignalRequestSignal = "SIGABRT"
-	SignalRequestSignalSIGALRM  SignalRequestSignal = "SIGALRM"
-	SignalRequestSignalSIGCONT  SignalRequestSignal = "SIGCONT"
-	SignalRequestSignalSIGHUP   SignalRequestSignal = "SIGHUP"
-	SignalRequestSignalSIGINT   SignalRequestSignal = "SIGINT"
-	SignalRequestSignalSIGKILL  SignalRequestSignal = "SIGKILL"
-	SignalRequestSignalSIGPIPE  SignalRequestSignal = "SIGPIPE"
-	SignalRequestSignalSIGQUIT  SignalRequestSignal = "SIGQUIT"
-	SignalRequestSignalSIGSTOP  SignalRequestSignal = "SIGSTOP"
-	SignalRequestSignalSIGTERM  SignalRequestSignal = "SIGTERM"
-	SignalRequestSignalSIGTSTP  SignalRequestSignal = "SIGTSTP"
-	SignalRequestSignalSIGUSR1  SignalRequestSignal = "SIGUSR1"
-	SignalRequestSignalSIGUSR2  SignalRequestSignal = "SIGUSR2"
-	SignalRequestSignalSIGWINCH SignalRequestSignal = "SIGWINCH"
+	SignalSIGABRT  Signal = "SIGABRT"
+	SignalSIGALRM  Signal = "SIGALRM"
+	SignalSIGCONT  Signal = "SIGCONT"
+	SignalSIGHUP   Signal = "SIGHUP"
+	SignalSIGINT   Signal = "SIGINT"
+	SignalSIGKILL  Signal = "SIGKILL"
+	SignalSIGPIPE  Signal = "SIGPIPE"
+	SignalSIGQUIT  Signal = "SIGQUIT"
+	SignalSIGSTOP  Signal = "SIGSTOP"
+	SignalSIGTERM  Signal = "SIGTERM"
+	SignalSIGTSTP  Signal = "SIGTSTP"
+	SignalSIGUSR1  Signal = "SIGUSR1"
+	SignalSIGUSR2  Signal = "SIGUSR2"
+	SignalSIGWINCH Signal = "SIGWINCH"
 )
 
-// Valid indicates whether the value is a known member of the SignalRequestSignal enum.
-func (e SignalRequestSignal) Valid() bool {
+// Valid indicates whether the value is a known member of the Signal enum.
+func (e Signal) Valid() bool {
 	switch e {
-	case SignalRequestSignalSIGABRT:
+	case SignalSIGABRT:
 		return true
-	case SignalRequestSignalSIGALRM:
+	case SignalSIGALRM:
 		return true
-	case SignalRequestSignalSIGCONT:
+	case SignalSIGCONT:
 		return true
-	case SignalRequestSignalSIGHUP:
+	case SignalSIGHUP:
 		return true
-	case SignalRequestSignalSIGINT:
+	case SignalSIGINT:
 		return true
-	case SignalRequestSignalSIGKILL:
+	case SignalSIGKILL:
 		return true
-	case SignalRequestSignalSIGPIPE:
+	case SignalSIGPIPE:
 		return true
-	case SignalRequestSignalSIGQUIT:
+	case SignalSIGQUIT:
 		return true
-	case SignalRequestSignalSIGSTOP:
+	case SignalSIGSTOP:
 		return true
-	case SignalRequestSignalSIGTERM:
+	case SignalSIGTERM:
 		return true
-	case SignalRequestSignalSIGTSTP:
+	case SignalSIGTSTP:
 		return true
-	case SignalRequestSignalSIGUSR1:
+	case SignalSIGUSR1:
 		return true
-	case SignalRequestSignalSIGUSR2:
+	case SignalSIGUSR2:
 		return true
-	case SignalRequestSignalSIGWINCH:
+	case SignalSIGWINCH:
 		return true
 	default:
 		return false
@@ -2015,9 +2015,10 @@ type CreateInvitationRequest struct {
 
 // CreateJoinTokenRequest Example: {"name":"rack 4","uses":10}
 type CreateJoinTokenRequest struct {
-	// LifetimeSeconds The default is an hour. It cannot outlive the caller's key.
-	LifetimeSeconds int  `json:"lifetime_seconds,omitempty,omitzero"`
-	Name            Name `json:"name,omitempty,omitzero"`
+	Name Name `json:"name,omitempty,omitzero"`
+
+	// TTLSeconds The default is an hour. It cannot outlive the caller's key.
+	TTLSeconds int `json:"ttl_seconds,omitempty,omitzero"`
 
 	// Uses How many hosts may join with it. The default is 1.
 	Uses int `json:"uses,omitempty,omitzero"`
@@ -2168,7 +2169,7 @@ type CreateSecretRequest struct {
 
 // CreateSignInLinkRequest defines model for CreateSignInLinkRequest.
 type CreateSignInLinkRequest struct {
-	LifetimeSeconds int `json:"lifetime_seconds,omitempty,omitzero"`
+	TTLSeconds int `json:"ttl_seconds,omitempty,omitzero"`
 }
 
 // CreateSnapshotRequest defines model for CreateSnapshotRequest.
@@ -3720,13 +3721,13 @@ type SignUpRequest struct {
 	Password   NewPassword      `json:"password"`
 }
 
+// Signal defines model for Signal.
+type Signal string
+
 // SignalRequest defines model for SignalRequest.
 type SignalRequest struct {
-	Signal SignalRequestSignal `json:"signal,omitempty,omitzero"`
+	Signal Signal `json:"signal,omitempty,omitzero"`
 }
-
-// SignalRequestSignal defines model for SignalRequest.Signal.
-type SignalRequestSignal string
 
 // SigningKey defines model for SigningKey.
 type SigningKey struct {
@@ -4280,14 +4281,14 @@ type Webhook struct {
 
 // WebhookAttempt defines model for WebhookAttempt.
 type WebhookAttempt struct {
-	At         time.Time `json:"at"`
-	DurationMs int64     `json:"duration_ms"`
+	DurationMs int64 `json:"duration_ms"`
 
 	// Error Why there was no answer.
 	Error string `json:"error,omitempty,omitzero"`
 
 	// Response The first KiB of its answer.
-	Response string `json:"response,omitempty,omitzero"`
+	Response  string    `json:"response,omitempty,omitzero"`
+	StartedAt time.Time `json:"started_at"`
 
 	// Status The receiver's HTTP status.
 	Status int `json:"status,omitempty,omitzero"`
@@ -4631,8 +4632,9 @@ type ListJoinTokensParams struct {
 
 // CreateJoinTokenParams defines parameters for CreateJoinToken.
 type CreateJoinTokenParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -4647,15 +4649,17 @@ type ListAdminKeysParams struct {
 
 // CreateAdminKeyParams defines parameters for CreateAdminKey.
 type CreateAdminKeyParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // RotateAdminKeyParams defines parameters for RotateAdminKey.
 type RotateAdminKeyParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -4676,8 +4680,9 @@ type ListPoolsParams struct {
 
 // CreatePoolParams defines parameters for CreatePool.
 type CreatePoolParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -4695,8 +4700,9 @@ type ListSharedProfilesParams struct {
 
 // CreateSharedProfileParams defines parameters for CreateSharedProfile.
 type CreateSharedProfileParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -4723,8 +4729,9 @@ type ListSigningKeysParams struct {
 
 // RotateSigningKeyParams defines parameters for RotateSigningKey.
 type RotateSigningKeyParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -4739,8 +4746,9 @@ type ListTenantsParams struct {
 
 // CreateTenantParams defines parameters for CreateTenant.
 type CreateTenantParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -4755,15 +4763,17 @@ type ListTenantKeysParams struct {
 
 // CreateTenantKeyParams defines parameters for CreateTenantKey.
 type CreateTenantKeyParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // RotateTenantKeyParams defines parameters for RotateTenantKey.
 type RotateTenantKeyParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -4835,8 +4845,9 @@ type ListUsersParams struct {
 
 // CreateUserParams defines parameters for CreateUser.
 type CreateUserParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -4992,8 +5003,9 @@ type CreateBuildParams struct {
 	// Wait Answer only once the build has ended, in whichever `state`. The build goes on if the client leaves.
 	Wait WaitForBuild `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
 
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5008,8 +5020,9 @@ type BuildArchiveParams struct {
 	// Wait Answer only once the build has ended, in whichever `state`. The build goes on if the client leaves.
 	Wait WaitForBuild `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
 
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5033,8 +5046,9 @@ type ListInvitationsParams struct {
 
 // CreateInvitationParams defines parameters for CreateInvitation.
 type CreateInvitationParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5049,15 +5063,17 @@ type ListKeysParams struct {
 
 // CreateKeyParams defines parameters for CreateKey.
 type CreateKeyParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // RotateKeyParams defines parameters for RotateKey.
 type RotateKeyParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5093,8 +5109,9 @@ type ListProfilesParams struct {
 
 // CreateProfileParams defines parameters for CreateProfile.
 type CreateProfileParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5115,8 +5132,9 @@ type ListSandboxesParams struct {
 
 // CreateSandboxParams defines parameters for CreateSandbox.
 type CreateSandboxParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5134,15 +5152,17 @@ type FollowSandboxesParams struct {
 
 // AskForApprovalParams defines parameters for AskForApproval.
 type AskForApprovalParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // RunCodeParams defines parameters for RunCode.
 type RunCodeParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5157,8 +5177,9 @@ type ListCodeContextsParams struct {
 
 // CreateCodeContextParams defines parameters for CreateCodeContext.
 type CreateCodeContextParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5167,8 +5188,9 @@ type StreamCodeParams struct {
 	// Cursor The cursor of the last event received. Without it, output starts at the beginning.
 	Cursor OutputCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5180,8 +5202,9 @@ type ListConnectionsParams struct {
 
 // ExecParams defines parameters for Exec.
 type ExecParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5256,15 +5279,17 @@ type ListFilesParams struct {
 
 // MakeDirectoryParams defines parameters for MakeDirectory.
 type MakeDirectoryParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // MoveFileParams defines parameters for MoveFile.
 type MoveFileParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5291,8 +5316,9 @@ type WatchFilesParams struct {
 
 // ForkSandboxParams defines parameters for ForkSandbox.
 type ForkSandboxParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5316,8 +5342,9 @@ type ListPortLinksParams struct {
 
 // CreatePortLinkParams defines parameters for CreatePortLink.
 type CreatePortLinkParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5332,8 +5359,9 @@ type ListProcessesParams struct {
 
 // StartProcessParams defines parameters for StartProcess.
 type StartProcessParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5351,15 +5379,17 @@ type StreamOutputParams struct {
 
 // RollbackSandboxParams defines parameters for RollbackSandbox.
 type RollbackSandboxParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // CreateSnapshotParams defines parameters for CreateSnapshot.
 type CreateSnapshotParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5371,8 +5401,9 @@ type GetTakeoverParams struct {
 
 // CreateTerminalParams defines parameters for CreateTerminal.
 type CreateTerminalParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5402,8 +5433,9 @@ type ListSecretsParams struct {
 
 // CreateSecretParams defines parameters for CreateSecret.
 type CreateSecretParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5460,8 +5492,9 @@ type ListTokensParams struct {
 
 // CreateTokenParams defines parameters for CreateToken.
 type CreateTokenParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5476,8 +5509,9 @@ type ListUploadsParams struct {
 
 // CreateUploadParams defines parameters for CreateUpload.
 type CreateUploadParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5525,8 +5559,9 @@ type ListVolumesParams struct {
 
 // CreateVolumeParams defines parameters for CreateVolume.
 type CreateVolumeParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5586,15 +5621,17 @@ type ListVolumeFilesParams struct {
 
 // MakeVolumeDirectoryParams defines parameters for MakeVolumeDirectory.
 type MakeVolumeDirectoryParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // MoveVolumeFileParams defines parameters for MoveVolumeFile.
 type MoveVolumeFileParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5606,8 +5643,9 @@ type StatVolumeFileParams struct {
 
 // RevertVolumeParams defines parameters for RevertVolume.
 type RevertVolumeParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5622,8 +5660,9 @@ type ListWebhooksParams struct {
 
 // CreateWebhookParams defines parameters for CreateWebhook.
 type CreateWebhookParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -5641,22 +5680,25 @@ type ListWebhookDeliveriesParams struct {
 
 // RedeliverWebhookParams defines parameters for RedeliverWebhook.
 type RedeliverWebhookParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // RotateWebhookSecretParams defines parameters for RotateWebhookSecret.
 type RotateWebhookSecretParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // TestWebhookParams defines parameters for TestWebhook.
 type TestWebhookParams struct {
-	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-	// request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+	// IdempotencyKey Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+	// the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+	// request does not use up its key.
 	IdempotencyKey IdempotencyKey `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
@@ -17815,7 +17857,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 }
 
 type ProblemResponseHeaders struct {
-	RetryAfter int
+	Allow           string
+	RetryAfter      int
+	WWWAuthenticate string
 }
 type ProblemApplicationProblemPlusJSONResponse struct {
 	Body Problem
@@ -17858,11 +17902,25 @@ func (response GetHealthdefaultApplicationProblemPlusJSONResponse) VisitGetHealt
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -17904,11 +17962,25 @@ func (response GetSpecdefaultApplicationProblemPlusJSONResponse) VisitGetSpecRes
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -17950,11 +18022,25 @@ func (response GetReadinessdefaultApplicationProblemPlusJSONResponse) VisitGetRe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -17997,11 +18083,25 @@ func (response NameActorsdefaultApplicationProblemPlusJSONResponse) VisitNameAct
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18044,11 +18144,25 @@ func (response ListAnyAuditEventsdefaultApplicationProblemPlusJSONResponse) Visi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18140,11 +18254,25 @@ func (response ExportAnyAuditEventsdefaultApplicationProblemPlusJSONResponse) Vi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18216,11 +18344,25 @@ func (response FollowAnyAuditEventsdefaultApplicationProblemPlusJSONResponse) Vi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18263,11 +18405,25 @@ func (response VerifyAnyAuditEventsdefaultApplicationProblemPlusJSONResponse) Vi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18310,11 +18466,25 @@ func (response ListHostsdefaultApplicationProblemPlusJSONResponse) VisitListHost
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18351,11 +18521,25 @@ func (response RemoveHostdefaultApplicationProblemPlusJSONResponse) VisitRemoveH
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18398,11 +18582,25 @@ func (response GetHostdefaultApplicationProblemPlusJSONResponse) VisitGetHostRes
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18445,11 +18643,25 @@ func (response CordonHostdefaultApplicationProblemPlusJSONResponse) VisitCordonH
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18492,11 +18704,25 @@ func (response DrainHostdefaultApplicationProblemPlusJSONResponse) VisitDrainHos
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18539,11 +18765,25 @@ func (response DeclareHostLostdefaultApplicationProblemPlusJSONResponse) VisitDe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18587,11 +18827,25 @@ func (response ListHostSandboxesdefaultApplicationProblemPlusJSONResponse) Visit
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18634,11 +18888,25 @@ func (response UncordonHostdefaultApplicationProblemPlusJSONResponse) VisitUncor
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18681,11 +18949,25 @@ func (response ListJoinTokensdefaultApplicationProblemPlusJSONResponse) VisitLis
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18729,11 +19011,25 @@ func (response CreateJoinTokendefaultApplicationProblemPlusJSONResponse) VisitCr
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18770,11 +19066,25 @@ func (response RevokeJoinTokendefaultApplicationProblemPlusJSONResponse) VisitRe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18817,11 +19127,25 @@ func (response ListAdminKeysdefaultApplicationProblemPlusJSONResponse) VisitList
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18865,11 +19189,25 @@ func (response CreateAdminKeydefaultApplicationProblemPlusJSONResponse) VisitCre
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18906,11 +19244,25 @@ func (response RevokeAdminKeydefaultApplicationProblemPlusJSONResponse) VisitRev
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -18955,11 +19307,25 @@ func (response RotateAdminKeydefaultApplicationProblemPlusJSONResponse) VisitRot
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19002,11 +19368,25 @@ func (response GetOverviewdefaultApplicationProblemPlusJSONResponse) VisitGetOve
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19049,11 +19429,25 @@ func (response ListPoolsdefaultApplicationProblemPlusJSONResponse) VisitListPool
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19097,11 +19491,25 @@ func (response CreatePooldefaultApplicationProblemPlusJSONResponse) VisitCreateP
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19138,11 +19546,25 @@ func (response DeletePooldefaultApplicationProblemPlusJSONResponse) VisitDeleteP
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19185,11 +19607,25 @@ func (response GetPooldefaultApplicationProblemPlusJSONResponse) VisitGetPoolRes
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19233,11 +19669,25 @@ func (response UpdatePooldefaultApplicationProblemPlusJSONResponse) VisitUpdateP
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19280,11 +19730,25 @@ func (response ListSharedProfilesdefaultApplicationProblemPlusJSONResponse) Visi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19328,11 +19792,25 @@ func (response CreateSharedProfiledefaultApplicationProblemPlusJSONResponse) Vis
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19369,11 +19847,25 @@ func (response DeleteSharedProfiledefaultApplicationProblemPlusJSONResponse) Vis
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19416,11 +19908,25 @@ func (response GetSharedProfiledefaultApplicationProblemPlusJSONResponse) VisitG
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19464,11 +19970,25 @@ func (response UpdateSharedProfiledefaultApplicationProblemPlusJSONResponse) Vis
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19511,11 +20031,25 @@ func (response ListQuotasdefaultApplicationProblemPlusJSONResponse) VisitListQuo
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19558,11 +20092,25 @@ func (response ListSigningKeysdefaultApplicationProblemPlusJSONResponse) VisitLi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19605,11 +20153,25 @@ func (response RotateSigningKeydefaultApplicationProblemPlusJSONResponse) VisitR
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19652,11 +20214,25 @@ func (response ListTenantsdefaultApplicationProblemPlusJSONResponse) VisitListTe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19700,11 +20276,25 @@ func (response CreateTenantdefaultApplicationProblemPlusJSONResponse) VisitCreat
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19747,11 +20337,25 @@ func (response DeleteTenantdefaultApplicationProblemPlusJSONResponse) VisitDelet
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19794,11 +20398,25 @@ func (response GetTenantdefaultApplicationProblemPlusJSONResponse) VisitGetTenan
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19841,11 +20459,25 @@ func (response GetTenantAuditRetentiondefaultApplicationProblemPlusJSONResponse)
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19889,11 +20521,25 @@ func (response SetTenantAuditRetentiondefaultApplicationProblemPlusJSONResponse)
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19936,11 +20582,25 @@ func (response GetTenantCeilingdefaultApplicationProblemPlusJSONResponse) VisitG
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -19984,11 +20644,25 @@ func (response SetTenantCeilingdefaultApplicationProblemPlusJSONResponse) VisitS
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20032,11 +20706,25 @@ func (response ListTenantKeysdefaultApplicationProblemPlusJSONResponse) VisitLis
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20081,11 +20769,25 @@ func (response CreateTenantKeydefaultApplicationProblemPlusJSONResponse) VisitCr
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20123,11 +20825,25 @@ func (response RevokeTenantKeydefaultApplicationProblemPlusJSONResponse) VisitRe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20173,11 +20889,25 @@ func (response RotateTenantKeydefaultApplicationProblemPlusJSONResponse) VisitRo
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20221,11 +20951,25 @@ func (response ListTenantMembersdefaultApplicationProblemPlusJSONResponse) Visit
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20263,11 +21007,25 @@ func (response RemoveTenantMemberdefaultApplicationProblemPlusJSONResponse) Visi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20312,11 +21070,25 @@ func (response SetTenantMemberRoledefaultApplicationProblemPlusJSONResponse) Vis
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20359,11 +21131,25 @@ func (response GetTenantQuotadefaultApplicationProblemPlusJSONResponse) VisitGet
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20407,11 +21193,25 @@ func (response SetTenantQuotadefaultApplicationProblemPlusJSONResponse) VisitSet
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20454,11 +21254,25 @@ func (response ReinstateTenantdefaultApplicationProblemPlusJSONResponse) VisitRe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20501,11 +21315,25 @@ func (response SuspendTenantdefaultApplicationProblemPlusJSONResponse) VisitSusp
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20549,11 +21377,25 @@ func (response ListTenantTemplatesdefaultApplicationProblemPlusJSONResponse) Vis
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20598,11 +21440,25 @@ func (response ShareTemplatedefaultApplicationProblemPlusJSONResponse) VisitShar
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20645,11 +21501,25 @@ func (response ListAnyUsagedefaultApplicationProblemPlusJSONResponse) VisitListA
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20698,11 +21568,25 @@ func (response ExportAnyUsagedefaultApplicationProblemPlusJSONResponse) VisitExp
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20745,11 +21629,25 @@ func (response ListUsersdefaultApplicationProblemPlusJSONResponse) VisitListUser
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20793,11 +21691,25 @@ func (response CreateUserdefaultApplicationProblemPlusJSONResponse) VisitCreateU
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20834,11 +21746,25 @@ func (response DeleteUserdefaultApplicationProblemPlusJSONResponse) VisitDeleteU
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20881,11 +21807,25 @@ func (response GetUserdefaultApplicationProblemPlusJSONResponse) VisitGetUserRes
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20929,11 +21869,25 @@ func (response UpdateUserdefaultApplicationProblemPlusJSONResponse) VisitUpdateU
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -20977,11 +21931,25 @@ func (response CreateSignInLinkdefaultApplicationProblemPlusJSONResponse) VisitC
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21024,11 +21992,25 @@ func (response ListApprovalsdefaultApplicationProblemPlusJSONResponse) VisitList
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21100,11 +22082,25 @@ func (response FollowApprovalsdefaultApplicationProblemPlusJSONResponse) VisitFo
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21148,11 +22144,25 @@ func (response GetApprovaldefaultApplicationProblemPlusJSONResponse) VisitGetApp
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21196,11 +22206,25 @@ func (response DecideApprovaldefaultApplicationProblemPlusJSONResponse) VisitDec
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21243,11 +22267,25 @@ func (response WithdrawApprovaldefaultApplicationProblemPlusJSONResponse) VisitW
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21290,11 +22328,25 @@ func (response ListAuditEventsdefaultApplicationProblemPlusJSONResponse) VisitLi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21386,11 +22438,25 @@ func (response ExportAuditEventsdefaultApplicationProblemPlusJSONResponse) Visit
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21462,11 +22528,25 @@ func (response FollowAuditEventsdefaultApplicationProblemPlusJSONResponse) Visit
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21509,11 +22589,25 @@ func (response VerifyAuditEventsdefaultApplicationProblemPlusJSONResponse) Visit
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21555,11 +22649,25 @@ func (response GetAuditRetentiondefaultApplicationProblemPlusJSONResponse) Visit
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21602,11 +22710,25 @@ func (response ListBuildsdefaultApplicationProblemPlusJSONResponse) VisitListBui
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21650,11 +22772,25 @@ func (response CreateBuilddefaultApplicationProblemPlusJSONResponse) VisitCreate
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21698,11 +22834,25 @@ func (response BuildArchivedefaultApplicationProblemPlusJSONResponse) VisitBuild
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21745,11 +22895,25 @@ func (response GetBuilddefaultApplicationProblemPlusJSONResponse) VisitGetBuildR
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21792,11 +22956,25 @@ func (response CancelBuilddefaultApplicationProblemPlusJSONResponse) VisitCancel
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21869,11 +23047,25 @@ func (response StreamBuildLogdefaultApplicationProblemPlusJSONResponse) VisitStr
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21915,11 +23107,25 @@ func (response GetCeilingdefaultApplicationProblemPlusJSONResponse) VisitGetCeil
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -21962,11 +23168,25 @@ func (response ListInvitationsdefaultApplicationProblemPlusJSONResponse) VisitLi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22010,11 +23230,25 @@ func (response CreateInvitationdefaultApplicationProblemPlusJSONResponse) VisitC
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22051,11 +23285,25 @@ func (response WithdrawInvitationdefaultApplicationProblemPlusJSONResponse) Visi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22098,11 +23346,25 @@ func (response ListKeysdefaultApplicationProblemPlusJSONResponse) VisitListKeysR
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22146,11 +23408,25 @@ func (response CreateKeydefaultApplicationProblemPlusJSONResponse) VisitCreateKe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22187,11 +23463,25 @@ func (response RevokeKeydefaultApplicationProblemPlusJSONResponse) VisitRevokeKe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22236,11 +23526,25 @@ func (response RotateKeydefaultApplicationProblemPlusJSONResponse) VisitRotateKe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22282,11 +23586,25 @@ func (response GetMedefaultApplicationProblemPlusJSONResponse) VisitGetMeRespons
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22329,11 +23647,25 @@ func (response AcceptInvitationdefaultApplicationProblemPlusJSONResponse) VisitA
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22370,11 +23702,25 @@ func (response ChangePassworddefaultApplicationProblemPlusJSONResponse) VisitCha
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22417,11 +23763,25 @@ func (response ListMembersdefaultApplicationProblemPlusJSONResponse) VisitListMe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22458,11 +23818,25 @@ func (response RemoveMemberdefaultApplicationProblemPlusJSONResponse) VisitRemov
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22506,11 +23880,25 @@ func (response SetMemberRoledefaultApplicationProblemPlusJSONResponse) VisitSetM
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22553,11 +23941,25 @@ func (response ListOwnPoolsdefaultApplicationProblemPlusJSONResponse) VisitListO
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22600,11 +24002,25 @@ func (response ListProfilesdefaultApplicationProblemPlusJSONResponse) VisitListP
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22648,11 +24064,25 @@ func (response CreateProfiledefaultApplicationProblemPlusJSONResponse) VisitCrea
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22689,11 +24119,25 @@ func (response DeleteProfiledefaultApplicationProblemPlusJSONResponse) VisitDele
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22736,11 +24180,25 @@ func (response GetProfiledefaultApplicationProblemPlusJSONResponse) VisitGetProf
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22784,11 +24242,25 @@ func (response UpdateProfiledefaultApplicationProblemPlusJSONResponse) VisitUpda
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22830,11 +24302,25 @@ func (response GetQuotadefaultApplicationProblemPlusJSONResponse) VisitGetQuotaR
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22877,11 +24363,25 @@ func (response ListSandboxesdefaultApplicationProblemPlusJSONResponse) VisitList
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -22925,11 +24425,25 @@ func (response CreateSandboxdefaultApplicationProblemPlusJSONResponse) VisitCrea
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23001,11 +24515,25 @@ func (response FollowSandboxesdefaultApplicationProblemPlusJSONResponse) VisitFo
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23042,11 +24570,25 @@ func (response DeleteSandboxdefaultApplicationProblemPlusJSONResponse) VisitDele
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23089,11 +24631,25 @@ func (response GetSandboxdefaultApplicationProblemPlusJSONResponse) VisitGetSand
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23137,11 +24693,25 @@ func (response UpdateSandboxdefaultApplicationProblemPlusJSONResponse) VisitUpda
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23186,11 +24756,25 @@ func (response AskForApprovaldefaultApplicationProblemPlusJSONResponse) VisitAsk
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23235,11 +24819,25 @@ func (response RunCodedefaultApplicationProblemPlusJSONResponse) VisitRunCodeRes
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23283,11 +24881,25 @@ func (response ListCodeContextsdefaultApplicationProblemPlusJSONResponse) VisitL
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23332,11 +24944,25 @@ func (response CreateCodeContextdefaultApplicationProblemPlusJSONResponse) Visit
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23374,11 +25000,25 @@ func (response DeleteCodeContextdefaultApplicationProblemPlusJSONResponse) Visit
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23417,11 +25057,25 @@ func (response InterruptCodeContextdefaultApplicationProblemPlusJSONResponse) Vi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23465,11 +25119,25 @@ func (response RestartCodeContextdefaultApplicationProblemPlusJSONResponse) Visi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23543,11 +25211,25 @@ func (response StreamCodedefaultApplicationProblemPlusJSONResponse) VisitStreamC
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23591,11 +25273,25 @@ func (response ListConnectionsdefaultApplicationProblemPlusJSONResponse) VisitLi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23640,11 +25336,25 @@ func (response ExecdefaultApplicationProblemPlusJSONResponse) VisitExecResponse(
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23682,11 +25392,25 @@ func (response RemoveFiledefaultApplicationProblemPlusJSONResponse) VisitRemoveF
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23768,11 +25492,25 @@ func (response DownloadFiledefaultApplicationProblemPlusJSONResponse) VisitDownl
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23811,11 +25549,25 @@ func (response UploadFiledefaultApplicationProblemPlusJSONResponse) VisitUploadF
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23865,11 +25617,25 @@ func (response DownloadArchivedefaultApplicationProblemPlusJSONResponse) VisitDo
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23908,11 +25674,25 @@ func (response UploadArchivedefaultApplicationProblemPlusJSONResponse) VisitUplo
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -23956,11 +25736,25 @@ func (response ListFilesdefaultApplicationProblemPlusJSONResponse) VisitListFile
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24005,11 +25799,25 @@ func (response MakeDirectorydefaultApplicationProblemPlusJSONResponse) VisitMake
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24054,11 +25862,25 @@ func (response MoveFiledefaultApplicationProblemPlusJSONResponse) VisitMoveFileR
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24102,11 +25924,25 @@ func (response StatFiledefaultApplicationProblemPlusJSONResponse) VisitStatFileR
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24179,11 +26015,25 @@ func (response WatchFilesdefaultApplicationProblemPlusJSONResponse) VisitWatchFi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24228,11 +26078,25 @@ func (response ForkSandboxdefaultApplicationProblemPlusJSONResponse) VisitForkSa
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24275,11 +26139,25 @@ func (response GetLineagedefaultApplicationProblemPlusJSONResponse) VisitGetLine
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24323,11 +26201,25 @@ func (response GetMetricsdefaultApplicationProblemPlusJSONResponse) VisitGetMetr
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24371,11 +26263,25 @@ func (response PauseSandboxdefaultApplicationProblemPlusJSONResponse) VisitPause
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24418,11 +26324,25 @@ func (response GetSandboxPolicydefaultApplicationProblemPlusJSONResponse) VisitG
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24465,11 +26385,25 @@ func (response ListPortsdefaultApplicationProblemPlusJSONResponse) VisitListPort
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24513,11 +26447,25 @@ func (response GetPortdefaultApplicationProblemPlusJSONResponse) VisitGetPortRes
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24562,11 +26510,25 @@ func (response ListPortLinksdefaultApplicationProblemPlusJSONResponse) VisitList
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24612,11 +26574,25 @@ func (response CreatePortLinkdefaultApplicationProblemPlusJSONResponse) VisitCre
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24655,11 +26631,25 @@ func (response RevokePortLinkdefaultApplicationProblemPlusJSONResponse) VisitRev
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24697,11 +26687,25 @@ func (response UnsharePortdefaultApplicationProblemPlusJSONResponse) VisitUnshar
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24745,11 +26749,25 @@ func (response SharePortdefaultApplicationProblemPlusJSONResponse) VisitSharePor
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24787,11 +26805,25 @@ func (response OpenTunneldefaultApplicationProblemPlusJSONResponse) VisitOpenTun
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24835,11 +26867,25 @@ func (response ListProcessesdefaultApplicationProblemPlusJSONResponse) VisitList
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24884,11 +26930,25 @@ func (response StartProcessdefaultApplicationProblemPlusJSONResponse) VisitStart
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -24932,11 +26992,25 @@ func (response GetProcessdefaultApplicationProblemPlusJSONResponse) VisitGetProc
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25010,11 +27084,25 @@ func (response StreamOutputdefaultApplicationProblemPlusJSONResponse) VisitStrea
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25053,11 +27141,25 @@ func (response AcknowledgeOutputdefaultApplicationProblemPlusJSONResponse) Visit
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25096,11 +27198,25 @@ func (response SignalProcessdefaultApplicationProblemPlusJSONResponse) VisitSign
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25139,11 +27255,25 @@ func (response WriteStdindefaultApplicationProblemPlusJSONResponse) VisitWriteSt
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25188,11 +27318,25 @@ func (response WaitForProcessdefaultApplicationProblemPlusJSONResponse) VisitWai
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25236,11 +27380,25 @@ func (response ResumeSandboxdefaultApplicationProblemPlusJSONResponse) VisitResu
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25285,11 +27443,25 @@ func (response RollbackSandboxdefaultApplicationProblemPlusJSONResponse) VisitRo
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25334,11 +27506,25 @@ func (response CreateSnapshotdefaultApplicationProblemPlusJSONResponse) VisitCre
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25375,11 +27561,25 @@ func (response HandBackdefaultApplicationProblemPlusJSONResponse) VisitHandBackR
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25423,11 +27623,25 @@ func (response GetTakeoverdefaultApplicationProblemPlusJSONResponse) VisitGetTak
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25471,11 +27685,25 @@ func (response TakeOverdefaultApplicationProblemPlusJSONResponse) VisitTakeOverR
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25520,11 +27748,25 @@ func (response CreateTerminaldefaultApplicationProblemPlusJSONResponse) VisitCre
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25563,11 +27805,25 @@ func (response AttachTerminaldefaultApplicationProblemPlusJSONResponse) VisitAtt
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25606,11 +27862,25 @@ func (response WatchTerminaldefaultApplicationProblemPlusJSONResponse) VisitWatc
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25653,11 +27923,25 @@ func (response ListSecretsdefaultApplicationProblemPlusJSONResponse) VisitListSe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25701,11 +27985,25 @@ func (response CreateSecretdefaultApplicationProblemPlusJSONResponse) VisitCreat
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25742,11 +28040,25 @@ func (response DeleteSecretdefaultApplicationProblemPlusJSONResponse) VisitDelet
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25789,11 +28101,25 @@ func (response GetSecretdefaultApplicationProblemPlusJSONResponse) VisitGetSecre
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25837,11 +28163,25 @@ func (response UpdateSecretdefaultApplicationProblemPlusJSONResponse) VisitUpdat
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25877,11 +28217,25 @@ func (response SignOutdefaultApplicationProblemPlusJSONResponse) VisitSignOutRes
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25924,11 +28278,25 @@ func (response ChooseTenantdefaultApplicationProblemPlusJSONResponse) VisitChoos
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -25970,11 +28338,25 @@ func (response GetSignInMethodsdefaultApplicationProblemPlusJSONResponse) VisitG
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26017,11 +28399,25 @@ func (response SignIndefaultApplicationProblemPlusJSONResponse) VisitSignInRespo
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26064,11 +28460,25 @@ func (response SignInWithLinkdefaultApplicationProblemPlusJSONResponse) VisitSig
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26104,11 +28514,25 @@ func (response BeginOidcSignIndefaultApplicationProblemPlusJSONResponse) VisitBe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26145,11 +28569,25 @@ func (response FinishOidcSignIndefaultApplicationProblemPlusJSONResponse) VisitF
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26192,11 +28630,25 @@ func (response SignUpdefaultApplicationProblemPlusJSONResponse) VisitSignUpRespo
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26239,11 +28691,25 @@ func (response ListSnapshotsdefaultApplicationProblemPlusJSONResponse) VisitList
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26280,11 +28746,25 @@ func (response DeleteSnapshotdefaultApplicationProblemPlusJSONResponse) VisitDel
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26327,11 +28807,25 @@ func (response GetSnapshotdefaultApplicationProblemPlusJSONResponse) VisitGetSna
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26374,11 +28868,25 @@ func (response ListTemplatesdefaultApplicationProblemPlusJSONResponse) VisitList
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26415,11 +28923,25 @@ func (response DeleteTemplatedefaultApplicationProblemPlusJSONResponse) VisitDel
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26462,11 +28984,25 @@ func (response GetTemplatedefaultApplicationProblemPlusJSONResponse) VisitGetTem
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26504,11 +29040,25 @@ func (response UntagTemplatedefaultApplicationProblemPlusJSONResponse) VisitUnta
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26553,11 +29103,25 @@ func (response TagTemplatedefaultApplicationProblemPlusJSONResponse) VisitTagTem
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26601,11 +29165,25 @@ func (response ListTemplateVersionsdefaultApplicationProblemPlusJSONResponse) Vi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26643,11 +29221,25 @@ func (response DeleteTemplateVersiondefaultApplicationProblemPlusJSONResponse) V
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26691,11 +29283,25 @@ func (response GetTemplateVersiondefaultApplicationProblemPlusJSONResponse) Visi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26738,11 +29344,25 @@ func (response ListTokensdefaultApplicationProblemPlusJSONResponse) VisitListTok
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26786,11 +29406,25 @@ func (response CreateTokendefaultApplicationProblemPlusJSONResponse) VisitCreate
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26827,11 +29461,25 @@ func (response RevokeTokendefaultApplicationProblemPlusJSONResponse) VisitRevoke
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26874,11 +29522,25 @@ func (response ListUploadsdefaultApplicationProblemPlusJSONResponse) VisitListUp
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26922,11 +29584,25 @@ func (response CreateUploaddefaultApplicationProblemPlusJSONResponse) VisitCreat
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -26963,11 +29639,25 @@ func (response DeleteUploaddefaultApplicationProblemPlusJSONResponse) VisitDelet
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27010,11 +29700,25 @@ func (response ListUsagedefaultApplicationProblemPlusJSONResponse) VisitListUsag
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27063,11 +29767,25 @@ func (response ExportUsagedefaultApplicationProblemPlusJSONResponse) VisitExport
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27110,11 +29828,25 @@ func (response ListVolumesdefaultApplicationProblemPlusJSONResponse) VisitListVo
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27158,11 +29890,25 @@ func (response CreateVolumedefaultApplicationProblemPlusJSONResponse) VisitCreat
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27199,11 +29945,25 @@ func (response DeleteVolumedefaultApplicationProblemPlusJSONResponse) VisitDelet
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27246,11 +30006,25 @@ func (response GetVolumedefaultApplicationProblemPlusJSONResponse) VisitGetVolum
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27294,11 +30068,25 @@ func (response ResizeVolumedefaultApplicationProblemPlusJSONResponse) VisitResiz
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27336,11 +30124,25 @@ func (response RemoveVolumeFiledefaultApplicationProblemPlusJSONResponse) VisitR
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27422,11 +30224,25 @@ func (response DownloadVolumeFiledefaultApplicationProblemPlusJSONResponse) Visi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27471,11 +30287,25 @@ func (response ChangeVolumeFiledefaultApplicationProblemPlusJSONResponse) VisitC
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27514,11 +30344,25 @@ func (response UploadVolumeFiledefaultApplicationProblemPlusJSONResponse) VisitU
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27562,11 +30406,25 @@ func (response ListVolumeFilesdefaultApplicationProblemPlusJSONResponse) VisitLi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27611,11 +30469,25 @@ func (response MakeVolumeDirectorydefaultApplicationProblemPlusJSONResponse) Vis
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27660,11 +30532,25 @@ func (response MoveVolumeFiledefaultApplicationProblemPlusJSONResponse) VisitMov
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27708,11 +30594,25 @@ func (response StatVolumeFiledefaultApplicationProblemPlusJSONResponse) VisitSta
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27756,11 +30656,25 @@ func (response RevertVolumedefaultApplicationProblemPlusJSONResponse) VisitRever
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27803,11 +30717,25 @@ func (response ListWebhooksdefaultApplicationProblemPlusJSONResponse) VisitListW
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27851,11 +30779,25 @@ func (response CreateWebhookdefaultApplicationProblemPlusJSONResponse) VisitCrea
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27892,11 +30834,25 @@ func (response DeleteWebhookdefaultApplicationProblemPlusJSONResponse) VisitDele
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27939,11 +30895,25 @@ func (response GetWebhookdefaultApplicationProblemPlusJSONResponse) VisitGetWebh
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -27987,11 +30957,25 @@ func (response UpdateWebhookdefaultApplicationProblemPlusJSONResponse) VisitUpda
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -28035,11 +31019,25 @@ func (response ListWebhookDeliveriesdefaultApplicationProblemPlusJSONResponse) V
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -28083,11 +31081,25 @@ func (response GetWebhookDeliverydefaultApplicationProblemPlusJSONResponse) Visi
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -28132,11 +31144,25 @@ func (response RedeliverWebhookdefaultApplicationProblemPlusJSONResponse) VisitR
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -28181,11 +31207,25 @@ func (response RotateWebhookSecretdefaultApplicationProblemPlusJSONResponse) Vis
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)
@@ -28229,11 +31269,25 @@ func (response TestWebhookdefaultApplicationProblemPlusJSONResponse) VisitTestWe
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "Allow", response.Headers.Allow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header Allow: %w", err)
+		}
+		w.Header().Set("Allow", v)
+	}
+	{
 		v, err := runtime.StyleParamWithOptions("simple", false, "Retry-After", response.Headers.RetryAfter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "integer", Format: ""})
 		if err != nil {
 			return fmt.Errorf("error styling response header Retry-After: %w", err)
 		}
 		w.Header().Set("Retry-After", v)
+	}
+	{
+		v, err := runtime.StyleParamWithOptions("simple", false, "WWW-Authenticate", response.Headers.WWWAuthenticate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+		if err != nil {
+			return fmt.Errorf("error styling response header WWW-Authenticate: %w", err)
+		}
+		w.Header().Set("WWW-Authenticate", v)
 	}
 	w.WriteHeader(response.StatusCode)
 	_, err := buf.WriteTo(w)

@@ -28,7 +28,7 @@ func (s *Service) CreateJoinToken(ctx context.Context, pass Pass, seed Seed, req
 	if horizon := pass.Who.Horizon(); !horizon.IsZero() && end.After(horizon) {
 		if request.Lifetime != 0 {
 			return db.JoinToken{}, "", problem.New(problem.Forbidden,
-				"the token would outlive your key, which expires at %s; give a shorter lifetime_seconds", horizon.UTC().Format(time.RFC3339))
+				"the token would outlive your key, which expires at %s; give a shorter ttl_seconds", horizon.UTC().Format(time.RFC3339))
 		}
 		end = horizon
 	}

@@ -12,7 +12,7 @@ import (
 func (s *server) CreateJoinToken(ctx context.Context, request api.CreateJoinTokenRequestObject) (api.CreateJoinTokenResponseObject, error) {
 	body := request.Body
 	row, text, err := s.ops.CreateJoinToken(ctx, pass(ctx), seed(ctx), ops.JoinTokenRequest{
-		Name: body.Name, Uses: int32(body.Uses), Lifetime: time.Duration(body.LifetimeSeconds) * time.Second,
+		Name: body.Name, Uses: int32(body.Uses), Lifetime: time.Duration(body.TTLSeconds) * time.Second,
 	})
 	token := joinTokenOf(row)
 	token.Token = text

@@ -9,7 +9,7 @@ import (
 )
 
 func (s *server) CreateSignInLink(ctx context.Context, request api.CreateSignInLinkRequestObject) (api.CreateSignInLinkResponseObject, error) {
-	link, err := s.ops.CreateSignInLink(ctx, who(ctx), request.User, time.Duration(request.Body.LifetimeSeconds)*time.Second)
+	link, err := s.ops.CreateSignInLink(ctx, who(ctx), request.User, time.Duration(request.Body.TTLSeconds)*time.Second)
 	asked, scheme := exchangeOf(ctx).request, "http://"
 	if s.overHTTPS(asked) {
 		scheme = "https://"

@@ -90,7 +90,7 @@ func deliveryOf(delivery webhooks.Delivery) api.WebhookDelivery {
 		ID: delivery.ID, Webhook: delivery.WebhookID, MessageID: delivery.MessageID, Type: delivery.Type, Event: delivery.EventID,
 		State: api.WebhookDeliveryState(delivery.State), NextAttemptAt: utc(delivery.NextAttemptAt), CreatedAt: delivery.CreatedAt.UTC(),
 		Attempts: each(delivery.Attempts, func(a webhooks.Attempt) api.WebhookAttempt {
-			return api.WebhookAttempt{At: a.At, DurationMs: a.DurationMs, Status: a.Status, Response: a.Response, Error: a.Error}
+			return api.WebhookAttempt{StartedAt: a.At, DurationMs: a.DurationMs, Status: a.Status, Response: a.Response, Error: a.Error}
 		}),
 	}
 }

@@ -374,7 +374,7 @@ export interface paths {
         put?: never;
         /**
          * Create a tenant's API key
-         * @description The key is never wider or longer-lived than the caller's own.
+         * @description The key is never longer-lived than the caller's own.
          */
         post: operations["createTenantKey"];
         delete?: never;
@@ -4438,12 +4438,13 @@ export interface components {
             cursor: string;
         };
         SignalRequest: {
-            /**
-             * @default SIGTERM
-             * @enum {string}
-             */
-            signal?: "SIGHUP" | "SIGINT" | "SIGQUIT" | "SIGABRT" | "SIGKILL" | "SIGUSR1" | "SIGUSR2" | "SIGPIPE" | "SIGALRM" | "SIGTERM" | "SIGCONT" | "SIGSTOP" | "SIGTSTP" | "SIGWINCH";
+            signal?: components["schemas"]["Signal"];
         };
+        /**
+         * @default SIGTERM
+         * @enum {string}
+         */
+        Signal: "SIGHUP" | "SIGINT" | "SIGQUIT" | "SIGABRT" | "SIGKILL" | "SIGUSR1" | "SIGUSR2" | "SIGPIPE" | "SIGALRM" | "SIGTERM" | "SIGCONT" | "SIGSTOP" | "SIGTSTP" | "SIGWINCH";
         WaitRequest: {
             /** @default 60 */
             timeout_seconds?: number;
@@ -4656,7 +4657,7 @@ export interface components {
             /** @description How many hosts may join with it. The default is 1. */
             uses?: number;
             /** @description The default is an hour. It cannot outlive the caller's key. */
-            lifetime_seconds?: number;
+            ttl_seconds?: number;
         };
         JoinToken: {
             id: components["schemas"]["ID"];
@@ -5448,7 +5449,7 @@ export interface components {
         };
         CreateSignInLinkRequest: {
             /** @default 3600 */
-            lifetime_seconds?: number;
+            ttl_seconds?: number;
         };
         SignInLink: {
             /** @description A page of the dashboard, with the secret in its fragment. */
@@ -6004,7 +6005,7 @@ export interface components {
         };
         WebhookAttempt: {
             /** Format: date-time */
-            at: string;
+            started_at: string;
             /** Format: int64 */
             duration_ms: number;
             /** @description The receiver's HTTP status. */
@@ -6023,8 +6024,12 @@ export interface components {
         /** @description An error. */
         Problem: {
             headers: {
-                /** @description With 503 and `rate_limited`, the seconds to wait before trying again. */
+                /** @description With 503, `rate_limited` and `too_many_attempts`, the seconds to wait before trying again. */
                 "Retry-After"?: number;
+                /** @description With 401, `Bearer`. */
+                "WWW-Authenticate"?: string;
+                /** @description With 405, the route's methods. */
+                Allow?: string;
                 [name: string]: unknown;
             };
             content: {
@@ -6038,8 +6043,9 @@ export interface components {
         /** @description The tenant's id. */
         TenantID: components["schemas"]["ID"];
         /**
-         * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-         *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+         * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+         *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+         *     request does not use up its key.
          */
         IdempotencyKey: string;
         /** @description The most items in a page. */
@@ -6316,8 +6322,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -6395,8 +6402,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -6474,8 +6482,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -6527,8 +6536,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -6587,8 +6597,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -6743,8 +6754,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -6801,8 +6813,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -6948,8 +6961,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -7079,8 +7093,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -7132,8 +7147,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -7192,8 +7208,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -7219,8 +7236,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -7779,8 +7797,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -7816,8 +7835,9 @@ export interface operations {
             };
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -7879,8 +7899,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -7991,8 +8012,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -8054,8 +8076,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -8261,8 +8284,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -8489,8 +8513,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -8523,8 +8548,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -8872,8 +8898,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -9158,8 +9185,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -9291,8 +9319,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -9495,8 +9524,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -9731,8 +9761,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -9847,8 +9878,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -10008,8 +10040,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -10042,8 +10075,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -10104,8 +10138,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -10489,8 +10524,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -10941,8 +10977,9 @@ export interface operations {
             };
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -10979,8 +11016,9 @@ export interface operations {
             };
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -11114,8 +11152,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -11481,8 +11520,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -11586,8 +11626,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -11810,8 +11851,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -11844,8 +11886,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -11904,8 +11947,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -12009,8 +12053,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -12043,8 +12088,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };
@@ -12130,8 +12176,9 @@ export interface operations {
             query?: never;
             header?: {
                 /**
-                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-                 *     request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+                 * @description Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+                 *     the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+                 *     request does not use up its key.
                  */
                 "Idempotency-Key"?: components["parameters"]["IdempotencyKey"];
             };

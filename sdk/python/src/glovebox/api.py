@@ -327,7 +327,7 @@ def create_tenant_key(
 ) -> Call[models.Key]:
     """Create a tenant's API key.
 
-    The key is never wider or longer-lived than the caller's own.
+    The key is never longer-lived than the caller's own.
     """
     return Call(
         "POST",

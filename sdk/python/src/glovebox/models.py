@@ -91,7 +91,7 @@ Scope = Literal[
     "webhooks:read",
     "webhooks:write",
 ]
-SignalRequestSignal = Literal[
+Signal = Literal[
     "SIGABRT",
     "SIGALRM",
     "SIGCONT",
@@ -2025,7 +2025,7 @@ class Webhook(Model):
 class WebhookAttempt(Model):
     def __init__(self, json: Mapping[str, Any]) -> None:
         super().__init__(json)
-        self.at: datetime = self._field("at", read_time)
+        self.started_at: datetime = self._field("started_at", read_time)
         self.duration_ms: int = self._field("duration_ms")
         self.status: int | None = self._field("status")
         """The receiver's HTTP status."""

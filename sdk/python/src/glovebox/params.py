@@ -209,7 +209,7 @@ class CreateJoinTokenRequest(TypedDict, total=False):
     name: str
     uses: int
     """How many hosts may join with it. The default is 1."""
-    lifetime_seconds: int
+    ttl_seconds: int
     """The default is an hour. It cannot outlive the caller's key."""
 
 
@@ -321,7 +321,7 @@ class CreateSecretRequest(TypedDict, total=False):
 
 
 class CreateSignInLinkRequest(TypedDict, total=False):
-    lifetime_seconds: int
+    ttl_seconds: int
 
 
 class CreateSnapshotRequest(TypedDict, total=False):
@@ -707,7 +707,7 @@ class SignUpRequest(TypedDict, total=False):
 
 
 class SignalRequest(TypedDict, total=False):
-    signal: models.SignalRequestSignal
+    signal: models.Signal
 
 
 class StartProcessRequest(TypedDict, total=False):

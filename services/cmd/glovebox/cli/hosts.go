@@ -107,7 +107,7 @@ func joinTokensCommand() *cobra.Command {
 	})
 	create.Flags().Var(word(&request.Name), "name", "what it is for")
 	create.Flags().Var(count(&request.Uses), "uses", "how many hosts may join with it (1)")
-	create.Flags().Var(seconds(&request.LifetimeSeconds), "lifetime", "how long it works (1h)")
+	create.Flags().Var(seconds(&request.TTLSeconds), "lifetime", "how long it works (1h)")
 	return group("join-tokens", "Let new hosts join", create,
 		command("ls", "List join tokens", func(s *session, _ []string) error {
 			return joinTokens.list(s, s.api.ListJoinTokens(s.ctx, glovebox.ListJoinTokensParams{}))

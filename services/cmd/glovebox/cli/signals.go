@@ -89,7 +89,7 @@ func relaySignals(ctx context.Context, process *glovebox.Process, signals <-chan
 	}
 }
 
-func deliver(ctx context.Context, process *glovebox.Process, name glovebox.SignalRequestSignal) error {
+func deliver(ctx context.Context, process *glovebox.Process, name glovebox.Signal) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), signalPatience)
 	defer cancel()
 	return process.Signal(ctx, name)

@@ -11,7 +11,7 @@ import (
 )
 
 // signalNames are the signals that are passed on to a program.
-var signalNames = map[os.Signal]glovebox.SignalRequestSignal{
+var signalNames = map[os.Signal]glovebox.Signal{
 	syscall.SIGHUP: "SIGHUP", syscall.SIGINT: "SIGINT", syscall.SIGQUIT: "SIGQUIT", syscall.SIGTERM: "SIGTERM",
 	syscall.SIGUSR1: "SIGUSR1", syscall.SIGUSR2: "SIGUSR2",
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // signalNames are the signals that are passed on to a program. Closing the console is SIGTERM.
-var signalNames = map[os.Signal]glovebox.SignalRequestSignal{os.Interrupt: "SIGINT", syscall.SIGTERM: "SIGTERM"}
+var signalNames = map[os.Signal]glovebox.Signal{os.Interrupt: "SIGINT", syscall.SIGTERM: "SIGTERM"}
 
 // sizeChanges gives a value whenever the terminal's size may have changed. No signal tells of that.
 func sizeChanges() <-chan time.Time { return time.Tick(250 * time.Millisecond) }

@@ -89,7 +89,7 @@ export function CreateJoinToken({ onClose }: { onClose: () => void }): ReactNode
     const body = {
       name: values.name.trim() || undefined,
       uses: Number(values.uses),
-      lifetime_seconds: Number(values.hours) * 3600,
+      ttl_seconds: Number(values.hours) * 3600,
     }
     showSecret(
       'Join token',

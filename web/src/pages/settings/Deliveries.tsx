@@ -112,11 +112,11 @@ function Attempts({ delivery, onClose }: { delivery: Delivery; onClose: () => vo
       />
       {delivery.attempts.length === 0 && <p className="muted">Not tried yet.</p>}
       {delivery.attempts.map((attempt) => (
-        <div key={attempt.at} className="stack-sm">
+        <div key={attempt.started_at} className="stack-sm">
           <div className="row">
             <strong className="wrap spacer">{answer(attempt)}</strong>
             <span className="muted small">
-              <Time value={attempt.at} absolute /> · {formatMillis(attempt.duration_ms)}
+              <Time value={attempt.started_at} absolute /> · {formatMillis(attempt.duration_ms)}
             </span>
           </div>
           {attempt.response && <CodeBlock label="Answer" code={attempt.response} wrap />}

@@ -65,7 +65,7 @@ class AsyncProcess:
     async def close_stdin(self) -> None:
         await self._client.call(api.write_stdin(self._sandbox, self.id, {"close": True}))
 
-    async def signal(self, signal: models.SignalRequestSignal = "SIGTERM") -> None:
+    async def signal(self, signal: models.Signal = "SIGTERM") -> None:
         """Signals the process's group."""
         await self._client.call(api.signal_process(self._sandbox, self.id, {"signal": signal}))
 

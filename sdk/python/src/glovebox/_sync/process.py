@@ -66,7 +66,7 @@ class Process:
     def close_stdin(self) -> None:
         self._client.call(api.write_stdin(self._sandbox, self.id, {"close": True}))
 
-    def signal(self, signal: models.SignalRequestSignal = "SIGTERM") -> None:
+    def signal(self, signal: models.Signal = "SIGTERM") -> None:
         """Signals the process's group."""
         self._client.call(api.signal_process(self._sandbox, self.id, {"signal": signal}))
 
