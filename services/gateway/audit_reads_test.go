@@ -56,7 +56,9 @@ func TestReadsAreRecordedAndFeedNobody(t *testing.T) {
 	assert.Contains(t, listed, "sandbox.get")
 	assert.Equal(t, listed, f.do("GET", auditEvents, "").column("action"), "polling adds nothing to what it sees")
 	assert.Len(t, f.do("GET", auditEvents+"?action=audit.list", "").column("id"), 2)
-	assert.NotContains(t, f.do("GET", auditEvents+"?reads=false", "").column("action"), "sandbox.get")
+	for _, spelling := range []string{"false", "False", "0"} {
+		assert.NotContains(t, f.do("GET", auditEvents+"?reads="+spelling, "").column("action"), "sandbox.get")
+	}
 	assert.Len(t, f.do("GET", auditEvents+"/export?action=sandbox.get", "").events(), 2)
 
 	f.sql(`UPDATE audit_events SET plain_read = true WHERE action = 'command.exec'`)

@@ -83,12 +83,7 @@ func approvalOf(a approvals.Approval) api.Approval {
 		ID: a.ID, Sandbox: a.SandboxID, Kind: api.ApprovalKind(a.Subject.Kind()), State: api.ApprovalState(a.State),
 		Origin: api.ApprovalOrigin(a.Origin), Reason: a.Reason, AskedBy: a.AskedBy, Asks: a.Asks, CreatedAt: a.CreatedAt.UTC(),
 		Decision: api.ApprovalDecision(a.Decision), DecidedBy: a.DecidedBy, Note: a.Note,
-	}
-	if a.ExpiresAt != nil {
-		shown.ExpiresAt = a.ExpiresAt.UTC()
-	}
-	if a.DecidedAt != nil {
-		shown.DecidedAt = a.DecidedAt.UTC()
+		ExpiresAt: timeOrZero(a.ExpiresAt), DecidedAt: timeOrZero(a.DecidedAt),
 	}
 	if rule := a.Subject.Network; rule != nil {
 		shown.Host, shown.Methods, shown.Paths = rule.Host, rule.Methods, rule.Paths

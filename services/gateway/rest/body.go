@@ -132,7 +132,9 @@ func (s *spec) checkValue(name string, value any, schema *openapi3.Schema) error
 	case failure.SchemaField == "pattern" && failure.Schema.Pattern == noNULPattern:
 		return invalid("%s must not hold a NUL character", name)
 	case failure.SchemaField == "pattern" && failure.Schema.Example != nil:
-		return invalid("%s is malformed; write it like %v", name, failure.Schema.Example)
+		return invalid("%s is malformed; write it like %v, to match %s", name, failure.Schema.Example, failure.Schema.Pattern)
+	case failure.SchemaField == "maximum": // The validator would write a large one with an exponent.
+		return invalid("%s must be at most %.0f", name, *failure.Schema.Max)
 	case failure.SchemaField == "nullable":
 		return invalid("%s must not be null; leave it out instead", name)
 	default:
@@ -142,8 +144,8 @@ func (s *spec) checkValue(name string, value any, schema *openapi3.Schema) error
 
 // checkKeys finds unknown fields and bad map keys. It comes first, since a misspelt field explains a missing one.
 func (s *spec) checkKeys(path string, value any, schema *openapi3.Schema) error {
-	if items, isList := value.([]any); isList && schema.Items != nil && len(schema.Items.Value.OneOf) > 0 {
-		return s.checkForms(strings.TrimSuffix(path, "."), items, schema.Items.Value.OneOf)
+	if items, isList := value.([]any); isList && schema.Items != nil {
+		return s.checkItems(strings.TrimSuffix(path, "."), items, schema.Items.Value)
 	}
 	object, _ := value.(map[string]any)
 	for _, key := range slices.Sorted(maps.Keys(object)) {
@@ -157,6 +159,18 @@ func (s *spec) checkKeys(path string, value any, schema *openapi3.Schema) error 
 			return invalid("the name %s in %s must match %s", quote(key), quote(strings.TrimSuffix(path, ".")), pattern)
 		case pattern == nil && schema.Type.Is(openapi3.TypeObject):
 			return invalid("unknown field %s; %s", quote(path+key), choices(slices.Sorted(maps.Keys(schema.Properties))))
+		}
+	}
+	return nil
+}
+
+func (s *spec) checkItems(path string, items []any, schema *openapi3.Schema) error {
+	if len(schema.OneOf) > 0 {
+		return s.checkForms(path, items, schema.OneOf)
+	}
+	for i, item := range items {
+		if err := s.checkKeys(path+"["+strconv.Itoa(i)+"].", item, schema); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -6,8 +6,6 @@ import (
 	"math"
 	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
 	"github.com/glovebox/glovebox/services/gateway/api"
 	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
@@ -132,14 +130,6 @@ func processOf(process *guestv1.Process) api.Process {
 		shown.Terminal = &api.TerminalSize{Cols: int(size.Cols), Rows: int(size.Rows)}
 	}
 	return shown
-}
-
-// guestTime gives the start of 1970 for a time that RFC 3339 cannot write, as any program can give a file.
-func guestTime(timestamp *timestamppb.Timestamp) time.Time {
-	if !timestamp.IsValid() {
-		return time.Unix(0, 0).UTC()
-	}
-	return timestamp.AsTime()
 }
 
 func changeOf(change *guestv1.FileChange) api.FileChange {

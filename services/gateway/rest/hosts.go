@@ -2,7 +2,6 @@ package rest
 
 import (
 	"context"
-	"time"
 
 	"github.com/glovebox/glovebox/services/gateway/api"
 	"github.com/glovebox/glovebox/services/gateway/db"
@@ -99,11 +98,4 @@ func hostSandboxOf(row db.ListHostSandboxesRow) api.HostSandbox {
 		Vcpus: int(row.Vcpus), MemoryMib: int(row.MemoryMib), DiskMib: int(row.DiskMib),
 		OnlyHere: row.OnlyHere, TransferProblem: row.TransferProblem, CreatedAt: row.CreatedAt.UTC(),
 	}
-}
-
-func timeOrZero(moment *time.Time) time.Time {
-	if moment == nil {
-		return time.Time{}
-	}
-	return moment.UTC()
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
-// checkParameters checks a request's path, query and headers, and adds the query's defaults to it.
+// checkParameters checks a request's path, query and headers, and leaves the query in one spelling, with its defaults.
 func (s *spec) checkParameters(r *http.Request, operation *operation) error {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
@@ -34,6 +34,9 @@ func (s *spec) checkParameters(r *http.Request, operation *operation) error {
 				query.Set(parameter.Name, fmt.Sprint(fallback))
 			}
 			err = s.checkParameter(parameter, query[parameter.Name])
+			if truth, isTruth := typed(query.Get(parameter.Name), parameter.Schema.Value).(bool); isTruth {
+				query.Set(parameter.Name, strconv.FormatBool(truth))
+			}
 		}
 		if err != nil {
 			return err
@@ -48,9 +51,13 @@ func (s *spec) checkParameters(r *http.Request, operation *operation) error {
 	return nil
 }
 
-// checkSegment refuses a part of a path that nothing could be called. It is an id, unless it has a pattern of its own.
+// checkSegment refuses a part of a path that nothing could be called. It is an id, unless it is a number or has a
+// pattern of its own.
 func (s *spec) checkSegment(parameter *openapi3.Parameter, text string) error {
 	schema := parameter.Schema.Value
+	if schema.Type.Is(openapi3.TypeInteger) {
+		return s.checkParameter(parameter, []string{text})
+	}
 	if schema.Pattern != "" && schema.Pattern != s.schemas["ID"].Value.Pattern {
 		if schema.VisitJSON(text) != nil {
 			return problem.New(problem.NotFound, "there is no %s %s; a name must match %s", parameter.Name, quote(text), schema.Pattern)

@@ -3,7 +3,6 @@ package rest
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/glovebox/glovebox/services/gateway/api"
 	"github.com/glovebox/glovebox/services/gateway/db"
@@ -156,11 +155,4 @@ func storageOf(storedKey string) api.Storage {
 		return api.StorageHost
 	}
 	return api.StorageShared
-}
-
-func utc(moment *time.Time) *time.Time {
-	if moment == nil {
-		return nil
-	}
-	return new(moment.UTC())
 }
