@@ -47,6 +47,7 @@ const (
 	ErrSandboxPaused         ErrorCode = "sandbox_paused"
 	ErrSnapshotDamaged       ErrorCode = "snapshot_damaged"
 	ErrSnapshotIncompatible  ErrorCode = "snapshot_incompatible"
+	ErrTenantLimit           ErrorCode = "tenant_limit"
 	ErrTenantSuspended       ErrorCode = "tenant_suspended"
 	ErrTooLarge              ErrorCode = "too_large"
 	ErrTooManyAttempts       ErrorCode = "too_many_attempts"

@@ -37,10 +37,10 @@ func TestTokensAreLimitedInNumber(t *testing.T) {
 	}
 
 	multiply(497, true)
-	assert.Equal(t, map[int]int{201: 2, 422: 4}, race(holder))
+	assert.Equal(t, map[int]int{201: 2, 409: 4}, race(holder))
 	multiply(9497, false)
-	assert.Equal(t, map[int]int{201: 3, 422: 3}, race(f.client))
-	assert.Contains(t, f.do("POST", "/v1/tokens", "").problem(422, "unsatisfiable"), "10000")
+	assert.Equal(t, map[int]int{201: 3, 409: 3}, race(f.client))
+	assert.Contains(t, f.do("POST", "/v1/tokens", "").problem(409, "tenant_limit"), "10000")
 	f.newKey(f.newTenant(), nil).do("POST", "/v1/tokens", "").expect(201)
 	f.do("DELETE", "/v1/tokens/"+first.text("id"), "").expect(204)
 	assert.Equal(t, map[int]int{201: 6}, race(f.client))

@@ -52,7 +52,7 @@ func TestWebhookRoutes(t *testing.T) {
 	for range 19 {
 		f.do("POST", "/v1/webhooks", newWebhook).expect(201)
 	}
-	f.do("POST", "/v1/webhooks", newWebhook).problem(422, "unsatisfiable")
+	f.do("POST", "/v1/webhooks", newWebhook).problem(409, "tenant_limit")
 	f.do("DELETE", hook, "").expect(204)
 	f.do("GET", hook+"/deliveries", "").problem(404, "not_found")
 }

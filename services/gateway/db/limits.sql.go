@@ -9,6 +9,39 @@ import (
 	"context"
 )
 
+const countInvitations = `-- name: CountInvitations :one
+SELECT count(*) FROM open_invitations WHERE tenant_id = $1
+`
+
+func (q *Queries) CountInvitations(ctx context.Context, tenantID string) (int64, error) {
+	row := q.db.QueryRow(ctx, countInvitations, tenantID)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
+const countKeys = `-- name: CountKeys :one
+SELECT count(*) FROM api_keys WHERE tenant_id = $1::text AND revoked_at IS NULL AND coalesce(expires_at > now(), true)
+`
+
+func (q *Queries) CountKeys(ctx context.Context, tenantID string) (int64, error) {
+	row := q.db.QueryRow(ctx, countKeys, tenantID)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
+const countMembers = `-- name: CountMembers :one
+SELECT count(*) FROM memberships WHERE tenant_id = $1
+`
+
+func (q *Queries) CountMembers(ctx context.Context, tenantID string) (int64, error) {
+	row := q.db.QueryRow(ctx, countMembers, tenantID)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const countTokens = `-- name: CountTokens :one
 SELECT count(*) AS in_tenant, count(*) FILTER (WHERE chain[1] = $1::text) AS in_tree FROM standing_tokens
 WHERE tenant_id = $2 AND expires_at > now() AND coalesce(key_expires_at > now(), true) AND id <> $3
@@ -32,6 +65,17 @@ func (q *Queries) CountTokens(ctx context.Context, arg CountTokensParams) (Count
 	return i, err
 }
 
+const countVolumes = `-- name: CountVolumes :one
+SELECT count(*) FROM volumes WHERE tenant_id = $1 AND deleted_at IS NULL
+`
+
+func (q *Queries) CountVolumes(ctx context.Context, tenantID string) (int64, error) {
+	row := q.db.QueryRow(ctx, countVolumes, tenantID)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const isKnownSource = `-- name: IsKnownSource :one
 SELECT EXISTS (SELECT FROM sign_in_sources WHERE user_id = $1 AND source = $2 AND expires_at > now())
 `
@@ -48,12 +92,17 @@ func (q *Queries) IsKnownSource(ctx context.Context, arg IsKnownSourceParams) (b
 	return exists, err
 }
 
-const lockTokens = `-- name: LockTokens :exec
-SELECT pg_advisory_xact_lock(hashtextextended('tokens/' || $1::text, 0))
+const lockCount = `-- name: LockCount :exec
+SELECT pg_advisory_xact_lock(hashtextextended($1::text || '/' || $2::text, 0))
 `
 
-func (q *Queries) LockTokens(ctx context.Context, tenantID string) error {
-	_, err := q.db.Exec(ctx, lockTokens, tenantID)
+type LockCountParams struct {
+	Kind     string
+	TenantID string
+}
+
+func (q *Queries) LockCount(ctx context.Context, arg LockCountParams) error {
+	_, err := q.db.Exec(ctx, lockCount, arg.Kind, arg.TenantID)
 	return err
 }
 

@@ -71,7 +71,7 @@ func (s *Server) serveRoute(w http.ResponseWriter, r *http.Request, route route)
 	case err != nil:
 		failure := edge.Explain(r.Context(), err)
 		switch failure.Code {
-		case problem.Unsatisfiable:
+		case problem.Unsatisfiable, problem.TenantLimit:
 			failure.Status = http.StatusBadRequest
 		case problem.IdempotencyMismatch:
 			failure.Status = http.StatusConflict

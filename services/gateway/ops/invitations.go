@@ -34,9 +34,11 @@ func (s *Service) Invite(ctx context.Context, pass Pass, seed Seed, email string
 	if err := cmp.Or(who.Require(auth.MembersWrite), requireGrantable(who, role)); err != nil {
 		return NewInvitation{}, err
 	}
-	err := s.queries.InsertInvitation(ctx, db.InsertInvitationParams{
-		ID: seed.id(0), TenantID: who.TenantID, Hash: secret.Hash(), Email: strings.ToLower(email), Role: string(role),
-		KeyID: who.KeyID, UserID: who.UserID, CreatedBy: who.Actor, ExpiresAt: time.Now().Add(invitationLifetime),
+	err := s.insertWithin(ctx, invitationLimit, who.TenantID, func(q *db.Queries) error {
+		return q.InsertInvitation(ctx, db.InsertInvitationParams{
+			ID: seed.id(0), TenantID: who.TenantID, Hash: secret.Hash(), Email: strings.ToLower(email), Role: string(role),
+			KeyID: who.KeyID, UserID: who.UserID, CreatedBy: who.Actor, ExpiresAt: time.Now().Add(invitationLifetime),
+		})
 	})
 	if violates(err, foreignKeyViolation) {
 		err = errSignedOut
@@ -128,9 +130,5 @@ func join(ctx context.Context, q *db.Queries, invitation db.Invitation, userID s
 	if closed, err := q.CloseInvitation(ctx, invitation.ID); err != nil || closed == 0 {
 		return cmp.Or[error](err, errNoInvitation)
 	}
-	joined, err := q.InsertMember(ctx, db.InsertMemberParams{TenantID: invitation.TenantID, UserID: userID, Role: invitation.Role})
-	if err == nil && joined == 0 {
-		return problem.New(problem.AlreadyExists, "you are a member of this tenant already; an owner can change your role")
-	}
-	return err
+	return addMember(ctx, q, db.InsertMemberParams{TenantID: invitation.TenantID, UserID: userID, Role: invitation.Role})
 }

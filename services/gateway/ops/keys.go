@@ -31,7 +31,11 @@ func (s *Service) CreateKey(ctx context.Context, pass Pass, seed Seed, realm Rea
 	if request.Scopes == nil {
 		request.Scopes = pass.Who.Scopes
 	}
-	made, err := storeKey(ctx, s.queries, pass, seed, tenantID, request)
+	var made NewKey
+	err = s.insertWithin(ctx, keyLimit, tenantID, func(q *db.Queries) (err error) {
+		made, err = storeKey(ctx, q, pass, seed, tenantID, request)
+		return err
+	})
 	return made, databaseError(ctx, err)
 }
 
@@ -79,6 +83,9 @@ func (s *Service) RotateKey(ctx context.Context, pass Pass, seed Seed, realm Rea
 		}
 		request := KeyRequest{Name: old.Name, Scopes: retyped[auth.Scope](old.Scopes), ExpiresAt: expiresAt}
 		if made, err = storeKey(ctx, q, pass, seed, valueOf(old.TenantID), request); err != nil {
+			return err
+		}
+		if err := keyLimit.check(ctx, q, valueOf(old.TenantID)); err != nil {
 			return err
 		}
 		return q.ReplaceKey(ctx, db.ReplaceKeyParams{ID: id, ReplacedBy: made.ID, ExpiresAt: time.Now().Add(overlap)})

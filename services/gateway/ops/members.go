@@ -33,7 +33,7 @@ func (s *Service) SetRole(ctx context.Context, who auth.Principal, realm Realm, 
 		case err != nil || old.Role == string(role):
 		case old.Role == "":
 			if err = requireVerified(user); err == nil {
-				_, err = q.InsertMember(ctx, db.InsertMemberParams{TenantID: old.TenantID, UserID: userID, Role: string(role)})
+				err = addMember(ctx, q, db.InsertMemberParams{TenantID: old.TenantID, UserID: userID, Role: string(role)})
 			}
 		default:
 			if err = requireAnotherOwner(ctx, q, old.TenantID, userID); err == nil {
@@ -92,6 +92,13 @@ func (s *Service) changeMember(
 		old.Membership.TenantID = tenantID
 		return step(ctx, q, user, old.Membership)
 	})
+}
+
+func addMember(ctx context.Context, q *db.Queries, member db.InsertMemberParams) error {
+	if added, err := q.InsertMember(ctx, member); err != nil || added == 0 {
+		return cmp.Or[error](err, problem.New(problem.AlreadyExists, "you are a member of this tenant already; an owner can change your role"))
+	}
+	return memberLimit.check(ctx, q, member.TenantID)
 }
 
 // requireGrantable refuses a role that is wider or longer-lived than the caller.

@@ -82,7 +82,7 @@ func (s *Service) storeToken(ctx context.Context, who auth.Principal, id string,
 }
 
 func insertWithinLimits(ctx context.Context, q *db.Queries, token db.InsertTokenParams) error {
-	if err := q.LockTokens(ctx, token.TenantID); err != nil {
+	if err := q.LockCount(ctx, db.LockCountParams{Kind: "tokens", TenantID: token.TenantID}); err != nil {
 		return err
 	}
 	others, err := q.CountTokens(ctx, db.CountTokensParams{TenantID: token.TenantID, FirstID: token.Chain[0], ExceptID: token.ID})
@@ -90,9 +90,9 @@ func insertWithinLimits(ctx context.Context, q *db.Queries, token db.InsertToken
 	case err != nil:
 		return err
 	case others.InTenant >= maxTokensPerTenant:
-		return problem.New(problem.Unsatisfiable, "a tenant can have %d working tokens; revoke some, or wait until they expire", maxTokensPerTenant)
+		return problem.New(problem.TenantLimit, "a tenant can have %d working tokens; revoke some, or wait until they expire", maxTokensPerTenant)
 	case others.InTree >= maxTokensPerTree:
-		return problem.New(problem.Unsatisfiable,
+		return problem.New(problem.TenantLimit,
 			"a token and those below it can be %d in all; revoke some, or wait until they expire", maxTokensPerTree)
 	}
 	return q.InsertToken(ctx, token)

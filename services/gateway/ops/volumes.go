@@ -36,8 +36,10 @@ func (s *Service) CreateVolume(ctx context.Context, who auth.Principal, seed See
 	if err := requireVolumeKeeper(who); err != nil {
 		return Volume{}, err
 	}
-	err := s.queries.InsertVolume(ctx, db.InsertVolumeParams{
-		ID: seed.id(0), TenantID: who.TenantID, Name: name, SizeMib: int32(sizeMiB), CreatedBy: who.Actor,
+	err := s.insertWithin(ctx, volumeLimit, who.TenantID, func(q *db.Queries) error {
+		return q.InsertVolume(ctx, db.InsertVolumeParams{
+			ID: seed.id(0), TenantID: who.TenantID, Name: name, SizeMib: int32(sizeMiB), CreatedBy: who.Actor,
+		})
 	})
 	if err != nil {
 		return Volume{}, databaseError(ctx, quota.Explain(err))

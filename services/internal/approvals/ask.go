@@ -100,7 +100,7 @@ func open(ctx context.Context, tx pgx.Tx, who auth.Principal, request Request) (
 		return Approval{}, problem.New(problem.SandboxLimit,
 			"sandbox %s has had %d approvals expire unanswered within an hour; ask later, with a longer timeout_seconds", request.SandboxID, unanswered)
 	case inTenant >= maxPendingPerTenant:
-		return Approval{}, problem.New(problem.SandboxLimit, "the tenant has %d "+remedy, inTenant)
+		return Approval{}, problem.New(problem.TenantLimit, "the tenant has %d "+remedy, inTenant)
 	}
 	origin := "request"
 	if request.ByRule {

@@ -73,7 +73,7 @@ func (p Profiles) Create(ctx context.Context, wanted Profile, rights Rights) (ma
 			return problem.New(problem.AlreadyExists, "a profile named %s exists; change that one, or choose another name", wanted.Name)
 		}
 		if len(library.shelf()) >= maxProfiles {
-			return invalid("there are %d profiles, which is the most; delete one first", maxProfiles)
+			return problem.New(problem.TenantLimit, "there are %d profiles, which is the most; delete one first", maxProfiles)
 		}
 		document, err := library.putProfile(wanted.Name, wanted.Policy, rights)
 		if err != nil {

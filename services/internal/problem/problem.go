@@ -40,6 +40,7 @@ const (
 	ProcessNotFound      Code = "process_not_found"
 	ContextNotFound      Code = "context_not_found"
 	SandboxLimit         Code = "sandbox_limit"
+	TenantLimit          Code = "tenant_limit"
 	DiskFull             Code = "disk_full"
 	QuotaExceeded        Code = "quota_exceeded"
 	RateLimited          Code = "rate_limited"
@@ -77,6 +78,7 @@ var statuses = map[Code]int{
 	SnapshotDamaged:      http.StatusConflict,
 	SnapshotIncompatible: http.StatusConflict,
 	SandboxLimit:         http.StatusConflict,
+	TenantLimit:          http.StatusConflict,
 	StaleEpoch:           http.StatusConflict,
 	TooLarge:             http.StatusRequestEntityTooLarge,
 	DiskFull:             http.StatusRequestEntityTooLarge,

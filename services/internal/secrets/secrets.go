@@ -63,7 +63,7 @@ func (s Store) Create(ctx context.Context, tenantID string, wanted Secret, value
 		case namesakes > 0:
 			return problem.New(problem.AlreadyExists, "a secret named %s exists; change that one, or choose another name", wanted.Name)
 		case count >= maxSecrets:
-			return problem.New(problem.InvalidRequest, "the tenant has %d secrets, which is the most; delete one first", maxSecrets)
+			return problem.New(problem.TenantLimit, "the tenant has %d secrets, which is the most; delete one first", maxSecrets)
 		}
 		rows, _ := tx.Query(ctx, `INSERT INTO secrets (id, tenant_id, name, description, hosts, value)
 			VALUES ($1, $2, $3, $4, $5, $6) RETURNING `+columns, wanted.ID, tenantID, wanted.Name, wanted.Description, wanted.Hosts, sealed)

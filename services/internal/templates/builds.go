@@ -110,6 +110,9 @@ func (c Catalog) insertBuild(ctx context.Context, tx pgx.Tx, wanted NewBuild) er
 	if err := checkTagCount(ctx, tx, templateID, wanted.Tags); err != nil {
 		return err
 	}
+	if err := c.checkTemplateCount(ctx, tx, templateID); err != nil {
+		return err
+	}
 	digests := map[string]string{}
 	for _, id := range wanted.UploadIDs {
 		upload, err := one[struct{ Digest string }](ctx, tx, notFound("upload", id),

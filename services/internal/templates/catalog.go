@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	maxTemplates    = 10_000
 	maxTags         = 100
 	uniqueViolation = "23505"
 
@@ -173,9 +174,21 @@ func (c Catalog) Tag(ctx context.Context, name, tag string, number int) error {
 }
 
 func checkTagCount(ctx context.Context, tx pgx.Tx, templateID string, more []string) error {
-	_, err := one[struct{}](ctx, tx, problem.New(problem.Unsatisfiable, "a template can have %d tags; delete one first", maxTags),
+	_, err := one[struct{}](ctx, tx, problem.New(problem.TenantLimit, "a template can have %d tags; delete one first", maxTags),
 		`SELECT FROM (SELECT tag FROM template_tags WHERE template_id = $1 UNION SELECT unnest($2::text[])) tags HAVING count(*) <= $3`,
 		templateID, more, maxTags)
+	return err
+}
+
+// checkTemplateCount passes over templates with neither a version nor a build under way, which no list shows.
+func (c Catalog) checkTemplateCount(ctx context.Context, tx pgx.Tx, wantedID string) error {
+	if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended('templates/' || $1, 0))`, c.TenantID); err != nil {
+		return err
+	}
+	_, err := one[struct{}](ctx, tx, problem.New(problem.TenantLimit, "a tenant can have %d templates; delete one first", maxTemplates),
+		`SELECT FROM templates t WHERE coalesce(tenant_id, '') = $1 AND id <> $2 AND (EXISTS (SELECT FROM template_versions WHERE template_id = t.id)
+			OR id IN (SELECT template_id FROM builds WHERE tenant_id = $1 AND ended_at IS NULL)) HAVING count(*) < $3`,
+		c.TenantID, wantedID, maxTemplates)
 	return err
 }
 

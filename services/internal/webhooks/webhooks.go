@@ -105,7 +105,7 @@ func Create(ctx context.Context, pool *pgxpool.Pool, keys *keyring.Keyring, tena
 			return err
 		}
 		if made, err = Get(ctx, tx, ref); problem.Is(err, problem.NotFound) {
-			return problem.New(problem.Unsatisfiable, "a tenant can have %d webhooks; delete one first", maxPerTenant)
+			return problem.New(problem.TenantLimit, "a tenant can have %d webhooks; delete one first", maxPerTenant)
 		}
 		return err
 	})

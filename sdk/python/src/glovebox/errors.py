@@ -181,6 +181,10 @@ class SandboxLimit(Conflict, code="sandbox_limit"):
     """The sandbox has as many processes, connections or the like as it may."""
 
 
+class TenantLimit(Conflict, code="tenant_limit"):
+    """The tenant has as many keys, secrets, volumes or the like as it may."""
+
+
 class SnapshotDamaged(Conflict, code="snapshot_damaged"):
     """A file of the snapshot is missing or changed."""
 
