@@ -22,7 +22,7 @@ selection() {
 
 # What runs on Kata through the API as well, since `make test` cannot reach it.
 api_tests='TestKata|TestToolsWorkThroughTheProxy|TestAnAgentAsksForMore|TestServiceURLs|TestProfilesCeilings|TestAFilesystemPolicyThroughTheAPI'
-api_tests+='|TestVolumesThroughTheAPI'
+api_tests+='|TestVolumesThroughTheAPI|TestContainment'
 
 runtimes=(qemu gvisor containerd-runc)
 shares=()

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -16,7 +17,10 @@ import (
 
 const fillTimeout = 15 * time.Minute
 
-var filling singleflight.Group
+var (
+	filling   singleflight.Group
+	abandoned sync.WaitGroup
+)
 
 // Fill makes sure that path exists. If it does not, one caller's produce writes a file or folder at the temporary
 // path that it is given, and the others wait. The work goes on if they give up.
@@ -34,11 +38,15 @@ func Fill(ctx context.Context, path string, produce func(ctx context.Context, te
 	})
 	select {
 	case <-ctx.Done():
+		abandoned.Go(func() { <-result })
 		return context.Cause(ctx)
 	case done := <-result:
 		return done.Err
 	}
 }
+
+// AwaitAbandoned waits for the work that callers of Fill have given up on, so that its folder can be removed.
+func AwaitAbandoned() { abandoned.Wait() }
 
 func fill(ctx context.Context, path string, produce func(ctx context.Context, temporary string) error) error {
 	temporary := path + ".partial"

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -41,7 +42,7 @@ func agentCommand() *cobra.Command {
 	flags.StringVar(&config.ObjectStore, "object-store", "", "the object store, only if it is a folder")
 	flags.Int64Var(&config.CacheMiB, "cache-mib", 0, "the most that copies of what is safe in the object store may take (default: a quarter of the disk)")
 	flags.StringToStringVar(&config.Labels, "labels", nil, "marks of this host that a sandbox may ask for, as name=value,name=value")
-	addRuntimeFlags(flags, &config)
+	addRuntimeFlags(flags, &config.RuntimeDir, &config.KVMBootTimeout, &config.Kata)
 	addEgressFlags(flags, &config.Egress)
 	flags.StringVar(&config.CgroupParent, "cgroup-parent", "", "cgroup that holds the sandboxes; a relative path is below the agent's own")
 	flags.StringSliceVar(&config.Runtimes, "runtimes", agent.RuntimeNames, "runtimes to offer, of those that work here")
@@ -59,13 +60,13 @@ func agentCommand() *cobra.Command {
 }
 
 // addRuntimeFlags adds the flags that the agent and doctor share.
-func addRuntimeFlags(flags *pflag.FlagSet, config *agent.Config) {
-	flags.StringVar(&config.RuntimeDir, "runtime-dir", programDir(), "folder with runsc, the guest daemon and the guest kernel")
-	flags.DurationVar(&config.KVMBootTimeout, "kvm-boot-timeout", agent.DefaultKVMBootTimeout, "how long a microVM may take to prove that KVM works")
-	flags.StringVar(&config.Kata.Dir, "kata-dir", kata.DefaultDir, "folder into which Kata's release archive was unpacked")
-	flags.StringVar(&config.Kata.Shim, "kata-shim", "", "Kata's shim, if not the one in --kata-dir")
-	flags.StringVar(&config.Kata.Configuration, "kata-config", "", "Kata's configuration, if not the one for QEMU in --kata-dir")
-	flags.StringVar(&config.Kata.Containerd, "containerd", kata.DefaultContainerd, "socket of the containerd that runs Kata")
+func addRuntimeFlags(flags *pflag.FlagSet, runtimeDir *string, kvmBootTimeout *time.Duration, kataConfig *kata.Config) {
+	flags.StringVar(runtimeDir, "runtime-dir", programDir(), "folder with runsc, the guest daemon and the guest kernel")
+	flags.DurationVar(kvmBootTimeout, "kvm-boot-timeout", agent.DefaultKVMBootTimeout, "how long a microVM may take to prove that KVM works")
+	flags.StringVar(&kataConfig.Dir, "kata-dir", kata.DefaultDir, "folder into which Kata's release archive was unpacked")
+	flags.StringVar(&kataConfig.Shim, "kata-shim", "", "Kata's shim, if not the one in --kata-dir")
+	flags.StringVar(&kataConfig.Configuration, "kata-config", "", "Kata's configuration, if not the one for QEMU in --kata-dir")
+	flags.StringVar(&kataConfig.Containerd, "containerd", kata.DefaultContainerd, "socket of the containerd that runs Kata")
 }
 
 func addSchedulerFlag(flags *pflag.FlagSet, schedulers *[]string) {

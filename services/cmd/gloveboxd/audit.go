@@ -15,9 +15,7 @@ import (
 const platformLog = "platform"
 
 func auditCommand() *cobra.Command {
-	command := &cobra.Command{Use: "audit", Short: "Work with the audit logs", Args: cobra.NoArgs}
-	command.AddCommand(auditVerifyCommand())
-	return command
+	return groupCommand("audit", "Work with the audit logs", auditVerifyCommand())
 }
 
 func auditVerifyCommand() *cobra.Command {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -65,9 +64,7 @@ func checkCommand() *cobra.Command {
 func printReport(out io.Writer, report invariants.Report) error {
 	var text strings.Builder
 	line := func(format string, arguments ...any) {
-		// Hosts wrote some of this, and must not steer the terminal.
-		quoted := strconv.QuoteToGraphic(fmt.Sprintf(format, arguments...))
-		text.WriteString(strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`) + "\n")
+		text.WriteString(printable(fmt.Sprintf(format, arguments...)) + "\n")
 	}
 	for _, fault := range report.Faults {
 		var place string

@@ -1,10 +1,6 @@
 package main
 
 import (
-	"os"
-	"os/signal"
-	"syscall"
-
 	"github.com/spf13/cobra"
 
 	"github.com/glovebox/glovebox/services/dev"
@@ -20,15 +16,8 @@ func devCommand() *cobra.Command {
 			"store in one folder. It needs root. GLOVEBOX_* variables reach the three services.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			// Ctrl-C also ends a program that the output is piped to, which must not cut the stop short.
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			ctx := command.Context()
-			// A closed terminal stops the stack cleanly, except under nohup.
-			if !signal.Ignored(syscall.SIGHUP) {
-				hangup, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
-				defer stop()
-				ctx = hangup
-			}
+			ctx, stop := outlastTerminal(command.Context())
+			defer stop()
 			config.Out = command.OutOrStdout()
 			return dev.Run(ctx, config)
 		},

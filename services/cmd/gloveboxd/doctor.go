@@ -11,31 +11,45 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/glovebox/glovebox/services/agent"
+	"github.com/glovebox/glovebox/services/agent/doctor"
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/agent/sandbox"
 )
 
 func doctorCommand() *cobra.Command {
-	var config agent.Config
+	var config doctor.Config
+	var containment bool
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Boot each runtime, and say how to get those that do not work",
-		Args:  cobra.NoArgs,
+		Long: "Boot each runtime, and say how to get those that do not work. With --containment, check that each keeps root in\n" +
+			"a sandbox from the host, the network, secrets and a neighbour. It can run beside an agent.",
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if os.Geteuid() != 0 {
 				return errors.New("doctor boots real sandboxes, so run it with sudo")
 			}
+			ctx, stop := outlastTerminal(command.Context())
+			defer stop()
 			slog.SetDefault(slog.New(slog.DiscardHandler)) // The report says it all.
 			command.PrintErrln("Booting a guest under each runtime...")
-			proofs, err := agent.Diagnose(command.Context(), config)
+			if containment {
+				return checkContainment(ctx, command.OutOrStdout(), config, command.Flags().Changed("runtimes"))
+			}
+			proofs, err := doctor.Diagnose(ctx, config)
 			if err != nil {
 				return err
 			}
 			return reportProofs(command.OutOrStdout(), proofs)
 		},
 	}
-	addRuntimeFlags(command.Flags(), &config)
+	flags := command.Flags()
+	flags.BoolVar(&containment, "containment", false, "check what root in a sandbox can see, reach and exhaust")
+	flags.StringSliceVar(&config.Runtimes, "runtimes", agent.RuntimeNames, "runtimes to try")
+	// Not the usual temporary folder, which is often in memory.
+	flags.StringVar(&config.ScratchDir, "scratch-dir", "/var/tmp", "where to keep sandboxes and markers meanwhile")
+	addRuntimeFlags(flags, &config.RuntimeDir, &config.KVMBootTimeout, &config.Kata)
 	return command
 }
 

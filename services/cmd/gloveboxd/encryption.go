@@ -1,64 +1,21 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/keyring"
 )
 
-const maxKeyFileBytes = 1 << 20
-
-// keyFlags say where the operator's encryption keys are.
-type keyFlags struct{ text, file string }
-
-func (k *keyFlags) addTo(flags *pflag.FlagSet) {
-	flags.StringVar(&k.file, "encryption-keys-file", "", "file with the keys for secrets at rest, of which the first encrypts")
-	flags.StringVar(&k.text, "encryption-keys", "", "the same keys, apart by commas; prefer the variable")
-}
-
-// load returns the keys, if they open all that the database holds.
-func (k *keyFlags) load(ctx context.Context, pool *pgxpool.Pool) (*keyring.Keyring, error) {
-	text := k.text
-	if (k.file == "") == (text == "") {
-		return nil, errors.New("give either --encryption-keys-file or GLOVEBOX_ENCRYPTION_KEYS; `gloveboxd encryption new-key` makes a key")
-	}
-	if k.file != "" {
-		file, err := os.Open(k.file)
-		if err != nil {
-			return nil, fmt.Errorf("read the encryption keys: %w", err)
-		}
-		defer file.Close()
-		content, err := io.ReadAll(io.LimitReader(file, maxKeyFileBytes))
-		if err != nil {
-			return nil, fmt.Errorf("read the encryption keys: %w", err)
-		}
-		text = string(content)
-	}
-	keys, err := keyring.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	return keys, keys.Check(ctx, pool)
-}
-
 func encryptionCommand() *cobra.Command {
-	command := &cobra.Command{Use: "encryption", Short: "Make and rotate the keys for secrets at rest", Args: cobra.NoArgs}
-	command.AddCommand(&cobra.Command{
+	return groupCommand("encryption", "Make and rotate the keys for secrets at rest", &cobra.Command{
 		Use:   "new-key",
 		Short: "Print a new key",
 		Args:  cobra.NoArgs,
 		Run:   func(command *cobra.Command, _ []string) { fmt.Fprintln(command.OutOrStdout(), keyring.NewKey()) },
 	}, rotateCommand())
-	return command
 }
 
 func rotateCommand() *cobra.Command {

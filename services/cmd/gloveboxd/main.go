@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 func main() {
@@ -35,7 +33,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
-			return readEnvironment(command.Flags())
+			return errors.Join(readEnvironment(command.Flags()), checkNumbers(command.Flags()))
 		},
 	}
 	root.AddCommand(
@@ -54,16 +52,12 @@ func rootCommand() *cobra.Command {
 	return root
 }
 
-// readEnvironment fills in the flags that the command line left out.
-func readEnvironment(flags *pflag.FlagSet) error {
-	var problems error
-	flags.VisitAll(func(flag *pflag.Flag) {
-		name := "GLOVEBOX_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !flag.Changed {
-			if err := flags.Set(flag.Name, value); err != nil {
-				problems = errors.Join(problems, fmt.Errorf("%s: %w", name, err))
-			}
-		}
-	})
-	return problems
+// groupCommand only holds others. By itself, cobra would answer a mistyped one with help and success.
+func groupCommand(name, short string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	group.AddCommand(commands...)
+	return group
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway"
 	"github.com/glovebox/glovebox/services/internal/objectstore"
+	"github.com/glovebox/glovebox/services/internal/textfile"
 )
 
 func addTemplateFlags(command *cobra.Command, config *gateway.Config) {
@@ -37,7 +38,7 @@ func addTemplateFlags(command *cobra.Command, config *gateway.Config) {
 		if err != nil {
 			return err
 		}
-		if images.Registries.Roots, err = x509.SystemCertPool(); err == nil && !images.Registries.Roots.AppendCertsFromPEM(certificates) {
+		if images.Registries.Roots, err = x509.SystemCertPool(); err == nil && !images.Registries.Roots.AppendCertsFromPEM([]byte(textfile.Decode(certificates))) {
 			err = fmt.Errorf("%s holds no certificate in PEM", path)
 		}
 		return err

@@ -2,9 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/keyring"
@@ -46,4 +51,39 @@ func (f *installationFlags) open(ctx context.Context) (opened installation, err 
 		return installation{}, err
 	}
 	return opened, nil
+}
+
+const maxKeyFileBytes = 1 << 20
+
+// keyFlags say where the operator's encryption keys are.
+type keyFlags struct{ text, file string }
+
+func (k *keyFlags) addTo(flags *pflag.FlagSet) {
+	flags.StringVar(&k.file, "encryption-keys-file", "", "file with the keys for secrets at rest, of which the first encrypts")
+	flags.StringVar(&k.text, "encryption-keys", "", "the same keys, apart by commas; prefer the variable")
+}
+
+// load returns the keys, if they open all that the database holds.
+func (k *keyFlags) load(ctx context.Context, pool *pgxpool.Pool) (*keyring.Keyring, error) {
+	text := k.text
+	if (k.file == "") == (text == "") {
+		return nil, errors.New("give either --encryption-keys-file or GLOVEBOX_ENCRYPTION_KEYS; `gloveboxd encryption new-key` makes a key")
+	}
+	if k.file != "" {
+		file, err := os.Open(k.file)
+		if err != nil {
+			return nil, fmt.Errorf("read the encryption keys: %w", err)
+		}
+		defer file.Close()
+		content, err := io.ReadAll(io.LimitReader(file, maxKeyFileBytes))
+		if err != nil {
+			return nil, fmt.Errorf("read the encryption keys: %w", err)
+		}
+		text = string(content)
+	}
+	keys, err := keyring.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return keys, keys.Check(ctx, pool)
 }

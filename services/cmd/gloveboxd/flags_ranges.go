@@ -15,6 +15,9 @@ func addAddressFlags(flags *pflag.FlagSet, rules *addresses.Rules) {
 	flags.Var((*rangesFlag)(&rules.Own), "own-ranges", "further addresses of this installation, such as a load balancer's, which tenants may not reach")
 }
 
+// mappedPrefixBits is the length of ::ffff:0:0/96.
+const mappedPrefixBits = 96
+
 // rangesFlag is a list of address ranges, in which a lone address stands for itself.
 type rangesFlag []netip.Prefix
 
@@ -37,6 +40,10 @@ func (f *rangesFlag) Set(list string) error {
 		}
 		if err != nil {
 			return fmt.Errorf("%q is neither an address nor a range such as 10.1.0.0/16", text)
+		}
+		if address := prefix.Addr(); address.Is4In6() && prefix.Bits() >= mappedPrefixBits {
+			// Addresses are judged in their IPv4 form, which a range in this form would never contain.
+			prefix = netip.PrefixFrom(address.Unmap(), prefix.Bits()-mappedPrefixBits)
 		}
 		*f = append(*f, prefix.Masked())
 	}
