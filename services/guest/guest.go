@@ -32,7 +32,8 @@ import (
 
 const maxMessageBytes = 32 << 20
 
-// Run boots the sandbox in the way that mode names, and serves until something fails.
+// Run boots the sandbox in the way that mode names, and serves until something fails. The caller must be locked to
+// the program's first thread.
 func Run(mode string) error {
 	machine, err := boot.Boot(mode)
 	if err != nil {
@@ -72,7 +73,16 @@ func Run(mode string) error {
 	}
 	// Keep-alives end dead connections. Deadlines would end live ones, since the clock jumps at a restore.
 	server := http.Server{Handler: linger.Handler(mux)}
-	return server.Serve(peerListener{Listener: listener, peer: net.ParseIP(guestlink.HostIP)})
+	failed := make(chan error)
+	go func() { failed <- server.Serve(peerListener{Listener: listener, peer: net.ParseIP(guestlink.HostIP)}) }()
+	for {
+		select {
+		case work := <-processes.FirstThreadWork():
+			work()
+		case err := <-failed:
+			return err
+		}
+	}
 }
 
 // peerListener turns away every address but one. Without it, any process in the sandbox could act as root.

@@ -70,6 +70,7 @@ func TestCommands(t *testing.T) {
 		{"concurrency", concurrentCommandsKeepTheirOutput},
 		{"changes", commandsListTheirChanges},
 		{"init", theDaemonIsASoundInit},
+		{"tracing", aChildThatAsksToBeTracedRunsOn},
 		{"bare image", commandsNeedNoBashOrPasswd}, // Last, since it removes them.
 	})
 }
@@ -253,6 +254,29 @@ func theDaemonIsASoundInit(t *testing.T, b *box) {
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		assert.Equal(c, "1 0", b.run(t, `sleep 0.3; echo $(ls -d /sys/fs/cgroup/commands/*/ | wc -l) $(ps -o stat= --ppid 1 | grep -c Z)`))
 	}, patience, 10*time.Millisecond)
+}
+
+func aChildThatAsksToBeTracedRunsOn(t *testing.T, b *box) {
+	const script = `
+import ctypes, os, signal, time
+def be_traced(name):
+    signal.signal(signal.SIGUSR1, lambda *_: print(name, flush=True))
+    assert ctypes.CDLL(None).ptrace(0, 0, 0, 0) == 0
+    os.kill(os.getpid(), signal.SIGUSR1)
+for _ in range(3):
+    be_traced("command")
+ended, held = os.pipe()
+if os.fork() == 0:
+    if os.fork() == 0:
+        while os.getppid() != 1:
+            time.sleep(0.01)
+        be_traced("orphan")
+    os._exit(0)
+os.close(held)
+os.read(ended, 1)
+assert ctypes.CDLL(None).ptrace(0, 0, 0, 0) == 0
+os.execv("/bin/echo", ["echo", "exec"])`
+	assert.Equal(t, "command command command orphan exec", strings.Join(strings.Fields(b.run(t, "exec python3 -c '"+script+"'")), " "))
 }
 
 func commandsNeedNoBashOrPasswd(t *testing.T, b *box) {

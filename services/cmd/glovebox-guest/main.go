@@ -4,11 +4,15 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/glovebox/glovebox/services/guest"
 	"github.com/glovebox/glovebox/services/guest/volumes"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 )
+
+// Only a lock that is taken this early keeps main on the first thread.
+func init() { runtime.LockOSThread() }
 
 func main() {
 	if len(os.Args) == 3 && os.Args[1] == volumes.PumpMode {

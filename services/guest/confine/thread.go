@@ -17,7 +17,7 @@ var harmless = []uintptr{
 }
 
 // BindChildren restricts what the calling thread starts from now on. The caller must be locked to the thread, which
-// itself loses no power, and so can go back to other work.
+// itself loses no power.
 func (p Policy) BindChildren() error {
 	if p.NoRoot {
 		// Set-id bits and file capabilities then do nothing.

@@ -11,13 +11,17 @@ import (
 
 // reaper collects every child, orphans included. Nothing else in the daemon may wait for one.
 type reaper struct {
+	// firstThread takes work for the daemon's first thread. That inherits the orphans, and starts the commands too,
+	// since only the very thread that is a child's parent can stop tracing it.
+	firstThread chan func()
+
 	mu       sync.Mutex
 	watchers map[int]chan<- unix.WaitStatus
 }
 
 // startReaper calls orphanEnded, which must not block, after collecting a process that the daemon did not start.
 func startReaper(orphanEnded func()) *reaper {
-	r := &reaper{watchers: map[int]chan<- unix.WaitStatus{}}
+	r := &reaper{firstThread: make(chan func()), watchers: map[int]chan<- unix.WaitStatus{}}
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, unix.SIGCHLD)
 	go func() {
@@ -28,11 +32,20 @@ func startReaper(orphanEnded func()) *reaper {
 	return r
 }
 
+func (r *reaper) onFirstThread(work func()) {
+	done := make(chan struct{})
+	r.firstThread <- func() {
+		defer close(done)
+		work()
+	}
+	<-done
+}
+
 // adopt runs spawn and returns a channel for the child's status. The lock keeps a quick end from being missed.
-func (r *reaper) adopt(spawn func() (int, error)) (int, <-chan unix.WaitStatus, error) {
+func (r *reaper) adopt(spawn func() (int, error)) (pid int, _ <-chan unix.WaitStatus, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	pid, err := spawn()
+	r.onFirstThread(func() { pid, err = spawn() })
 	if err != nil {
 		return 0, nil, err
 	}
@@ -52,8 +65,7 @@ func (r *reaper) collect(orphanEnded func()) {
 			return
 		}
 		if status.Stopped() {
-			// The child asked its parent to trace it, and would stay stopped for ever.
-			_ = unix.PtraceDetach(pid)
+			r.onFirstThread(func() { stopTracing(pid, status.StopSignal()) })
 			continue
 		}
 		r.mu.Lock()
@@ -66,4 +78,13 @@ func (r *reaper) collect(orphanEnded func()) {
 			orphanEnded()
 		}
 	}
+}
+
+// stopTracing frees a child that asked its parent to trace it, and would stay stopped for ever. The child gets the
+// signal that stopped it, unless that is the trap which tracing adds to an exec.
+func stopTracing(pid int, signal unix.Signal) {
+	if signal == unix.SIGTRAP {
+		signal = 0
+	}
+	_, _, _ = unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH, uintptr(pid), 0, uintptr(signal), 0, 0) // It may have been killed.
 }

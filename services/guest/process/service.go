@@ -68,6 +68,9 @@ func NewService(current *settings.Store, groups *cgroup.Tree, guardsMemory bool)
 	return s
 }
 
+// FirstThreadWork returns work that the caller must do, in order, while locked to the daemon's first thread.
+func (s *Service) FirstThreadWork() <-chan func() { return s.reaper.firstThread }
+
 // Limit fits all commands together into the sandbox's size.
 func (s *Service) Limit(size settings.Size) error {
 	s.boundOutput(size.MemoryBytes)

@@ -13,6 +13,7 @@ import (
 )
 
 // spawn starts the plan as the leader of a new session. It is born in its group, so no child of it can be elsewhere.
+// The caller must be locked to its thread.
 func (p *plan) spawn(group cgroup.Group, streams *stdio) (pid int, err error) {
 	groupFD, err := group.Open()
 	if err != nil {
@@ -21,8 +22,6 @@ func (p *plan) spawn(group cgroup.Group, streams *stdio) (pid int, err error) {
 	defer unix.Close(groupFD)
 
 	// The child inherits this thread's restrictions, and its affinity, which is what nproc counts.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	if err := p.policy.BindChildren(); err != nil {
 		return 0, err
 	}
