@@ -90,12 +90,10 @@ func (c *control) Configure(_ context.Context, request *guestv1.ConfigureRequest
 			return nil, fmt.Errorf("apply limits: %w", err)
 		}
 	}
-	ended, err := c.adopt(next, request.GetFilesystem())
-	if err != nil {
+	if err := c.adopt(next, request.GetFilesystem()); err != nil {
 		return nil, problem.New(problem.InvalidRequest, "%v", err)
 	}
-	response := &guestv1.ConfigureResponse{EndedProcesses: ended}
-	c.mount(next, request.GetMounts(), response)
+	response := c.mount(next, request.GetMounts())
 	return response, c.thaw()
 }
 

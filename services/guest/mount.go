@@ -7,15 +7,15 @@ import (
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
-// mount adds the volumes that are missing, and notes how far it got. The filesystem policy must be in force by now, or
+// mount adds the volumes that are missing, and says how far it got. The filesystem policy must be in force by now, or
 // it would make them read-only.
-func (c *control) mount(current *settings.Settings, wanted []*guestv1.VolumeMount, response *guestv1.ConfigureResponse) {
-	anyAdded := false
+func (c *control) mount(current *settings.Settings, wanted []*guestv1.VolumeMount) *guestv1.ConfigureResponse {
+	response, anyAdded := new(guestv1.ConfigureResponse), false
 	for _, each := range wanted {
 		added, err := c.volumes.Add(each, current.Filesystem)
 		if err != nil {
 			response.MountFailure = err.Error()
-			return
+			return response
 		}
 		anyAdded = anyAdded || added
 		response.Mounted++
@@ -25,4 +25,5 @@ func (c *control) mount(current *settings.Settings, wanted []*guestv1.VolumeMoun
 			slog.Warn("could not make the working directory in its volume", "error", err)
 		}
 	}
+	return response
 }

@@ -10,15 +10,15 @@ import (
 
 // adopt makes next the settings, under the requested filesystem policy as well as the one that is in force. A tighter
 // policy ends every process, since each has the powers, open files and working directory of the looser one.
-func (c *control) adopt(next *settings.Settings, request *guestv1.FilesystemPolicy) (endedProcesses bool, err error) {
+func (c *control) adopt(next *settings.Settings, request *guestv1.FilesystemPolicy) error {
 	previous := c.settings.Load().Filesystem
 	policy, tighter, err := previous.Tighten(request)
 	if err != nil {
-		return false, fmt.Errorf("apply the filesystem policy: %w", err)
+		return fmt.Errorf("apply the filesystem policy: %w", err)
 	}
 	if next.Filesystem = policy; !tighter {
 		c.settings.Set(next)
-		return false, nil
+		return nil
 	}
 	c.volumes.Keep(nil) // Their pumps are processes too.
 	return c.processes.Purge(func() error {

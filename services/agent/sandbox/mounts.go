@@ -98,8 +98,8 @@ func (r record) checkMounted(response *guestv1.ConfigureResponse) error {
 	if int(response.GetMounted()) >= len(r.Mounts) {
 		return nil
 	}
-	reason := cmp.Or(response.GetMountFailure(), `its saved memory is from before there were volumes, and "memory": false starts from the disk alone`)
-	return problem.New(problem.InvalidRequest, "the sandbox cannot mount a volume at %s: %.300s", r.Mounts[response.GetMounted()].Path, reason)
+	return problem.New(problem.InvalidRequest, "the sandbox cannot mount a volume at %s: %.300s",
+		r.Mounts[response.GetMounted()].Path, response.GetMountFailure())
 }
 
 // forgetMounts is for a sandbox that will not run here again.

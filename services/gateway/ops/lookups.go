@@ -20,11 +20,7 @@ func (s *Service) FindProcesses(ctx context.Context, who auth.Principal, scope a
 	for _, process := range response.GetProcesses() {
 		delete(process.GetCommand().GetEnv(), traceVariable)
 	}
-	return slices.DeleteFunc(response.GetProcesses(), func(process *guestv1.Process) bool {
-		// An older guest knows no filter.
-		return !ids.Valid(process.Id) || filter.Running && process.Exit != nil ||
-			filter.Pid != 0 && filter.Pid != process.Pid || filter.Label != "" && filter.Label != process.Label
-	}), err
+	return slices.DeleteFunc(response.GetProcesses(), func(process *guestv1.Process) bool { return !ids.Valid(process.Id) }), err
 }
 
 // SandboxEnvironment returns the template's variables overlaid with the sandbox's, to one who could print them.

@@ -9,18 +9,17 @@ import (
 
 const purgePatience = 30 * time.Second
 
-// Purge kills every process but the daemon, whichever cgroup it is in, and runs then before another can start. It
-// reports whether there was any.
-func (s *Service) Purge(then func() error) (killed bool, err error) {
+// Purge kills every process but the daemon, whichever cgroup it is in, and runs then before another can start.
+func (s *Service) Purge(then func() error) error {
 	s.freezer.spawning.Lock()
 	defer s.freezer.spawning.Unlock()
 	for deadline := time.Now().Add(purgePatience); hasChildren(); time.Sleep(minPollPause) {
-		if killed = true; time.Now().After(deadline) {
-			return true, errors.New("a process does not end")
+		if time.Now().After(deadline) {
+			return errors.New("a process does not end")
 		}
 		_ = unix.Kill(-1, unix.SIGKILL) // They may all have ended.
 	}
-	return killed, then()
+	return then()
 }
 
 // hasChildren is false only when the sandbox has no other process, since the daemon inherits every orphan.

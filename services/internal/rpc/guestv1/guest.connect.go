@@ -1,4 +1,6 @@
 // The guest daemon's protocol. A paused sandbox keeps an old daemon in its memory, so this file only ever grows.
+// An old daemon passes over a field that it does not know, so a new one that must take effect needs a confirmation in
+// the answer.
 //
 // File contents and archives travel as plain HTTP bodies on the same port; package guestlink describes them.
 
@@ -105,7 +107,7 @@ type ControlServiceClient interface {
 	// Quiesce prepares for a snapshot: it freezes the user's processes until the next Configure, so that none runs
 	// in a copy before that copy has its own entropy and clock.
 	Quiesce(context.Context, *QuiesceRequest) (*QuiesceResponse, error)
-	// Measure returns memory and disk as programs in the sandbox see them. An older daemon lacks it.
+	// Measure returns memory and disk as programs in the sandbox see them.
 	Measure(context.Context, *MeasureRequest) (*MeasureResponse, error)
 }
 
@@ -200,7 +202,7 @@ type ControlServiceHandler interface {
 	// Quiesce prepares for a snapshot: it freezes the user's processes until the next Configure, so that none runs
 	// in a copy before that copy has its own entropy and clock.
 	Quiesce(context.Context, *QuiesceRequest) (*QuiesceResponse, error)
-	// Measure returns memory and disk as programs in the sandbox see them. An older daemon lacks it.
+	// Measure returns memory and disk as programs in the sandbox see them.
 	Measure(context.Context, *MeasureRequest) (*MeasureResponse, error)
 }
 

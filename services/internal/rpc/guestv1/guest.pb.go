@@ -1,4 +1,6 @@
 // The guest daemon's protocol. A paused sandbox keeps an old daemon in its memory, so this file only ever grows.
+// An old daemon passes over a field that it does not know, so a new one that must take effect needs a confirmation in
+// the answer.
 //
 // File contents and archives travel as plain HTTP bodies on the same port; package guestlink describes them.
 
@@ -291,7 +293,7 @@ type ConfigureRequest struct {
 	MaxProcesses uint32 `protobuf:"varint,10,opt,name=max_processes,json=maxProcesses,proto3" json:"max_processes,omitempty"`
 	// A certificate in PEM for the sandbox's tools to trust beside the template's. Replaces the previous one.
 	TrustedCa string `protobuf:"bytes,11,opt,name=trusted_ca,json=trustedCa,proto3" json:"trusted_ca,omitempty"`
-	// A guest that has been restricted is never loosened.
+	// A guest that has been restricted is never loosened. A tighter policy ends every process.
 	Filesystem *FilesystemPolicy `protobuf:"bytes,12,opt,name=filesystem,proto3" json:"filesystem,omitempty"`
 	// Replaces the previous set. A mount that is in both stays as it is, with its open files.
 	Mounts        []*VolumeMount `protobuf:"bytes,13,rep,name=mounts,proto3" json:"mounts,omitempty"`
@@ -545,11 +547,9 @@ func (x *FilesystemPolicy) GetNoRoot() bool {
 
 type ConfigureResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The filesystem policy became tighter, which ended the processes that were running.
-	EndedProcesses bool `protobuf:"varint,1,opt,name=ended_processes,json=endedProcesses,proto3" json:"ended_processes,omitempty"`
-	// How many of the mounts are there, from the first on, and why the next is not. An older daemon makes none.
-	Mounted       uint32 `protobuf:"varint,2,opt,name=mounted,proto3" json:"mounted,omitempty"`
-	MountFailure  string `protobuf:"bytes,3,opt,name=mount_failure,json=mountFailure,proto3" json:"mount_failure,omitempty"`
+	// How many of the mounts are there, from the first on, and why the next is not.
+	Mounted       uint32 `protobuf:"varint,1,opt,name=mounted,proto3" json:"mounted,omitempty"`
+	MountFailure  string `protobuf:"bytes,2,opt,name=mount_failure,json=mountFailure,proto3" json:"mount_failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -582,13 +582,6 @@ func (x *ConfigureResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use ConfigureResponse.ProtoReflect.Descriptor instead.
 func (*ConfigureResponse) Descriptor() ([]byte, []int) {
 	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *ConfigureResponse) GetEndedProcesses() bool {
-	if x != nil {
-		return x.EndedProcesses
-	}
-	return false
 }
 
 func (x *ConfigureResponse) GetMounted() uint32 {
@@ -3785,11 +3778,10 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x10FilesystemPolicy\x12$\n" +
 	"\x0eread_only_root\x18\x01 \x01(\bR\freadOnlyRoot\x12\x1a\n" +
 	"\bwritable\x18\x02 \x03(\tR\bwritable\x12\x17\n" +
-	"\ano_root\x18\x03 \x01(\bR\x06noRoot\"{\n" +
-	"\x11ConfigureResponse\x12'\n" +
-	"\x0fended_processes\x18\x01 \x01(\bR\x0eendedProcesses\x12\x18\n" +
-	"\amounted\x18\x02 \x01(\rR\amounted\x12#\n" +
-	"\rmount_failure\x18\x03 \x01(\tR\fmountFailure\"E\n" +
+	"\ano_root\x18\x03 \x01(\bR\x06noRoot\"R\n" +
+	"\x11ConfigureResponse\x12\x18\n" +
+	"\amounted\x18\x01 \x01(\rR\amounted\x12#\n" +
+	"\rmount_failure\x18\x02 \x01(\tR\fmountFailure\"E\n" +
 	"\x0eQuiesceRequest\x12\x12\n" +
 	"\x04sync\x18\x01 \x01(\bR\x04sync\x12\x1f\n" +
 	"\vfreeze_root\x18\x02 \x01(\bR\n" +

@@ -452,7 +452,7 @@ type FleetServiceClient interface {
 	Register(context.Context, *RegisterRequest) (*Done, error)
 	// Report tells of a state that the host reached by itself. A report from another epoch than the row's is ignored.
 	Report(context.Context, *ReportRequest) (*Done, error)
-	// Tells of a sandbox that is further on than its row, as after a restore of the database.
+	// ReportAhead tells of a sandbox that is further on than its row, as after a restore of the database.
 	ReportAhead(context.Context, *ReportAheadRequest) (*Done, error)
 	// ReportIdle asks for the sandbox's on_timeout action, since no request has used it for its idle timeout.
 	ReportIdle(context.Context, *ReportIdleRequest) (*Done, error)
@@ -582,7 +582,7 @@ type FleetServiceHandler interface {
 	Register(context.Context, *RegisterRequest) (*Done, error)
 	// Report tells of a state that the host reached by itself. A report from another epoch than the row's is ignored.
 	Report(context.Context, *ReportRequest) (*Done, error)
-	// Tells of a sandbox that is further on than its row, as after a restore of the database.
+	// ReportAhead tells of a sandbox that is further on than its row, as after a restore of the database.
 	ReportAhead(context.Context, *ReportAheadRequest) (*Done, error)
 	// ReportIdle asks for the sandbox's on_timeout action, since no request has used it for its idle timeout.
 	ReportIdle(context.Context, *ReportIdleRequest) (*Done, error)
