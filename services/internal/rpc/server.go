@@ -19,6 +19,8 @@ import (
 const (
 	idleTimeout   = 10 * time.Minute
 	shutdownGrace = 3 * time.Second
+	// requestTimeout bounds the arrival of a request's headers, and at a scheduler that of its body too.
+	requestTimeout = 30 * time.Second
 	// MaxMessageBytes bounds every RPC message, those that begin in a guest included.
 	MaxMessageBytes = 40 << 20
 )
@@ -34,9 +36,13 @@ func Options() connect.Option {
 
 // Serve serves handler to holders of the installation's certificates until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, identity *Identity, handler http.Handler) error {
+	handler = linger.Handler(answerProbes(ctx, handler))
+	if identity.Role == Scheduler {
+		handler = endStalls(handler)
+	}
 	server := &http.Server{
-		Handler:           linger.Handler(answerProbes(ctx, handler)),
-		ReadHeaderTimeout: 30 * time.Second,
+		Handler:           handler,
+		ReadHeaderTimeout: requestTimeout,
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 	}
@@ -55,6 +61,20 @@ func Serve(ctx context.Context, listener net.Listener, identity *Identity, handl
 		return server.Close()
 	}
 	return nil
+}
+
+// endStalls is for a scheduler, which takes no streams, and which anyone may call in order to join.
+func endStalls(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength != 0 {
+			// The server lifts it at the body's end, so the work may take longer.
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(requestTimeout))
+		}
+		if _, certificate := CertificateOf(r); certificate == nil {
+			w.Header().Set("Connection", "close") // One short answer is sent whether it is read or not.
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // answerProbes tells a caller whether the service, which ends with life, is still at work.

@@ -70,7 +70,7 @@ func Start(ctx context.Context, service string, config Config) (stop func(), err
 		}
 		metricOptions = append(metricOptions, metric.WithReader(reader))
 	}
-	scrapes := &http.Server{ReadHeaderTimeout: 10 * time.Second}
+	scrapes := &http.Server{ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute}
 	if config.MetricsListen != "" {
 		reader, err := serveMetrics(ctx, scrapes, config.MetricsListen)
 		if err != nil {
