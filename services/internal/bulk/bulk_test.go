@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -88,4 +89,22 @@ func TestCloseEndsAWriteThatNobodyReads(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, near.Close())
 	require.Error(t, <-failed)
+}
+
+func TestTheEndReachesASlowReader(t *testing.T) {
+	lender := httptest.NewTLSServer(nil) // Only for its certificate.
+	lender.Close()
+	synctest.Test(t, func(t *testing.T) {
+		a, b := net.Pipe()
+		defer a.Close()
+		near, far := secure(a, tls.Client, &tls.Config{InsecureSkipVerify: true}), secure(b, tls.Server, lender.TLS)
+		go func() { assert.NoError(t, far.handshake(t.Context())) }()
+		require.NoError(t, near.handshake(t.Context()))
+
+		go func() { assert.NoError(t, near.CloseWrite()) }()
+		time.Sleep(time.Hour)
+		_, err := far.Read(make([]byte, 1))
+		assert.Equal(t, io.EOF, err)
+		synctest.Wait()
+	})
 }

@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"io"
@@ -54,14 +55,31 @@ func (c *secured) Write(data []byte) (int, error) {
 	if len(data) <= recordBytes {
 		return c.Conn.Write(data)
 	}
+	err := c.gathering(func() error {
+		_, err := c.Conn.Write(data)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return len(data), nil
+}
+
+// CloseWrite waits for a slow reader as Write does. That of crypto/tls gives up after five seconds, and the reader
+// would then never learn of the end.
+func (c *secured) CloseWrite() error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return c.gathering(func() error { return cmp.Or(c.Conn.CloseWrite(), c.SetWriteDeadline(time.Time{})) })
+}
+
+// gathering sends the records that write makes together. It needs c.writing.
+func (c *secured) gathering(write func() error) error {
 	c.flushing.Store(true)
 	defer c.flushing.Store(false)
 	c.wire.gather()
-	n, err := c.Conn.Write(data)
-	if flushErr := c.wire.flush(); flushErr != nil {
-		return 0, flushErr
-	}
-	return n, err
+	err := write()
+	return cmp.Or(c.wire.flush(), err)
 }
 
 // Close does not wait behind a write to say goodbye, just as that of crypto/tls does not.
