@@ -68,6 +68,8 @@ func VerifyToken(text string, publicKey func(id string) (ed25519.PublicKey, erro
 		return Secret{}, "", lookupErr
 	case errors.Is(err, jwt.ErrTokenExpired):
 		return Secret{}, "", ErrTokenExpired
+	case err == nil && found.Version > tokenVersion:
+		return Secret{}, "", problem.New(problem.Unavailable, "the token is from a newer Glovebox than this gateway; try again, or ask the operator to upgrade it")
 	case err != nil || !wellFormed || found.Version != tokenVersion:
 		return Secret{}, "", errBadToken
 	}

@@ -11,11 +11,13 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/glovebox/glovebox/services/internal/objectstore"
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 // MaxDocumentBytes bounds a manifest, an index or a configuration.
@@ -26,6 +28,14 @@ const (
 	StartLabel        = "glovebox.start"
 	ReadyLabel        = "glovebox.ready"
 	ReadyTimeoutLabel = "glovebox.ready-timeout-seconds"
+)
+
+// The labels of a configuration that a template passes on to those that are built from it.
+const (
+	// KernelLabel names the language whose default kernel a host starts at each boot.
+	KernelLabel = "glovebox.kernel"
+	// MemoryLabel gives the memory in MiB of a sandbox whose request names none.
+	MemoryLabel = "glovebox.memory-mib"
 )
 
 // Store is a set of blobs.
@@ -115,6 +125,10 @@ func (s Store) Image(digest string) (Image, error) {
 	manifestBlob, err := s.readJSON(hash, &manifest)
 	if err != nil {
 		return Image{}, err
+	}
+	unknown := func(layer v1.Descriptor) bool { return layer.MediaType != types.OCIUncompressedLayer }
+	if manifest.SchemaVersion != 2 || manifest.Config.MediaType != types.OCIConfigJSON || slices.ContainsFunc(manifest.Layers, unknown) {
+		return Image{}, problem.New(problem.RuntimeFailed, "the template %s is stored in a newer format than this service reads; ask the operator to upgrade it", digest)
 	}
 	var config v1.ConfigFile
 	configBlob, err := s.readJSON(manifest.Config.Digest, &config)

@@ -107,3 +107,14 @@ func TestTheReserveIsLeftFree(t *testing.T) {
 	_, err := store.PutLayer(t.Context(), bytes.NewReader(image.Tar(t, image.File("file", ""))), limits.Budget())
 	assert.True(t, problem.Is(err, problem.NoCapacity), "%v", err)
 }
+
+func TestAnImageInAnotherFormatIsRefused(t *testing.T) {
+	store := imagestore.Store{Dir: t.TempDir()}
+	const config = `"config":{"mediaType":"application/vnd.oci.image.config.v1+json"}`
+	for _, manifest := range []string{`{"schemaVersion":3,` + config + `}`, `{"schemaVersion":2,` + config + `,"layers":[{"mediaType":"other"}]}`} {
+		stored, err := store.Put(t.Context(), strings.NewReader(manifest))
+		require.NoError(t, err)
+		_, err = store.Image(stored.Digest.String())
+		assert.ErrorContains(t, err, "newer format")
+	}
+}

@@ -7,7 +7,9 @@
 package policy
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/glovebox/glovebox/services/internal/commandrules"
@@ -109,12 +111,17 @@ func (c Change) Encode() []byte {
 	return nil
 }
 
-// DecodeChange reads what Encode returned.
+// DecodeChange reads what Encode returned. It refuses a newer service's field, which may be a restriction.
 func DecodeChange(encoded []byte) (change Change, err error) {
-	if len(encoded) > 0 {
-		err = json.Unmarshal(encoded, &change)
+	if len(encoded) == 0 {
+		return change, nil
 	}
-	return change, err
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&change); err != nil {
+		return Change{}, fmt.Errorf("read a policy, which may be from a newer service: %w", err)
+	}
+	return change, nil
 }
 
 func (c Change) appliedTo(d Document) Document {

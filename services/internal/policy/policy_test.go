@@ -325,3 +325,8 @@ func TestAGrantStaysWithinTheCeilingAndEnds(t *testing.T) {
 	assert.Equal(t, "B", wire.GetSecrets()[0].GetEnv())
 	assert.True(t, wire.GetSecrets()[0].GetGrant().GetOnce())
 }
+
+func TestARestrictionThatIsNotKnownIsNotPassedOver(t *testing.T) {
+	_, err := DecodeChange([]byte(`{"filesystem":{"no_exec":true}}`))
+	require.ErrorContains(t, err, `newer service: json: unknown field "no_exec"`)
+}
