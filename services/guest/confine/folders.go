@@ -50,7 +50,12 @@ func resolveFolders(root string, names []string) ([]string, error) {
 	return outermost(folders), nil
 }
 
-// follow resolves a path of which any part may be missing.
+// TruePath follows the links in a path of which any part may be missing.
+func TruePath(name string) (string, error) {
+	t := follow("", name)
+	return t.end, t.err
+}
+
 func follow(root, name string) trail {
 	t := trail{end: "/"}
 	for rest := name; rest != ""; {

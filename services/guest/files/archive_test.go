@@ -147,3 +147,8 @@ func TestADamagedArchiveLeavesFilesAsTheyWere(t *testing.T) {
 		assert.Equal(t, before, survey(t, dir, ""))
 	}
 }
+
+func TestAnEntryWithTooLongAPathIsRefused(t *testing.T) {
+	archive := archiveOf(t, tar.Header{Typeflag: tar.TypeDir, Name: strings.Repeat("a/", 2048)})
+	assert.ErrorContains(t, unpack(target{path: t.TempDir()}, bytes.NewReader(archive)), "the most is 4095")
+}

@@ -105,6 +105,9 @@ func (u *unpacker) entry(header *tar.Header, content io.Reader) error {
 	if header.Typeflag == tar.TypeXGlobalHeader {
 		return nil
 	}
+	if len(header.Name) >= unix.PathMax {
+		return problem.New(problem.InvalidRequest, "the archive's entry %.200q has a path of %d bytes, and the most is %d", header.Name, len(header.Name), unix.PathMax-1)
+	}
 	if !filepath.IsLocal(header.Name) {
 		return errOutside(header.Name)
 	}

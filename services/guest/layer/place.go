@@ -11,21 +11,18 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox/glovebox/services/guest/account"
+	"github.com/glovebox/glovebox/services/guest/confine"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
-const (
-	newDirMode = 0o755
-	maxLinks   = 40
-)
+const newDirMode = 0o755
 
 // placer unpacks a tar as COPY does. It follows links to directories wherever they lead: all of it is the sandbox.
 type placer struct {
@@ -88,7 +85,7 @@ func (p *placer) place(destination string, as guestlink.Destination, mode uint32
 			return problem.New(problem.InvalidRequest, "the files did not arrive whole: %v", err)
 		case !kept:
 			return errNotKept
-		case !filepath.IsLocal(header.Name):
+		case !filepath.IsLocal(header.Name), header.Typeflag == tar.TypeLink && !filepath.IsLocal("./"+header.Linkname):
 			return problem.New(problem.InvalidRequest, "the entry %.500q leads outside its folder", header.Name)
 		}
 		header.Name = path.Join(dir, cmp.Or(rename, header.Name))
@@ -107,23 +104,8 @@ func (p *placer) place(destination string, as guestlink.Destination, mode uint32
 
 // resolve follows the links in a path whose end need not exist.
 func resolve(name string) (string, error) {
-	done, rest := "/", strings.Split(name, "/")
-	for links := 0; len(rest) > 0; {
-		next := path.Join(done, rest[0])
-		link, err := os.Readlink(next)
-		if err != nil {
-			done, rest = next, rest[1:]
-			continue
-		}
-		if links++; links > maxLinks {
-			return "", aboutFile(name, unix.ELOOP)
-		}
-		if path.IsAbs(link) {
-			done = "/"
-		}
-		rest = slices.Concat(strings.Split(link, "/"), rest[1:])
-	}
-	return done, nil
+	end, err := confine.TruePath(name)
+	return end, aboutFile(name, err)
 }
 
 // makeDir makes a directory and its parents, and leaves those that exist as they are.
