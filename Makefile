@@ -14,7 +14,7 @@ BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev 
 HOST_PACKAGES := curl e2fsprogs erofs-utils git mount postgresql qemu-system-x86 redis-server xfsprogs
 TEST_PACKAGES := busybox-static chromium-headless-shell docker-registry fonts-dejavu-core iproute2 jq
 
-.PHONY: build cli image run generate lint test test-chaos test-deploy test-kvm bench bench-scale programs packages go web
+.PHONY: build cli image run generate lint test fuzz test-chaos test-deploy test-kvm bench bench-scale programs packages go web
 .NOTPARALLEL:
 
 build: packages go programs bin/runsc bin/base/rootfs.tar bin/code/packages.tar bin/code/kernels.tar bin/vm/vmlinux
@@ -58,6 +58,10 @@ test: build
 	@scripts/install-conda.sh seaweedfs
 	@scripts/install-node.sh
 	go test -vet=off -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
+
+fuzz: packages go
+	@scripts/install-packages.sh busybox-static
+	@scripts/fuzz.sh "$(or $(LENGTH),30s)" "$(or $(TESTS),.)" $(PACKAGES)
 
 test-deploy: build
 	@scripts/install-packages.sh busybox-static iproute2 iptables openssl systemd

@@ -1,6 +1,7 @@
 package commandrules_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	. "github.com/glovebox/glovebox/services/internal/commandrules"
+	"github.com/glovebox/glovebox/services/internal/fuzzseed"
 )
 
 // These tests only parse: no command in them is ever run.
@@ -135,10 +137,14 @@ func TestABadRuleIsRefusedWithItsPositionAndReason(t *testing.T) {
 }
 
 func FuzzDecide(f *testing.F) {
+	var seeds []string
 	for _, line := range hidingPlaces {
-		f.Add("rm -r|--recursive /a*", line)
+		seeds = append(seeds, "rm -r|--recursive /a*\n"+line)
 	}
-	f.Fuzz(func(t *testing.T, rule, line string) {
+	slices.Sort(seeds)
+	fuzzseed.Add(f, seeds...)
+	f.Fuzz(func(t *testing.T, input string) {
+		rule, line, _ := strings.Cut(input, "\n")
 		set, err := Compile(Rules{Deny: []string{"drop", Destructive, rule}})
 		if err != nil {
 			return

@@ -38,7 +38,7 @@ func Add[T []byte | string](f *testing.F, seeds ...T) {
 }
 
 func mutants[T []byte | string](seeds []T) []T {
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // It must repeat.
+	random := rand.New(rand.NewPCG(1, 2))
 	made := make([]T, mutations)
 	for i := range made {
 		data := []byte(seeds[i%len(seeds)])

@@ -1,14 +1,18 @@
 package netrules
 
 import (
+	"maps"
 	"math/rand/v2"
 	"net/netip"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/glovebox/glovebox/services/internal/fuzzseed"
 )
 
 func rule(t testing.TB, host string, methodsAndPaths ...string) Rule {
@@ -164,10 +168,14 @@ func TestRulesAgreeWithEachOtherAndWithServers(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for host := range canonicalHosts {
-		f.Add(host, "get", "/a/*/b%2Fc/*", "/a/%2e/b")
+	var seeds []string
+	for _, host := range slices.Sorted(maps.Keys(canonicalHosts)) {
+		seeds = append(seeds, host+"|get|/a/*/b%2Fc/*|/a/%2e/b", host+"|POST|/a/*|/a/b")
 	}
-	f.Fuzz(func(t *testing.T, host, method, pattern, requested string) {
+	fuzzseed.Add(f, seeds...)
+	f.Fuzz(func(t *testing.T, input string) {
+		fields := strings.Split(input+"|||", "|")
+		host, method, pattern, requested := fields[0], fields[1], fields[2], fields[3]
 		parsed, err := Parse(host, []string{method}, []string{pattern})
 		if err != nil {
 			return
