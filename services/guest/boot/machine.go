@@ -20,6 +20,10 @@ type Machine struct {
 // EnforcesMemoryLimits reports whether the kernel acts on a cgroup's memory.max.
 func (m *Machine) EnforcesMemoryLimits() bool { return !m.gvisor }
 
+// TimesEveryChange reports whether a file's ctime moves with all that can change it. On gVisor it stands still for a
+// write through a mapping and for extended attributes.
+func (m *Machine) TimesEveryChange() bool { return !m.gvisor }
+
 // IsLinux reports whether the kernel is Linux itself.
 func (m *Machine) IsLinux() bool { return !m.gvisor }
 

@@ -95,6 +95,18 @@ func (t *Tree) Freeze(patience time.Duration) error {
 // Thaw undoes Freeze.
 func (t *Tree) Thaw() error { return t.root.write("cgroup.freeze", "0") }
 
+// KillAll ends every command and all that commands left behind, and waits until they are gone.
+func (t *Tree) KillAll(patience time.Duration) error {
+	if err := t.root.Kill(); err != nil {
+		return err
+	}
+	t.root.AwaitEmpty(patience)
+	if t.root.counter("cgroup.events", "populated") != 0 {
+		return errors.New("a process outlived its kill")
+	}
+	return nil
+}
+
 // NewGroup makes an empty group for a command.
 func (t *Tree) NewGroup() (Group, error) {
 	group, err := t.root.makeChild(strconv.FormatUint(t.made.Add(1), 10))

@@ -35,10 +35,10 @@ const NoSuchUser = "the sandbox has no user"
 // TunnelPath connects a GET to the TCP port in the query parameter "port", as package tunnel describes.
 const TunnelPath = "/tunnel"
 
-// An agent relays ProcessService, FileService and the routes above, at the same paths, to the sandbox that these
-// headers name. It refuses with StaleEpoch, SandboxPaused, InTransaction, WrongState or Unavailable before the guest
-// sees anything, so such a request may be sent again. A request that a pause, rollback or delete cuts short gets
-// Interrupted, or a broken body if its answer had begun.
+// An agent relays ProcessService, FileService, CodeService and this package's routes, at the same paths, to the sandbox
+// that these headers name. It refuses with StaleEpoch, SandboxPaused, InTransaction, WrongState or Unavailable before
+// the guest sees anything, so such a request may be sent again. A request that a pause, rollback or delete cuts short
+// gets Interrupted, or a broken body if its answer had begun.
 const (
 	SandboxHeader = "Glovebox-Sandbox"
 	EpochHeader   = "Glovebox-Epoch"

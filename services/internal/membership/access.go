@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/heartbeat"
 )
 
@@ -47,10 +48,8 @@ func (r *Registrar) keepAccess(ctx context.Context) {
 			slog.WarnContext(ctx, "cannot keep the hosts' Postgres roles and Redis users; trying again", "error", err)
 		}
 		failing = err != nil
-		select {
-		case <-ctx.Done():
+		if clock.Sleep(ctx, accessInterval) != nil {
 			return
-		case <-time.After(accessInterval):
 		}
 	}
 }

@@ -53,6 +53,9 @@ func FromResponse(response *http.Response) error {
 	return &Error{Code: Code(code), Detail: body.Message}
 }
 
+// CodeOf returns the code of the problem in another service's answer, or "", without reading the body.
+func CodeOf(response *http.Response) Code { return Code(response.Header.Get(codeHeader)) }
+
 // FromConnect returns the problem that a Connect error carries, or else err itself. Interceptor applies it to unary
 // calls; the reader of a stream applies it to the stream's Err.
 func FromConnect(err error) error {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -55,13 +56,9 @@ func (s *schedulers) try(request *http.Request, body []byte, chosen *replica, ot
 		return len(others) > 0 && !s.answers(ctx, chosen) && slices.ContainsFunc(others, func(other *replica) bool { return s.answers(ctx, other) })
 	}
 	watch := time.AfterFunc(probeInterval, func() {
-		for ctx.Err() == nil {
+		for err := ctx.Err(); err == nil; err = clock.Sleep(ctx, probeInterval) {
 			if replaceable() {
 				abandon(errHung)
-			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(probeInterval):
 			}
 		}
 	})

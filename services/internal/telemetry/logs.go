@@ -44,3 +44,12 @@ func (h traceHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 func (h traceHandler) WithGroup(name string) slog.Handler {
 	return traceHandler{h.Handler.WithGroup(name)}
 }
+
+// WarningsOnly returns a logger for River, whose routine reports come every few seconds.
+func WarningsOnly() *slog.Logger { return slog.New(warningsOnly{slog.Default().Handler()}) }
+
+type warningsOnly struct{ slog.Handler }
+
+func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}

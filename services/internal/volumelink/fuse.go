@@ -11,7 +11,7 @@ import (
 // A guest mounts a volume with FUSE, and passes its kernel's requests to the agent, which keeps no state that it could
 // not be told again. So a mount outlives any connection. Like the guest protocol, this only grows.
 //
-// The agent opens a tunnel to AttachURL, in place of any earlier one. The guest sends a Hello and its Holds. Then it
+// The agent opens a tunnel to AttachPath, in place of any earlier one. The guest sends a Hello and its Holds. Then it
 // sends a Prefix and one FUSE request at a time, and reads the FUSE reply. All numbers are little-endian.
 
 // AttachPath is the guest's route for the tunnel. It waits until the guest has such a mount.

@@ -1,4 +1,4 @@
-// Package volumelink fixes how a gateway reaches the contents of a volume's files, and where a sandbox may mount one.
+// Package volumelink fixes how gateways and guests reach a volume on its host, and where a sandbox may mount one.
 package volumelink
 
 import (

@@ -21,6 +21,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/runes"
 )
 
 const maxResponseBytes = 1024
@@ -106,7 +107,7 @@ func (r request) send(ctx context.Context, transport http.RoundTripper, timeout 
 	defer context.AfterFunc(ctx, func() { response.Body.Close() })()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes)) // The status alone decides.
 	attempt.Status = response.StatusCode
-	attempt.Response = strings.ToValidUTF8(strings.ReplaceAll(string(body), "\x00", "\uFFFD"), "\uFFFD")
+	attempt.Response = runes.Storable(string(body))
 	return attempt, nil
 }
 
