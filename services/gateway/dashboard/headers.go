@@ -8,7 +8,7 @@ import (
 // confine tells a browser what the page may do.
 func confine(header http.Header, r *http.Request) {
 	header.Set("Content-Security-Policy", strings.Join([]string{
-		"default-src 'none'", "script-src 'self'", "style-src 'self'", "img-src 'self' data: blob:",
+		"default-src 'none'", "script-src 'self'", "style-src 'self'", "img-src 'self' data:",
 		"font-src 'self'", "connect-src 'self'", "form-action 'self'", "base-uri 'none'", "frame-ancestors 'none'",
 	}, "; "))
 	header.Set("X-Frame-Options", "DENY")
