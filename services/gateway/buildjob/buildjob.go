@@ -12,10 +12,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 )
 
-// Source makes a build's image, and stops when ctx ends. Only a problem is shown to the tenant.
-type Source func(ctx context.Context, job *Job) (imagestore.Image, error)
-
-// Job is one attempt at a build.
+// Job is one attempt at a build. Of the errors in making its image, only a problem is shown to the tenant.
 type Job struct {
 	ID string
 	// Who asked for the build. They also hold the scopes of sandboxes, commands and files.

@@ -53,7 +53,7 @@ type build struct {
 	tree   *filetree.Node
 }
 
-// Build is the buildjob.Source for a Dockerfile.
+// Build makes the image of a job's Dockerfile.
 func Build(ctx context.Context, job *buildjob.Job) (imagestore.Image, error) {
 	parsed, err := parse(job.Dockerfile, job.Args, job.Target)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
-// FromSnapshot is the buildjob.Source for a snapshot: its template, with one more layer. The configuration is the
+// FromSnapshot makes the image of a job's snapshot: its template, with one more layer. The configuration is the
 // template's, so nothing of the sandbox's own variables comes along.
 func FromSnapshot(ctx context.Context, job *buildjob.Job) (imagestore.Image, error) {
 	if err := requireNoWiderPolicy(ctx, job); err != nil {
