@@ -136,3 +136,15 @@ func TestGrantsOfCommands(t *testing.T) {
 	assert.Contains(t, f.run(sandbox, "make").problem(403, "policy_denied"), "ceiling")
 	approver.decide(pending, "always").problem(403, "policy_denied")
 }
+
+func TestATerminalWithNoCommandIsJudgedAsItsShell(t *testing.T) {
+	f := newFixture(t)
+	closed, asking := f.ruledSandbox(`{"commands": {"allow": ["cat"], "default": "deny"}}`), f.ruledSandbox(`{"commands": {"default": "ask"}}`)
+	allowing, denying := f.ruledSandbox(`{"commands": {"allow": ["bash"], "default": "deny"}}`), f.ruledSandbox(`{"commands": {"deny": ["@destructive"]}}`)
+	f.agent.refuse(guest, "the request got through")
+	f.do("POST", closed+"/terminals", "").problem(403, "policy_denied")
+	f.approver().decide(f.do("POST", asking+"/terminals", "").needsApproval(), "once").expect(200)
+	for _, sandbox := range []string{asking, allowing, denying} {
+		assert.Equal(t, guest, f.do("POST", sandbox+"/terminals", "").text("code"))
+	}
+}

@@ -56,7 +56,9 @@ func DefaultConfig() Config {
 			RestartPatience: 15 * time.Second, SettlePatience: 2 * time.Minute, RouteLifetime: 10 * time.Second,
 			CredentialLifetime: 30 * time.Second, KeyUseInterval: 10 * time.Second, SigningKeyLifetime: 30 * 24 * time.Hour,
 			SessionLifetime: 12 * time.Hour,
-			Images:          ops.ImagesConfig{Limits: imagestore.DefaultLimits},
+			AnswerTimeout:   2 * time.Minute, SlowAnswerTimeout: 15 * time.Minute,
+			Capacity: ops.Capacity{Connections: 16384, TenantRequests: 2048, TenantPolls: 400, StrangerRate: 100},
+			Images:   ops.ImagesConfig{Limits: imagestore.DefaultLimits},
 		},
 		Builds: builds.DefaultConfig(),
 		REST:   rest.Config{IdleTimeout: time.Minute, KeepAlive: 15 * time.Second},
@@ -77,6 +79,9 @@ func (c Config) check() error {
 	}
 	if oidc := c.Ops.OIDC; oidc != (ops.OIDCConfig{}) && (oidc.Issuer == "" || oidc.ClientID == "" || c.REST.PublicURL == "") {
 		return errors.New("OpenID Connect needs an issuer, a client id and the gateway's public URL")
+	}
+	if room := c.Ops.Capacity; min(room.Connections, room.TenantRequests, room.TenantPolls, room.StrangerRate) < 1 {
+		return errors.New("the limits on connections, a tenant's requests and polls, and strangers must be at least 1")
 	}
 	if c.ShutdownDelay < 0 || c.ShutdownGrace < 0 {
 		return errors.New("the delay and the grace period of a shutdown cannot be negative")
@@ -128,11 +133,16 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 	toE2B := rest.Mount(config.REST, "E2B", forE2B.Serve)
 
 	var requests sync.WaitGroup
+	open := newConnections(config.Ops.Capacity.Connections)
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			requests.Add(1)
 			defer requests.Done()
-			switch {
+			keep, end := open.carry(r)
+			defer end()
+			arrived, leave := operations.Arrive(r.Context(), config.REST.SourceAddress(r), keep)
+			defer leave()
+			switch r = r.WithContext(arrived); {
 			case forE2B.Claims(r):
 				toE2B.ServeHTTP(w, r)
 			case ports.Claims(r):
@@ -146,6 +156,8 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 			}
 		}),
 		BaseContext:       func(net.Listener) context.Context { return work },
+		ConnContext:       open.accept,
+		ConnState:         open.observe,
 		ReadHeaderTimeout: config.REST.IdleTimeout,
 		IdleTimeout:       5 * time.Minute,
 		MaxHeaderBytes:    maxHeaderBytes,

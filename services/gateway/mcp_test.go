@@ -3,11 +3,15 @@ package gateway_test
 import (
 	"io"
 	"net/http"
+	"path"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
 const listTools = `{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}`
@@ -76,4 +80,29 @@ func TestAGuestCannotFloodAToolThatReadsAFile(t *testing.T) {
 	id, _ := f.sandbox("")
 	f.agent.answerWith(200, make([]byte, 20<<20))
 	assert.Contains(t, f.mcp(toolCall("read_file", `{"sandbox": "`+id+`", "path": "a"}`)), "cut short")
+}
+
+func TestARefusedCellRestartsNoKernel(t *testing.T) {
+	f := newFixture(t)
+	sandbox := f.ruledSandbox(`{"commands": {"ask": ["deploy"], "deny": ["drop"]}}`)
+	calls := make(chan string, 10)
+	f.agent.intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		calls <- path.Base(r.URL.Path)
+		if r.URL.Path == guestv1.CodeServiceRestartContextProcedure {
+			restarted, _ := proto.Marshal(&guestv1.CodeContext{Id: "bash"})
+			w.Header().Set("Content-Type", "application/proto")
+			_, _ = w.Write(restarted)
+		}
+	})
+	run := func(code string) string {
+		return f.mcp(toolCall("run_code", `{"sandbox": "`+path.Base(sandbox)+`", "language": "bash", "restart": true, "code": "`+code+`"}`))
+	}
+	assert.Contains(t, run("drop"), "policy_denied: ")
+	assert.Contains(t, run("deploy"), "approval_required: ")
+	assert.Empty(t, calls)
+
+	f.approver().decide(f.newest("/v1/approvals")["id"].(string), "once").expect(200)
+	run("deploy")
+	require.Len(t, calls, 2)
+	assert.Equal(t, []string{"RestartContext", "RunCell"}, []string{<-calls, <-calls})
 }

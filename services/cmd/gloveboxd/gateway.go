@@ -55,6 +55,12 @@ func gatewayCommand() *cobra.Command {
 	flags.IntVar(&config.Ops.ExecOutputBytes, "exec-output-bytes", config.Ops.ExecOutputBytes,
 		"how much of each output stream a command's answer holds")
 	flags.Var((*rangesFlag)(&config.REST.TrustedProxies), "trusted-proxies", "reverse proxies whose X-Forwarded-For names the client")
+	capacity := &config.Ops.Capacity
+	flags.IntVar(&capacity.Connections, "max-connections", capacity.Connections, "clients' connections that are open at once")
+	flags.IntVar(&capacity.TenantRequests, "max-tenant-requests", capacity.TenantRequests, "requests and streams that one tenant has open at once")
+	flags.IntVar(&capacity.TenantPolls, "max-tenant-polls", capacity.TenantPolls, "how often in a second one tenant's streams and waits may poll Postgres")
+	flags.IntVar(&capacity.StrangerRate, "stranger-rate", capacity.StrangerRate,
+		"unknown credentials of one source that are checked in a second without waiting for a turn")
 	source.addTo(command)
 	addTemplateFlags(command, &config)
 	addAddressFlags(flags, &config.Ops.Addresses)

@@ -66,7 +66,11 @@ func (s *Server) exposureOf(ctx context.Context, sandboxID string) *exposure {
 	if found.exposure != nil || time.Since(found.readAt) < exposureLifetime || !ids.Valid(sandboxID) {
 		return found.exposure
 	}
-	records, err := s.records(ctx, sandboxID)
+	var records map[string]record
+	err := s.Ops.LookUpForStranger(ctx, func() (err error) {
+		records, err = s.records(ctx, sandboxID)
+		return err
+	})
 	if kept, known := records[sandboxID]; known {
 		found.exposure = new(kept.exposure)
 	}

@@ -8,12 +8,19 @@ import (
 	"strings"
 
 	"github.com/glovebox/glovebox/services/gateway/localapi"
+	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 // client calls the API for one request of the protocol.
-type client struct{ localapi.Client }
+type client struct {
+	localapi.Client
+	ops *ops.Service
+	// who is zero if the credential could not be checked beforehand.
+	who auth.Principal
+}
 
 type clientKey struct{}
 
@@ -41,7 +48,7 @@ func (in inSandbox) route(suffix string) (string, error) {
 	return "/v1/sandboxes/" + in.Sandbox + suffix, checkID("sandbox", in.Sandbox)
 }
 
-// callSandbox is call for a route below the sandbox's.
+// callSandbox is Call for a route below the sandbox's.
 func (c *client) callSandbox(in inSandbox, method, suffix string, body, into any) error {
 	route, err := in.route(suffix)
 	if err != nil {

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/glovebox/glovebox/services/gateway/api"
+	"github.com/glovebox/glovebox/services/gateway/ops"
 )
 
 const maxResults = 20
@@ -83,12 +85,17 @@ func runCommand(c *client, in commandArguments) (commandResult, error) {
 }
 
 func runCode(c *client, in codeArguments) (codeResult, error) {
-	if in.Restart {
-		context := cmp.Or(in.Language, "python")
-		if !api.CodeLanguage(context).Valid() {
-			return codeResult{}, fmt.Errorf(`%.40q is not a language; give "python", "javascript", "typescript" or "bash"`, context)
-		}
-		if err := c.callSandbox(in.inSandbox, http.MethodPost, "/code/contexts/"+context+"/restart", nil, nil); err != nil {
+	language := cmp.Or(in.Language, "python")
+	if in.Restart && !api.CodeLanguage(language).Valid() {
+		return codeResult{}, fmt.Errorf(`%.40q is not a language; give "python", "javascript", "typescript" or "bash"`, language)
+	}
+	if err := checkID("sandbox", in.Sandbox); err != nil {
+		return codeResult{}, err
+	}
+	// A cell that the API is about to refuse must not cost the variables.
+	restart := in.Restart && c.ops.AdmitsCode(c.Outer.Context(), c.who, in.Sandbox, ops.CodeRequest{Code: in.Code, Language: language})
+	if restart {
+		if err := c.callSandbox(in.inSandbox, http.MethodPost, "/code/contexts/"+language+"/restart", nil, nil); err != nil {
 			return codeResult{}, err
 		}
 	}
@@ -96,7 +103,11 @@ func runCode(c *client, in codeArguments) (codeResult, error) {
 	err := c.callSandbox(in.inSandbox, http.MethodPost, "/code", api.CodeRequest{
 		Code: in.Code, Language: api.CodeLanguage(in.Language), TimeoutSeconds: in.TimeoutSeconds,
 	}, &ended)
-	return codeResultOf(ended), err
+	result := codeResultOf(ended)
+	if in.Restart && !restart {
+		result.Note = strings.TrimSpace("The kernel was not restarted, since the cell was allowed only as it began. " + result.Note)
+	}
+	return result, err
 }
 
 func codeResultOf(ended api.CodeExecution) codeResult {

@@ -57,9 +57,13 @@ func New(api http.Handler, operations *ops.Service) *Server {
 
 // Serve answers a request, or returns its refusal.
 func (s *Server) Serve(w http.ResponseWriter, r *http.Request, _ string) error {
-	c := &client{localapi.Client{API: s.api, Outer: r}}
-	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") || s.ops.Recognise(r.Context(), ops.Credential{Bearer: strings.TrimSpace(bearer)}) != nil {
+	c := &client{Client: localapi.Client{API: s.api, Outer: r}, ops: s.ops}
+	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		if pass, err := s.ops.Recognise(r.Context(), ops.Credential{Bearer: strings.TrimSpace(bearer)}); err == nil {
+			c.who = pass.Who
+		}
+	}
+	if c.who.Actor == "" {
 		// The API gives the reason, and records the attempt.
 		if err := c.identify(); err != nil {
 			return err

@@ -77,6 +77,22 @@ func (s *Service) admitCommand(ctx context.Context, run commandRun, patience tim
 	}
 }
 
+// wouldAdmit is admitCommand with no effect. It says no if it cannot tell.
+func (s *Service) wouldAdmit(ctx context.Context, run commandRun) bool {
+	if run.who.Require(auth.CommandsWrite) != nil {
+		return false
+	}
+	rules, err := s.commandRules(ctx, run.who, run.sandboxID)
+	if err != nil {
+		return false
+	}
+	if verdict, err := rules.judge(run.script()); err != nil || verdict.Action == commandrules.Allow {
+		return err == nil
+	}
+	grant, err := approvals.FindGrant(ctx, s.pool, run.who.TenantID, run.sandboxID, run.subject(), run.id)
+	return err == nil && grant.ID != ""
+}
+
 // useGrant reports whether an approval lets the command run.
 func (s *Service) useGrant(ctx context.Context, run commandRun) (bool, error) {
 	grant, err := approvals.FindGrant(ctx, s.pool, run.who.TenantID, run.sandboxID, run.subject(), run.id)

@@ -9,7 +9,6 @@ import (
 	"github.com/glovebox/glovebox/services/internal/approvals"
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/auth"
-	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
@@ -72,14 +71,15 @@ func (s *Service) GetApproval(ctx context.Context, who auth.Principal, id string
 }
 
 func (s *Service) awaitDecision(ctx context.Context, who auth.Principal, id string, deadline time.Time) (approvals.Approval, error) {
+	waiting, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
 	for {
 		found, err := approvals.Get(ctx, s.pool, who, id)
-		left := time.Until(deadline)
-		if err != nil || found.State != approvals.Pending || left <= 0 {
+		if err != nil || found.State != approvals.Pending || !time.Now().Before(deadline) {
 			return found, databaseError(ctx, err)
 		}
-		if err := clock.Sleep(ctx, min(left, followInterval)); err != nil {
-			return found, err
+		if s.shares.awaitPoll(waiting, followInterval) != nil && ctx.Err() != nil {
+			return found, ctx.Err()
 		}
 	}
 }

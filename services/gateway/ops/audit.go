@@ -6,7 +6,6 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/auth"
-	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -57,14 +56,10 @@ func (l *AuditLog) State(ctx context.Context) (audit.Log, error) {
 
 // List lists events, newest first.
 func (l *AuditLog) List(ctx context.Context, filter audit.Filter, page PageRequest) (Page[audit.Event], error) {
-	before, err := page.position(endOfTime)
-	if err != nil {
-		return Page[audit.Event]{}, err
-	}
 	filter.TenantID = l.tenantID
-	events, err := audit.List(ctx, l.service.pool, filter, before.time, before.id, int(page.rowLimit()))
-	return pageOf(events, page, func(event audit.Event) position { return position{event.Time, event.ID} }),
-		databaseError(ctx, err)
+	return newestFirst(ctx, page, func(before position) ([]audit.Event, error) {
+		return audit.List(ctx, l.service.pool, filter, before.time, before.id, int(page.rowLimit()))
+	}, func(event audit.Event) position { return position{event.Time, event.ID} })
 }
 
 // Seal chains all that has been answered so far, and returns the log's state.
@@ -136,7 +131,7 @@ func (r *AuditReader) Next(ctx context.Context) (events []audit.Event, lost int6
 // Await waits until the chain goes on past Cursor.
 func (r *AuditReader) Await(ctx context.Context) error {
 	for r.End <= r.Cursor {
-		if err := clock.Sleep(ctx, followInterval); err != nil {
+		if err := r.log.service.shares.awaitPoll(ctx, followInterval); err != nil {
 			return err
 		}
 		state, err := r.log.State(ctx)

@@ -37,21 +37,45 @@ func (p Pass) Secret() auth.Secret {
 	return auth.Secret{}.Derive(p.credential.Bearer + p.credential.Session + p.credential.Ticket.key())
 }
 
-// Authenticate finds the holder of a credential, and counts a request against their tenant's rate; a caller who is
-// over it gets both their pass and the refusal. It reads the database only if the cache does not know them.
+// Authenticate finds the holder of a credential, and counts a request against their tenant's rate and share; a caller
+// who is over either gets both their pass and the refusal. It reads the database only if the cache does not know them.
 func (s *Service) Authenticate(ctx context.Context, credential Credential) (Pass, error) {
-	pass, err := s.passOf(ctx, credential)
+	pass, err := s.identify(ctx, credential)
 	if err != nil {
 		return Pass{}, err
 	}
 	if pass.Who.KeyID != "" {
 		s.keyUses.note(pass.Who.KeyID)
 	}
-	counted := pass.Who.TenantID
-	if pass.Who.IsSession() {
-		counted += ":people" // Or a runaway agent would keep them from stepping in.
+	return pass, s.count(ctx, pass)
+}
+
+// Recognise is Authenticate for an adapter whose work then passes through that, and so counts nothing against the rate.
+func (s *Service) Recognise(ctx context.Context, credential Credential) (Pass, error) {
+	pass, err := s.identify(ctx, credential)
+	if err != nil {
+		return Pass{}, err
 	}
-	return pass, s.rates.admit(ctx, counted, pass.verdict.requestsPerSecond)
+	return pass, s.shares.take(arrivalOf(ctx), pass.party())
+}
+
+func (s *Service) count(ctx context.Context, pass Pass) error {
+	if err := s.rates.admit(ctx, pass.party(), pass.verdict.requestsPerSecond); err != nil {
+		return err
+	}
+	return s.shares.take(arrivalOf(ctx), pass.party())
+}
+
+// identify is passOf for what a client presents. A credential that was good when last seen waits for no stranger.
+func (s *Service) identify(ctx context.Context, credential Credential) (pass Pass, err error) {
+	if s.verdicts.wasGood(credential.hash()) {
+		return s.passOf(ctx, credential)
+	}
+	err = s.strangers.lookups.pass(ctx, func() (err error) {
+		pass, err = s.passOf(ctx, credential)
+		return err
+	})
+	return pass, err
 }
 
 func (s *Service) passOf(ctx context.Context, credential Credential) (Pass, error) {

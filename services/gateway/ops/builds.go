@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/glovebox/glovebox/services/internal/auth"
-	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/imageimport"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/policy"
@@ -177,7 +176,7 @@ func (s *Service) AwaitBuild(ctx context.Context, who auth.Principal, id string)
 	for {
 		build, err := inCatalog(ctx, s, who, auth.TemplatesWrite, func(c templates.Catalog) (templates.Build, error) { return c.Build(ctx, id) })
 		if err == nil && build.EndedAt == nil {
-			if err = clock.Sleep(ctx, buildPoll); err == nil {
+			if err = s.shares.awaitPoll(ctx, buildPoll); err == nil {
 				continue
 			}
 		}
@@ -231,7 +230,7 @@ func (s *Service) ReadBuildLog(
 		if build.EndedAt != nil || !follow {
 			return build, nil
 		}
-		if err := clock.Sleep(ctx, buildPoll); err != nil {
+		if err := s.shares.awaitPoll(ctx, buildPoll); err != nil {
 			return build, err
 		}
 	}

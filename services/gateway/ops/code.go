@@ -11,6 +11,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
@@ -42,6 +43,17 @@ func (r CodeRequest) place() (contextID, language string, err error) {
 		err = problem.New(problem.InvalidRequest, "context %s runs %s, not %s; leave language out, or name another context", contextID, language, r.Language)
 	}
 	return contextID, language, err
+}
+
+// source takes a file as editors save it. Python and JavaScript do the same to theirs, and bash would stumble.
+func (r CodeRequest) source() string {
+	return strings.ReplaceAll(strings.TrimPrefix(r.Code, "\uFEFF"), "\r\n", "\n")
+}
+
+// AdmitsCode reports whether command rules and grants would let a cell run now. It asks for no grant, and spends none.
+func (s *Service) AdmitsCode(ctx context.Context, who auth.Principal, sandboxID string, request CodeRequest) bool {
+	_, language, err := request.place()
+	return err == nil && s.wouldAdmit(ctx, commandRun{who: who, sandboxID: sandboxID, id: ids.New(), command: commandOf(language, request.source())})
 }
 
 // commandOf returns the command that would run the same code, which is what command rules and approvers are shown.
@@ -85,8 +97,7 @@ func (s *Service) StartCode(ctx context.Context, who auth.Principal, seed Seed, 
 	if err != nil {
 		return nil, err
 	}
-	// A file as editors save it. Python and JavaScript do the same to their sources, and bash would stumble.
-	code := strings.ReplaceAll(strings.TrimPrefix(request.Code, "\uFEFF"), "\r\n", "\n")
+	code := request.source()
 	switch {
 	case cursor.guest == nil:
 		run := commandRun{who: who, sandboxID: sandboxID, id: seed.id(0), command: commandOf(language, code)}
@@ -114,7 +125,7 @@ func (s *Service) StartCode(ctx context.Context, who auth.Principal, seed Seed, 
 	if err := cell.open(ctx); err != nil {
 		return nil, err
 	}
-	cell.answerBy = time.Now().Add(2*timeout + kernelTimeout)
+	cell.answerBy = time.Now().Add(2*timeout + s.kernelTimeout())
 	cell.watch()
 	cell.request.Code, cell.request.Env = "", nil
 	cell.delivery.readOnly, cell.delivery.leavePaused = true, true
@@ -122,7 +133,7 @@ func (s *Service) StartCode(ctx context.Context, who auth.Principal, seed Seed, 
 }
 
 func (c *Cell) open(ctx context.Context) error {
-	stream, err := openStream(ctx, c.service, c.delivery, answerTimeout,
+	stream, err := openStream(ctx, c.service, c.delivery, c.service.config.AnswerTimeout,
 		func(ctx context.Context, link *link) (*connect.ServerStreamForClient[guestv1.RunCellResponse], error) {
 			c.request.FirstSentMsAgo = c.seed.firstSentMsAgo()
 			return link.code().RunCell(ctx, c.request)

@@ -14,9 +14,11 @@ import (
 
 const (
 	defaultLanguage = "python"
-	// kernelTimeout is longer than a guest waits for a kernel to start.
-	kernelTimeout = 3*time.Minute + answerTimeout
+	// kernelStart is how long a guest waits for a kernel to start.
+	kernelStart = 3 * time.Minute
 )
+
+func (s *Service) kernelTimeout() time.Duration { return kernelStart + s.config.AnswerTimeout }
 
 // Languages are those that a context can have.
 var Languages = []string{defaultLanguage, "javascript", "typescript", "bash"}
@@ -44,7 +46,7 @@ func (s *Service) CreateContext(ctx context.Context, who auth.Principal, seed Se
 	language = cmp.Or(language, defaultLanguage)
 	request := &guestv1.CreateContextRequest{Id: language + seed.id(0), Language: language, Cwd: cwd}
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: sandboxID}
-	created, err := call(ctx, s, d, kernelTimeout, func(ctx context.Context, link *link) (*guestv1.CodeContext, error) {
+	created, err := call(ctx, s, d, s.kernelTimeout(), func(ctx context.Context, link *link) (*guestv1.CodeContext, error) {
 		return link.code().CreateContext(ctx, request)
 	})
 	return checkContext(created, request.Id, err)
@@ -57,7 +59,7 @@ func (s *Service) ListContexts(ctx context.Context, who auth.Principal, sandboxI
 		return Page[*guestv1.CodeContext]{}, err
 	}
 	d := delivery{who: who, scope: auth.CommandsRead, sandboxID: sandboxID, readOnly: true}
-	response, err := call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.ListContextsResponse, error) {
+	response, err := call(ctx, s, d, s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.ListContextsResponse, error) {
 		return link.code().ListContexts(ctx, &guestv1.ListContextsRequest{})
 	})
 	if err != nil {
@@ -72,7 +74,7 @@ func (s *Service) ListContexts(ctx context.Context, who auth.Principal, sandboxI
 // InterruptContext ends a cell, or with no cellID the running one, and waits for that.
 func (s *Service) InterruptContext(ctx context.Context, who auth.Principal, ref ContextRef, cellID string) error {
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: ref.SandboxID}
-	_, err := call(ctx, s, d, kernelTimeout, func(ctx context.Context, link *link) (*guestv1.InterruptContextResponse, error) {
+	_, err := call(ctx, s, d, s.kernelTimeout(), func(ctx context.Context, link *link) (*guestv1.InterruptContextResponse, error) {
 		return link.code().InterruptContext(ctx, &guestv1.InterruptContextRequest{Id: ref.ID, CellId: cellID})
 	})
 	return err
@@ -81,7 +83,7 @@ func (s *Service) InterruptContext(ctx context.Context, who auth.Principal, ref 
 // RestartContext replaces a context's kernel, and waits for the new one.
 func (s *Service) RestartContext(ctx context.Context, who auth.Principal, ref ContextRef) (*guestv1.CodeContext, error) {
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: ref.SandboxID}
-	restarted, err := call(ctx, s, d, kernelTimeout, func(ctx context.Context, link *link) (*guestv1.CodeContext, error) {
+	restarted, err := call(ctx, s, d, s.kernelTimeout(), func(ctx context.Context, link *link) (*guestv1.CodeContext, error) {
 		return link.code().RestartContext(ctx, &guestv1.RestartContextRequest{Id: ref.ID})
 	})
 	return checkContext(restarted, ref.ID, err)
@@ -90,7 +92,7 @@ func (s *Service) RestartContext(ctx context.Context, who auth.Principal, ref Co
 // DeleteContext ends a context with its cells and processes.
 func (s *Service) DeleteContext(ctx context.Context, who auth.Principal, ref ContextRef) error {
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: ref.SandboxID}
-	_, err := call(ctx, s, d, kernelTimeout, func(ctx context.Context, link *link) (*guestv1.DeleteContextResponse, error) {
+	_, err := call(ctx, s, d, s.kernelTimeout(), func(ctx context.Context, link *link) (*guestv1.DeleteContextResponse, error) {
 		return link.code().DeleteContext(ctx, &guestv1.DeleteContextRequest{Id: ref.ID})
 	})
 	return err

@@ -39,6 +39,8 @@ type verdict struct {
 	// fresh ends when it must be checked again.
 	fresh context.Context
 	spoil context.CancelFunc
+	// renewing makes its open requests check it again one by one, so that all but the first find the answer cached.
+	renewing sync.Mutex
 }
 
 type verdictCache struct {
@@ -70,6 +72,14 @@ func (c *verdictCache) get(hash credentialHash) (found *verdict, version uint64)
 		found = v
 	}
 	return found, c.version
+}
+
+// wasGood reports whether there is a verdict, fresh or not, on a credential that has not expired since.
+func (c *verdictCache) wasGood(hash credentialHash) bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	v, found := c.verdicts.Peek(hash)
+	return found && checkExpiry(v.who) == nil
 }
 
 // put keeps a verdict that was read at version, until the given time.

@@ -53,9 +53,9 @@ func (s *Service) Exec(ctx context.Context, who auth.Principal, seed Seed, sandb
 		MaxOutputBytes: uint64(s.config.ExecOutputBytes), TrackChanges: request.DryRun,
 	}
 	inTransaction := request.Transactional || request.DryRun
-	timeout := time.Duration(request.Command.TimeoutMs)*time.Millisecond + answerTimeout
+	timeout := time.Duration(request.Command.TimeoutMs)*time.Millisecond + s.config.AnswerTimeout
 	if inTransaction {
-		timeout += slowAnswerTimeout
+		timeout += s.config.SlowAnswerTimeout
 	}
 
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: sandboxID}

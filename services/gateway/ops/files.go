@@ -2,10 +2,8 @@ package ops
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"path"
-	"strings"
 
 	"connectrpc.com/connect"
 
@@ -14,10 +12,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
-const (
-	maxNameBytes     = 255
-	nameCursorPrefix = "1/"
-)
+const maxNameBytes = 255
 
 // FileRef names a file, and the account whose permissions apply. Path need not be UTF-8.
 type FileRef struct {
@@ -36,7 +31,7 @@ func (f FileRef) writing(who auth.Principal) delivery {
 
 // StatFile describes a file.
 func (s *Service) StatFile(ctx context.Context, who auth.Principal, file FileRef) (*guestv1.FileInfo, error) {
-	response, err := call(ctx, s, file.reading(who), answerTimeout, func(ctx context.Context, link *link) (*guestv1.StatResponse, error) {
+	response, err := call(ctx, s, file.reading(who), s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.StatResponse, error) {
 		return link.files().Stat(ctx, &guestv1.StatRequest{Path: []byte(file.Path), User: file.User, Options: file.Options})
 	})
 	return checkFile(response.GetFile(), err)
@@ -44,12 +39,11 @@ func (s *Service) StatFile(ctx context.Context, who auth.Principal, file FileRef
 
 // ListFiles lists a directory in name order.
 func (s *Service) ListFiles(ctx context.Context, who auth.Principal, dir FileRef, page PageRequest) (Page[*guestv1.FileInfo], error) {
-	decoded, err := base64.RawURLEncoding.DecodeString(page.Cursor)
-	after, found := strings.CutPrefix(string(decoded), nameCursorPrefix)
-	if page.Cursor != "" && (err != nil || !found) {
-		return Page[*guestv1.FileInfo]{}, errBadPageCursor
+	after, err := page.name()
+	if err != nil {
+		return Page[*guestv1.FileInfo]{}, err
 	}
-	response, err := call(ctx, s, dir.reading(who), answerTimeout, func(ctx context.Context, link *link) (*guestv1.ListDirResponse, error) {
+	response, err := call(ctx, s, dir.reading(who), s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.ListDirResponse, error) {
 		return link.files().ListDir(ctx, &guestv1.ListDirRequest{
 			Path: []byte(dir.Path), User: dir.User, Limit: uint32(page.Limit), After: []byte(after), Options: dir.Options,
 		})
@@ -67,7 +61,7 @@ func (s *Service) ListFiles(ctx context.Context, who auth.Principal, dir FileRef
 		if len(last) > maxNameBytes || last <= after {
 			return Page[*guestv1.FileInfo]{}, errMalformedAnswer
 		}
-		result.Next = base64.RawURLEncoding.EncodeToString([]byte(nameCursorPrefix + last))
+		result.Next = nameCursor(last)
 	}
 	return result, nil
 }
@@ -80,7 +74,7 @@ func (s *Service) MakeDirectory(ctx context.Context, who auth.Principal, dir Fil
 
 // EnsureDirectory is MakeDirectory for a caller who wants to know whether the directory was there.
 func (s *Service) EnsureDirectory(ctx context.Context, who auth.Principal, dir FileRef, mode *uint32) (_ *guestv1.FileInfo, existed bool, _ error) {
-	response, err := call(ctx, s, dir.writing(who), answerTimeout, func(ctx context.Context, link *link) (*guestv1.MakeDirResponse, error) {
+	response, err := call(ctx, s, dir.writing(who), s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.MakeDirResponse, error) {
 		return link.files().MakeDir(ctx, &guestv1.MakeDirRequest{Path: []byte(dir.Path), User: dir.User, Mode: mode, Options: dir.Options})
 	})
 	made, err := checkFile(response.GetFile(), err)
@@ -89,7 +83,7 @@ func (s *Service) EnsureDirectory(ctx context.Context, who auth.Principal, dir F
 
 // MoveFile moves a file or a directory.
 func (s *Service) MoveFile(ctx context.Context, who auth.Principal, source FileRef, destination string, overwrite bool) (*guestv1.FileInfo, error) {
-	response, err := call(ctx, s, source.writing(who), slowAnswerTimeout, func(ctx context.Context, link *link) (*guestv1.MoveResponse, error) {
+	response, err := call(ctx, s, source.writing(who), s.config.SlowAnswerTimeout, func(ctx context.Context, link *link) (*guestv1.MoveResponse, error) {
 		return link.files().Move(ctx, &guestv1.MoveRequest{
 			Source: []byte(source.Path), Destination: []byte(destination), User: source.User, Overwrite: overwrite, Options: source.Options,
 		})
@@ -99,7 +93,7 @@ func (s *Service) MoveFile(ctx context.Context, who auth.Principal, source FileR
 
 // RemoveFile removes a file or a directory.
 func (s *Service) RemoveFile(ctx context.Context, who auth.Principal, file FileRef, recursive bool) error {
-	_, err := call(ctx, s, file.writing(who), slowAnswerTimeout, func(ctx context.Context, link *link) (*guestv1.RemoveResponse, error) {
+	_, err := call(ctx, s, file.writing(who), s.config.SlowAnswerTimeout, func(ctx context.Context, link *link) (*guestv1.RemoveResponse, error) {
 		return link.files().Remove(ctx, &guestv1.RemoveRequest{Path: []byte(file.Path), User: file.User, Recursive: recursive, Options: file.Options})
 	})
 	return err
@@ -125,7 +119,7 @@ func (s *Service) WatchFiles(ctx context.Context, who auth.Principal, dir FileRe
 
 // OpenWatch is WatchFiles with more options.
 func (s *Service) OpenWatch(ctx context.Context, who auth.Principal, dir FileRef, options WatchOptions) (*Watch, error) {
-	stream, err := openStream(ctx, s, dir.reading(who), slowAnswerTimeout,
+	stream, err := openStream(ctx, s, dir.reading(who), s.config.SlowAnswerTimeout,
 		func(ctx context.Context, link *link) (*connect.ServerStreamForClient[guestv1.WatchResponse], error) {
 			return link.files().Watch(ctx, options.request(dir))
 		})

@@ -76,7 +76,11 @@ func (s *Service) WithdrawInvitation(ctx context.Context, who auth.Principal, id
 
 // SignUp makes a user from an invitation, and begins their session.
 func (s *Service) SignUp(ctx context.Context, secret, name, password string) (Pass, error) {
-	invitation, err := s.findInvitation(ctx, secret)
+	var invitation db.Invitation
+	err := s.strangers.lookups.pass(ctx, func() (err error) {
+		invitation, err = s.findInvitation(ctx, secret)
+		return err
+	})
 	if err != nil {
 		return Pass{}, err
 	}

@@ -23,10 +23,6 @@ import (
 )
 
 const (
-	// answerTimeout is how long a guest may take over what should be quick, and slowAnswerTimeout over the rest.
-	answerTimeout     = 2 * time.Minute
-	slowAnswerTimeout = 15 * time.Minute
-
 	maxDetailBytes = 1024
 	// maxAnswerBytes bounds a guest's message, not counting the output of a command.
 	maxAnswerBytes = 16 << 20
@@ -52,6 +48,8 @@ type link struct {
 	url       string
 	header    http.Header
 	readLimit int
+	// silence is how long a transfer waits for the other end.
+	silence time.Duration
 
 	connected, answered atomic.Bool
 }
@@ -66,6 +64,7 @@ func (s *Service) newLink(route route, d delivery) *link {
 			guestlink.ActorHeader:   {d.who.Actor},
 		},
 		readLimit: maxAnswerBytes + 2*s.config.ExecOutputBytes,
+		silence:   s.config.SlowAnswerTimeout,
 	}
 }
 
@@ -181,7 +180,10 @@ func openStream[Message any](
 		defer timer.Stop()
 		stream, err := open(ctx, link)
 		if err != nil {
-			cancel()
+			defer cancel()
+			if ctx.Err() != nil {
+				return errNoAnswer
+			}
 			return err
 		}
 		opened = &guestStream[Message]{stream, link, cancel}

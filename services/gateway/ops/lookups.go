@@ -14,7 +14,7 @@ import (
 func (s *Service) FindProcesses(ctx context.Context, who auth.Principal, scope auth.Scope, sandboxID string, filter *guestv1.ListRequest) ([]*guestv1.Process, error) {
 	filter.WithEnv = filter.WithEnv && who.Require(auth.CommandsWrite) == nil
 	d := delivery{who: who, scope: scope, sandboxID: sandboxID, readOnly: true}
-	response, err := call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.ListResponse, error) {
+	response, err := call(ctx, s, d, s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.ListResponse, error) {
 		return link.processes().List(ctx, filter)
 	})
 	for _, process := range response.GetProcesses() {
@@ -26,7 +26,7 @@ func (s *Service) FindProcesses(ctx context.Context, who auth.Principal, scope a
 // SandboxEnvironment returns the template's variables overlaid with the sandbox's, to one who could print them.
 func (s *Service) SandboxEnvironment(ctx context.Context, who auth.Principal, sandboxID string) (map[string]string, error) {
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: sandboxID, readOnly: true}
-	response, err := call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.GetEnvironmentResponse, error) {
+	response, err := call(ctx, s, d, s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.GetEnvironmentResponse, error) {
 		return link.processes().GetEnvironment(ctx, &guestv1.GetEnvironmentRequest{})
 	})
 	return response.GetEnv(), err

@@ -97,7 +97,11 @@ func (s *Service) FinishOIDC(ctx context.Context, cookie, state, code string) (P
 	if code == "" {
 		return Pass{}, problem.New(problem.Unauthenticated, "the identity provider refused the sign-in; ask its operator for access")
 	}
-	person, err := redeem(oidc.ClientContext(ctx, providerClient), provider, client, flow, code)
+	var person identity
+	err = s.strangers.providers.pass(ctx, func() (err error) {
+		person, err = redeem(oidc.ClientContext(ctx, providerClient), provider, client, flow, code)
+		return err
+	})
 	if err != nil {
 		slog.WarnContext(ctx, "an OpenID Connect sign-in failed", "error", bounded(err.Error(), maxDetailBytes))
 		return Pass{}, problem.New(problem.Unauthenticated, "the identity provider did not confirm the sign-in; begin again, or give the operator this trace_id")

@@ -109,7 +109,7 @@ func (s *Service) AcknowledgeOutput(ctx context.Context, who auth.Principal, pro
 	}
 	// Like the stream that it belongs to, it does not undo a pause.
 	d := delivery{who: who, scope: auth.CommandsRead, sandboxID: process.SandboxID, readOnly: true, leavePaused: true}
-	_, err = call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.AcknowledgeResponse, error) {
+	_, err = call(ctx, s, d, s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.AcknowledgeResponse, error) {
 		return link.processes().Acknowledge(ctx, &guestv1.AcknowledgeRequest{Id: process.ID, Cursor: position.guest})
 	})
 	return err
@@ -129,7 +129,7 @@ func (s *Service) openOutput(ctx context.Context, d delivery, request OutputRequ
 }
 
 func (o *Output) open(ctx context.Context) error {
-	stream, err := openStream(ctx, o.service, o.delivery, answerTimeout,
+	stream, err := openStream(ctx, o.service, o.delivery, o.service.config.AnswerTimeout,
 		func(ctx context.Context, link *link) (*connect.ServerStreamForClient[guestv1.OutputResponse], error) {
 			return link.processes().Output(ctx, &guestv1.OutputRequest{
 				Id: o.request.Process.ID, Cursor: o.cursor.guest, Follow: o.request.Follow, FromEnd: o.request.FromEnd, Paced: o.request.Paced,
@@ -157,7 +157,7 @@ func (o *Output) Next(ctx context.Context) (OutputEvent, error) {
 		switch {
 		case o.ended:
 			return OutputEvent{}, io.EOF
-		case o.stream.Receive():
+		case o.receive():
 			o.take(o.stream.Msg())
 		case o.stream.Err() == nil && !o.request.Follow:
 			o.ended = true
@@ -172,9 +172,17 @@ func (o *Output) Next(ctx context.Context) (OutputEvent, error) {
 	return event, nil
 }
 
+// receive waits for ever only when following, since a process may well be silent.
+func (o *Output) receive() bool {
+	if !o.request.Follow {
+		defer time.AfterFunc(o.service.config.AnswerTimeout, o.stream.cancel).Stop()
+	}
+	return o.stream.Receive()
+}
+
 func (o *Output) reopen(ctx context.Context) error {
 	o.stream.close()
-	if time.Since(o.openedAt) > steadyStream {
+	if o.request.Follow && time.Since(o.openedAt) > steadyStream {
 		o.breaks = 0
 	}
 	if o.breaks++; o.breaks > maxBreaks {

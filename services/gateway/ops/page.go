@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/glovebox/glovebox/services/internal/ids"
@@ -30,7 +31,10 @@ type position struct {
 	id   string
 }
 
-const positionFormat = "1 %d %s"
+const (
+	positionFormat   = "1 %d %s"
+	nameCursorPrefix = "1/"
+)
 
 var (
 	endOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -59,6 +63,20 @@ func (r PageRequest) position(first time.Time) (position, error) {
 		return position{}, errBadPageCursor
 	}
 	return position{time.UnixMicro(micros), id}, nil
+}
+
+func nameCursor(last string) string {
+	return base64.RawURLEncoding.EncodeToString([]byte(nameCursorPrefix + last))
+}
+
+// name returns where the page before ended, in a list that is ordered by name.
+func (r PageRequest) name() (string, error) {
+	decoded, err := base64.RawURLEncoding.DecodeString(r.Cursor)
+	last, found := strings.CutPrefix(string(decoded), nameCursorPrefix)
+	if r.Cursor != "" && (err != nil || !found) {
+		return "", errBadPageCursor
+	}
+	return last, nil
 }
 
 // rowLimit is one more than the page holds, which shows whether another follows.

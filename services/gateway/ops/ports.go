@@ -39,13 +39,17 @@ type PortLink struct {
 }
 
 // DialPort connects to a port in a sandbox. The connection does not depend on ctx.
-func (s *Service) DialPort(ctx context.Context, who auth.Principal, at PortRef) (conn *tunnel.Conn, err error) {
+func (s *Service) DialPort(ctx context.Context, who auth.Principal, at PortRef) (*PortConn, error) {
 	if _, err := tunnel.ParsePort(strconv.Itoa(at.Port)); err != nil {
 		return nil, err
 	}
 	d := delivery{who: who, scope: auth.PortsConnect, sandboxID: at.SandboxID, readOnly: true}
-	return call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*tunnel.Conn, error) {
-		return tunnel.Dial(ctx, link.Do, link.url, at.Port)
+	return call(ctx, s, d, s.config.AnswerTimeout, func(ctx context.Context, link *link) (*PortConn, error) {
+		conn, err := tunnel.Dial(ctx, link.Do, link.url, at.Port)
+		if err != nil {
+			return nil, err
+		}
+		return &PortConn{conn, link.silence}, nil
 	})
 }
 
@@ -67,7 +71,7 @@ func (s *Service) requirePort(ctx context.Context, who auth.Principal, scope aut
 // requireLivePort is requirePort for what would be of no use once the sandbox has ended.
 func (s *Service) requireLivePort(ctx context.Context, who auth.Principal, scope auth.Scope, at PortRef) error {
 	sandbox, err := s.requirePort(ctx, who, scope, at)
-	if err == nil && slices.Contains([]string{"deleting", "deleted", "failed"}, sandbox.State) {
+	if err == nil && slices.Contains(endedStates, sandbox.State) {
 		return ended(sandbox)
 	}
 	return err

@@ -11,6 +11,9 @@ import (
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
+// terminalShell is what rules and approvers are shown for a terminal with no command.
+const terminalShell = "bash"
+
 // ProcessRef names a background process or a terminal.
 type ProcessRef struct{ SandboxID, ID string }
 
@@ -20,15 +23,16 @@ func (s *Service) StartProcess(ctx context.Context, who auth.Principal, seed See
 		return nil, err
 	}
 	request.Id = seed.id(0)
-	if request.Command.Shell != "" || len(request.Command.Argv) > 0 {
-		run := commandRun{who: who, sandboxID: sandboxID, id: request.Id, command: request.Command, hasInput: request.OpenStdin}
-		if err := s.admitCommand(ctx, run, 0); err != nil {
-			return nil, err
-		}
+	run := commandRun{who: who, sandboxID: sandboxID, id: request.Id, command: request.Command, hasInput: request.OpenStdin}
+	if given := request.Command; given.Shell == "" && len(given.Argv) == 0 {
+		run.command = &guestv1.Command{Argv: []string{terminalShell}, Cwd: given.Cwd, User: given.User}
+	}
+	if err := s.admitCommand(ctx, run, 0); err != nil {
+		return nil, err
 	}
 	joinTrace(ctx, request.Command)
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: sandboxID}
-	response, err := call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.StartResponse, error) {
+	response, err := call(ctx, s, d, s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.StartResponse, error) {
 		request.FirstSentMsAgo = seed.firstSentMsAgo()
 		return link.processes().Start(ctx, request)
 	})
@@ -42,7 +46,7 @@ func (s *Service) ListProcesses(ctx context.Context, who auth.Principal, sandbox
 		return Page[*guestv1.Process]{}, err
 	}
 	d := delivery{who: who, scope: auth.CommandsRead, sandboxID: sandboxID, readOnly: true}
-	response, err := call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.ListResponse, error) {
+	response, err := call(ctx, s, d, s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.ListResponse, error) {
 		return link.processes().List(ctx, &guestv1.ListRequest{})
 	})
 	if err != nil {
@@ -68,7 +72,7 @@ func (s *Service) GetProcess(ctx context.Context, who auth.Principal, process Pr
 }
 
 func (s *Service) getProcess(ctx context.Context, d delivery, id string) (*guestv1.Process, error) {
-	response, err := call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.GetResponse, error) {
+	response, err := call(ctx, s, d, s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.GetResponse, error) {
 		return link.processes().Get(ctx, &guestv1.GetRequest{Id: id})
 	})
 	return checkProcess(response.GetProcess(), id, err)
@@ -78,7 +82,7 @@ func (s *Service) getProcess(ctx context.Context, d delivery, id string) (*guest
 func (s *Service) WaitForProcess(ctx context.Context, who auth.Principal, process ProcessRef, timeout time.Duration) (*guestv1.Process, error) {
 	deadline := time.Now().Add(timeout)
 	d := delivery{who: who, scope: auth.CommandsRead, sandboxID: process.SandboxID, readOnly: true}
-	response, err := call(ctx, s, d, timeout+answerTimeout, func(ctx context.Context, link *link) (*guestv1.WaitResponse, error) {
+	response, err := call(ctx, s, d, timeout+s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.WaitResponse, error) {
 		left := max(time.Until(deadline).Milliseconds(), 1)
 		return link.processes().Wait(ctx, &guestv1.WaitRequest{Id: process.ID, TimeoutMs: uint64(left)})
 	})
@@ -89,7 +93,7 @@ func (s *Service) WaitForProcess(ctx context.Context, who auth.Principal, proces
 func (s *Service) WriteStdin(ctx context.Context, who auth.Principal, process ProcessRef, data []byte, thenClose bool) error {
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: process.SandboxID}
 	return s.cutByTakeover(ctx, d, func(ctx context.Context) error {
-		_, err := call(ctx, s, d, slowAnswerTimeout, func(ctx context.Context, link *link) (*guestv1.WriteStdinResponse, error) {
+		_, err := call(ctx, s, d, s.config.SlowAnswerTimeout, func(ctx context.Context, link *link) (*guestv1.WriteStdinResponse, error) {
 			return link.processes().WriteStdin(ctx, &guestv1.WriteStdinRequest{Id: process.ID, Data: data, Close: thenClose})
 		})
 		return err
@@ -99,7 +103,7 @@ func (s *Service) WriteStdin(ctx context.Context, who auth.Principal, process Pr
 // ResizeTerminal changes a terminal's size.
 func (s *Service) ResizeTerminal(ctx context.Context, who auth.Principal, process ProcessRef, size *guestv1.TerminalSize) error {
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: process.SandboxID}
-	_, err := call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.ResizeResponse, error) {
+	_, err := call(ctx, s, d, s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.ResizeResponse, error) {
 		return link.processes().Resize(ctx, &guestv1.ResizeRequest{Id: process.ID, Size: size})
 	})
 	return err
@@ -108,7 +112,7 @@ func (s *Service) ResizeTerminal(ctx context.Context, who auth.Principal, proces
 // SignalProcess sends a signal, such as "SIGTERM", to a process's group.
 func (s *Service) SignalProcess(ctx context.Context, who auth.Principal, process ProcessRef, signal string) error {
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: process.SandboxID}
-	_, err := call(ctx, s, d, answerTimeout, func(ctx context.Context, link *link) (*guestv1.SignalResponse, error) {
+	_, err := call(ctx, s, d, s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.SignalResponse, error) {
 		return link.processes().Signal(ctx, &guestv1.SignalRequest{Id: process.ID, Signal: signal})
 	})
 	return err

@@ -27,7 +27,7 @@ func (s *Service) Guard(ctx context.Context, pass Pass, scope auth.Scope) (guard
 	var watch func(*verdict)
 	watch = func(current *verdict) {
 		stop := context.AfterFunc(current.fresh, func() {
-			next, err := s.judgeAgain(ctx, pass.credential, current.who)
+			next, err := s.judgeAgain(ctx, pass.credential, current)
 			if err == nil && next.who.TenantID != pass.Who.TenantID {
 				err = problem.New(problem.Forbidden, "the session no longer acts in this tenant; see GET /v1/me")
 			}
@@ -47,17 +47,19 @@ func (s *Service) Guard(ctx context.Context, pass Pass, scope auth.Scope) (guard
 }
 
 // judgeAgain rides out a short outage of the database, but never past the credential's end.
-func (s *Service) judgeAgain(ctx context.Context, credential Credential, last auth.Principal) (*verdict, error) {
-	ctx, cancel := context.WithDeadline(ctx, earlier(time.Now().Add(s.config.CredentialLifetime), last.ExpiresAt))
+func (s *Service) judgeAgain(ctx context.Context, credential Credential, last *verdict) (*verdict, error) {
+	ctx, cancel := context.WithDeadline(ctx, earlier(time.Now().Add(s.config.CredentialLifetime), last.who.ExpiresAt))
 	defer cancel()
 	for ctx.Err() == nil {
+		last.renewing.Lock()
 		next, err := s.judge(ctx, credential)
+		last.renewing.Unlock()
 		if err == nil || problem.Is(err, problem.Unauthenticated) {
 			return next, err
 		}
 		_ = clock.Sleep(ctx, time.Second) // The loop ends if this fails.
 	}
-	if err := checkExpiry(last); err != nil {
+	if err := checkExpiry(last.who); err != nil {
 		return nil, err
 	}
 	return nil, problem.New(problem.Unavailable, "the database does not answer, so your credential cannot be checked; try again shortly")

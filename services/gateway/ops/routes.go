@@ -178,6 +178,8 @@ func (s *Service) autoResume(ctx context.Context, d *delivery, sandbox db.Sandbo
 	return err
 }
 
+var endedStates = []string{"deleting", "deleted", "failed"}
+
 // EndedAdvice ends the refusal of a sandbox that has ended.
 const EndedAdvice = "create a new one"
 

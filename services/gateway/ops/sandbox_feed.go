@@ -8,7 +8,6 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/auth"
-	"github.com/glovebox/glovebox/services/internal/clock"
 )
 
 const (
@@ -66,7 +65,7 @@ func (f *sandboxFeed) run(ctx context.Context) error {
 		return err
 	}
 	for {
-		if err := clock.Sleep(ctx, feedInterval); err != nil {
+		if err := f.service.shares.awaitPoll(ctx, feedInterval); err != nil {
 			return err
 		}
 		until, err := f.service.queries.GetDatabaseSnapshot(ctx)

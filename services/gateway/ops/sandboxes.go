@@ -52,19 +52,15 @@ func (s *Service) ListSandboxes(ctx context.Context, who auth.Principal, filter 
 	if err := who.Require(auth.SandboxesRead); err != nil {
 		return Page[db.Sandbox]{}, err
 	}
-	before, err := page.position(endOfTime)
-	if err != nil {
-		return Page[db.Sandbox]{}, err
-	}
 	if filter.Labels == nil {
 		filter.Labels = map[string]string{} // A nil map would be SQL's NULL, which matches nothing.
 	}
-	rows, err := s.queries.ListSandboxes(ctx, db.ListSandboxesParams{
-		TenantID: who.TenantID, State: filter.State, Labels: filter.Labels, Within: who.Sandboxes,
-		BeforeTime: before.time, BeforeID: before.id, RowLimit: page.rowLimit(),
-	})
-	return pageOf(rows, page, func(row db.Sandbox) position { return position{row.CreatedAt, row.ID} }),
-		databaseError(ctx, err)
+	return newestFirst(ctx, page, func(before position) ([]db.Sandbox, error) {
+		return s.queries.ListSandboxes(ctx, db.ListSandboxesParams{
+			TenantID: who.TenantID, State: filter.State, Labels: filter.Labels, Within: who.Sandboxes,
+			BeforeTime: before.time, BeforeID: before.id, RowLimit: page.rowLimit(),
+		})
+	}, func(row db.Sandbox) position { return position{row.CreatedAt, row.ID} })
 }
 
 // Settings are what can be changed on a sandbox, or differ in its forks. A zero field changes nothing.

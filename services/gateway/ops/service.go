@@ -40,6 +40,9 @@ type Config struct {
 	ExecTimeout time.Duration
 	// ExecOutputBytes is how much of each stream a command's result holds.
 	ExecOutputBytes int
+	// AnswerTimeout is how long a guest may take over what should be quick. SlowAnswerTimeout is for the rest, and
+	// for each step of a transfer.
+	AnswerTimeout, SlowAnswerTimeout time.Duration
 	// RestartPatience is how long a request waits for a scheduler or an agent that does not answer.
 	RestartPatience time.Duration
 	// SettlePatience is how long a request waits for a sandbox that is changing state.
@@ -62,6 +65,7 @@ type Config struct {
 	SessionLifetime time.Duration
 	OIDC            OIDCConfig
 	Images          ImagesConfig
+	Capacity        Capacity
 }
 
 // Service carries out the operations.
@@ -83,6 +87,8 @@ type Service struct {
 	policies  *policyCache
 	takeovers *takeoverCache
 	signers   signers
+	shares    shares
+	strangers strangers
 }
 
 // New returns a service. Its Maintain must run while it is in use.
@@ -104,6 +110,8 @@ func New(config Config, pool *pgxpool.Pool, clients *rpc.Clients) *Service {
 		takeovers: newTakeoverCache(),
 		passwords: auth.NewPasswords(),
 		signers:   signers{turn: make(chan struct{}, 1)},
+		shares:    shares{capacity: config.Capacity, byParty: map[string]*share{}},
+		strangers: newStrangers(config.Capacity.StrangerRate),
 	}
 }
 
@@ -127,7 +135,7 @@ func (s *Service) Audit() *audit.Recorder { return s.recorder }
 func (s *Service) Ready(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	return databaseError(ctx, s.pool.Ping(ctx))
+	return databaseError(ctx, s.strangers.probes.pass(ctx, func() error { return s.pool.Ping(ctx) }))
 }
 
 // databaseError turns an outage of Postgres, as opposed to a faulty query, into a problem.

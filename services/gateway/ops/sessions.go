@@ -48,10 +48,13 @@ func (s *Service) lookUpSession(ctx context.Context, cookie string) (*verdict, e
 // SignIn begins a session for a user's password. An empty tenantID picks their first tenant.
 func (s *Service) SignIn(ctx context.Context, email, password, tenantID, sourceAddress string) (Pass, error) {
 	email = strings.ToLower(email)
-	user, err := s.queries.FindUserByEmail(ctx, email)
-	if err = ifMissing(err, nil); err == nil {
-		err = s.checkPassword(ctx, user, email, password, networkOf(sourceAddress))
-	}
+	var user db.User
+	err := s.strangers.passwords.pass(ctx, func() (err error) {
+		if user, err = s.queries.FindUserByEmail(ctx, email); ifMissing(err, nil) != nil {
+			return err
+		}
+		return s.checkPassword(ctx, user, email, password, networkOf(sourceAddress))
+	})
 	if err != nil {
 		return Pass{}, databaseError(ctx, err)
 	}

@@ -27,7 +27,11 @@ func (s *Service) SignInWithLink(ctx context.Context, text string) (Pass, error)
 	if !wellFormed {
 		return Pass{}, errSpentLink
 	}
-	userID, err := s.queries.FindSignInLink(ctx, secret.Hash())
+	var userID string
+	err := s.strangers.lookups.pass(ctx, func() (err error) {
+		userID, err = s.queries.FindSignInLink(ctx, secret.Hash())
+		return err
+	})
 	if err != nil {
 		return Pass{}, databaseError(ctx, ifMissing(err, errSpentLink))
 	}

@@ -1,10 +1,13 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync/atomic"
 	"time"
+
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 const (
@@ -25,27 +28,32 @@ type signers struct {
 	newest, loadedAt time.Time
 }
 
+var errBadSignature = problem.New(problem.Unauthenticated, "invalid signature")
+
 // FindSigner returns the ticket of the given purpose whose secret made a signature. An empty sandboxID tries every
 // sandbox. The ticket has yet to be authenticated.
-func (s *Service) FindSigner(ctx context.Context, purpose, sandboxID string, signed func(secret string) bool) (Ticket, bool, error) {
-	search := func(known *[]Ticket) (Ticket, bool) {
+func (s *Service) FindSigner(ctx context.Context, purpose, sandboxID string, signed func(secret string) bool) (found Ticket, err error) {
+	search := func(known *[]Ticket) bool {
 		for _, ticket := range valueOf(known) {
 			if ticket.Purpose == purpose && (sandboxID == "" || ticket.Object == sandboxID) && signed(ticket.Secret) {
-				return ticket, true
+				found = ticket
+				return true
 			}
 		}
-		return Ticket{}, false
+		return false
 	}
-	tried := s.signers.known.Load()
-	ticket, found := search(tried)
-	if found {
-		return ticket, true, nil
-	}
-	err := s.readSigners(ctx)
-	if known := s.signers.known.Load(); known != tried {
-		ticket, found = search(known)
-	}
-	return ticket, found, databaseError(ctx, err)
+	err = s.strangers.signatures.pass(ctx, func() error {
+		tried := s.signers.known.Load()
+		if search(tried) {
+			return nil
+		}
+		err := s.readSigners(ctx)
+		if known := s.signers.known.Load(); known != tried && search(known) {
+			return nil
+		}
+		return cmp.Or[error](databaseError(ctx, err), errBadSignature)
+	})
+	return found, err
 }
 
 func (s *Service) readSigners(ctx context.Context) error {

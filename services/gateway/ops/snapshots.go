@@ -44,16 +44,12 @@ func (s *Service) ListSnapshots(ctx context.Context, who auth.Principal, filter 
 	if err := who.Require(auth.SnapshotsRead); err != nil {
 		return Page[db.Snapshot]{}, err
 	}
-	before, err := page.position(endOfTime)
-	if err != nil {
-		return Page[db.Snapshot]{}, err
-	}
-	rows, err := s.queries.ListSnapshots(ctx, db.ListSnapshotsParams{
-		TenantID: who.TenantID, SandboxID: filter.SandboxID, Name: filter.Name, Within: who.Sandboxes,
-		BeforeTime: before.time, BeforeID: before.id, RowLimit: page.rowLimit(),
-	})
-	return pageOf(rows, page, func(row db.Snapshot) position { return position{row.CreatedAt, row.ID} }),
-		databaseError(ctx, err)
+	return newestFirst(ctx, page, func(before position) ([]db.Snapshot, error) {
+		return s.queries.ListSnapshots(ctx, db.ListSnapshotsParams{
+			TenantID: who.TenantID, SandboxID: filter.SandboxID, Name: filter.Name, Within: who.Sandboxes,
+			BeforeTime: before.time, BeforeID: before.id, RowLimit: page.rowLimit(),
+		})
+	}, func(row db.Snapshot) position { return position{row.CreatedAt, row.ID} })
 }
 
 // DeleteSnapshot deletes a snapshot, and leaves the sandboxes that were made from it.

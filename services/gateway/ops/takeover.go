@@ -26,7 +26,7 @@ func (s *Service) TakeOver(ctx context.Context, who auth.Principal, sandboxID, r
 	if err != nil {
 		return held, err
 	}
-	if slices.Contains([]string{"deleting", "deleted", "failed"}, sandbox.State) {
+	if slices.Contains(endedStates, sandbox.State) {
 		return held, ended(sandbox)
 	}
 	err = s.changeTakeover(ctx, sandboxID, func(ctx context.Context, q *db.Queries) (err error) {

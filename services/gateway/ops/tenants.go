@@ -35,15 +35,11 @@ func (s *Service) ListTenants(ctx context.Context, who auth.Principal, page Page
 	if err := who.Require(auth.Admin); err != nil {
 		return Page[db.Tenant]{}, err
 	}
-	before, err := page.position(endOfTime)
-	if err != nil {
-		return Page[db.Tenant]{}, err
-	}
-	rows, err := s.queries.ListTenants(ctx, db.ListTenantsParams{
-		BeforeTime: before.time, BeforeID: before.id, RowLimit: page.rowLimit(),
-	})
-	return pageOf(rows, page, func(row db.Tenant) position { return position{row.CreatedAt, row.ID} }),
-		databaseError(ctx, err)
+	return newestFirst(ctx, page, func(before position) ([]db.Tenant, error) {
+		return s.queries.ListTenants(ctx, db.ListTenantsParams{
+			BeforeTime: before.time, BeforeID: before.id, RowLimit: page.rowLimit(),
+		})
+	}, func(row db.Tenant) position { return position{row.CreatedAt, row.ID} })
 }
 
 // GetTenant returns a tenant, until its deletion is complete.

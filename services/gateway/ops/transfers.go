@@ -57,7 +57,7 @@ func (l *link) download(ctx context.Context, url, byteRange string) (Download, e
 	if byteRange != "" {
 		request.Header.Set("Range", byteRange)
 	}
-	response, err := l.Do(request)
+	response, err := l.transfer(request)
 	if err != nil {
 		return Download{}, err
 	}
@@ -165,7 +165,7 @@ func (s *Service) relayUpload(ctx context.Context, d delivery, target string, up
 		if err != nil {
 			return err
 		}
-		response, err := link.Do(request)
+		response, err := link.transfer(request)
 		if err == nil {
 			answer, err = response.Header, problem.FromResponse(response)
 			response.Body.Close()

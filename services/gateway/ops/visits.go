@@ -54,11 +54,11 @@ func (s *Service) AdmitToPort(ctx context.Context, shown Credential, visit Visit
 		}
 		return pass, err
 	}
-	pass, err := s.passOf(ctx, Credential{Visit: Visit{PortRef: visit.PortRef}})
+	pass, err := s.identify(ctx, Credential{Visit: Visit{PortRef: visit.PortRef}})
 	if private := errors.Is(err, errPrivatePort) || err == nil && len(pass.Who.Scopes) == 0; private && visit.Link == "" {
 		return Pass{}, errPrivatePort
 	} else if private {
-		if pass, err = s.passOf(ctx, Credential{Visit: visit}); problem.Is(err, problem.Unauthenticated) {
+		if pass, err = s.identify(ctx, Credential{Visit: visit}); problem.Is(err, problem.Unauthenticated) {
 			err = errBadLink
 		}
 	}
@@ -68,8 +68,7 @@ func (s *Service) AdmitToPort(ctx context.Context, shown Credential, visit Visit
 	if err != nil {
 		return pass, err
 	}
-	// Visitors have a count of their own, or a flood of them would keep the tenant from making the port private.
-	return pass, s.rates.admit(ctx, pass.Who.TenantID+":visitors", pass.verdict.requestsPerSecond)
+	return pass, s.count(ctx, pass)
 }
 
 // lookUpVisit gives a private port's visitor a verdict with no scope, so that the cache remembers that too.

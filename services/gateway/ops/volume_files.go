@@ -2,7 +2,7 @@ package ops
 
 import (
 	"context"
-	"encoding/base64"
+
 	"errors"
 	"io"
 	"log/slog"
@@ -69,7 +69,10 @@ func onVolume[Result any](
 			return result, err
 		}
 		via := volumeLink{
-			&link{client: s.clients.For(rpc.Peer{Role: rpc.Agent, HostID: route.GetHostId()}), url: "https://" + route.GetAddress(), readLimit: maxAnswerBytes},
+			&link{
+				client: s.clients.For(rpc.Peer{Role: rpc.Agent, HostID: route.GetHostId()}), url: "https://" + route.GetAddress(),
+				readLimit: maxAnswerBytes, silence: s.config.SlowAnswerTimeout,
+			},
 			&agentv1.VolumePath{VolumeId: file.VolumeID, Epoch: route.GetEpoch(), Path: []byte(file.Path)},
 		}
 		result, err = send(via)
@@ -103,10 +106,9 @@ func (s *Service) StatVolumeFile(ctx context.Context, who auth.Principal, file V
 
 // ListVolumeFiles lists so many levels of a directory in name order, each directory before what it holds.
 func (s *Service) ListVolumeFiles(ctx context.Context, who auth.Principal, dir VolumeFile, depth int, page PageRequest) (Page[*agentv1.VolumeEntry], error) {
-	decoded, err := base64.RawURLEncoding.DecodeString(page.Cursor)
-	after, found := strings.CutPrefix(string(decoded), nameCursorPrefix)
-	if page.Cursor != "" && (err != nil || !found) {
-		return Page[*agentv1.VolumeEntry]{}, errBadPageCursor
+	after, err := page.name()
+	if err != nil {
+		return Page[*agentv1.VolumeEntry]{}, err
 	}
 	listed, err := onVolume(ctx, s, who, auth.VolumesRead, dir, func(via volumeLink) (*agentv1.ListEntriesResponse, error) {
 		return via.entries().ListEntries(ctx, &agentv1.ListEntriesRequest{At: via.at, Depth: uint32(depth), Limit: uint32(page.Limit), After: []byte(after)})
@@ -120,7 +122,7 @@ func (s *Service) ListVolumeFiles(ctx context.Context, who auth.Principal, dir V
 		} else {
 			last = path.Base(last)
 		}
-		result.Next = base64.RawURLEncoding.EncodeToString([]byte(nameCursorPrefix + last))
+		result.Next = nameCursor(last)
 	}
 	return result, err
 }
@@ -176,7 +178,7 @@ func (s *Service) UploadVolumeFile(
 		if err != nil {
 			return nil, err
 		}
-		entry, err := readEntry(via.Do(request))
+		entry, err := readEntry(via.transfer(request))
 		switch used, readErr := body.takeBack(); {
 		case err != nil && readErr != nil:
 			return nil, errBodyCutShort

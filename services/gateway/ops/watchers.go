@@ -29,7 +29,7 @@ func (w WatcherRef) delivery(who auth.Principal) delivery {
 // CreateWatcher begins to collect the changes to a directory.
 func (s *Service) CreateWatcher(ctx context.Context, who auth.Principal, dir FileRef, options WatchOptions) (WatcherRef, error) {
 	watcher := WatcherRef{SandboxID: dir.SandboxID, ID: ids.New()}
-	_, err := call(ctx, s, watcher.delivery(who), slowAnswerTimeout, func(ctx context.Context, link *link) (*guestv1.CreateWatcherResponse, error) {
+	_, err := call(ctx, s, watcher.delivery(who), s.config.SlowAnswerTimeout, func(ctx context.Context, link *link) (*guestv1.CreateWatcherResponse, error) {
 		return link.files().CreateWatcher(ctx, &guestv1.CreateWatcherRequest{Id: watcher.ID, Watch: options.request(dir)})
 	})
 	return watcher, err
@@ -37,14 +37,14 @@ func (s *Service) CreateWatcher(ctx context.Context, who auth.Principal, dir Fil
 
 // ReadWatcher takes the changes since the last read.
 func (s *Service) ReadWatcher(ctx context.Context, who auth.Principal, watcher WatcherRef) (*guestv1.ReadWatcherResponse, error) {
-	return call(ctx, s, watcher.delivery(who), answerTimeout, func(ctx context.Context, link *link) (*guestv1.ReadWatcherResponse, error) {
+	return call(ctx, s, watcher.delivery(who), s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.ReadWatcherResponse, error) {
 		return link.files().ReadWatcher(ctx, &guestv1.ReadWatcherRequest{Id: watcher.ID})
 	})
 }
 
 // DeleteWatcher ends a watcher.
 func (s *Service) DeleteWatcher(ctx context.Context, who auth.Principal, watcher WatcherRef) error {
-	_, err := call(ctx, s, watcher.delivery(who), answerTimeout, func(ctx context.Context, link *link) (*guestv1.DeleteWatcherResponse, error) {
+	_, err := call(ctx, s, watcher.delivery(who), s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.DeleteWatcherResponse, error) {
 		return link.files().DeleteWatcher(ctx, &guestv1.DeleteWatcherRequest{Id: watcher.ID})
 	})
 	return err

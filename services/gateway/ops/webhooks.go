@@ -58,13 +58,9 @@ func (s *Service) ListWebhooks(ctx context.Context, who auth.Principal, page Pag
 	if err := who.Require(auth.WebhooksRead); err != nil {
 		return Page[webhooks.Webhook]{}, err
 	}
-	before, err := page.position(endOfTime)
-	if err != nil {
-		return Page[webhooks.Webhook]{}, err
-	}
-	hooks, err := webhooks.List(ctx, s.pool, who.TenantID, before.time, before.id, int(page.rowLimit()))
-	return pageOf(hooks, page, func(hook webhooks.Webhook) position { return position{hook.CreatedAt, hook.ID} }),
-		databaseError(ctx, err)
+	return newestFirst(ctx, page, func(before position) ([]webhooks.Webhook, error) {
+		return webhooks.List(ctx, s.pool, who.TenantID, before.time, before.id, int(page.rowLimit()))
+	}, func(hook webhooks.Webhook) position { return position{hook.CreatedAt, hook.ID} })
 }
 
 // onWebhook runs step on one of the caller's webhooks, if they hold scope.

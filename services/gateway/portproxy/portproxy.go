@@ -205,7 +205,7 @@ func (p *Proxy) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 }
 
 // resetOnClose frees the whole tunnel. An ordinary close would end one direction, and leave the other to the program.
-type resetOnClose struct{ *tunnel.Conn }
+type resetOnClose struct{ *ops.PortConn }
 
 func (c resetOnClose) Close() error {
 	c.Reset()

@@ -50,7 +50,7 @@ func (s *server) audited(next http.Handler) http.Handler {
 		defer stop()
 		r = r.WithContext(ctx)
 		rec := &recording{ResponseWriter: w, rule: operation.audit, stop: stop, header: w.Header().Clone()}
-		rec.action = audit.Action{Name: rec.rule.Action, Read: rec.rule.Read, SourceAddress: s.sourceAddress(r), Details: audit.Details{}}
+		rec.action = audit.Action{Name: rec.rule.Action, Read: rec.rule.Read, SourceAddress: s.config.SourceAddress(r), Details: audit.Details{}}
 		exchangeOf(ctx).recording = rec
 		for i, name := range route.URLParams.Keys {
 			// What is no id may be the very key, token or invitation that the caller meant to revoke.

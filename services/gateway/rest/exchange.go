@@ -1,10 +1,12 @@
 package rest
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"runtime/debug"
 	"slices"
@@ -151,4 +153,26 @@ func (w *idleWriter) Write(data []byte) (written int, err error) {
 		}
 	}
 	return written, nil
+}
+
+// Hijack goes on bounding each write, which the server's own deadline no longer does.
+func (w *idleWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffered, err := w.client.controller.Hijack()
+	if err != nil {
+		return nil, nil, err
+	}
+	bounded := idleConn{conn, w.client.timeout}
+	buffered.Writer.Reset(bounded)
+	return bounded, buffered, nil
+}
+
+// idleConn has no CloseWrite, so a proxy closes it at the other side's end and does not wait for the client's.
+type idleConn struct {
+	net.Conn
+	timeout time.Duration
+}
+
+func (c idleConn) Write(data []byte) (int, error) {
+	_ = c.SetWriteDeadline(time.Now().Add(c.timeout)) // The write fails too if this does.
+	return c.Conn.Write(data)
 }

@@ -18,7 +18,7 @@ func Mount(config Config, name string, serve func(w http.ResponseWriter, r *http
 	s := &server{config: config}
 	traced := telemetry.Traced(func(*http.Request) string { return name })
 	return linger.Handler(traced(s.beginExchange(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := serve(w, r, s.sourceAddress(r)); err != nil {
+		if err := serve(w, r, config.SourceAddress(r)); err != nil {
 			fail(w, r, err)
 		}
 	}))))

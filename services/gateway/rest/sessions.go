@@ -19,7 +19,7 @@ func (s *server) GetSignInMethods(context.Context, api.GetSignInMethodsRequestOb
 }
 
 func (s *server) SignIn(ctx context.Context, request api.SignInRequestObject) (api.SignInResponseObject, error) {
-	session, err := s.ops.SignIn(ctx, request.Body.Email, request.Body.Password, request.Body.Tenant, s.sourceAddress(exchangeOf(ctx).request))
+	session, err := s.ops.SignIn(ctx, request.Body.Email, request.Body.Password, request.Body.Tenant, s.config.SourceAddress(exchangeOf(ctx).request))
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/glovebox/glovebox/services/gateway/api"
 	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/internal/problem"
-	"github.com/glovebox/glovebox/services/internal/tunnel"
 )
 
 const tunnelBlockBytes = 32 << 10
@@ -64,7 +63,7 @@ func (s *server) OpenTunnel(ctx context.Context, request api.OpenTunnelRequestOb
 // socketTunnel joins a WebSocket to a port. An empty frame ends a direction.
 type socketTunnel struct {
 	socket *websocket.Conn
-	port   *tunnel.Conn
+	port   *ops.PortConn
 	end    context.CancelCauseFunc
 	ended  atomic.Int32
 }

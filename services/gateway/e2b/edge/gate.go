@@ -70,9 +70,8 @@ func (g *Gate) AdmitTraffic(r *http.Request, target Target) (Caller, error) {
 
 // AdmitSigned admits a request whose signature was made with an access token, and finds its sandbox if need be.
 func (g *Gate) AdmitSigned(r *http.Request, target Target, signed func(accessToken string) bool) (Caller, error) {
-	ticket, found, err := g.Ops.FindSigner(r.Context(), AccessPurpose, target.SandboxID, signed)
-	if !found {
-		err = cmp.Or[error](err, problem.New(problem.Unauthenticated, "invalid signature"))
+	ticket, err := g.Ops.FindSigner(r.Context(), AccessPurpose, target.SandboxID, signed)
+	if err != nil {
 		return Caller{}, g.Refuse(r.Context(), Caller{Target: target}, admitAction, err)
 	}
 	target.SandboxID = ticket.Object
