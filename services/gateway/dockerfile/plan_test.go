@@ -2,6 +2,8 @@ package dockerfile
 
 import (
 	"context"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -10,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/glovebox/glovebox/services/internal/fuzzseed"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
@@ -243,15 +246,30 @@ func TestHowAFileWasSavedMakesNoDifference(t *testing.T) {
 	}
 }
 
-// Any text gives a plan or a problem that can be shown.
+// A Dockerfile is refused with a problem, or gives a bounded plan whose stages and sources come in order.
 func FuzzPlan(f *testing.F) {
-	f.Add(sample)
-	f.Add(asUTF16(sample, false))
-	f.Add("#escape=`\nARG a=b\nFROM base\nRUN --mount=type=cache,target=${a//b/c} x\nEXPOSE 1-2/udp\nFROM other\nADD --chmod=7 a b\nCOPY --from=0 a b")
+	fuzzseed.Add(f, sample, asUTF16(sample, false), "FROM base\nCOPY <<A <<-B /c/\n$x\nA\n\ty\nB\nRUN <<C\n#!/bin/sh\nC\nWORKDIR ../w",
+		"#escape=`\nARG a=b\nFROM base\nRUN --mount=type=cache,target=${a//b/c} x\nEXPOSE 1-2/udp\nFROM other\nADD --chmod=7 a b\nCOPY --from=0 a b")
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, _, err := planText(t, text, nil, ""); err != nil {
+		planning, _, err := planText(t, text, nil, "")
+		if err != nil {
 			_, shown := problem.As(err)
 			require.True(t, shown, "%v", err)
+			return
+		}
+		require.LessOrEqual(t, planning.steps, maxSteps)
+		for i, planned := range planning.order {
+			earlier := append(planning.order[:i:i], nil)
+			require.True(t, slices.Contains(earlier, planned.parent))
+			for _, next := range planned.steps {
+				require.Positive(t, next.line)
+				for _, files := range next.action.sources() {
+					require.True(t, slices.Contains(earlier, files.from))
+				}
+				if copied, ok := next.action.(*copyFiles); ok {
+					require.Equal(t, path.Join("/", copied.Path), copied.Path)
+				}
+			}
 		}
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,9 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/buildjob"
 	"github.com/glovebox/glovebox/services/gateway/filetree"
+	"github.com/glovebox/glovebox/services/internal/fuzzseed"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 // contextOf returns what a script leaves in an empty folder, less what its .dockerignore names.
@@ -128,4 +131,35 @@ func TestAddUnpacksOnlyTars(t *testing.T) {
 		assert.ErrorContains(t, err, name+": ")
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+// A .dockerignore is refused with a problem, or only takes away. A last line that brings a file back always does.
+func FuzzDockerignore(f *testing.F) {
+	fuzzseed.Add(f, "*.md\n!keep.md\n# note\n**/cache\n", "\uFEFF/src/*/\r\n!src/[a-c]?\r\n..\n\\*", "**")
+	names := []string{"a.md", "keep.md", "src/b1/cache/x", "src/d/y"}
+	f.Fuzz(func(t *testing.T, text string) {
+		root := filetree.New()
+		add := func(file inlineFile) {
+			var packed bytes.Buffer
+			require.NoError(t, file.writer(0o644)(&packed))
+			require.NoError(t, root.AddArchive(t.Context(), bytes.NewReader(packed.Bytes())))
+		}
+		for _, name := range names {
+			add(inlineFile{Name: name})
+		}
+		add(inlineFile{".dockerignore", text + "\n!src/d/y\n"})
+		kept, err := withoutIgnored(t.Context(), root, "Dockerfile")
+		if err != nil {
+			require.True(t, problem.Is(err, problem.InvalidRequest) || problem.Is(err, problem.TooLarge), err)
+			return
+		}
+		require.NoError(t, kept.Walk(func(entry filetree.Entry) error {
+			assert.True(t, entry.Node.IsDir() || entry.Name == ".dockerignore" || slices.Contains(names, entry.Name))
+			return nil
+		}))
+		if isUTF16 := strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff"); !isUTF16 {
+			_, err = kept.Find("src/d/y")
+			assert.NoError(t, err)
+		}
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -18,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/glovebox/glovebox/services/internal/imagestore"
+	"github.com/glovebox/glovebox/services/internal/fuzzseed"
 )
 
 // tarOf takes entries written as "folder/", "file=content", "link->target" or "name=>hard link's target".
@@ -173,22 +174,43 @@ func TestADifferenceTurnsOneTreeIntoTheOther(t *testing.T) {
 	})
 }
 
-// Whatever the store accepts and a tree takes in can be read again, at the offsets that the tree noted.
+// Whatever a tree takes in can be read again, at the offsets that it noted.
 func FuzzAddLayer(f *testing.F) {
-	f.Add(tarOf(f, "a/", "a/b=content", "c->a", "c/d=>a/b", ".wh.x", "a/.wh..wh..opq", strings.Repeat("long", 40)+"=x"))
+	fuzzseed.Add(f, tarOf(f, "a/", "a/b=content", "c->a", "c/d=>a/b", ".wh.x", "a/.wh..wh..opq", strings.Repeat("long", 40)+"=x"))
 	f.Fuzz(func(t *testing.T, layer []byte) {
-		store := imagestore.Store{Dir: t.TempDir()}
-		if _, err := store.PutLayer(t.Context(), bytes.NewReader(layer), imagestore.Limits{Bytes: 1 << 20, Files: 100}.Budget()); err != nil {
-			return
-		}
 		if root := New(); root.AddLayer(t.Context(), bytes.NewReader(layer)) == nil {
 			require.NoError(t, root.Walk(func(entry Entry) error {
 				_, content, err := entry.Node.Open()
 				if err == nil {
-					_, err = io.Copy(io.Discard, content)
+					_, err = io.Copy(io.Discard, io.LimitReader(content, 1<<20))
 				}
 				return err
 			}))
 		}
+	})
+}
+
+// Whatever the entries name, all stay below the root, and a tree that is written and read again is the same. They are
+// text here, since few changes to a tar keep its checksums.
+func FuzzEntries(f *testing.F) {
+	fuzzseed.Add(f, "a/ a/b=1 c->a c/d=>a/b ../e=2 up->../../a up/f=3 loop->loop", "/a/./b=1 a/.wh.b= l->/a l/../g=>/a/b a=4")
+	f.Fuzz(func(t *testing.T, text string) {
+		root := New()
+		for entry := range strings.FieldsSeq(text) {
+			if name, _, isFile := strings.Cut(entry, "="); strings.ContainsRune(entry, 0) || isFile && strings.HasSuffix(name, "/") {
+				continue // No tar holds it.
+			}
+			_ = root.AddArchive(t.Context(), bytes.NewReader(tarOf(t, entry))) // A refusal leaves the rest.
+		}
+		var packed bytes.Buffer
+		out := NewWriter(&packed, func(*tar.Header) {})
+		require.NoError(t, root.Walk(func(entry Entry) error {
+			require.Equal(t, "/"+entry.Name, path.Join("/", entry.Name))
+			return out.Write(entry)
+		}))
+		require.NoError(t, out.Close())
+		again := New()
+		require.NoError(t, again.AddArchive(t.Context(), bytes.NewReader(packed.Bytes())))
+		assert.Equal(t, list(t, root), list(t, again))
 	})
 }

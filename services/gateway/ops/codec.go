@@ -9,9 +9,12 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-const maxFields = 200_000
+const (
+	maxFields  = 200_000
+	maxNesting = 32
+)
 
-// boundedCodec is Protobuf with a bound on the number of fields in a message. Two bytes on the wire can become a
+// boundedCodec is Protobuf with bounds on the number and the depth of fields. Two bytes on the wire can become a
 // hundred in memory, so a bound on a guest's bytes is not enough.
 type boundedCodec struct{}
 
@@ -30,14 +33,17 @@ func (boundedCodec) Unmarshal(data []byte, value any) error {
 	if !ok {
 		return fmt.Errorf("%T is no Protobuf message", value)
 	}
-	if countFields(data, message.ProtoReflect().Descriptor()) > maxFields {
-		return errors.New("the message has too many fields")
+	if countFields(data, message.ProtoReflect().Descriptor(), maxNesting) > maxFields {
+		return errors.New("the message has too many fields, or is too deep")
 	}
 	return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, message)
 }
 
-// countFields stops at a malformed field, which Unmarshal then reports.
-func countFields(data []byte, descriptor protoreflect.MessageDescriptor) (count int) {
+// countFields stops at a malformed field, which Unmarshal then reports. Nesting past levels counts as too many.
+func countFields(data []byte, descriptor protoreflect.MessageDescriptor, levels int) (count int) {
+	if levels == 0 {
+		return maxFields + 1
+	}
 	for len(data) > 0 && count <= maxFields {
 		number, kind, size := protowire.ConsumeField(data)
 		if size < 0 {
@@ -47,7 +53,7 @@ func countFields(data []byte, descriptor protoreflect.MessageDescriptor) (count 
 		if field := descriptor.Fields().ByNumber(number); field != nil && field.Message() != nil && kind == protowire.BytesType {
 			_, _, tagSize := protowire.ConsumeTag(data)
 			inner, _ := protowire.ConsumeBytes(data[tagSize:])
-			count += countFields(inner, field.Message())
+			count += countFields(inner, field.Message(), levels-1)
 		}
 		data = data[size:]
 	}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"connectrpc.com/connect"
 
@@ -69,8 +70,12 @@ func (s *Server) serveRPC(w http.ResponseWriter, r *http.Request, target edge.Ta
 	w.Header().Set("X-Accel-Buffering", "no")
 	caller, err := s.gate.Admit(r, target)
 	q := request{Caller: caller, gate: s.gate}
+	q.user, _, _ = r.BasicAuth()
 	if err == nil {
 		q.rpc, err = parseRPCOptions(r.Header)
+	}
+	if err == nil && !utf8.ValidString(q.user) {
+		err = invalid("the user's name is not valid UTF-8")
 	}
 	handler := s.procedures[r.URL.Path]
 	switch {
@@ -81,8 +86,6 @@ func (s *Server) serveRPC(w http.ResponseWriter, r *http.Request, target edge.Ta
 		_ = errorWriter.Write(w, r, connect.NewError(connect.CodeUnimplemented, unsupported(r.URL.Path)))
 		return
 	}
-	q.user, _, _ = r.BasicAuth()
-
 	// A timer, not a deadline, which would be passed on and expire in the agent first.
 	r.Header.Del(timeoutHeader)
 	ctx, cancel := context.WithCancelCause(context.WithValue(r.Context(), requestKey{}, q))
@@ -194,10 +197,19 @@ func (c jsonCodec) Unmarshal(data []byte, message any) error {
 	if c == "proto" {
 		return errors.New("binary Protobuf is not supported; send JSON")
 	}
+	if len(data) == 0 {
+		return nil
+	}
+	if !utf8.Valid(data) {
+		return errors.New("the message is not valid UTF-8")
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(message); err != nil && len(data) > 0 {
+	if err := decoder.Decode(message); err != nil {
 		return fmt.Errorf("%.300s", err.Error())
+	}
+	if len(bytes.Trim(data[decoder.InputOffset():], " \t\r\n")) > 0 {
+		return errors.New("the message goes on after its JSON value")
 	}
 	return nil
 }
