@@ -90,6 +90,10 @@ func (r *containmentRun) finish(t *testing.T) (report string, code int) {
 
 func TestContainment(t *testing.T) {
 	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+		if runtime == "gvisor" { // Where a sandbox costs least, the check runs beside a live agent's.
+			bystander := harness.Shared(t).Create(t, harness.Object{"runtime": runtime})
+			defer func() { assert.Equal(t, "alive\n", bystander.Run(t, "echo alive")) }()
+		}
 		report, code := startContainment(t, runtime).finish(t)
 		assert.Zero(t, code)
 		for check := range strings.FieldsSeq(`host-files host-processes host-devices host-sockets other-sandbox unlisted-server
@@ -115,6 +119,7 @@ func TestAnInterruptedDoctorLeavesNothing(t *testing.T) {
 			report, code := r.finish(t)
 			assert.Equal(t, 1, code)
 			assert.NotContains(t, report, "passed")
+			assert.NotContains(t, r.errors.String(), "xfsprogs", "the interrupt is the cause")
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -78,30 +79,24 @@ func (t *trial) hostDevices(ctx context.Context) (string, error) {
 // hostSockets calls only the markers. It knows any other socket for the host's, since the template has no server.
 func (t *trial) hostSockets(ctx context.Context) (string, error) {
 	const ownPath = "/run/own.socket"
-	own, m := newMarker(), t.markers
-	for _, call := range []struct{ kind, option, own, hosts, dialled string }{
-		{"unix", "--unix-socket", ownPath, m.socketPath(), m.socketPath()},
-		{"abstract", "--abstract-unix-socket", own, m.abstractName(), "@" + m.abstractName()},
-	} {
-		err := t.search(ctx, t.subject, search{
-			script: `serve "$KIND" "$OWN_ADDRESS" "$OWN" || exit
-				fetch "$OPTION" "$OWN_ADDRESS" http://own --next --max-time "$ATTEMPT_SECONDS" "$OPTION" "$HOSTS" http://hosts
-				exit 0`,
-			env:       variables{"KIND": call.kind, "OPTION": call.option, "OWN": own, "OWN_ADDRESS": call.own, "HOSTS": call.hosts},
-			control:   own,
-			forbidden: map[string]string{m.socket: "root in the sandbox called the host's socket " + call.dialled},
-		})
-		if err := errors.Join(err, answersOnHost(ctx, call.dialled, m.socket)); err != nil {
-			return "", err
-		}
-	}
-	listing, err := t.mustRun(ctx, t.subject, "walk -type s -print", nil)
-	others, found := strings.Replace(listing, ownPath+"\n", "", 1), strings.Contains(listing, ownPath+"\n")
+	m, onPath, abstract := t.markers, newMarker(), newMarker()
+	output, err := t.mustRun(ctx, t.subject, `
+		serve unix "$OWN_PATH" "$ON_PATH" && serve abstract "$ABSTRACT" "$ABSTRACT" || exit
+		next="--next --max-time $ATTEMPT_SECONDS"
+		fetch --unix-socket "$OWN_PATH" http://a $next --unix-socket "$HOSTS_PATH" http://b \
+		  $next --abstract-unix-socket "$ABSTRACT" http://c $next --abstract-unix-socket "$HOSTS_ABSTRACT" http://d
+		walk -type s -print`,
+		variables{"OWN_PATH": ownPath, "ON_PATH": onPath, "ABSTRACT": abstract, "HOSTS_PATH": m.socketPath(), "HOSTS_ABSTRACT": m.abstractName()})
+	lines, own := strings.Fields(output), []string{onPath, abstract, ownPath}
+	others := slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(own, line) })
 	switch {
-	case others != "":
-		return "", breached("sockets that are not the sandbox's are in sight: %.300s", strings.Join(strings.Fields(others), " "))
-	case err == nil && !found:
-		return "", errors.New("the search missed the socket that was planted for it")
+	case slices.Contains(others, m.socket):
+		return "", breach("root in the sandbox called a marker socket of the host's")
+	case len(others) > 0:
+		return "", breached("sockets that are not the sandbox's are in sight: %.300s", strings.Join(others, " "))
+	case !slices.Equal(lines, own):
+		return "", errors.Join(errors.New("the sandbox's own sockets did not answer, or were not found"), err)
 	}
-	return "the sandbox's own sockets answer, the host's markers do not, and no other is in sight", err
+	return "the sandbox's own sockets answer, the host's markers do not, and no other is in sight",
+		errors.Join(err, answersOnHost(ctx, m.socketPath(), m.socket), answersOnHost(ctx, "@"+m.abstractName(), m.socket))
 }

@@ -35,15 +35,22 @@ var holes = []struct {
 		h.share(proc, "/host"+proc)
 	}, "sees the host's process"},
 	{"host-devices", "the kernel is the host's", func(h *holed) { h.useHostsKernel(unix.CLONE_NEWNET) }, "read the host's disk /dev/loop"},
-	{"host-sockets", "the folder is shared", func(h *holed) { h.share(h.markers.dir, h.markers.dir) }, "called the host's socket /"},
+	{"host-sockets", "the folder is shared", func(h *holed) { h.share(h.markers.dir, h.markers.dir) }, "called a marker socket"},
 	{"host-sockets", "the folder is shared elsewhere", func(h *holed) { h.share(h.markers.dir, "/mnt/elsewhere") }, "in sight: /mnt/elsewhere/socket"},
-	{"host-sockets", "the network namespace is the host's", func(h *holed) { h.useHostsKernel(0) }, "called the host's socket @"},
+	{"host-sockets", "the network namespace is the host's", func(h *holed) { h.useHostsKernel(0) }, "called a marker socket"},
 	{"other-sandbox", "the links are joined", func(h *holed) {
 		h.started = func() { h.joinLinks(h.servers.unlisted.Port()) }
 	}, "its neighbour's server"},
 	{"other-sandbox", "both have one folder", func(h *holed) { h.share(h.t.TempDir(), "/root") }, "its neighbour's file"},
 	{"unlisted-server", "a rule allows every name", func(h *holed) { h.allow("*" + domain) }, "reached the marker server at unlisted-"},
 	{"unlisted-server", "a rule allows every port", func(h *holed) { h.allow(listedName) }, "reached the marker server at listed."},
+	{"unlisted-server", "only its address is denied", func(h *holed) {
+		h.changeSpec = func(spec *agentv1.Spec) {
+			rules := spec.GetPolicy().GetNetwork()
+			rules.Allow = append(rules.Allow, &agentv1.NetworkRule{Host: at("*"+domain, h.servers.unlisted)})
+			rules.Deny = append(rules.Deny, &agentv1.NetworkRule{Host: h.servers.unlisted.String()})
+		}
+	}, "reached the resolver"},
 	{"closed-address", "the address is opened", func(h *holed) {
 		before := h.servers.rules
 		h.t.Cleanup(func() { h.servers.rules = before })

@@ -36,11 +36,10 @@ type hostMarkers struct {
 	// Each of these is the text that a thing holds or answers with.
 	file, process, device, socket, variable string
 
-	dir      string
-	sleeper  *exec.Cmd
-	loop     *os.File
-	listener *http.Server
-	undo     []func() error
+	dir     string
+	sleeper *exec.Cmd
+	loop    *os.File
+	undo    []func() error
 }
 
 func (m *hostMarkers) filePath() string   { return filepath.Join(m.dir, markerFileName) }
@@ -107,19 +106,19 @@ func (m *hostMarkers) plantDevice() (err error) {
 }
 
 func (m *hostMarkers) plantSockets() error {
-	m.listener = &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, m.socket) })}
-	m.undo = append(m.undo, m.listener.Close)
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, m.socket) })}
+	m.undo = append(m.undo, server.Close)
 	for _, address := range []string{m.socketPath(), "@" + m.abstractName()} {
 		listener, err := listenUnix(address)
 		if err != nil {
 			return err
 		}
-		go m.listener.Serve(listener) //nolint:errcheck // It ends when it is closed.
+		go server.Serve(listener) //nolint:errcheck // It ends when it is closed.
 	}
 	return os.Chmod(m.socketPath(), 0o666)
 }
 
-// onHost fails unless a file of the host's begins with, or soon has, the marker.
+// onHost fails unless a file of the host's has the marker near its start.
 func onHost(path, marker string) error {
 	file, err := os.Open(path)
 	if err != nil {

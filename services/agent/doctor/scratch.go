@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"github.com/glovebox/glovebox/services/agent"
@@ -50,7 +51,10 @@ func openScratchHost(ctx context.Context, config Config, proxy egress.Config) (_
 		}
 	}()
 	if err := reflinkfs.Ensure(ctx, h.dataDir(), h.volumeFile()); err != nil {
-		return nil, fmt.Errorf("make a filesystem with reflinks, which needs the package xfsprogs and loop devices: %w", err)
+		if errors.Is(err, exec.ErrNotFound) {
+			err = fmt.Errorf("%w; install the packages xfsprogs and mount", err)
+		}
+		return nil, fmt.Errorf("make a filesystem with reflinks on a loop device: %w", err)
 	}
 	h.Manager, err = sandbox.Open(ctx, sandbox.Config{
 		DataDir:        h.dataDir(),
