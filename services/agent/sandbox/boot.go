@@ -2,167 +2,173 @@ package sandbox
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
-	"github.com/glovebox/glovebox/services/agent/cache"
+	"github.com/glovebox/glovebox/services/agent/cgroup"
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/image"
-	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/agent/launch"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
-// The cache of boot images is bounded, since tenants choose the templates and sizes that make up its keys.
 const (
-	maxBootImages = 32
-	// bootImagesShare is the part of the data folder's filesystem that they may take.
-	bootImagesShare = 8
+	bootTimeout = 3 * time.Minute
+	// startCPUs lets a runtime start unthrottled. Nothing of the tenant's runs before its own limit applies.
+	startCPUs = 2
 )
 
-const restTime = 250 * time.Millisecond
-
-var errAbandoned = errors.New("the start that was saving the boot has been given up")
-
-// borrowBootImage returns an image of the sandbox's template just after its boot and startup, or nil if the sandbox
-// should boot by itself.
-func (s *sandbox) borrowBootImage(ctx context.Context) (*image.Image, error) {
-	current := s.current()
-	runtime, err := s.manager.offeredDriver(current.Shape.Runtime)
-	if err != nil {
-		return nil, err
+// boot starts a machine on a new link, from an image or else the template, and configures its guest. The caller
+// opens the gate. If it fails, nothing runs.
+func (s *sandbox) boot(ctx context.Context, from *image.Image) error {
+	err := s.tryBoot(ctx, from)
+	if errors.Is(err, driver.ErrFalseStart) && ctx.Err() == nil {
+		slog.WarnContext(ctx, "a machine did not start, and is tried once more", "sandbox", s.id, "error", err)
+		err = s.tryBoot(ctx, from)
 	}
-	plan, err := s.manager.startupOf(current.Shape.Template)
-	if err != nil {
-		return nil, err
-	}
-	info := runtime.Info()
-	key := sha256.Sum256(fmt.Append(nil, current.Shape, info.Build, info.Platform))
-	dir := filepath.Join(s.manager.config.DataDir, bootDir, fmt.Sprintf("%x", key[:16]))
-	// Where memory is shared, a restore is far quicker than a boot, and leaves less to write at the first save.
-	worthwhile := slices.Contains(info.Capabilities, driver.SharedMemory) ||
-		slices.Contains(info.Capabilities, driver.MemorySnapshot) && !plan.empty()
-	if current.ForBuild {
-		_, err := os.Stat(dir)
-		worthwhile = err == nil
-	}
-	for try := 0; worthwhile && !current.needsOwnBoot(plan); try++ {
-		if err := s.manager.ensureBootImage(ctx, current.Shape, dir); errors.Is(err, syscall.ENOSPC) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		borrowed, err := s.borrow(ctx, dir, false)
-		if try > 0 || !unusable(err) {
-			return borrowed, err
-		}
-		if err := os.RemoveAll(dir); err != nil {
-			return nil, err
-		}
-	}
-	return nil, nil //nolint:nilnil // No image is the answer.
+	return err
 }
 
-// ensureBootImage does its work only while ctx lasts, since a template's code may run only while a quota or an admin's pool
-// allows for it. Another start that was waiting then begins again.
-func (m *Manager) ensureBootImage(ctx context.Context, shape image.Shape, dir string) error {
-	for {
-		err := cache.Fill(ctx, dir, func(_ context.Context, target string) error {
-			if err := m.makeBootImage(ctx, shape, target); err == nil || ctx.Err() == nil {
-				return err
-			}
-			return errAbandoned
-		})
-		if !errors.Is(err, errAbandoned) || ctx.Err() != nil {
-			return err
-		}
-	}
-}
-
-func (m *Manager) makeBootImage(ctx context.Context, shape image.Shape, target string) error {
-	return m.withScratch(ctx, shape, func(ctx context.Context, s *sandbox) error {
-		if err := s.boot(ctx, nil); err != nil {
-			return err
-		}
-		s.warmUp(ctx)
-		// The disk alone is never wanted. Where it is a clone, asking for it only leaves the guest less to write later.
-		cloned := slices.Contains(s.machine.driver.Info().Capabilities, driver.SharedMemory)
-		saved, err := s.save(ctx, driver.SaveOptions{Memory: true, Disk: cloned}, false)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(s.stop(), saved.Seal(ctx)); err != nil {
-			return err
-		}
-		diskMiB, _, err := m.DiskMiB()
-		if err != nil {
-			return err
-		}
-		evictBootImages(filepath.Dir(target), maxBootImages-1, diskMiB<<20/bootImagesShare-saved.DataBytes())
-		return os.Rename(saved.Dir, target)
-	})
-}
-
-// comeToRest lets a quiesced guest close its connections and tidy up, which every machine from the image would
-// otherwise do for itself while its first command waits.
-func (s *sandbox) comeToRest() {
-	s.machine.guest.transport.CloseIdleConnections()
-	time.Sleep(restTime)
-}
-
-// warmUp runs a first command, which reads in what every later one needs. A template with no shell does without.
-func (s *sandbox) warmUp(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, guestTimeout)
-	defer cancel()
-	ctx, stop := s.machine.whileAlive(ctx)
-	defer stop()
-	_, _ = s.machine.guest.processes.Exec(ctx, &guestv1.ExecRequest{
-		Id: ids.New(), Command: &guestv1.Command{Shell: "true", TimeoutMs: uint64(guestTimeout.Milliseconds())}, MaxOutputBytes: 1,
-	})
-}
-
-// withScratch lends a sandbox that belongs to no tenant and never leaves the state starting.
-func (m *Manager) withScratch(ctx context.Context, shape image.Shape, use func(context.Context, *sandbox) error) error {
-	s, err := m.findOrAdd(ids.New(), 0, record{Shape: shape, State: starting, tenantless: true})
+func (s *sandbox) tryBoot(ctx context.Context, from *image.Image) (err error) {
+	runtime, err := s.manager.offeredDriver(s.current().Shape.Runtime)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.life, cancel)()
-	if err = s.acquire(aChange); err == nil {
-		if err = s.makeDir(); err == nil {
-			err = use(ctx, s)
-		}
-		s.endLife(errDeleted)
-		s.release()
+	if !s.current().tenantless {
+		defer s.manager.beginStart()()
+		s.makeRoom()
 	}
-	return errors.Join(err, s.destroy())
+	link, err := s.manager.links.Take(runtime.Info().Link)
+	if err != nil {
+		return err
+	}
+	s.machine = s.newMachine(runtime, link, from == nil || !from.HasMemory())
+	if err = link.Pin(filepath.Join(s.dir, networkFile)); err == nil {
+		err = s.launch(ctx, from)
+	}
+	if err != nil {
+		return errors.Join(err, s.stop())
+	}
+	go s.manager.links.Refill(runtime.Info().Link)
+	return nil
 }
 
-// evictBootImages keeps the images last used, as far as count and bytes allow. Machines that run on an image keep their
-// own links to it.
-func evictBootImages(dir string, count int, bytes int64) {
-	entries, _ := os.ReadDir(dir)
-	var images []os.FileInfo
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && !strings.HasSuffix(entry.Name(), partialSuffix) {
-			images = append(images, info)
+// launch starts the processes of s.machine and configures its guest.
+func (s *sandbox) launch(ctx context.Context, from *image.Image) (err error) {
+	ctx, end := s.step(ctx, "start")
+	defer func() { end(err) }()
+	vm := s.machine
+	vm.Build = vm.driver.Info().Build
+	if from != nil && from.HasMemory() {
+		vm.Build = from.Build
+	}
+	overhead, tasks := vm.driver.Overhead(vm.Shape, s.manager.maxProcesses(vm.MemoryMiB))
+	limits := cgroup.Limits{CPUs: max(vm.VCPUs, startCPUs), MemoryBytes: vm.MemoryMiB<<20 + overhead, Tasks: tasks}
+	if err := errors.Join(os.Mkdir(vm.Dir, 0o700), vm.Cgroup.Create(limits)); err != nil {
+		return err
+	}
+	if current := s.current(); current.tenantless && current.Machine != "" {
+		if err := vm.Cgroup.SetBackground(true); err != nil {
+			return err
 		}
 	}
-	slices.SortFunc(images, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, info := range images {
-		path := filepath.Join(dir, info.Name())
-		if saved, err := image.Open(path); err == nil && count > 0 && saved.DataBytes() <= bytes {
-			count, bytes = count-1, bytes-saved.DataBytes()
-		} else {
-			_ = os.RemoveAll(path) // What is left fails its check, and is made again.
+	log, err := launch.NewLog()
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	withLog := func(err error) error {
+		text := log.Text()
+		if text == "" {
+			return err
+		} else if strings.Contains(strings.ToLower(text), "no space left on device") {
+			err = errors.Join(err, syscall.ENOSPC)
+		}
+		return fmt.Errorf("%w; the runtime said: %.4000s", err, text)
+	}
+
+	leave, err := s.manager.launches.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if vm.PID, err = vm.driver.Start(ctx, vm.Machine, from, log.File); err != nil {
+		return withLog(err)
+	}
+	process, err := launch.Identify(vm.PID)
+	if err == nil {
+		err = s.watch(process)
+	}
+	if err == nil {
+		err = vm.awaitGuest(ctx)
+	}
+	leave()
+	if err != nil {
+		if from != nil && from.HasMemory() && (errors.Is(err, launch.ErrGone) || vm.watch != nil && vm.exited()) {
+			// The image is unchanged, and nothing has left the machine. An emulated guest's kernel can crash by chance.
+			err = fmt.Errorf("%w: %w", driver.ErrFalseStart, err)
+		}
+		return withLog(err)
+	}
+	ctx, cancel := vm.whileAlive(ctx)
+	defer cancel()
+	if err = vm.Cgroup.SetCPUs(vm.VCPUs); err == nil && (from == nil || !from.HasMemory()) {
+		err = s.runStartup(ctx, from != nil)
+	}
+	if err == nil && s.current().tenantless {
+		err = s.configure(ctx)
+	} else if err == nil {
+		err = s.personalise(ctx)
+	}
+	if err != nil {
+		return withLog(err)
+	}
+	return s.update(func(r *record) { r.Build, r.Process = vm.Build, process })
+}
+
+// personalise gives s.machine, which may have been nobody's so far, all that is its tenant's.
+func (s *sandbox) personalise(ctx context.Context) error {
+	if err := s.connect(); err != nil {
+		return err
+	}
+	if err := s.serveMounts(); err != nil {
+		return err
+	}
+	return s.configure(ctx)
+}
+
+// awaitGuest waits until the guest daemon answers, or the machine is seen to be dead.
+func (vm *machine) awaitGuest(ctx context.Context) error {
+	ctx, stop := context.WithTimeout(ctx, bootTimeout)
+	defer stop()
+	answered := make(chan struct{})
+	go func() {
+		for ctx.Err() == nil {
+			if _, err := vm.guest.control.Ping(ctx, &guestv1.PingRequest{}); err == nil {
+				close(answered)
+				return
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
+	}()
+	for {
+		select {
+		case <-answered:
+			return nil
+		case <-vm.watch.Exited:
+			return errors.New("the machine stopped before its guest answered")
+		case <-ctx.Done():
+			return fmt.Errorf("the guest did not answer: %w", context.Cause(ctx))
+		case <-time.After(time.Second):
+			if reason := vm.dead(ctx); reason != "" {
+				return errors.New(reason)
+			}
 		}
 	}
 }

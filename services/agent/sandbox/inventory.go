@@ -1,65 +1,69 @@
 package sandbox
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
-	"time"
 
-	"github.com/glovebox/glovebox/services/agent/cache"
-	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
 
-// LostReason is why a sandbox that its host does not have has failed.
-const LostReason = "its host no longer has it, most likely after a crash of the host"
-
-// Summary is what the host knows of a sandbox.
-type Summary struct {
-	Epoch uint64
-	// Status has no state while the sandbox starts.
-	Status *agentv1.Status
-	// Idle means that no request has used it for its idle timeout.
-	Idle          bool
-	PolicyVersion uint64
-}
-
-// Sandboxes returns the sandboxes on the host, by id.
-func (m *Manager) Sandboxes() map[string]Summary {
-	summaries := map[string]Summary{}
-	for _, s := range m.all() {
-		current := s.current()
-		timeout := time.Duration(current.IdleTimeoutSeconds) * time.Second
-		summaries[s.id] = Summary{
-			Epoch: current.Epoch, Status: current.status(), Idle: timeout > 0 && s.gate.idle() >= timeout,
-			PolicyVersion: current.Policy.GetVersion(),
+// TakeInventory reads what the host holds from its disk and its cgroups. It waits for no change, and so may see one
+// half done.
+func (m *Manager) TakeInventory(context.Context, *agentv1.TakeInventoryRequest) (*agentv1.Inventory, error) {
+	groups, groupsErr := m.cgroups.Names()
+	entries, entriesErr := os.ReadDir(filepath.Join(m.config.DataDir, sandboxesDir))
+	snapshots, snapshotsErr := m.Snapshots()
+	if err := errors.Join(groupsErr, entriesErr, snapshotsErr); err != nil {
+		return nil, err
+	}
+	unclaimed := map[string]bool{}
+	for _, name := range groups {
+		if m.cgroups.Group(name).Occupied() {
+			unclaimed[name] = true
 		}
 	}
-	return summaries
-}
-
-// DiskMiB returns the size and the free space of the data folder's filesystem.
-func (m *Manager) DiskMiB() (total, free int64, err error) {
-	var disk syscall.Statfs_t
-	err = syscall.Statfs(m.config.DataDir, &disk)
-	return int64(disk.Blocks) * disk.Bsize >> 20, int64(disk.Bavail) * disk.Bsize >> 20, err
-}
-
-// AtHand returns the templates and the snapshots that the host can start with no download, the last used first.
-func (m *Manager) AtHand() (templates, snapshotIDs []string) {
-	names := cache.NewestFirst(filepath.Join(m.config.DataDir, snapshotsDir))
-	return m.host.Templates.Unpacked(), slices.DeleteFunc(names, func(name string) bool { return !ids.Valid(name) })
-}
-
-// Snapshots returns the ids of the snapshots on the host.
-func (m *Manager) Snapshots() ([]string, error) {
-	entries, err := os.ReadDir(filepath.Join(m.config.DataDir, snapshotsDir))
-	var names []string
+	inventory := &agentv1.Inventory{}
 	for _, entry := range entries {
-		if ids.Valid(entry.Name()) {
-			names = append(names, entry.Name())
+		held, machine, tenantless := m.inspect(entry.Name())
+		held.Alive = unclaimed[machine]
+		if !tenantless {
+			inventory.Sandboxes = append(inventory.Sandboxes, held)
 		}
+		delete(unclaimed, machine)
 	}
-	return names, err
+	inventory.StrayMachines = slices.Sorted(maps.Keys(unclaimed))
+	for _, id := range snapshots {
+		_, unmarked := os.Stat(filepath.Join(m.snapshotDir(id), fetchedMark))
+		held := &agentv1.HeldSnapshot{Id: id, Fetched: unmarked == nil}
+		if _, err := image.Open(m.snapshotDir(id)); err != nil {
+			held.Damage = err.Error()
+		}
+		inventory.Snapshots = append(inventory.Snapshots, held)
+	}
+	return inventory, nil
+}
+
+func (m *Manager) inspect(id string) (held *agentv1.HeldSandbox, machine string, tenantless bool) {
+	dir := filepath.Join(m.config.DataDir, sandboxesDir, id)
+	found, err := readRecord(dir)
+	if err == nil && found.State == paused && found.Image != "" {
+		_, err = image.Open(filepath.Join(dir, found.Image))
+	}
+	held = &agentv1.HeldSandbox{Id: id, State: string(found.State), Epoch: found.Epoch}
+	if err != nil {
+		held.Damage = err.Error()
+	}
+	tenantless = found.Machine == id // It waits in a pool.
+	if s, err := m.find(id); err == nil {
+		s.mutex.Lock()
+		held.Busy, tenantless = s.holder != nobody, s.record.tenantless
+		s.mutex.Unlock()
+	}
+	return held, cmp.Or(found.Machine, id), tenantless
 }

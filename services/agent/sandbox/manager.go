@@ -19,14 +19,11 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,22 +36,13 @@ import (
 	"github.com/glovebox/glovebox/services/agent/network"
 	"github.com/glovebox/glovebox/services/agent/volume"
 	"github.com/glovebox/glovebox/services/internal/chunks"
-	"github.com/glovebox/glovebox/services/internal/durable"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/problem"
-	"github.com/glovebox/glovebox/services/internal/reflinkfs"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
 
 const (
-	layoutVersion = "1"
-
-	sandboxesDir = "sandboxes"
-	snapshotsDir = "snapshots"
-	bootDir      = "boot"
-	machinesDir  = "machines"
-
 	// changeTimeout bounds one change, which may have to unpack a template or save a large memory.
 	changeTimeout = 15 * time.Minute
 	// lateCallWindow is how long the manager remembers what it deleted, against calls that were still on their way.
@@ -197,30 +185,6 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 	return m, ctx.Err()
 }
 
-func (m *Manager) openDataDir() (err error) {
-	dir := m.config.DataDir
-	for _, name := range []string{sandboxesDir, snapshotsDir, bootDir, machinesDir} {
-		if err := os.MkdirAll(filepath.Join(dir, name), 0o700); err != nil {
-			return err
-		}
-	}
-	switch version, err := os.ReadFile(filepath.Join(dir, "version")); {
-	case errors.Is(err, fs.ErrNotExist):
-		if supported, err := reflinkfs.Supported(dir); !supported {
-			return errors.Join(fmt.Errorf("%s must be on a filesystem with reflinks, such as XFS", dir), err)
-		}
-		if err := durable.WriteFile(filepath.Join(dir, "version"), []byte(layoutVersion+"\n")); err != nil {
-			return err
-		}
-	case err != nil:
-		return err
-	case strings.TrimSpace(string(version)) != layoutVersion:
-		return fmt.Errorf("%s has layout %q, which needs a newer Glovebox", dir, strings.TrimSpace(string(version)))
-	}
-	m.lock, err = lockDir(dir)
-	return err
-}
-
 // Close stops managing. Pools are emptied, sandboxes run on, and a change that it interrupts is finished or undone by the next Open.
 func (m *Manager) Close() error {
 	m.pools.mutex.Lock() // SetPools starts nothing from here on.
@@ -246,6 +210,8 @@ func (m *Manager) Close() error {
 
 // Changes yields after a sandbox has changed state by itself.
 func (m *Manager) Changes() <-chan struct{} { return m.changes }
+
+func (m *Manager) announce() { nudge(m.changes) }
 
 func (m *Manager) all() []*sandbox {
 	m.mutex.Lock()

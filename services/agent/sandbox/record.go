@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/agent/launch"
 	"github.com/glovebox/glovebox/services/internal/durable"
@@ -159,16 +157,4 @@ func readRecord(dir string) (record, error) {
 		return r, fmt.Errorf("%s has format %d, which needs a newer Glovebox", path, r.Version)
 	}
 	return r, nil
-}
-
-// lockDir keeps a second agent out of a data folder.
-func lockDir(dir string) (*os.File, error) {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return nil, errors.Join(fmt.Errorf("another agent uses %s: %w", dir, err), folder.Close())
-	}
-	return folder, nil
 }

@@ -25,6 +25,8 @@ const (
 	maxReadySeconds     = 600
 	// answerGrace is how long after a command's timeout a guest may take to report it.
 	answerGrace = 15 * time.Second
+	// kernelTimeout is longer than a guest waits for a kernel.
+	kernelTimeout = 3*time.Minute + answerGrace
 
 	// What an error quotes of the guest's text, and how much is read to find its end.
 	startTailBytes, checkTailBytes = 2000, 500
@@ -131,6 +133,16 @@ func (p startup) run(ctx context.Context, guest guestv1.ProcessServiceClient) st
 			return fmt.Sprintf("start command exited with %d before the readiness check succeeded", exit.GetCode())
 		}
 		time.Sleep(pause)
+	}
+	return ""
+}
+
+// startKernel readies the default context of a language, and returns what went wrong, or "".
+func (g *guestClient) startKernel(ctx context.Context, language string) string {
+	ctx, cancel := context.WithTimeout(ctx, kernelTimeout)
+	defer cancel()
+	if _, err := g.code.CreateContext(ctx, &guestv1.CreateContextRequest{Id: language, Language: language, Warm: true}); err != nil {
+		return "code interpreter failed: " + tail(err.Error(), startTailBytes)
 	}
 	return ""
 }

@@ -17,10 +17,7 @@ func (s *sandbox) countLastBytes() {
 		return
 	}
 	s.manager.spool.Count(s.id, s.usageRun, sent)
-	select {
-	case s.manager.runEnds <- struct{}{}:
-	default:
-	}
+	nudge(s.manager.runEnds)
 }
 
 // RunEnds yields after a sandbox's last bytes have been counted.
