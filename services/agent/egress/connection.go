@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/glovebox/glovebox/services/internal/deadpeer"
 	"github.com/glovebox/glovebox/services/internal/netrules"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -25,6 +26,8 @@ type connection struct {
 	attachment context.Context
 	raw        net.Conn
 	guest      net.Conn
+	// guard ends a connection that the guest has left while its upstream neither reads nor closes.
+	guard *deadpeer.Guard
 	// target does not change once the connection is admitted.
 	target netrules.Target
 
@@ -46,9 +49,10 @@ func (s *Sandbox) newConnection(attachment context.Context, guest net.Conn) *con
 	dialled := guest.LocalAddr().(*net.TCPAddr).AddrPort()
 	c := &connection{
 		sandbox: s, ctx: ctx, cancel: cancel, attachment: attachment, raw: guest,
-		guest:  throttled{guest, ctx, s.upload, s.download},
 		target: netrules.Target{Address: dialled.Addr().Unmap(), Port: dialled.Port()},
 	}
+	c.guard = deadpeer.NewGuard(guest, s.patience, c.endNow)
+	c.guest = throttled{guest, ctx, s.upload, s.download, c.guard}
 	if standIns.Contains(c.target.Address) {
 		if c.target.Name = s.names.nameAt(c.target.Address); c.target.Name == "" {
 			c.target.Name = s.currentRules().nameInRules(c.target.Address)
@@ -65,7 +69,7 @@ func (c *connection) serve() {
 	var hello *greeting
 	if c.target.Name == "" && standIns.Contains(c.target.Address) {
 		// The guest has kept the address for longer than the table. It may as well say the name itself.
-		hello = c.awaitGreeting(nil, c.patience())
+		hello = c.awaitGreeting(nil, c.greetingPatience())
 		if c.target.Name = c.greetedName(hello); c.target.Name == "" {
 			c.turnAway(hello, refuse(http.StatusForbidden, reasonMismatch, "the address %s stands for no name any more. Look the name up again.", c.target.Host()))
 			return
@@ -217,8 +221,8 @@ func (c *connection) checkGreeting(hello *greeting) *refusal {
 	return c.denialOf(alias, nil)
 }
 
-// patience is how long to wait for a client that may itself be waiting for the server.
-func (c *connection) patience() time.Duration {
+// greetingPatience is how long to wait for a client that may itself be waiting for the server.
+func (c *connection) greetingPatience() time.Duration {
 	if c.target.Port == 80 || c.target.Port == 443 {
 		return greetingTimeout
 	}
@@ -245,7 +249,7 @@ func (c *connection) turnAway(hello *greeting, refused *refusal) {
 		return
 	}
 	defer time.AfterFunc(2*greetingTimeout, c.endNow).Stop()
-	switch hello = c.awaitGreeting(hello, c.patience()); {
+	switch hello = c.awaitGreeting(hello, c.greetingPatience()); {
 	case hello.protocol == plainHTTP || hello.mayBeHTTPS():
 		c.serveHTTP(hello, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Connection", "close")
@@ -275,6 +279,7 @@ func (c *connection) end() {
 	for _, u := range c.upstreams {
 		reset(u.Conn)
 	}
+	c.guard.Stop()
 	c.cancel()
 }
 
@@ -292,6 +297,7 @@ func (c *connection) close() {
 	}
 	c.sandbox.upstreams -= len(c.upstreams)
 	c.upstreams = nil
+	c.guard.Stop()
 	c.cancel()
 }
 

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/glovebox/glovebox/services/internal/deadpeer"
 )
 
 const (
@@ -35,6 +37,7 @@ type throttled struct {
 	net.Conn
 	ctx              context.Context
 	upload, download *rate.Limiter
+	guard            *deadpeer.Guard
 }
 
 // portion keeps a slow stream even, and each wait short enough for a new limit to be felt soon.
@@ -44,6 +47,7 @@ func portion(data []byte, limiter *rate.Limiter) []byte {
 
 func (t throttled) Read(buffer []byte) (int, error) {
 	n, err := t.Conn.Read(portion(buffer, t.upload))
+	t.guard.Moved()
 	if err := t.upload.WaitN(t.ctx, n); err != nil {
 		return 0, err
 	}
@@ -57,6 +61,7 @@ func (t throttled) Write(data []byte) (written int, err error) {
 			var n int
 			n, err = t.Conn.Write(part)
 			written += n
+			t.guard.Moved()
 		}
 	}
 	return written, err

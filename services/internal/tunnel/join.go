@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/glovebox/glovebox/services/internal/deadpeer"
 )
 
 const (
@@ -26,11 +28,17 @@ type End interface {
 	Reset()
 }
 
-// Join copies between two ends until both directions are done, and closes them. It resets them if one breaks, or
-// when ctx ends.
-func Join(ctx context.Context, a, b End) {
+// Join copies between two ends until both directions are done, and closes them. It resets them if one breaks, if one
+// has left and the other takes nothing, or when ctx ends.
+func Join(ctx context.Context, a, b End) { join(ctx, a, b, deadpeer.Patience) }
+
+func join(ctx context.Context, a, b End, patience time.Duration) {
 	j := &joint{reset: func() { a.Reset(); b.Reset() }}
 	defer context.AfterFunc(ctx, j.reset)()
+	for at, end := range []End{a, b} {
+		j.guards[at] = deadpeer.NewGuard(end, patience, j.reset)
+		defer j.guards[at].Stop()
+	}
 	var group sync.WaitGroup
 	group.Go(func() { j.carry(a, b) })
 	j.carry(b, a)
@@ -43,6 +51,7 @@ func Join(ctx context.Context, a, b End) {
 
 type joint struct {
 	reset               func()
+	guards              [2]*deadpeer.Guard
 	halfClosed, refused atomic.Bool
 }
 
@@ -53,6 +62,9 @@ func (j *joint) carry(to, from End) {
 			if _, err := to.Write(block[:n]); err != nil {
 				j.drain(from, block)
 				return
+			}
+			for _, guard := range j.guards {
+				guard.Moved()
 			}
 		}
 		switch {

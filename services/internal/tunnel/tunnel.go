@@ -31,6 +31,9 @@ func (c *Conn) Read(buffer []byte) (int, error) {
 	return c.reader.Read(buffer)
 }
 
+// NetConn returns the connection that carries the tunnel.
+func (c *Conn) NetConn() net.Conn { return c.Conn }
+
 // CloseWrite tells the other end that no more will come.
 func (c *Conn) CloseWrite() error {
 	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
