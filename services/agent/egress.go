@@ -17,6 +17,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/agent/egress"
 	"github.com/glovebox/glovebox/services/agent/egress/journal"
+	"github.com/glovebox/glovebox/services/agent/versioned"
 	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/durable"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -103,7 +104,7 @@ func (o *outlet) proxyConfig(grants schedulerv1.GrantServiceClient) (egress.Conf
 func (o *outlet) open(dataDir string) (err error) {
 	o.ownFile = filepath.Join(dataDir, "own-ranges.json")
 	var stored storedRanges
-	if encoded, err := os.ReadFile(o.ownFile); err == nil && json.Unmarshal(encoded, &stored) == nil && stored.Version == ownRangesVersion {
+	if encoded, err := os.ReadFile(o.ownFile); err == nil && versioned.Decode(encoded, ownRangesVersion, &stored) == nil {
 		o.own.Store(&stored.Ranges)
 	}
 	o.journal, err = journal.Open(filepath.Join(dataDir, "decisions"))

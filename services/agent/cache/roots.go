@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/glovebox/glovebox/services/agent/versioned"
 	"github.com/glovebox/glovebox/services/internal/durable"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 )
@@ -104,7 +105,7 @@ func (t *Templates) describe(digest string) (imagestore.Image, error) {
 	}
 	var kept description
 	path := t.path(digest, descriptionFile)
-	if encoded, err := os.ReadFile(path); err == nil && json.Unmarshal(encoded, &kept) == nil && kept.Version == descriptionVersion {
+	if encoded, err := os.ReadFile(path); err == nil && versioned.Decode(encoded, descriptionVersion, &kept) == nil {
 		return kept.Image, nil
 	}
 	image, err := t.Store.Image(digest)

@@ -133,13 +133,14 @@ func (g Group) Path() string { return strings.TrimPrefix(g.dir("pids"), mountRoo
 
 // Contains reports whether a process is in the group, or in one below it.
 func (g Group) Contains(pid int) bool {
-	// A listing misses a process that moves to a new group meanwhile, as a container's init does once when it starts.
-	for range 2 {
-		if members, _ := g.Processes(); slices.Contains(members, pid) {
-			return true
-		}
+	controller := "pids"
+	if g.parent.Unified {
+		controller = ""
 	}
-	return false
+	// A listing would miss a process that is moving to a new group, as a container's init does when it starts. The path is
+	// relative to this process's cgroup namespace, so it is the group's name, an id, that tells.
+	path, err := cgroupOf(strconv.Itoa(pid), controller)
+	return err == nil && slices.Contains(strings.Split(path, "/"), g.name)
 }
 
 // Occupied reports whether the group has a process, even one that is in no pid namespace that this one can see.

@@ -14,6 +14,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox/glovebox/services/agent/versioned"
 	"github.com/glovebox/glovebox/services/internal/durable"
 )
 
@@ -48,18 +49,26 @@ func OpenParent(path, memoFile string) (*Parent, error) {
 	return parent, err
 }
 
+const memoVersion = 1
+
+type memo struct {
+	Version int `json:"version"`
+	Parent
+}
+
 func recallOrCreate(path, memoFile string) (*Parent, error) {
-	var parent Parent
-	if memo, err := os.ReadFile(memoFile); err == nil && json.Unmarshal(memo, &parent) == nil {
-		if _, err := os.Stat(parent.Dirs["memory"]); err == nil {
-			return &parent, nil
-		}
+	var kept memo
+	encoded, _ := os.ReadFile(memoFile) // There may be none.
+	if err := versioned.Decode(encoded, memoVersion, &kept); versioned.IsNewer(err) {
+		return nil, fmt.Errorf("read %s: %w", memoFile, err)
+	} else if _, gone := os.Stat(kept.Dirs["memory"]); err == nil && gone == nil {
+		return &kept.Parent, nil
 	}
 	var root unix.Statfs_t
 	if err := unix.Statfs(mountRoot, &root); err != nil {
 		return nil, fmt.Errorf("find the cgroups in %s: %w", mountRoot, err)
 	}
-	parent = Parent{Unified: root.Type == unix.CGROUP2_SUPER_MAGIC, Dirs: map[string]string{}}
+	parent := Parent{Unified: root.Type == unix.CGROUP2_SUPER_MAGIC, Dirs: map[string]string{}}
 	create := parent.createV1
 	if parent.Unified {
 		create = parent.createV2
@@ -67,11 +76,11 @@ func recallOrCreate(path, memoFile string) (*Parent, error) {
 	if err := create(path); err != nil {
 		return nil, fmt.Errorf("make the cgroup %s: %w", path, err)
 	}
-	memo, err := json.Marshal(parent)
+	encoded, err := json.Marshal(memo{memoVersion, parent})
 	if err != nil {
 		return nil, err
 	}
-	return &parent, durable.ReplaceFile(memoFile, memo)
+	return &parent, durable.ReplaceFile(memoFile, encoded)
 }
 
 func (p *Parent) createV1(path string) error {
@@ -91,7 +100,7 @@ func (p *Parent) createV1(path string) error {
 		}
 		base := mounts[at].Mountpoint
 		if !filepath.IsAbs(path) {
-			own, err := current(controller)
+			own, err := cgroupOf("self", controller)
 			if err != nil {
 				return err
 			}
@@ -108,7 +117,7 @@ func (p *Parent) createV1(path string) error {
 func (p *Parent) createV2(path string) error {
 	dir := mountRoot
 	if !filepath.IsAbs(path) {
-		own, err := current("")
+		own, err := cgroupOf("self", "")
 		if err != nil {
 			return err
 		}
@@ -146,9 +155,9 @@ func delegate(dir string) error {
 	return write(dir, "cgroup.subtree_control", "+"+strings.Join(controllers, " +"))
 }
 
-// current returns this process's cgroup for a v1 controller, or on v2 for "".
-func current(controller string) (string, error) {
-	lines, err := os.ReadFile("/proc/self/cgroup")
+// cgroupOf returns the cgroup of a process, as /proc names it, for a v1 controller, or on v2 for "".
+func cgroupOf(process, controller string) (string, error) {
+	lines, err := os.ReadFile("/proc/" + process + "/cgroup")
 	if err != nil {
 		return "", err
 	}
@@ -158,7 +167,7 @@ func current(controller string) (string, error) {
 			return fields[2], nil
 		}
 	}
-	return "", fmt.Errorf("this process is in no %s cgroup", controller)
+	return "", fmt.Errorf("process %s is in no %s cgroup", process, controller)
 }
 
 // Group returns the child of that name, which need not exist.

@@ -17,7 +17,7 @@ type Belongings struct {
 	Names []byte `json:"names,omitempty"`
 }
 
-// Belongings is for a sandbox that is not attached.
+// Belongings returns the files as they are now.
 func (s *Sandbox) Belongings() (b Belongings, err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -45,4 +45,16 @@ func (s *Sandbox) Receive(b Belongings) error {
 	defer s.mutex.Unlock()
 	s.spent = newSpentGrants(filepath.Dir(s.spent.path))
 	return durable.WriteFile(s.spent.path, *b.Spent)
+}
+
+// Inherit gives a fork, before it is attached, the addresses that its memory may hold and the grants that are spent.
+func (s *Sandbox) Inherit(parent *Sandbox) error {
+	b, err := parent.Belongings()
+	if err != nil {
+		return err
+	}
+	if b.Names != nil {
+		_ = durable.ReplaceFile(s.names.path, b.Names) // Most addresses can be told without it.
+	}
+	return s.Receive(Belongings{Spent: b.Spent})
 }

@@ -40,4 +40,13 @@ func TestASpentGrantStaysSpentOnAnotherHost(t *testing.T) {
 	require.NoError(t, os.Truncate(filepath.Join(g.dir, "spent.json"), 0))
 	move()
 	require.Equal(t, "approval_required", g.get("http://one.example.com").reason())
+
+	// Nor does a fork, and a newer list is one that cannot be read.
+	require.NoError(t, os.WriteFile(filepath.Join(g.dir, "spent.json"), []byte(`{"version":2}`), 0o600))
+	parent := g.proxy
+	g.dir = t.TempDir()
+	g.restart(g.Config())
+	require.NoError(t, g.proxy.Inherit(parent))
+	g.proxy.SetPolicy(policy)
+	require.Equal(t, "approval_required", g.get("http://one.example.com").reason())
 }

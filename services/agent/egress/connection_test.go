@@ -281,7 +281,7 @@ func TestAskingAndAGrantThatIsGoodOnce(t *testing.T) {
 	require.Equal(t, "approval_required", g.get("http://one.example.com").reason())
 	g.dir = t.TempDir()
 	g.restart(g.Config())
-	g.proxy.Inherit(parent)
+	require.NoError(t, g.proxy.Inherit(parent))
 	g.proxy.SetPolicy(policy)
 	require.Equal(t, "approval_required", g.get("http://one.example.com").reason())
 }

@@ -94,8 +94,8 @@ func (t *nameTable) load() {
 	for line := range strings.Lines(lines) {
 		line, whole := strings.CutSuffix(line, "\n")
 		addressText, name, _ := strings.Cut(line, " ")
-		address, addressErr := netip.ParseAddr(addressText)
-		if name, err := netrules.ParseName(name); known && whole && err == nil && addressErr == nil {
+		address, _ := netip.ParseAddr(addressText) // What is none is in no range.
+		if name, err := netrules.ParseName(name); known && whole && err == nil && standIns.Contains(address) {
 			t.put(address, strings.Clone(name))
 		}
 	}
@@ -123,14 +123,6 @@ func (t *nameTable) save() {
 	}
 	_ = durable.ReplaceFile(t.path, contents)
 	t.appendable = maxNames
-}
-
-func (t *nameTable) inherit(parent *nameTable) {
-	parent.mutex.Lock()
-	defer parent.mutex.Unlock()
-	if contents, err := os.ReadFile(parent.path); err == nil {
-		_ = durable.ReplaceFile(t.path, contents) // Most addresses can be told without it.
-	}
 }
 
 // nameInRules finds the name of an address that was handed out to the sandbox from which this one's snapshot was made.

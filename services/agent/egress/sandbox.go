@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/glovebox/glovebox/services/internal/deadpeer"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
 
@@ -21,6 +22,8 @@ type Sandbox struct {
 	names  *nameTable
 	vault  *vault
 	tally  *tally
+	// patience is that of each connection's guard.
+	patience time.Duration
 
 	upload, download *rate.Limiter
 	queries          *rate.Limiter
@@ -44,7 +47,7 @@ func NewSandbox(config Config, id, dir string) *Sandbox {
 	config.MaxConnections = cmp.Or(config.MaxConnections, DefaultMaxConnections)
 	config.MaxBytesPerSecond = cmp.Or(config.MaxBytesPerSecond, DefaultMaxBytesPerSecond)
 	s := &Sandbox{
-		config: config, id: id,
+		config: config, id: id, patience: deadpeer.Patience,
 		names:       newNameTable(dir),
 		vault:       &vault{sandboxID: id, fetch: config.Secrets},
 		tally:       &tally{sandboxID: id, record: config.Record},
@@ -56,17 +59,6 @@ func NewSandbox(config Config, id, dir string) *Sandbox {
 	}
 	s.SetPolicy(nil)
 	return s
-}
-
-// Inherit gives a fork, before it is attached, the addresses that its memory may hold and the grants that are spent.
-func (s *Sandbox) Inherit(parent *Sandbox) {
-	s.names.inherit(parent.names)
-	parent.mutex.Lock()
-	spent := parent.spent.list()
-	parent.mutex.Unlock()
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.spent.inherit(spent)
 }
 
 // SetPolicy puts a policy in force unless it is older than the present one, and ends the connections that it does not allow.

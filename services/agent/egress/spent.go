@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/glovebox/glovebox/services/agent/versioned"
 	"github.com/glovebox/glovebox/services/internal/durable"
 )
 
@@ -34,9 +35,9 @@ func (g *spentGrants) list() []string {
 	if !g.loaded {
 		encoded, err := os.ReadFile(g.path)
 		if err == nil {
-			err = json.Unmarshal(encoded, &g.file)
+			err = versioned.Decode(encoded, spentVersion, &g.file)
 		}
-		g.damaged = err != nil && !errors.Is(err, fs.ErrNotExist) || g.file.Version > spentVersion
+		g.damaged = err != nil && !errors.Is(err, fs.ErrNotExist)
 		if g.loaded = !g.damaged; g.damaged {
 			slog.Error("cannot read which grants are spent", "path", g.path, "error", err)
 		}
@@ -48,9 +49,9 @@ func (g *spentGrants) has(approvalID string) bool {
 	return slices.Contains(g.list(), approvalID) || g.damaged
 }
 
-func (g *spentGrants) spend(approvalIDs ...string) error {
+func (g *spentGrants) spend(approvalID string) error {
 	next := g.file
-	next.Version, next.Approvals = spentVersion, slices.Concat(g.list(), approvalIDs)
+	next.Version, next.Approvals = spentVersion, append(slices.Clone(g.list()), approvalID)
 	encoded, _ := json.Marshal(next) // Strings always encode.
 	if err := durable.WriteFile(g.path, encoded); err != nil {
 		slog.Error("cannot note that a grant is spent", "path", g.path, "error", err)
@@ -58,10 +59,4 @@ func (g *spentGrants) spend(approvalIDs ...string) error {
 	}
 	g.file = next
 	return nil
-}
-
-func (g *spentGrants) inherit(approvalIDs []string) {
-	if len(approvalIDs) > 0 && g.spend(approvalIDs...) != nil {
-		g.file.Approvals = approvalIDs
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/glovebox/glovebox/services/agent/versioned"
 	"github.com/glovebox/glovebox/services/internal/durable"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
@@ -91,20 +92,22 @@ func Open(dir string) (*Image, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if err := checkVersion(encoded); err != nil {
+	if err := decode(encoded, &image.Manifest, errBadManifest); err != nil {
 		return nil, err
-	}
-	if json.Unmarshal(encoded, &image.Manifest) != nil || image.Version < 1 {
-		return nil, problem.New(problem.SnapshotDamaged, "the saved state's manifest is missing or cannot be read")
 	}
 	return image, nil
 }
 
-func checkVersion(manifest []byte) error {
-	var header struct{ Version int }
-	if json.Unmarshal(manifest, &header) == nil && header.Version > FormatVersion {
+var errBadManifest = problem.New(problem.SnapshotDamaged, "the saved state's manifest is missing or cannot be read")
+
+// decode reads a manifest or an index.
+func decode(encoded []byte, into any, ifDamaged error) error {
+	err := versioned.Decode(encoded, FormatVersion, into)
+	if newer, ok := errors.AsType[versioned.NewerError](err); ok {
 		return problem.New(problem.SnapshotIncompatible,
-			"the saved state has format %d, and this host reads up to %d; upgrade the host", header.Version, FormatVersion)
+			"the saved state has format %d, and this host reads up to %d; upgrade the host", newer.Version, FormatVersion)
+	} else if err != nil {
+		return ifDamaged
 	}
 	return nil
 }

@@ -87,11 +87,11 @@ var errBadIndex = problem.New(problem.SnapshotDamaged, "the saved state's index 
 
 // ReadIndex reads what Pack wrote. With diskOnly it leaves the memory out.
 func ReadIndex(encoded []byte, diskOnly bool) (*Index, error) {
-	if err := checkVersion(encoded); err != nil {
+	index := &Index{}
+	if err := decode(encoded, index, errBadIndex); err != nil {
 		return nil, err
 	}
-	index := &Index{}
-	if json.Unmarshal(encoded, index) != nil || index.Version < 1 || len(index.Files) == 0 || len(index.Files) > maxFiles {
+	if len(index.Files) == 0 || len(index.Files) > maxFiles {
 		return nil, errBadIndex
 	}
 	for name, file := range index.Files {

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/glovebox/glovebox/services/agent/versioned"
 	"github.com/glovebox/glovebox/services/internal/durable"
 	"github.com/glovebox/glovebox/services/internal/ids"
 )
@@ -66,13 +67,13 @@ func OpenSpool(dir string) (*Spool, error) {
 		if err != nil {
 			return nil, err
 		}
-		found := &entry{SentBytes: map[int64]int64{}}
-		switch whole := json.Unmarshal(encoded, found) == nil; {
-		case whole && found.Version > spoolVersion:
-			return nil, fmt.Errorf("%s has format %d, which needs a newer Glovebox", path, found.Version)
-		case whole && name == watchedFile:
+		found := &entry{}
+		switch err := versioned.Decode(encoded, spoolVersion, found); {
+		case versioned.IsNewer(err):
+			return nil, fmt.Errorf("read %s: %w", path, err)
+		case err == nil && name == watchedFile:
 			s.watchedUntil = found.LastAlive
-		case whole && ids.Valid(name):
+		case err == nil && ids.Valid(name):
 			s.unsent[name] = found
 		default:
 			// A crash cut its writing short.
@@ -149,7 +150,10 @@ func (s *Spool) change(id string, change func(*entry)) {
 	defer s.mutex.Unlock()
 	e, known := s.unsent[id]
 	if !known {
-		e = &entry{Version: spoolVersion, SentBytes: map[int64]int64{}}
+		e = &entry{Version: spoolVersion}
+	}
+	if e.SentBytes == nil {
+		e.SentBytes = map[int64]int64{}
 	}
 	change(e)
 	var err error

@@ -91,7 +91,9 @@ func startTogether(ctx context.Context, parent *sandbox, children []*sandbox, im
 		if err := child.makeDir(); err != nil {
 			return err
 		}
-		child.egress.Inherit(parent.egress)
+		if err := child.egress.Inherit(parent.egress); err != nil {
+			return err
+		}
 		from, err := child.borrow(ctx, imageDir, false)
 		if err != nil {
 			return err

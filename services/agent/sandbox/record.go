@@ -7,10 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/agent/launch"
+	"github.com/glovebox/glovebox/services/agent/versioned"
 	"github.com/glovebox/glovebox/services/internal/durable"
+	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
@@ -150,11 +153,18 @@ func readRecord(dir string) (record, error) {
 		return record{}, err
 	}
 	var r record
-	if err := json.Unmarshal(encoded, &r); err != nil {
-		return r, fmt.Errorf("%s is damaged: %w", path, err)
+	if err = versioned.Decode(encoded, recordVersion, &r); err == nil && !r.plausible() {
+		err = errors.New("it is damaged: its state is unknown, or it names a folder that is not its own")
 	}
-	if r.Version > recordVersion {
-		return r, fmt.Errorf("%s has format %d, which needs a newer Glovebox", path, r.Version)
+	if err != nil {
+		return record{}, fmt.Errorf("read %s: %w", path, err)
 	}
 	return r, nil
+}
+
+// plausible keeps a damaged record from leading the agent to remove a folder that is not the sandbox's.
+func (r record) plausible() bool {
+	return (r.State == starting || wireStates[r.State] != agentv1.State_STATE_UNSPECIFIED) &&
+		(r.Machine == "" || ids.Valid(r.Machine)) &&
+		(r.Image == "" || strings.HasPrefix(r.Image, imagePrefix) && !strings.Contains(r.Image, "/"))
 }

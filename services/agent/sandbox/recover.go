@@ -14,6 +14,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/agent/launch"
 	"github.com/glovebox/glovebox/services/agent/network"
+	"github.com/glovebox/glovebox/services/agent/versioned"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -30,7 +31,7 @@ func (m *Manager) load(ctx context.Context) error {
 		}
 		dir := filepath.Join(m.config.DataDir, sandboxesDir, entry.Name())
 		found, err := readRecord(dir)
-		if found.Version > recordVersion {
+		if versioned.IsNewer(err) {
 			return err
 		} else if err != nil {
 			found = salvage(dir)

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"io"
 	"maps"
@@ -15,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox/glovebox/services/agent/versioned"
 	"github.com/glovebox/glovebox/services/internal/chunks"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
@@ -34,10 +34,10 @@ func (s *Store) fetch(ctx context.Context, key chunks.Key, into nodes) error {
 		return err
 	}
 	var listing index
-	if json.Unmarshal(encoded, &listing) != nil || listing.Version == 0 {
-		return errDamaged
-	} else if listing.Version > indexVersion {
+	if err := versioned.Decode(encoded, indexVersion, &listing); versioned.IsNewer(err) {
 		return problem.New(problem.SnapshotIncompatible, "the volume is stored in a format that this host cannot read; upgrade the host")
+	} else if err != nil {
+		return errDamaged
 	}
 	from := &stream{download: func(digests []chunks.Digest, take func(chunks.Digest, []byte) error) error {
 		if err := s.checkReserve(into); err != nil {
@@ -96,7 +96,7 @@ func (s *stream) Read(buffer []byte) (int, error) {
 // unpack makes the items of a stream, which must add up to so much. It leaves the counting of links to a check.
 func unpack(from *bufio.Reader, into nodes, left usage) error {
 	var folders []itemHeader
-	buffer := make([]byte, 64<<10)
+	kinds, buffer := map[uint64]uint32{}, make([]byte, 64<<10)
 	for left.Entries++; left.Entries > 0; left.Entries-- {
 		var header itemHeader
 		if err := binary.Read(from, binary.LittleEndian, &header); err != nil {
@@ -107,10 +107,10 @@ func unpack(from *bufio.Reader, into nodes, left usage) error {
 			return damage(err)
 		}
 		kind, isTop := header.Mode&unix.S_IFMT, len(folders) == 0
-		if header.Size < 0 || header.Size > left.Bytes || header.Node == 0 || isTop != (header.Node == topID) || isTop && kind != unix.S_IFDIR {
+		if header.Size > left.Bytes || !header.follows(kinds) {
 			return errDamaged
 		}
-		left.Bytes -= header.Size
+		left.Bytes, kinds[header.Node] = left.Bytes-header.Size, kind
 		var err error
 		if !header.Again {
 			err = unpackNode(from, into, header, buffer)

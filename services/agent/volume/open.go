@@ -61,7 +61,7 @@ func (s *Store) OpenVolume(caller context.Context, request *agentv1.OpenVolumeRe
 func (v *volume) outdatedBy(key chunks.Key) bool {
 	v.mutex.RLock()
 	defer v.mutex.RUnlock()
-	return v.record.Version == recordVersion && v.record.Epoch < key.Epoch // What cannot be read may be later, and stays.
+	return v.record.Version != 0 && v.record.Epoch < key.Epoch // What cannot be read may be later, and stays.
 }
 
 // reopen needs the mutex.

@@ -315,3 +315,12 @@ func TestANewHostHasNoVolumes(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, listed.GetVolumes())
 }
+
+func TestANewerIndexIsNotTakenForDamaged(t *testing.T) {
+	h := newHost(t, 100, 10)
+	var err error
+	h.row.StoredKey, _, err = h.config.Objects.Upload(t.Context(), chunks.State{OwnerID: h.row.GetVolumeId(), Epoch: 1, Index: []byte(`{"chunks":{},"version":2}`)})
+	require.NoError(t, err)
+	_, err = h.neighbour().open()
+	requireProblem(t, problem.SnapshotIncompatible, err)
+}

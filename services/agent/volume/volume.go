@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/glovebox/glovebox/services/agent/versioned"
 	"github.com/glovebox/glovebox/services/internal/chunks"
 	"github.com/glovebox/glovebox/services/internal/durable"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -127,14 +128,12 @@ func (v *volume) load() error {
 	var found record // Half of one could make the copy look outdated.
 	encoded, err := os.ReadFile(filepath.Join(v.dir, recordFile))
 	if err == nil {
-		err = json.Unmarshal(encoded, &found)
+		err = versioned.Decode(encoded, recordVersion, &found)
 	}
 	if err != nil {
 		return err
 	}
-	if v.record = found; v.record.Version > recordVersion {
-		return fmt.Errorf("it has format %d, which needs a newer Glovebox", v.record.Version)
-	}
+	v.record = found
 	if v.nodes, err = openNodes(filepath.Join(v.dir, nodesDir)); err != nil {
 		return err
 	}
