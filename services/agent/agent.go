@@ -31,8 +31,8 @@ import (
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
-// shutdownTimeout bounds the pausing of every sandbox on the host.
-const shutdownTimeout = 30 * time.Minute
+// pauseTimeout bounds a call whose answer waits until sandboxes are paused, which may be all on the host.
+const pauseTimeout = 30 * time.Minute
 
 // DefaultKVMBootTimeout is about ten times what a boot takes where KVM works.
 const DefaultKVMBootTimeout = 10 * time.Second

@@ -175,6 +175,8 @@ func (r reconciler) reportIdle(ctx context.Context, reports *sync.WaitGroup) {
 			if _, asked := reported[id]; local.Idle && !asked {
 				reported[id] = time.Now()
 				reports.Go(func() {
+					ctx, cancel := context.WithTimeout(ctx, pauseTimeout)
+					defer cancel()
 					_, _ = r.fleet.ReportIdle(ctx, &schedulerv1.ReportIdleRequest{SandboxId: id, Epoch: local.Epoch}) // It is repeated.
 				})
 			}

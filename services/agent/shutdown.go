@@ -26,7 +26,7 @@ func hostIsStopping(ctx context.Context) bool {
 }
 
 func pauseAll(ctx context.Context, fleet schedulerv1.FleetServiceClient) error {
-	ctx, cancel := context.WithTimeout(ctx, shutdownTimeout)
+	ctx, cancel := context.WithTimeout(ctx, pauseTimeout)
 	defer cancel()
 	slog.InfoContext(ctx, "pausing the sandboxes")
 	if _, err := fleet.Shutdown(ctx, &schedulerv1.ShutdownRequest{}); err != nil {

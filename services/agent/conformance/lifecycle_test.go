@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
@@ -45,6 +47,27 @@ func TestDeleteInterruptsAStart(t *testing.T) {
 			requireProblem(t, problem.StaleEpoch, err)
 			b.requireGone(t)
 		}
+	})
+}
+
+func TestAStoppedMachineIsDeletedWhileASaveWaitsForIt(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+		b := start(t, runtime)
+		for _, pid := range b.hostProcesses(t) {
+			if pid != os.Getpid() {
+				_ = syscall.Kill(pid, syscall.SIGSTOP) // It may have ended.
+			}
+		}
+		var saving sync.WaitGroup
+		saving.Go(func() {
+			saved, err := host.Snapshot(t.Context(), &agentv1.SnapshotRequest{SandboxId: b.id, SnapshotId: ids.New()})
+			assert.NoError(t, err)
+			assert.Contains(t, saved.GetProblem().GetDetail(), "has been deleted")
+		})
+		require.Eventually(t, func() bool { return len(b.images(t)) > 0 }, patience, time.Millisecond)
+		b.delete(t)
+		saving.Wait()
+		b.requireGone(t)
 	})
 }
 

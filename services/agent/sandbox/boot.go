@@ -149,12 +149,12 @@ func (vm *machine) awaitGuest(ctx context.Context) error {
 	defer stop()
 	answered := make(chan struct{})
 	go func() {
-		for ctx.Err() == nil {
+		for began := time.Now(); ctx.Err() == nil; {
 			if _, err := vm.guest.control.Ping(ctx, &guestv1.PingRequest{}); err == nil {
 				close(answered)
 				return
 			}
-			time.Sleep(10 * time.Millisecond)
+			time.Sleep(10*time.Millisecond + time.Since(began)/50)
 		}
 	}()
 	for {

@@ -118,10 +118,8 @@ func (s *sandbox) comeToRest() {
 
 // warmUp runs a first command, which reads in what every later one needs. A template with no shell does without.
 func (s *sandbox) warmUp(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, guestTimeout)
+	ctx, cancel := s.machine.within(ctx, guestTimeout)
 	defer cancel()
-	ctx, stop := s.machine.whileAlive(ctx)
-	defer stop()
 	_, _ = s.machine.guest.processes.Exec(ctx, &guestv1.ExecRequest{
 		Id: ids.New(), Command: &guestv1.Command{Shell: "true", TimeoutMs: uint64(guestTimeout.Milliseconds())}, MaxOutputBytes: 1,
 	})

@@ -63,6 +63,13 @@ func (vm *machine) whileAlive(ctx context.Context) (context.Context, context.Can
 	return ctx, cancel
 }
 
+// within is whileAlive with a timeout.
+func (vm *machine) within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, stop := vm.whileAlive(ctx)
+	return ctx, func() { stop(); cancel() }
+}
+
 // dead returns why a machine whose process lives will never run again, or "".
 func (vm *machine) dead(ctx context.Context) string {
 	checker, ok := vm.driver.(driver.Checker)

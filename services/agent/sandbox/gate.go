@@ -8,6 +8,12 @@ import (
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
+// maxPasses bounds the requests that are under way in one sandbox, tunnels included. Each holds two connections.
+const maxPasses = 1024
+
+var errTooManyRequests = problem.New(problem.SandboxLimit,
+	"the sandbox has %d requests and streams under way, which is the most; end some, or try again when they have", maxPasses)
+
 // gate admits requests to a guest. Its zero value holds them until it is opened or shut.
 type gate struct {
 	mutex sync.Mutex
@@ -41,6 +47,8 @@ func (g *gate) enter(ctx context.Context, writes bool) (context.Context, *pass, 
 			return nil, nil, g.refusal
 		case g.exclusive && writes:
 			return nil, nil, errInTransaction
+		case len(g.passes) >= maxPasses:
+			return nil, nil, errTooManyRequests
 		case g.guest != nil:
 			ctx, cancel := context.WithCancelCause(ctx)
 			admitted := &pass{guest: g.guest, writes: writes, cancel: cancel}

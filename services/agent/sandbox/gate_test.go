@@ -46,3 +46,19 @@ func TestAWriteThatEndsWhileAPauseWaitsIsAcknowledged(t *testing.T) {
 	g.shut(errPaused)
 	require.NoError(t, g.confirm(ctx))
 }
+
+func TestTheRequestsUnderWayAreBounded(t *testing.T) {
+	var g gate
+	g.open(&guestClient{})
+	var last *pass
+	for range maxPasses {
+		var err error
+		_, last, err = g.enter(t.Context(), false)
+		require.NoError(t, err)
+	}
+	_, _, err := g.enter(t.Context(), false)
+	require.True(t, problem.Is(err, problem.SandboxLimit), "%v", err)
+	g.leave(last)
+	_, _, err = g.enter(t.Context(), false)
+	require.NoError(t, err)
+}

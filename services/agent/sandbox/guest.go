@@ -2,23 +2,18 @@ package sandbox
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
+	"unicode"
 
 	"connectrpc.com/connect"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/glovebox/glovebox/services/agent/driver"
-	"github.com/glovebox/glovebox/services/agent/network"
 	"github.com/glovebox/glovebox/services/internal/bulk"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
@@ -31,6 +26,9 @@ const (
 	guestTimeout = time.Minute
 	// syncTimeout bounds a guest's writing of its cached files.
 	syncTimeout = 5 * time.Minute
+
+	// maxDials bounds the dials of one guest at once, each of which takes a thread while it is not answered.
+	maxDials = 8
 )
 
 // guestClient calls one guest daemon, whose answers are never trusted.
@@ -44,37 +42,63 @@ type guestClient struct {
 }
 
 // newGuestClient repeats a dial that is not answered within patience.
-func newGuestClient(link *network.Link, patience time.Duration) *guestClient {
-	transport := telemetry.Transport{Peer: "guest", Transport: &http.Transport{
-		DialContext:            func(ctx context.Context, _, _ string) (net.Conn, error) { return dialGuest(ctx, link, patience) },
+func newGuestClient(dial func(context.Context) (net.Conn, error), patience time.Duration) *guestClient {
+	dialer := guestDialer{dial: dial, patience: patience, turns: make(chan struct{}, maxDials)}
+	g := &guestClient{transport: telemetry.Transport{Peer: "guest", Transport: &http.Transport{
+		DialContext:            dialer.dialContext,
 		MaxIdleConnsPerHost:    8,
 		IdleConnTimeout:        5 * time.Minute,
 		ExpectContinueTimeout:  guestTimeout,
 		MaxResponseHeaderBytes: 16 << 10,
 		DisableCompression:     true,
-	}}
+	}}}
 	client := &http.Client{
-		Transport:     transport,
+		Transport:     g,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return &guestClient{
-		transport: transport,
-		control:   guestv1.NewControlServiceClient(client, guestURL, rpc.Options()),
-		measures:  guestv1.NewControlServiceClient(client, guestURL, rpc.Options(), connect.WithReadMaxBytes(1<<10)),
-		code:      guestv1.NewCodeServiceClient(client, guestURL, rpc.Options(), connect.WithReadMaxBytes(64<<10)),
-		processes: guestv1.NewProcessServiceClient(client, guestURL, rpc.Options()),
-	}
+	brief := connect.WithReadMaxBytes(64 << 10)
+	g.control = guestv1.NewControlServiceClient(client, guestURL, rpc.Options(), brief)
+	g.measures = guestv1.NewControlServiceClient(client, guestURL, rpc.Options(), connect.WithReadMaxBytes(1<<10))
+	g.code = guestv1.NewCodeServiceClient(client, guestURL, rpc.Options(), brief)
+	g.processes = guestv1.NewProcessServiceClient(client, guestURL, rpc.Options())
+	return g
 }
 
-// dialGuest tries again far sooner than TCP would, since a guest that is just starting drops or refuses the first tries.
-func dialGuest(ctx context.Context, link *network.Link, patience time.Duration) (net.Conn, error) {
-	for start := time.Now(); ; {
+// RoundTrip refuses a switch of protocols that was not asked for. net/http would hand the connection over as the
+// answer's body, and no context could end a read of that.
+func (g *guestClient) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := g.transport.RoundTrip(request)
+	if err == nil && response.StatusCode == http.StatusSwitchingProtocols && request.Header.Get("Upgrade") == "" {
+		return nil, errors.Join(errors.New("the guest switched protocols unasked"), response.Body.Close())
+	}
+	return response, err
+}
+
+type guestDialer struct {
+	dial     func(context.Context) (net.Conn, error)
+	patience time.Duration
+	turns    chan struct{}
+}
+
+// dialContext tries again far sooner than TCP would, since a guest that is just starting drops or refuses the first tries.
+// It has a deadline of its own, since net/http lets a dial outlast its request.
+func (d guestDialer) dialContext(ctx context.Context, _, _ string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, guestTimeout/2)
+	defer cancel()
+	start := time.Now()
+	select {
+	case d.turns <- struct{}{}:
+		defer func() { <-d.turns }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	for {
 		waited := time.Since(start)
-		attempt, cancel := context.WithTimeout(ctx, patience+waited/4)
-		conn, err := link.DialGuest(attempt)
+		attempt, cancel := context.WithTimeout(ctx, d.patience+waited/4)
+		conn, err := d.dial(attempt)
 		cancel()
 		early := errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded)
-		if !early || ctx.Err() != nil || waited > guestTimeout/2 {
+		if !early || ctx.Err() != nil {
 			if tcp, ok := conn.(*net.TCPConn); ok {
 				return bulk.TCP{TCPConn: tcp}, nil
 			}
@@ -84,72 +108,18 @@ func dialGuest(ctx context.Context, link *network.Link, patience time.Duration) 
 	}
 }
 
-// configure gives the guest its identity, fresh entropy and the time, and ends a quiesce.
-func (s *sandbox) configure(ctx context.Context) error { return s.configureAs(ctx, s.current()) }
-
-func (s *sandbox) configureAs(ctx context.Context, current record) error {
-	template, err := s.manager.host.Templates.Config(current.Shape.Template)
-	if err != nil {
-		return err
-	}
-	env := map[string]string{}
-	for _, variable := range template.Env {
-		name, value, _ := strings.Cut(variable, "=")
-		env[name] = value
-	}
-	policy := current.Policy.forGuest()
-	maps.Copy(env, current.Env)
-	maps.Copy(env, policy.GetEnv())
-	ctx, cancel := context.WithTimeout(ctx, guestTimeout)
-	defer cancel()
-	request := &guestv1.ConfigureRequest{
-		SandboxId:    s.id,
-		Generation:   current.Generation,
-		Entropy:      []byte(rand.Text() + rand.Text()),
-		Env:          env,
-		User:         template.User,
-		Workdir:      template.WorkingDir,
-		Vcpus:        uint32(current.Shape.VCPUs),
-		MemoryBytes:  uint64(current.Shape.MemoryMiB) << 20,
-		MaxProcesses: uint32(s.manager.maxProcesses(current.Shape.MemoryMiB)),
-		TrustedCa:    policy.GetTrustedCa(),
-		Filesystem:   policy.GetFilesystem(),
-		Mounts:       current.guestMounts(),
-	}
-	// A call that took long may have left the guest's clock that far behind.
-	for try := 0; ; try++ {
-		sent := time.Now()
-		request.Now = timestamppb.New(sent)
-		response, err := s.machine.guest.control.Configure(ctx, request)
-		if err != nil {
-			return guestFailure("configure", err)
+// tail returns the end of a guest's text, without what a terminal would act on.
+func tail(text string, bytes int) string {
+	text = strings.ToValidUTF8(text[max(0, len(text)-bytes):], "?")
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
+			return r
 		}
-		if time.Since(sent) < 500*time.Millisecond || try > 0 {
-			return current.checkMounted(response)
-		}
-	}
-}
-
-func (s *sandbox) quiesce(ctx context.Context, sync bool) error {
-	timeout := guestTimeout
-	if sync {
-		timeout = syncTimeout
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	// A runtime that cannot save memory cannot stop its machine either, so the guest must hold the disk still.
-	freezeRoot := !slices.Contains(s.machine.driver.Info().Capabilities, driver.MemorySnapshot)
-	if _, err := s.machine.guest.control.Quiesce(ctx, &guestv1.QuiesceRequest{Sync: sync, FreezeRoot: freezeRoot}); err != nil {
-		return guestFailure("quiesce", err)
-	}
-	return nil
+		return -1
+	}, text))
 }
 
 // guestFailure keeps only the text of err, so that a guest cannot choose the problem that the scheduler acts on.
 func guestFailure(call string, err error) error {
 	return fmt.Errorf("%s the guest: %.1000s", call, err.Error())
-}
-
-func (m *Manager) maxProcesses(memoryMiB int64) int {
-	return min(m.config.MaxProcesses, int(memoryMiB))
 }

@@ -67,7 +67,7 @@ func (s *sandbox) newMachine(runtime driver.Driver, link *network.Link, boots bo
 			PID:       current.Process.PID,
 		},
 		driver:       runtime,
-		guest:        newGuestClient(link, patience),
+		guest:        newGuestClient(link.DialGuest, patience),
 		stopSampling: func() {},
 		stopMounts:   func() {},
 	}

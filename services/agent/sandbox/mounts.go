@@ -17,6 +17,9 @@ import (
 // The pause before a mount's next connection doubles between these, while the guest keeps ending them.
 const minReattachPause, maxReattachPause = 5 * time.Millisecond, time.Second
 
+// mountFailureBytes is how much of a guest's reason an error quotes.
+const mountFailureBytes = 300
+
 // mount is a volume that a sandbox has been given.
 type mount struct {
 	VolumeID string `json:"volume_id"`
@@ -75,7 +78,7 @@ func (g *guestClient) keepServing(ctx context.Context, url string, served *volum
 	for pause := minReattachPause; ctx.Err() == nil; pause = min(2*pause, maxReattachPause) {
 		began := time.Now()
 		dialling, cancel := context.WithTimeout(ctx, guestTimeout)
-		conn, err := tunnel.DialURL(dialling, g.transport.RoundTrip, url)
+		conn, err := tunnel.DialURL(dialling, g.RoundTrip, url)
 		cancel()
 		if err == nil {
 			stop := context.AfterFunc(ctx, conn.Reset)
@@ -98,8 +101,8 @@ func (r record) checkMounted(response *guestv1.ConfigureResponse) error {
 	if int(response.GetMounted()) >= len(r.Mounts) {
 		return nil
 	}
-	return problem.New(problem.InvalidRequest, "the sandbox cannot mount a volume at %s: %.300s",
-		r.Mounts[response.GetMounted()].Path, response.GetMountFailure())
+	return problem.New(problem.InvalidRequest, "the sandbox cannot mount a volume at %s: %s",
+		r.Mounts[response.GetMounted()].Path, tail(response.GetMountFailure(), mountFailureBytes))
 }
 
 // forgetMounts is for a sandbox that will not run here again.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"sync"
+	"time"
 
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -100,7 +101,7 @@ func (m *Manager) Relay(w http.ResponseWriter, r *http.Request, id string, epoch
 				request.Out.Header.Del(private)
 			}
 		},
-		Transport:  admitted.guest.transport,
+		Transport:  admitted.guest,
 		BufferPool: &buffers,
 		ErrorLog:   log.New(io.Discard, "", 0), // A guest could fill the log with broken answers.
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
@@ -111,7 +112,37 @@ func (m *Manager) Relay(w http.ResponseWriter, r *http.Request, id string, epoch
 	if writes {
 		proxy.ModifyResponse = func(*http.Response) error { return s.gate.confirm(ctx) }
 	}
-	proxy.ServeHTTP(w, r.WithContext(ctx))
+	relayedRequest := r.WithContext(ctx)
+	if r.ContentLength != 0 {
+		body := watchUpload(r.Body, func() { admitted.cancel(errUploadStalled) })
+		defer body.stalled.Stop()
+		relayedRequest.Body = body
+	}
+	proxy.ServeHTTP(w, relayedRequest)
+}
+
+var errUploadStalled = problem.New(problem.Interrupted, "the sandbox took no more of the request for %.0f minutes", syncTimeout.Minutes())
+
+// watchedUpload times how long a guest takes over each piece of a request. While it takes none, nothing reads from the
+// gateway, whose leaving would go unnoticed.
+type watchedUpload struct {
+	io.ReadCloser
+	stalled *time.Timer
+}
+
+func watchUpload(body io.ReadCloser, cut func()) watchedUpload {
+	stalled := time.AfterFunc(syncTimeout, cut)
+	stalled.Stop()
+	return watchedUpload{body, stalled}
+}
+
+func (u watchedUpload) Read(buffer []byte) (int, error) {
+	u.stalled.Stop()
+	n, err := u.ReadCloser.Read(buffer)
+	if err == nil {
+		u.stalled.Reset(syncTimeout)
+	}
+	return n, err
 }
 
 type bufferPool struct{ pool sync.Pool }

@@ -134,10 +134,8 @@ func (s *sandbox) proceed(ctx context.Context) {
 	if ctx.Err() != nil {
 		ctx = s.life // The save may have failed for lack of time.
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*guestTimeout)
+	ctx, cancel := s.machine.within(ctx, 2*guestTimeout)
 	defer cancel()
-	ctx, stop := s.machine.whileAlive(ctx)
-	defer stop()
 	err := s.machine.driver.Continue(ctx, s.machine.Machine)
 	if err == nil {
 		err = s.configure(ctx)

@@ -20,7 +20,8 @@ const (
 	standbyCPUPercent = 5
 	// standbyCheckEach is well within the time after which a guest thaws by itself, or its connection is dropped.
 	standbyCheckEach = 30 * time.Second
-	standbyPatience  = 20 * time.Second
+	// standbyPatience bounds a call to a guest that has another to take its place.
+	standbyPatience = 20 * time.Second
 )
 
 func (m *Manager) newStandby(shape image.Shape) *sandbox {
@@ -58,16 +59,9 @@ func (s *sandbox) standBy(ctx context.Context) error {
 	return errors.Join(err, s.freezeProcesses(ctx), s.machine.Cgroup.Throttle(standbyCPUPercent))
 }
 
-// answerSoon bounds a call to a guest that has another to take its place.
-func (s *sandbox) answerSoon(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithTimeout(ctx, standbyPatience)
-	ctx, stop := s.machine.whileAlive(ctx)
-	return ctx, func() { stop(); cancel() }
-}
-
 // freezeProcesses lasts until the next configure.
 func (s *sandbox) freezeProcesses(ctx context.Context) error {
-	ctx, cancel := s.answerSoon(ctx)
+	ctx, cancel := s.machine.within(ctx, standbyPatience)
 	defer cancel()
 	if _, err := s.machine.guest.control.Quiesce(ctx, &guestv1.QuiesceRequest{}); err != nil {
 		return guestFailure("quiesce", err)
@@ -144,7 +138,7 @@ func (s *sandbox) takeOver(ctx context.Context, standby *sandbox) error {
 	if err := s.watch(found.Process); err != nil {
 		return err
 	}
-	ctx, cancel := s.answerSoon(ctx)
+	ctx, cancel := s.machine.within(ctx, standbyPatience)
 	defer cancel()
 	return s.personalise(ctx)
 }

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/glovebox/glovebox/services/agent/cache"
 	"github.com/glovebox/glovebox/services/internal/ids"
@@ -162,15 +160,4 @@ func startOutput(ctx context.Context, guest guestv1.ProcessServiceClient) string
 		text = text[max(0, len(text)-startTailBytes):]
 	}
 	return tail(text, startTailBytes)
-}
-
-// tail returns the end of a guest's text, without what a terminal would act on.
-func tail(text string, bytes int) string {
-	text = strings.ToValidUTF8(text[max(0, len(text)-bytes):], "?")
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
-			return r
-		}
-		return -1
-	}, text))
 }

@@ -98,10 +98,8 @@ func (s *sandbox) execAlone(ctx context.Context, request *agentv1.TransactReques
 	if milliseconds := exec.GetCommand().GetTimeoutMs(); milliseconds > 0 {
 		timeout = time.Duration(milliseconds) * time.Millisecond
 	}
-	ctx, cancel := context.WithTimeout(telemetry.Continue(s.life, ctx), timeout+syncTimeout)
+	ctx, cancel := s.machine.within(telemetry.Continue(s.life, ctx), timeout+syncTimeout)
 	defer cancel()
-	ctx, stop := s.machine.whileAlive(ctx)
-	defer stop()
 	result, err := s.machine.guest.processes.Exec(ctx, exec)
 	if err == nil || neverRan(err) || problem.Is(err, problem.SandboxLimit) {
 		return result, err

@@ -28,7 +28,7 @@ func (s *sandbox) relayTunnel(w http.ResponseWriter, r *http.Request) error {
 	}
 	dialling, cancel := context.WithTimeout(ctx, guestTimeout)
 	defer cancel()
-	guest, err := tunnel.Dial(dialling, admitted.guest.transport.RoundTrip, guestURL, port)
+	guest, err := tunnel.Dial(dialling, admitted.guest.RoundTrip, guestURL, port)
 	if problem.Is(err, problem.PortClosed) || problem.Is(err, problem.SandboxLimit) {
 		return err
 	} else if err != nil {

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -163,6 +164,9 @@ func (*Driver) HeldLink(machine driver.Machine) (*network.Link, error) {
 	return nil, errors.Join(errors.New("the machine has no gofer"), err)
 }
 
+// outputPatience keeps a call from waiting for a pipe that a stuck sandbox still holds after runsc has ended.
+const outputPatience = 30 * time.Second
+
 // containerName is the same in every machine, since each has a state folder of its own.
 const containerName = "sandbox"
 
@@ -183,5 +187,6 @@ func (d *Driver) runsc(ctx context.Context, machine driver.Machine, args ...stri
 	program := filepath.Join(d.host.Builds.Path(machine.Build), "runsc")
 	command := exec.CommandContext(ctx, program, append(append(flags, args...), containerName)...)
 	command.Dir, command.Env = "/", []string{}
+	command.WaitDelay = outputPatience
 	return command
 }

@@ -3,7 +3,6 @@ package qemu
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -82,7 +81,7 @@ func (m *monitor) call(command string, arguments map[string]any, result any) err
 		switch err = m.answers.Decode(&answer); {
 		case err != nil || answer.ID != command: // The greeting, an event, or the answer to an agent that died.
 		case answer.Error != nil:
-			err = errors.New(answer.Error.Desc)
+			err = fmt.Errorf("%.1000s", answer.Error.Desc)
 		case result == nil:
 			return nil
 		default:
