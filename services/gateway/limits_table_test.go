@@ -126,7 +126,7 @@ func TestARequestIsTakenAtEachLimitAndRefusedPastIt(t *testing.T) {
 		{row: "A terminal's columns", most: 1000, request: `POST .../terminals {"cols": @}`, part: number, further: true},
 		{row: "A [takeover]", most: 3600, figure: "1 hour", request: `PUT .../takeover {"lease_seconds": @}`, part: number, caller: &approver},
 		{row: "A cell's code", most: 1 << 20, request: `POST .../code {"code": "@"}`, part: letters, further: true},
-		{row: "A path |", most: 4095, request: "GET .../files?path=@", part: letters},
+		{row: "A path,", most: 4095, request: "GET .../files?path=@", part: letters},
 		{row: "A link's", most: 7 * 86400, figure: "7 days", request: `POST .../ports/80/links {"ttl_seconds": @}`, part: number},
 		{row: "`size_mib`", most: 256 << 10, figure: "256 GiB", request: `POST /v1/volumes {"name": "{new}", "size_mib": @}`, part: number},
 		{row: "Mounts of a sandbox", most: 16, request: create + `{"volumes": [@]}`, part: numbered(`{"volume": "data", "path": "/mnt/#"}`)},
@@ -295,4 +295,28 @@ func TestATemplatesTagsAreCounted(t *testing.T) {
 	assert.Len(t, tagged.Tags, 100)
 	assert.Contains(t, f.do("PUT", "/v1/templates/app/tags/more", `{"version": 1}`).problem(409, "tenant_limit"), "100")
 	f.do("POST", "/v1/builds", `{"template": "app:more", "dockerfile": "FROM scratch"}`).problem(409, "tenant_limit")
+}
+
+func TestAnApprovalsAskersAndASandboxsGrantsAreCounted(t *testing.T) {
+	f := newFixture(t)
+	_, sandbox := f.sandbox("")
+	ask := func(caller client, host string) answer {
+		return caller.do("POST", sandbox+"/approvals", `{"host": "`+host+`.example.com", "reason": "a"}`)
+	}
+	first, second := ask(f.client, "a").expect(201).text("id"), ask(f.client, "b").expect(201).text("id")
+
+	requireInManual(t, "Callers who ask", "100", 409, "sandbox_limit")
+	f.sql(`UPDATE approvals SET askers = array(SELECT generate_series(1, 99)::text)`)
+	ask(f.newKey(f.tenantID, nil), "a").expect(201)
+	assert.Contains(t, ask(f.newKey(f.tenantID, nil), "a").problem(409, "sandbox_limit"), "100")
+
+	requireInManual(t, "Standing grants", "256", 409, "sandbox_limit")
+	f.sql(`INSERT INTO approvals (id, tenant_id, sandbox_id, kind, subject, fingerprint, origin, reason, asked_by, askers, state, decision, decided_at)
+		SELECT n::text, tenant_id, id, 'network', '{}', n::text::bytea, 'request', '', '', '{}', 'granted', 'always', now()
+		FROM sandboxes, generate_series(1, 255) n`)
+	f.sql(`UPDATE sandboxes SET policy_grants = (SELECT jsonb_agg(jsonb_build_object('approval', n::text, 'rule', n || '.example.com'))
+		FROM generate_series(1, 255) n)`)
+	approver := f.newSession(f.tenantID, "approver")
+	approver.do("POST", "/v1/approvals/"+first+"/decision", `{"decision": "always"}`).expect(200)
+	assert.Contains(t, approver.do("POST", "/v1/approvals/"+second+"/decision", `{"decision": "always"}`).problem(409, "sandbox_limit"), "256")
 }

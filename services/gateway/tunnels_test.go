@@ -66,6 +66,12 @@ func TestATunnelCarriesBytesAndEndsEachDirectionByItself(t *testing.T) {
 	require.NoError(t, program.Close())
 	assert.Equal(t, "interrupted", closing(socket).Reason, "a cut must not look like an end")
 
+	socket, program = open(f.client)
+	go func() { _, _ = io.Copy(io.Discard, program) }()
+	require.NoError(t, socket.Write(t.Context(), websocket.MessageBinary, make([]byte, 1<<20)))
+	_ = socket.Write(t.Context(), websocket.MessageBinary, make([]byte, 1<<20+1)) // The refusal may overtake its end.
+	assert.Equal(t, websocket.StatusMessageTooBig, closing(socket).Code)
+
 	token := f.token("")
 	socket, _ = open(token)
 	f.do("DELETE", token.tokenPath(), "").expect(204)

@@ -32,6 +32,8 @@ func TestBadRequestsNameTheirFault(t *testing.T) {
 		{"POST", sandboxes, `{"network": {"block": []}}`, `unknown field "network.block"`},
 		{"POST", sandboxes, `{"volumes": [{"volume": "a", "at": "/a"}]}`, `unknown field "volumes[0].at"`},
 		{"POST", sandboxes, `{"vcpus": "1"}`, `"vcpus"`},
+		{"POST", sandboxes, `{"vcpus": null}`, `"vcpus" must not be null`},
+		{"POST", sandboxes, `{"memory": null}`, `"memory" must not be null`},
 		{"POST", sandboxes, `{"vcpus": 0}`, "at least 1"},
 		{"POST", sandboxes, `{"vcpus": 1.5}`, `"vcpus"`},
 		{"POST", sandboxes, `{"memory_mib": 4294967808}`, `"memory_mib"`},

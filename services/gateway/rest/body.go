@@ -151,6 +151,8 @@ func (s *spec) checkKeys(path string, value any, schema *openapi3.Schema) error 
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		property, pattern := schema.Properties[key], s.keyPatterns[schema]
 		switch {
+		case property != nil && object[key] == nil && property.Value.Default != nil: // The validator would fill it in.
+			return invalid("the field %s must not be null; leave it out instead", quote(path+key))
 		case property != nil:
 			if err := s.checkKeys(path+key+".", object[key], property.Value); err != nil {
 				return err
