@@ -14,7 +14,7 @@ BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev 
 HOST_PACKAGES := curl e2fsprogs erofs-utils git mount postgresql qemu-system-x86 redis-server xfsprogs
 TEST_PACKAGES := busybox-static chromium-headless-shell docker-registry fonts-dejavu-core iproute2 jq
 
-.PHONY: build cli image run generate lint test fuzz test-chaos test-deploy test-kvm bench bench-scale programs packages go web
+.PHONY: build cli image run generate lint test fuzz test-api test-chaos test-deploy test-kvm bench bench-scale programs packages go web
 .NOTPARALLEL:
 
 build: packages go programs bin/runsc bin/base/rootfs.tar bin/code/packages.tar bin/code/kernels.tar bin/vm/vmlinux
@@ -53,7 +53,7 @@ lint: go
 # `make lint` vets.
 test: build
 	@scripts/install-packages.sh $(TEST_PACKAGES)
-	@scripts/install-python.sh sdk mcp
+	@scripts/install-python.sh sdk mcp schemathesis
 	@scripts/test-e2b.sh install
 	@scripts/install-conda.sh seaweedfs
 	@scripts/install-node.sh
@@ -70,6 +70,12 @@ test-deploy: build
 	@scripts/build-test-base.sh
 	@go test -c -o bin/testenv.test ./services/internal/testenv
 	go test -tags deploy -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) ./e2e/deploy
+
+test-api: build
+	@scripts/install-packages.sh $(TEST_PACKAGES)
+	@scripts/install-python.sh schemathesis
+	go test -v -count 1 -timeout 0 -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" ./e2e/schemathesis \
+		-deep -seed $(or $(SEED),$$RANDOM) -examples $(or $(EXAMPLES),50) $(TESTFLAGS)
 
 test-chaos: build
 	@scripts/install-packages.sh $(TEST_PACKAGES)
