@@ -52,24 +52,24 @@ func ReadPolicy[Document any](path string) (document Document, _ *Source, _ erro
 }
 
 // asYAML rewrites, line for line, what YAML does not share with a JSON file: comments, which to it are parts of paths,
-// and escapes of surrogate pairs.
+// escapes of surrogate pairs, and characters in strings that it would refuse or take for the end of a line.
 func asYAML(path, text string) string {
 	blanked := stringOrComment.ReplaceAllStringFunc(text, func(match string) string {
-		var value string
-		switch {
-		case match[0] != '"':
-			return strings.Repeat("\n", strings.Count(match, "\n"))
-		case json.Unmarshal([]byte(match), &value) == nil:
-			rewritten, _ := json.Marshal(value) // A string always encodes.
-			return string(rewritten)
-		default:
+		if match[0] == '"' {
 			return match
 		}
+		return strings.Repeat("\n", strings.Count(match, "\n"))
 	})
-	if strings.HasPrefix(strings.ToLower(filepath.Ext(path)), ".json") || json.Valid([]byte(blanked)) {
-		return strings.ReplaceAll(blanked, "\t", " ")
+	if !strings.HasPrefix(strings.ToLower(filepath.Ext(path)), ".json") && !json.Valid([]byte(blanked)) {
+		return text
 	}
-	return text
+	return strings.ReplaceAll(stringOrComment.ReplaceAllStringFunc(blanked, func(match string) string {
+		var value string
+		if json.Unmarshal([]byte(match), &value) != nil {
+			return match
+		}
+		return strconv.QuoteToASCII(value) // YAML has each of these escapes.
+	}), "\t", " ")
 }
 
 func (s *Source) explainSyntax(text string, err error) error {
