@@ -21,14 +21,16 @@ import (
 const idempotencyHeader = "Idempotency-Key"
 
 // CallOption changes one request.
-type CallOption func(http.Header)
+type CallOption func(*callSettings)
+
+type callSettings struct{ header http.Header }
 
 // IdempotencyKey replaces the random key of a request, so that it is also safe to repeat after the program restarts.
 func IdempotencyKey(key string) CallOption { return Header(idempotencyHeader, key) }
 
 // Header adds a header to a request, such as a session's X-CSRF-Token.
 func Header(name, value string) CallOption {
-	return func(header http.Header) { header.Set(name, value) }
+	return func(s *callSettings) { s.header.Set(name, value) }
 }
 
 // call is a request as the generated methods describe it.
@@ -129,7 +131,7 @@ func (a *API) prepare(ctx context.Context, c call) (*http.Request, error) {
 		attach(request, c.upload)
 	}
 	for _, option := range c.options {
-		option(request.Header)
+		option(&callSettings{header: request.Header})
 	}
 	switch {
 	case !c.keyed:
