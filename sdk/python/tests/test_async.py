@@ -4,12 +4,16 @@ import asyncio
 import gc
 import inspect
 import io
+import socket
+import threading
+from functools import partial
 
 import pytest
 
 import glovebox
 from glovebox import AsyncClient, AsyncSandbox, errors
 from proxy import cut_after, drop, forward
+from support import PATIENCE, eventually
 
 
 @pytest.mark.parametrize("name", ["Client", "Sandbox", "Files", "Process"])
@@ -101,6 +105,38 @@ def test_a_cancelled_task_deletes_its_sandbox(client):
         return started.result()
 
     assert glovebox.Sandbox.get(asyncio.run(cancel()), client=client).info.state == "deleted"
+
+
+@pytest.mark.parametrize("route", ["/sandboxes", "/forks"])
+def test_a_cancelled_creation_leaves_nothing(proxy, client, shared, name, route):
+    made, cancelled = threading.Event(), threading.Event()
+
+    def hold(upstream, connection):
+        upstream.recv(1, socket.MSG_PEEK)
+        made.set()
+        cancelled.wait(PATIENCE)
+        forward(upstream, connection)
+
+    def sandboxes():
+        return list(glovebox.Sandbox.list(labels={"test": name}, client=client))
+
+    async def cancel():
+        async with AsyncClient(url=proxy.url) as proxied:
+            make = {
+                "/sandboxes": partial(AsyncSandbox.create, client=proxied),
+                "/forks": AsyncSandbox(proxied, shared.id).fork,
+            }
+            task = asyncio.create_task(make[route](labels={"test": name}))
+            assert await asyncio.to_thread(made.wait, PATIENCE)
+            assert len(sandboxes()) == 1
+            task.cancel()
+            cancelled.set()
+            with pytest.raises(asyncio.CancelledError):
+                await task
+            await asyncio.to_thread(eventually, lambda: not sandboxes())
+
+    proxy.plan(route, hold)
+    asyncio.run(cancel())
 
 
 @pytest.mark.parametrize("kept", [False, True])

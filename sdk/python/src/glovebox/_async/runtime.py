@@ -2,10 +2,15 @@
 
 import sys
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+
+# How long a cancellation waits for what it must undo. After that, the undoing goes on while the event loop does.
+_UNDO_SECONDS = 10
+# The event loop's own references to tasks are weak.
+_undoing: set[object] = set()
 
 
 async def sleep(seconds: float) -> None:
@@ -19,6 +24,27 @@ async def blocking(function: Callable[..., T], *arguments: object) -> T:
     import asyncio
 
     return await asyncio.to_thread(function, *arguments)
+
+
+async def undone_if_cancelled(making: Awaitable[T], undo: Callable[[T], Awaitable[object]]) -> T:
+    """Returns what is being made. If the caller is cancelled first, the answer is still needed to know what to undo."""
+    import asyncio
+
+    made = asyncio.ensure_future(making)
+
+    async def clean_up() -> None:
+        # Nobody is left to hear of a failure.
+        with suppress(Exception):
+            await undo(await made)
+
+    try:
+        return await asyncio.shield(made)
+    except asyncio.CancelledError:
+        cleaning = asyncio.create_task(clean_up())
+        _undoing.add(cleaning)
+        cleaning.add_done_callback(_undoing.discard)
+        await asyncio.wait([cleaning], timeout=_UNDO_SECONDS)
+        raise
 
 
 def connection_scope() -> object:

@@ -53,7 +53,9 @@ class AsyncSandbox:
     ) -> AsyncSandbox:
         """Returns a new sandbox, ready for a command. The options are the API's, such as `template` and `network`."""
         client = client or await default_client()
-        info = await client.call(api.create_sandbox(options))
+        info = await runtime.undone_if_cancelled(
+            client.call(api.create_sandbox(options)), lambda made: cls(client, made.id).delete()
+        )
         return cls(client, info.id, info)
 
     @classmethod
@@ -196,7 +198,10 @@ class AsyncSandbox:
 
     async def fork(self, count: int = 1, /, **options: Unpack[params.ForkRequest]) -> AsyncForks:
         """Makes `count` copies of the sandbox as it is now, with its processes running: all of them, or none."""
-        forks = await self.client.call(api.fork_sandbox(self.id, {"count": count, **options}))
+        return await runtime.undone_if_cancelled(self._fork({"count": count, **options}), AsyncForks._delete)
+
+    async def _fork(self, request: params.ForkRequest) -> AsyncForks:
+        forks = await self.client.call(api.fork_sandbox(self.id, request))
         return AsyncForks(type(self)(self.client, info.id, info) for info in forks.items)
 
     async def snapshot(self, name: str | None = None, *, memory: bool | None = None) -> models.Snapshot:
@@ -214,7 +219,9 @@ class AsyncSandbox:
 
         Unlike a transactional command, it does not keep other callers out meanwhile, and their work is undone too.
         """
-        before = await self.snapshot("transaction")
+        before = await runtime.undone_if_cancelled(
+            self.snapshot("transaction"), lambda made: self.client.snapshots.delete(made.id)
+        )
         try:
             yield
         except BaseException:
@@ -265,6 +272,9 @@ class AsyncForks(list[AsyncSandbox]):
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self._delete()
+
+    async def _delete(self) -> None:
         # The stack goes on to the others if one cannot be deleted.
         async with AsyncExitStack() as stack:
             for fork in self:

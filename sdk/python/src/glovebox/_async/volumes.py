@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from .. import api, models, params
 from .._routes import given
 from ..errors import NotFound
+from . import runtime
 from .volume_files import AsyncVolumeFiles
 
 if TYPE_CHECKING:
@@ -73,5 +74,6 @@ class AsyncVolumes:
 
     async def list(self) -> AsyncGenerator[AsyncVolume, None]:
         """Yields volumes, newest first."""
-        async for info in self._client.items(api.list_volumes()):
-            yield AsyncVolume(self._client, info)
+        async with runtime.owned(self._client.items(api.list_volumes())) as found:
+            async for info in found:
+                yield AsyncVolume(self._client, info)

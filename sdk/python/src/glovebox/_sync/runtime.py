@@ -18,6 +18,11 @@ def blocking(function: Callable[..., T], *arguments: object) -> T:
     return function(*arguments)
 
 
+def undone_if_cancelled(made: T, undo: Callable[[T], object]) -> T:
+    """Returns what was made, since nothing cancels a blocking call."""
+    return made
+
+
 def connection_scope() -> object:
     """Returns what connections cannot be used outside of."""
     return os.getpid()

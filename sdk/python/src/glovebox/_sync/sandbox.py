@@ -52,7 +52,9 @@ class Sandbox:
     def create(cls, *, client: Client | None = None, **options: Unpack[params.CreateSandboxRequest]) -> Sandbox:
         """Returns a new sandbox, ready for a command. The options are the API's, such as `template` and `network`."""
         client = client or default_client()
-        info = client.call(api.create_sandbox(options))
+        info = runtime.undone_if_cancelled(
+            client.call(api.create_sandbox(options)), lambda made: cls(client, made.id).delete()
+        )
         return cls(client, info.id, info)
 
     @classmethod
@@ -195,7 +197,10 @@ class Sandbox:
 
     def fork(self, count: int = 1, /, **options: Unpack[params.ForkRequest]) -> Forks:
         """Makes `count` copies of the sandbox as it is now, with its processes running: all of them, or none."""
-        forks = self.client.call(api.fork_sandbox(self.id, {"count": count, **options}))
+        return runtime.undone_if_cancelled(self._fork({"count": count, **options}), Forks._delete)
+
+    def _fork(self, request: params.ForkRequest) -> Forks:
+        forks = self.client.call(api.fork_sandbox(self.id, request))
         return Forks(type(self)(self.client, info.id, info) for info in forks.items)
 
     def snapshot(self, name: str | None = None, *, memory: bool | None = None) -> models.Snapshot:
@@ -213,7 +218,9 @@ class Sandbox:
 
         Unlike a transactional command, it does not keep other callers out meanwhile, and their work is undone too.
         """
-        before = self.snapshot("transaction")
+        before = runtime.undone_if_cancelled(
+            self.snapshot("transaction"), lambda made: self.client.snapshots.delete(made.id)
+        )
         try:
             yield
         except BaseException:
@@ -264,6 +271,9 @@ class Forks(list[Sandbox]):
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._delete()
+
+    def _delete(self) -> None:
         # The stack goes on to the others if one cannot be deleted.
         with ExitStack() as stack:
             for fork in self:

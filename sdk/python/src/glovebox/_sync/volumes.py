@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from .. import api, models, params
 from .._routes import given
 from ..errors import NotFound
+from . import runtime
 from .volume_files import VolumeFiles
 
 if TYPE_CHECKING:
@@ -74,5 +75,6 @@ class Volumes:
 
     def list(self) -> Generator[Volume, None]:
         """Yields volumes, newest first."""
-        for info in self._client.items(api.list_volumes()):
-            yield Volume(self._client, info)
+        with runtime.owned(self._client.items(api.list_volumes())) as found:
+            for info in found:
+                yield Volume(self._client, info)
