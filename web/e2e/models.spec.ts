@@ -2,7 +2,7 @@ import { expect, test } from '@playwright/test'
 import { ancestry, asText, inQuery, join } from '../src/pages/files/paths'
 import { keptLines, LogText } from '../src/pages/logs/logText'
 import { changedParts, hostAndPort, networkRule, parseLines, secretUse } from '../src/pages/policy/rules'
-import { Backlog, mostBacklogBytes } from '../src/pages/sandboxes/terminal/backlog'
+import { Backlog, mostBacklogBytes, mostLagMs } from '../src/pages/sandboxes/terminal/backlog'
 import { layOut } from '../src/pages/snapshots/layout'
 
 test('rules are read from lines as people paste them', () => {
@@ -54,6 +54,24 @@ test('a flood of output loses its middle, and never its end', async () => {
   const pieces = Array.from({ length: 20 }, (_, index) => new Uint8Array(mostBacklogBytes / 2).fill(index))
   await Promise.all(pieces.map((piece) => backlog.write(piece)))
   expect(shown).toEqual([0, '…', 17, 18, 19])
+})
+
+test('a flood of slow escapes is fed in small pieces, and only for so long', async () => {
+  const shown: string[] = []
+  let now = 0
+  const backlog = new Backlog(
+    (output, done) => {
+      shown.push(typeof output === 'string' ? output : new TextDecoder().decode(output))
+      now += mostLagMs / 10
+      setImmediate(done)
+    },
+    '…',
+    () => now,
+  )
+  const scroll = '\x1b[1000S'
+  await backlog.write(new TextEncoder().encode(`${scroll.repeat(100_000)}prompt`))
+  expect(shown.slice(0, 12)).toEqual([...Array<string>(11).fill(scroll.repeat(8)), '…'])
+  expect(shown.slice(12).join('')).toBe(`${scroll.repeat(200)}prompt`.slice(-1024))
 })
 
 test('a tree puts each child right of its parent, and no two members in one place', () => {

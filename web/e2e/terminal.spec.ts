@@ -118,4 +118,9 @@ test('a person watches an agent’s terminal, takes control, hands it back, and 
     await expect(screen).toContainText('agent3')
     await expect(page.getByRole('button', { name: /Take control|New terminal|Pause/ })).toHaveCount(0)
   })
+
+  await test.step('a flood of slow escapes does not hold up what follows', async () => {
+    await agentTypes(String.raw`printf '\e[1000S%.0s' $(seq 100000); echo drained$((4*4))`)
+    await expect(screen).toContainText('drained16')
+  })
 })
