@@ -119,15 +119,11 @@ export function usePaged<P extends GetPath>(
   }
 }
 
-function invalidate(...prefixes: string[]): Promise<void> {
+/** Reads again whatever has a path template with one of the prefixes. */
+export function invalidate(...prefixes: string[]): Promise<void> {
   return queryClient.invalidateQueries({
     predicate: ({ queryKey }) => prefixes.some((prefix) => String(queryKey[0]).startsWith(prefix)),
   })
-}
-
-/** Gives a function that reads again whatever has a path template with one of the prefixes. */
-export function useInvalidate(): typeof invalidate {
-  return invalidate
 }
 
 interface ActionOptions<Result, Input> {

@@ -20,17 +20,14 @@ type Asked = Question & { answer: (confirmed: boolean) => void }
 
 const asked = createStore<Asked | null>(null)
 
-function confirm(question: Question): Promise<boolean> {
+/** Asks in a dialog, and resolves with whether the person went ahead. */
+export function confirm(question: Question): Promise<boolean> {
   return new Promise((answer) => asked.set({ ...question, answer }))
 }
 
 function dismiss(question: Asked | null): void {
   question?.answer(false)
   if (asked.get() === question) asked.set(null)
-}
-
-export function useConfirm(): typeof confirm {
-  return confirm
 }
 
 export function ConfirmHost(): ReactNode {

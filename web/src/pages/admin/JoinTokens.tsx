@@ -8,6 +8,7 @@ import {
   Button,
   Card,
   CodeBlock,
+  confirm,
   Empty,
   Field,
   FormDialog,
@@ -16,7 +17,6 @@ import {
   Select,
   showSecret,
   Time,
-  useConfirm,
 } from '@/ui'
 
 const path = '/v1/admin/join-tokens'
@@ -29,7 +29,6 @@ const agentCommand = `sudo gloveboxd agent \\
 
 export function JoinTokens(): ReactNode {
   const tokens = usePaged(path)
-  const confirm = useConfirm()
   const revoke = ({ id, name }: Schema<'JoinToken'>): unknown =>
     confirm({
       title: `Revoke ${name || id}?`,

@@ -6,6 +6,7 @@ import { formatMiB, formatNumber, plural } from '@/lib/format'
 import {
   Button,
   Card,
+  confirm,
   Empty,
   Field,
   FormDialog,
@@ -15,7 +16,6 @@ import {
   Page,
   PagedTable,
   Select,
-  useConfirm,
 } from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
 import { TenantSelect, useTenantName } from './TenantSelect'
@@ -42,7 +42,6 @@ function shape({ runtime, vcpus, memory_mib, disk_mib }: Pool): string {
 export function Pools(): ReactNode {
   const pools = usePaged(path, undefined, { refetchInterval: 3000 })
   const tenantName = useTenantName()
-  const confirm = useConfirm()
   const remove = ({ id, template }: Pool): unknown =>
     confirm({
       title: `Delete the pool of ${template}?`,

@@ -1,10 +1,9 @@
 import { useState, type ReactNode } from 'react'
-import { api, useApi, useInvalidate, type Schema } from '@/api'
+import { api, invalidate, useApi, type Schema } from '@/api'
 import { CeilingEditor } from '@/pages/policy/PolicyEditor'
 import { Button, Card, Form, Loaded } from '@/ui'
 
 export function TenantCeiling({ tenant }: { tenant: string }): ReactNode {
-  const invalidate = useInvalidate()
   const ceiling = useApi('/v1/admin/tenants/{tenant}/ceiling', { path: { tenant } })
   const [draft, setDraft] = useState<Schema<'Ceiling'>>()
   const save = async (body: Schema<'Ceiling'>): Promise<void> => {

@@ -2,7 +2,7 @@ import { ChartColumn, Pause, Play, ScrollText, Trash2 } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useLocation, useParams } from 'wouter'
 import { api, useAction, useApi, type Schema } from '@/api'
-import { Button, Id, LinkButton, Loaded, Menu, Notice, Page, Tabs, useConfirm } from '@/ui'
+import { Button, confirm, Id, LinkButton, Loaded, Menu, Notice, Page, Tabs } from '@/ui'
 import { TenantKeys, TenantMembers } from './TenantAccess'
 import { TenantCeiling } from './TenantCeiling'
 import { TenantQuota } from './TenantQuota'
@@ -61,7 +61,6 @@ export function TenantPage(): ReactNode {
 
 function Actions({ tenant }: { tenant: Schema<'Tenant'> }): ReactNode {
   const [, navigate] = useLocation()
-  const confirm = useConfirm()
   const params = { path: { tenant: tenant.id } }
   const invalidate = ['/v1/admin/tenants', '/v1/admin/quotas', 'session']
   const reinstate = useAction(() => api.POST('/v1/admin/tenants/{tenant}/reinstate', { params }), {

@@ -1,7 +1,7 @@
 import './admin.css'
 
 import { useState, type ReactNode } from 'react'
-import { api, useApi, useInvalidate, type Schema } from '@/api'
+import { api, invalidate, useApi, type Schema } from '@/api'
 import { optionalNumber } from '@/lib/fields'
 import { limitNames, limits, usedOf, type LimitName } from '@/pages/usage/quota'
 import { Button, Card, Field, Form, Input, Loaded, Meter } from '@/ui'
@@ -19,7 +19,6 @@ export function TenantQuota({ tenant }: { tenant: string }): ReactNode {
 }
 
 function QuotaForm({ tenant, status }: { tenant: string; status: Schema<'QuotaStatus'> }): ReactNode {
-  const invalidate = useInvalidate()
   // Only what was typed, so that the other fields follow what another admin saves meanwhile.
   const [edits, setEdits] = useState<Partial<Record<LimitName, string>>>({})
   const text = (name: LimitName): string => edits[name] ?? String(status.quota[name] ?? '')

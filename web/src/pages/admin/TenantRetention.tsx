@@ -1,15 +1,13 @@
 import { useState, type ReactNode } from 'react'
-import { api, useApi, useInvalidate } from '@/api'
+import { api, invalidate, useApi } from '@/api'
 import { optionalNumber } from '@/lib/fields'
 import { plural } from '@/lib/format'
-import { Button, Card, Field, Form, Input, Loaded, toast, useConfirm } from '@/ui'
+import { Button, Card, confirm, Field, Form, Input, Loaded, toast } from '@/ui'
 
 const path = '/v1/admin/tenants/{tenant}/audit-retention'
 
 export function TenantRetention({ tenant }: { tenant: string }): ReactNode {
   const retention = useApi(path, { path: { tenant } })
-  const invalidate = useInvalidate()
-  const confirm = useConfirm()
   const [typed, setTyped] = useState<string>()
   const save = async (): Promise<void> => {
     const days = optionalNumber(typed ?? '') ?? null

@@ -10,6 +10,7 @@ import {
   Button,
   Card,
   Checkbox,
+  confirm,
   Empty,
   Field,
   FormDialog,
@@ -21,7 +22,6 @@ import {
   SearchInput,
   Time,
   Toolbar,
-  useConfirm,
 } from '@/ui'
 import { showSignInLink } from './signInLinks'
 
@@ -41,7 +41,6 @@ export function Users(): ReactNode {
   const wanted = search.trim().toLowerCase()
   const found = users.items.filter(({ id, email, name }) => `${id} ${email} ${name}`.toLowerCase().includes(wanted))
   const link = useAction(showSignInLink)
-  const confirm = useConfirm()
   const remove = ({ id, email }: User): unknown =>
     confirm({
       title: `Delete ${email}?`,

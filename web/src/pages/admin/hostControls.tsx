@@ -3,7 +3,7 @@ import type { ReactNode } from 'react'
 import { useLocation } from 'wouter'
 import { api, useAction, type Schema } from '@/api'
 import { capitalize, plural } from '@/lib/format'
-import { Badge, useConfirm, type MenuItem, type Tone } from '@/ui'
+import { Badge, confirm, type MenuItem, type Tone } from '@/ui'
 
 type Host = Schema<'Host'>
 
@@ -37,7 +37,6 @@ export function hostName(host: Host): string {
 /** What can be done to a host in its state: the everyday actions, and those that cannot be undone. */
 export function useHostActions(host: Host): { routine: MenuItem[]; final: MenuItem[] } {
   const [, navigate] = useLocation()
-  const confirm = useConfirm()
   const params = { path: { host: host.id } }
   const invalidate = ['/v1/admin/hosts']
   const name = hostName(host)

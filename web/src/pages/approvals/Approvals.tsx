@@ -1,11 +1,12 @@
 import { Inbox } from 'lucide-react'
 import { useState } from 'react'
-import { api, useCan, useInvalidate, usePaged, type Schema } from '@/api'
+import { api, invalidate, useCan, usePaged, type Schema } from '@/api'
 import { useSearchParam } from '@/lib/search'
 import {
   Badge,
   Button,
   Card,
+  confirm,
   Empty,
   ErrorState,
   Loading,
@@ -15,7 +16,6 @@ import {
   Tabs,
   Time,
   Toolbar,
-  useConfirm,
 } from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
 import { Actor } from '@/pages/audit/Actor'
@@ -84,8 +84,6 @@ function PendingList() {
 }
 
 export function WithdrawButton({ approval, subject }: { approval: string; subject: string }) {
-  const confirm = useConfirm()
-  const invalidate = useInvalidate()
   if (!useCan()('approvals:decide')) return null
   const withdraw = () =>
     confirm({

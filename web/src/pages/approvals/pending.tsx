@@ -1,4 +1,4 @@
-import { useEventStream, useInvalidate, usePaged, type Schema } from '@/api'
+import { invalidate, useEventStream, usePaged, type Schema } from '@/api'
 import './approvals.css'
 
 /** A tenant can have 500 pending, so one page holds them all. `PendingCount` keeps this fresh. */
@@ -8,7 +8,6 @@ export function usePendingApprovals() {
 
 /** The count in the navigation. It holds the dashboard's one stream of approvals. */
 export function PendingCount() {
-  const invalidate = useInvalidate()
   useEventStream<Schema<'ApprovalStreamEvent'>>(
     '/v1/approvals/follow',
     (events) => {

@@ -13,13 +13,14 @@ import {
 } from 'lucide-react'
 import { useMemo, useRef, useState } from 'react'
 import { Link, useLocation, useSearch } from 'wouter'
-import { useInvalidate, type Schema } from '@/api'
+import { invalidate, type Schema } from '@/api'
 import { download } from '@/lib/download'
 import { formatBytes } from '@/lib/format'
 import { useSearchParam } from '@/lib/search'
 import {
   Button,
   Card,
+  confirm,
   Empty,
   Field,
   FormDialog,
@@ -30,7 +31,6 @@ import {
   PagedTable,
   Time,
   Toolbar,
-  useConfirm,
 } from '@/ui'
 import { reveal, Untrusted } from '@/ui/Untrusted'
 import { FilePreview } from './FilePreview'
@@ -80,8 +80,6 @@ function FolderView({
 }: Omit<FileBrowserProps, 'base'> & { store: FileStore; folder: string }) {
   const [page, navigate] = useLocation()
   const search = useSearch()
-  const confirm = useConfirm()
-  const invalidate = useInvalidate()
   const picker = useRef<HTMLInputElement>(null)
   const [previewed, preview] = useSearchParam('file')
   const [naming, setNaming] = useState<Entry | 'folder'>()

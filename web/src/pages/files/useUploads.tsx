@@ -1,15 +1,13 @@
 import { useRef, useState } from 'react'
-import { useAction, useInvalidate } from '@/api'
+import { invalidate, useAction } from '@/api'
 import { formatBytes, plural } from '@/lib/format'
-import { Button, ErrorNotice, Meter, toast, useConfirm } from '@/ui'
+import { Button, confirm, ErrorNotice, Meter, toast } from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
 import { join } from './paths'
 import type { FileStore } from './store'
 
 /** Uploads files one after another, and asks before any replaces one that is there. */
 export function useUploads(store: FileStore, folder: string) {
-  const confirm = useConfirm()
-  const invalidate = useInvalidate()
   const stop = useRef<AbortController>(undefined)
   const [progress, setProgress] = useState<{ file: File; sent: number }>()
   const action = useAction(

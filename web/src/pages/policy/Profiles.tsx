@@ -1,12 +1,13 @@
 import { Plus, ShieldCheck, Trash2 } from 'lucide-react'
 import { useState } from 'react'
 import { Link, useLocation, useParams } from 'wouter'
-import { api, ok, useAction, useApi, useCan, useInvalidate, usePaged, type Schema } from '@/api'
+import { api, invalidate, ok, useAction, useApi, useCan, usePaged, type Schema } from '@/api'
 import { plural } from '@/lib/format'
 import {
   Badge,
   Button,
   Card,
+  confirm,
   Empty,
   Field,
   Input,
@@ -17,7 +18,6 @@ import {
   PagedTable,
   Tabs,
   Time,
-  useConfirm,
 } from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
 import { PolicyEditor } from './PolicyEditor'
@@ -111,8 +111,6 @@ export function ProfilePage() {
   const query = useApi('/v1/profiles/{profile}', { path: { profile: id } })
   const [, navigate] = useLocation()
   const can = useCan()
-  const confirm = useConfirm()
-  const invalidate = useInvalidate()
   const remove = (profile: Schema<'Profile'>) =>
     confirm({
       title: `Delete the profile ${profile.name}?`,

@@ -2,9 +2,9 @@ import { useQueryClient } from '@tanstack/react-query'
 import { Camera, GitFork, Hand, Pause, Play, Tag, Timer, Trash2 } from 'lucide-react'
 import { useState } from 'react'
 import { useLocation } from 'wouter'
-import { api, ok, useAction, useCan, useInvalidate, type Schema } from '@/api'
+import { api, invalidate, ok, useAction, useCan, type Schema } from '@/api'
 import { plural } from '@/lib/format'
-import { Button, Checkbox, Field, FormDialog, Input, Menu, Select, toast, useConfirm } from '@/ui'
+import { Button, Checkbox, confirm, Field, FormDialog, Input, Menu, Select, toast } from '@/ui'
 import { Lines } from '../policy/fields'
 import { LifetimeOptions } from './CreateSandbox'
 import { pair, recordOf } from './labelText'
@@ -18,13 +18,11 @@ interface DialogProps {
 
 export function SandboxActions({ sandbox, takenOver }: { sandbox: Schema<'Sandbox'>; takenOver: boolean }) {
   const can = useCan()
-  const confirm = useConfirm()
   const queries = useQueryClient()
   const [, navigate] = useLocation()
   const [dialog, setDialog] = useState<keyof typeof dialogs>()
   const take = useTakeControl(sandbox.id)
   const params = { path: { sandbox: sandbox.id } }
-  const invalidate = ['/v1/sandboxes']
   const pause = useAction(
     () => {
       // Closes the terminal and the files first, whose next request would wake a sandbox that resumes by itself.
@@ -36,7 +34,7 @@ export function SandboxActions({ sandbox, takenOver }: { sandbox: Schema<'Sandbo
     { success: 'Sandbox paused' },
   )
   const resume = useAction(() => api.POST('/v1/sandboxes/{sandbox}/resume', { params, body: {} }), {
-    invalidate,
+    invalidate: ['/v1/sandboxes'],
     success: 'Sandbox resumed',
   })
   if (!can('sandboxes:write') || sandbox.state === 'deleted') return null
@@ -100,7 +98,6 @@ export function SandboxActions({ sandbox, takenOver }: { sandbox: Schema<'Sandbo
 }
 
 function SnapshotDialog({ sandbox, onClose }: DialogProps) {
-  const invalidate = useInvalidate()
   const keepsMemory = sandbox.capabilities.includes('memory_snapshot')
   const [name, setName] = useState('')
   const [memory, setMemory] = useState(true)
@@ -136,7 +133,6 @@ function SnapshotDialog({ sandbox, onClose }: DialogProps) {
 }
 
 function ForkDialog({ sandbox, onClose }: DialogProps) {
-  const invalidate = useInvalidate()
   const [, navigate] = useLocation()
   const [count, setCount] = useState('1')
   const fork = async () => {
@@ -172,22 +168,18 @@ function ForkDialog({ sandbox, onClose }: DialogProps) {
   )
 }
 
-function useUpdate(sandbox: string): (body: Schema<'UpdateSandboxRequest'>) => Promise<void> {
-  const invalidate = useInvalidate()
-  return async (body) => {
-    await api.PATCH('/v1/sandboxes/{sandbox}', { params: { path: { sandbox } }, body })
-    await invalidate('/v1/sandboxes')
-  }
+async function update(sandbox: string, body: Schema<'UpdateSandboxRequest'>): Promise<void> {
+  await api.PATCH('/v1/sandboxes/{sandbox}', { params: { path: { sandbox } }, body })
+  await invalidate('/v1/sandboxes')
 }
 
 function LifetimeDialog({ sandbox, onClose }: DialogProps) {
-  const update = useUpdate(sandbox.id)
   const [seconds, setSeconds] = useState('3600')
   return (
     <FormDialog
       title="Change lifetime"
       submitLabel="Save"
-      onSubmit={() => update({ timeout_seconds: Number(seconds) })}
+      onSubmit={() => update(sandbox.id, { timeout_seconds: Number(seconds) })}
       onClose={onClose}
     >
       <Field
@@ -203,7 +195,6 @@ function LifetimeDialog({ sandbox, onClose }: DialogProps) {
 }
 
 function LabelsDialog({ sandbox, onClose }: DialogProps) {
-  const update = useUpdate(sandbox.id)
   const [before] = useState(sandbox.labels)
   const [labels, setLabels] = useState(Object.entries(before))
   // A PATCH replaces all labels, and the agent may have set some meanwhile.
@@ -213,7 +204,9 @@ function LabelsDialog({ sandbox, onClose }: DialogProps) {
     const kept = Object.entries(latest.labels).filter(
       ([key]) => Object.hasOwn(after, key) || !Object.hasOwn(before, key),
     )
-    await update({ labels: Object.fromEntries([...kept, ...labels.filter(([key, value]) => before[key] !== value)]) })
+    await update(sandbox.id, {
+      labels: Object.fromEntries([...kept, ...labels.filter(([key, value]) => before[key] !== value)]),
+    })
   }
   return (
     <FormDialog title="Edit labels" submitLabel="Save" onSubmit={save} onClose={onClose}>

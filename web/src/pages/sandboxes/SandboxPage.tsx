@@ -2,7 +2,7 @@ import { useQueryClient } from '@tanstack/react-query'
 import { CirclePause, Hourglass, PowerOff } from 'lucide-react'
 import { lazy, Suspense, type ReactNode } from 'react'
 import { Link, useParams } from 'wouter'
-import { useApi, useCan, useEventStream, useInvalidate, type Schema } from '@/api'
+import { invalidate, useApi, useCan, useEventStream, type Schema } from '@/api'
 import { plural } from '@/lib/format'
 import { useSearchParam } from '@/lib/search'
 import { Badge, Card, CopyButton, Empty, Loaded, Loading, Notice, Page, Tabs } from '@/ui'
@@ -43,7 +43,6 @@ function LiveSandbox({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
   const { id, state } = sandbox
   const can = useCan()
   const [tab] = useSearchParam('tab')
-  const invalidate = useInvalidate()
   const ended = state === 'deleted' || state === 'failed'
   const status = useApi('/v1/sandboxes/{sandbox}/takeover', { path: { sandbox: id } }, { enabled: !ended })
   const takeover = ended ? undefined : status.data?.takeover

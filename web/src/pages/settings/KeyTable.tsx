@@ -8,6 +8,7 @@ import {
   Button,
   Card,
   Checkbox,
+  confirm,
   Empty,
   Field,
   FormDialog,
@@ -19,7 +20,6 @@ import {
   Select,
   showSecret,
   Time,
-  useConfirm,
 } from '@/ui'
 import { agentScopes, allScopes, scopeHints } from './scopes'
 
@@ -97,7 +97,6 @@ export function KeyTable({
   actions: KeyActions
   readOnly?: boolean
 }): ReactNode {
-  const confirm = useConfirm()
   const revoke = (key: Key): unknown =>
     confirm({
       title: `Revoke ${key.name || key.id}?`,

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react'
 import { api, ok, useCan, usePaged, type Schema } from '@/api'
 import { plural } from '@/lib/format'
 import { Actor, useActorNames } from '@/pages/audit/Actor'
-import { Button, Card, Empty, Page, PagedTable, Tabs, Time, useConfirm } from '@/ui'
+import { Button, Card, confirm, Empty, Page, PagedTable, Tabs, Time } from '@/ui'
 import { CreateKeyButton, KeyTable, ScopeList, type KeyActions } from './KeyTable'
 
 const actions: KeyActions = {
@@ -37,7 +37,6 @@ export function Keys(): ReactNode {
 function Tokens(): ReactNode {
   const tokens = usePaged('/v1/tokens')
   const names = useActorNames(tokens.items.flatMap((token) => token.delegators))
-  const confirm = useConfirm()
   const revoke = (token: Schema<'Token'>): unknown =>
     confirm({
       title: 'Revoke this token?',

@@ -2,7 +2,7 @@ import { UserMinus, UserPen, Users } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { useMe, type PagedList, type Schema } from '@/api'
 import { capitalize } from '@/lib/format'
-import { Badge, Card, Empty, Field, FormDialog, Menu, openDialog, PagedTable, Select, Time, useConfirm } from '@/ui'
+import { Badge, Card, confirm, Empty, Field, FormDialog, Menu, openDialog, PagedTable, Select, Time } from '@/ui'
 
 export type Role = Schema<'Role'>
 type Member = Schema<'Member'>
@@ -79,7 +79,6 @@ interface MemberProps {
 }
 
 function MemberMenu({ member, actions }: MemberProps): ReactNode {
-  const confirm = useConfirm()
   const remove = (): unknown =>
     confirm({
       title: `Remove ${member.email}?`,

@@ -4,19 +4,7 @@ import { api, ok, useCan, usePaged, type Schema } from '@/api'
 import { useFields } from '@/lib/fields'
 import { capitalize } from '@/lib/format'
 import { invitationLink } from '@/pages/auth/Invitation'
-import {
-  Button,
-  Card,
-  Field,
-  FormDialog,
-  Input,
-  openDialog,
-  Page,
-  PagedTable,
-  showSecret,
-  Time,
-  useConfirm,
-} from '@/ui'
+import { Button, Card, confirm, Field, FormDialog, Input, openDialog, Page, PagedTable, showSecret, Time } from '@/ui'
 import { MemberTable, RoleField, type MemberActions, type Role } from './MemberTable'
 
 const actions: MemberActions = {
@@ -29,7 +17,6 @@ export function Members(): ReactNode {
   const canWrite = useCan()('members:write')
   const members = usePaged('/v1/members')
   const invitations = usePaged('/v1/invitations')
-  const confirm = useConfirm()
   const withdraw = ({ id, email }: Schema<'Invitation'>): unknown =>
     confirm({
       title: `Withdraw the invitation of ${email}?`,

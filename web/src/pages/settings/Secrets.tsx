@@ -6,6 +6,7 @@ import {
   Badge,
   Button,
   Card,
+  confirm,
   Empty,
   Field,
   FormDialog,
@@ -16,7 +17,6 @@ import {
   PagedTable,
   Textarea,
   Time,
-  useConfirm,
 } from '@/ui'
 import { orNothing } from '../policy/rules'
 
@@ -29,7 +29,6 @@ function edit(secret?: Secret): void {
 export function Secrets(): ReactNode {
   const canWrite = useCan()('secrets:write')
   const secrets = usePaged('/v1/secrets')
-  const confirm = useConfirm()
   const remove = ({ id, name }: Secret): unknown =>
     confirm({
       title: `Delete ${name}?`,

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react'
 import { useLocation, useParams } from 'wouter'
 import { api, ok, useAction, useApi, useCan, type Schema } from '@/api'
 import { useFields } from '@/lib/fields'
-import { Badge, Button, Card, Details, FormDialog, Id, Loaded, Menu, openDialog, Page, Time, useConfirm } from '@/ui'
+import { Badge, Button, Card, confirm, Details, FormDialog, Id, Loaded, Menu, openDialog, Page, Time } from '@/ui'
 import { Deliveries } from './Deliveries'
 import { EditWebhook, showSigningSecret } from './EditWebhook'
 import { OverlapField } from './KeyTable'
@@ -52,7 +52,6 @@ export function WebhookPage(): ReactNode {
 
 function Actions({ webhook }: { webhook: Webhook }): ReactNode {
   const [, navigate] = useLocation()
-  const confirm = useConfirm()
   const params = { path: { webhook: webhook.id } }
   const invalidate = ['/v1/webhooks']
   const setEnabled = (enabled: boolean): Promise<unknown> =>

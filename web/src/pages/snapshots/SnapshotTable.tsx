@@ -1,9 +1,9 @@
 import { Camera, Play, Trash2, Undo2 } from 'lucide-react'
 import { useState } from 'react'
 import { Link } from 'wouter'
-import { api, useCan, useInvalidate, type PagedList, type Schema } from '@/api'
+import { api, invalidate, useCan, type PagedList, type Schema } from '@/api'
 import { formatBytes, formatDateTime } from '@/lib/format'
-import { Badge, Button, Empty, Menu, PagedTable, Time, toast, useConfirm } from '@/ui'
+import { Badge, Button, confirm, Empty, Menu, PagedTable, Time, toast } from '@/ui'
 import { reveal } from '@/ui/Untrusted'
 import { CreateSandbox } from '../sandboxes/CreateSandbox'
 import { SandboxLink, shortId } from '../sandboxes/parts'
@@ -27,20 +27,17 @@ export function Storage({ storage, storage_problem }: Pick<Snapshot, 'storage' |
   )
 }
 
-export function useDeleteSnapshot(): (snapshot: Snapshot, then?: () => void) => void {
-  const confirm = useConfirm()
-  const invalidate = useInvalidate()
-  return (snapshot, then) =>
-    void confirm({
-      title: `Delete the snapshot ${titleOf(snapshot)}?`,
-      body: 'Nothing can start from it or roll back to it again. Sandboxes that were made from it are not affected.',
-      action: 'Delete',
-      run: async () => {
-        await api.DELETE('/v1/snapshots/{snapshot}', { params: { path: { snapshot: snapshot.id } } })
-        then?.()
-        await invalidate('/v1/snapshots', '/v1/sandboxes/{sandbox}/lineage')
-      },
-    })
+export function deleteSnapshot(snapshot: Snapshot, then?: () => void): void {
+  void confirm({
+    title: `Delete the snapshot ${titleOf(snapshot)}?`,
+    body: 'Nothing can start from it or roll back to it again. Sandboxes that were made from it are not affected.',
+    action: 'Delete',
+    run: async () => {
+      await api.DELETE('/v1/snapshots/{snapshot}', { params: { path: { snapshot: snapshot.id } } })
+      then?.()
+      await invalidate('/v1/snapshots', '/v1/sandboxes/{sandbox}/lineage')
+    },
+  })
 }
 
 /** With `of`, these are one sandbox's snapshots, and it can be rolled back to them. */
@@ -54,9 +51,6 @@ export function SnapshotTable({
   filtered?: boolean
 }) {
   const can = useCan()
-  const confirm = useConfirm()
-  const invalidate = useInvalidate()
-  const remove = useDeleteSnapshot()
   const [starting, setStarting] = useState<Snapshot>()
   const rollBack = (snapshot: Snapshot) =>
     confirm({
@@ -83,7 +77,12 @@ export function SnapshotTable({
         label={`Actions for ${titleOf(snapshot)}`}
         items={[
           can('sandboxes:write') && { label: 'Start a sandbox', icon: Play, onSelect: () => setStarting(snapshot) },
-          can('snapshots:write') && { label: 'Delete', icon: Trash2, danger: true, onSelect: () => remove(snapshot) },
+          can('snapshots:write') && {
+            label: 'Delete',
+            icon: Trash2,
+            danger: true,
+            onSelect: () => deleteSnapshot(snapshot),
+          },
         ]}
       />
     </span>

@@ -8,7 +8,7 @@ import { Button, Card, Details, Id, Loaded, Notice, Page, SearchInput, Time, Too
 import { CreateSandbox } from '../sandboxes/CreateSandbox'
 import { SandboxLink, sizeOf } from '../sandboxes/parts'
 import { Lineage } from './Lineage'
-import { contentsOf, SnapshotTable, Storage, titleOf, useDeleteSnapshot } from './SnapshotTable'
+import { contentsOf, deleteSnapshot, SnapshotTable, Storage, titleOf } from './SnapshotTable'
 
 export function Snapshots() {
   const [typed, setTyped] = useSearchParam('name')
@@ -30,7 +30,6 @@ export function SnapshotPage() {
   const { id } = useParams<{ id: string }>()
   const [, navigate] = useLocation()
   const can = useCan()
-  const remove = useDeleteSnapshot()
   const [starting, setStarting] = useState(false)
   const query = useApi('/v1/snapshots/{snapshot}', { path: { snapshot: id } })
   const found = query.isSuccess ? query.data : undefined
@@ -42,7 +41,7 @@ export function SnapshotPage() {
         found && (
           <>
             {can('snapshots:write') && (
-              <Button icon={Trash2} onClick={() => remove(found, () => navigate('/snapshots'))}>
+              <Button icon={Trash2} onClick={() => deleteSnapshot(found, () => navigate('/snapshots'))}>
                 Delete
               </Button>
             )}

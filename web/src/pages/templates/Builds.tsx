@@ -1,11 +1,12 @@
 import { CircleStop, Hammer } from 'lucide-react'
 import { Link, useParams } from 'wouter'
-import { api, apiUrl, useApi, useCan, useEventStream, useInvalidate, usePaged, type Schema } from '@/api'
+import { api, apiUrl, invalidate, useApi, useCan, useEventStream, usePaged, type Schema } from '@/api'
 import { capitalize, formatBytes, formatMillis, sentence } from '@/lib/format'
 import {
   Badge,
   Button,
   Card,
+  confirm,
   Empty,
   ErrorNotice,
   LinkButton,
@@ -14,7 +15,6 @@ import {
   Page,
   PagedTable,
   Time,
-  useConfirm,
 } from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
 import { LogView, useLog } from '../logs/LogView'
@@ -72,8 +72,6 @@ export function BuildTable({ template }: { template?: string }) {
 
 export function BuildPage() {
   const { id } = useParams<{ id: string }>()
-  const confirm = useConfirm()
-  const invalidate = useInvalidate()
   const writable = useCan()('templates:write')
   const params = { path: { build: id } }
   const query = useApi('/v1/builds/{build}', params)
@@ -123,7 +121,6 @@ export function BuildPage() {
 }
 
 function BuildLog({ build }: { build: Build }) {
-  const invalidate = useInvalidate()
   const [lines, update] = useLog()
   const stream = useEventStream<Schema<'BuildLogEvent'>>(
     apiUrl('/v1/builds/{build}/logs', { path: { build: build.id } }),

@@ -1,12 +1,13 @@
 import { Layers, Play, ScrollText, Settings2, Tag, Trash2, X } from 'lucide-react'
 import { useState } from 'react'
 import { useLocation, useParams } from 'wouter'
-import { api, useApi, useCan, useInvalidate, usePaged, type Schema } from '@/api'
+import { api, invalidate, useApi, useCan, usePaged, type Schema } from '@/api'
 import { formatBytes } from '@/lib/format'
 import {
   Badge,
   Button,
   Card,
+  confirm,
   Details,
   Dialog,
   Empty,
@@ -19,7 +20,6 @@ import {
   PagedTable,
   Tabs,
   Time,
-  useConfirm,
 } from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
 import { Rules } from '../policy/PolicySummary'
@@ -32,8 +32,6 @@ export function TemplatePage() {
   const { name } = useParams<{ name: string }>()
   const [, navigate] = useLocation()
   const can = useCan()
-  const confirm = useConfirm()
-  const invalidate = useInvalidate()
   const [starting, setStarting] = useState(false)
   const params = { path: { template: name } }
   const query = useApi('/v1/templates/{template}', params)
@@ -97,8 +95,6 @@ interface VersionDialogProps {
 function Versions({ template, editable }: { template: string; editable: boolean }) {
   const [, navigate] = useLocation()
   const can = useCan()
-  const confirm = useConfirm()
-  const invalidate = useInvalidate()
   const [open, setOpen] = useState<{ dialog: 'start' | 'tag' | 'defaults'; version: number }>()
   const list = usePaged('/v1/templates/{template}/versions', { path: { template } })
   const ask = (title: string, body: string, action: string, call: () => Promise<unknown>) =>
@@ -190,7 +186,6 @@ function Versions({ template, editable }: { template: string; editable: boolean 
 }
 
 function TagDialog({ path: { template, version }, onClose }: VersionDialogProps) {
-  const invalidate = useInvalidate()
   const [tag, setTag] = useState('')
   const save = async () => {
     await api.PUT('/v1/templates/{template}/tags/{tag}', {

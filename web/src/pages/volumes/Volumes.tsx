@@ -1,12 +1,13 @@
 import { HardDrive, Plus, Scaling, Trash2 } from 'lucide-react'
 import { useState } from 'react'
 import { Link, useLocation, useParams } from 'wouter'
-import { api, ok, useApi, useCan, useInvalidate, usePaged, type Schema } from '@/api'
+import { api, invalidate, ok, useApi, useCan, usePaged, type Schema } from '@/api'
 import { formatBytes, formatDateTime, plural } from '@/lib/format'
 import {
   Badge,
   Button,
   Card,
+  confirm,
   Details,
   Empty,
   Field,
@@ -19,7 +20,6 @@ import {
   Page,
   PagedTable,
   Time,
-  useConfirm,
 } from '@/ui'
 import { FileBrowser } from '../files/FileBrowser'
 import { SandboxLink } from '../sandboxes/parts'
@@ -102,8 +102,6 @@ export function Volumes() {
 export function VolumePage() {
   const { id } = useParams<{ id: string }>()
   const [, navigate] = useLocation()
-  const confirm = useConfirm()
-  const invalidate = useInvalidate()
   const writable = useCan()('volumes:write')
   const [resizing, setResizing] = useState(false)
   const params = { path: { volume: id } }
@@ -200,7 +198,6 @@ export function VolumePage() {
 
 function VolumeDialog({ volume, onClose }: { volume?: Volume; onClose: () => void }) {
   const [, navigate] = useLocation()
-  const invalidate = useInvalidate()
   const [name, setName] = useState('')
   const [size, setSize] = useState(String(volume?.size_mib ?? 1024))
   const save = async () => {

@@ -1,6 +1,6 @@
 import { Globe } from 'lucide-react'
 import { useState } from 'react'
-import { api, ok, useApi, useCan, useInvalidate, usePaged, type Schema } from '@/api'
+import { api, invalidate, ok, useApi, useCan, usePaged, type Schema } from '@/api'
 import { formatNumber } from '@/lib/format'
 import { useSearchParam } from '@/lib/search'
 import {
@@ -164,7 +164,6 @@ function RuleDialog({
   list: 'allow' | 'deny'
   onClose: () => void
 }) {
-  const invalidate = useInvalidate()
   const editsProfiles = useCan()('policies:write')
   const used = useApi('/v1/sandboxes/{sandbox}/policy', { path: { sandbox } }).data?.profiles ?? []
   const profiles = usePaged('/v1/profiles', {}, { all: true, enabled: editsProfiles }).items.filter(

@@ -1,6 +1,6 @@
 import { Pencil } from 'lucide-react'
 import { useState } from 'react'
-import { api, ok, useApi, useCan, useInvalidate, type Schema } from '@/api'
+import { api, invalidate, ok, useApi, useCan, type Schema } from '@/api'
 import { Button, Card, Details, FormDialog, Loaded, Table, Time, toast, Toolbar } from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
 import { WithdrawButton } from '../../approvals/Approvals'
@@ -92,7 +92,6 @@ export function Policy({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
 }
 
 function EditDialog({ sandbox, onClose }: { sandbox: Schema<'Sandbox'>; onClose: () => void }) {
-  const invalidate = useInvalidate()
   const [before] = useState<Schema<'Policy'>>(sandbox)
   const [policy, setPolicy] = useState(before)
   const save = async () => {

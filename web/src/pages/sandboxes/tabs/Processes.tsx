@@ -4,7 +4,7 @@ import { Link } from 'wouter'
 import { api, apiUrl, ok, useAction, useCan, useEventStream, type Schema } from '@/api'
 import { formatBytes } from '@/lib/format'
 import { useSearchParam } from '@/lib/search'
-import { Badge, Button, Card, Empty, IconButton, Input, Menu, Notice, PagedTable, Time, useConfirm } from '@/ui'
+import { Badge, Button, Card, confirm, Empty, IconButton, Input, Menu, Notice, PagedTable, Time } from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
 import { commandLine } from '../../approvals/subject'
 import { LogView, useLog } from '../../logs/LogView'
@@ -22,7 +22,6 @@ function ProcessState({ exit }: { exit: Process['exit'] }) {
 
 export function Processes({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
   const writable = useCan()('commands:write')
-  const confirm = useConfirm()
   const { list, live } = useProcesses(sandbox)
   const [chosen, choose] = useSearchParam('process')
   const [command, setCommand] = useState('')

@@ -1,11 +1,12 @@
 import { ExternalLink, Globe, Link2, Lock, Plug } from 'lucide-react'
 import { useState } from 'react'
-import { api, ok, useAction, useApi, useCan, useInvalidate, usePaged, type Schema } from '@/api'
+import { api, invalidate, ok, useAction, useApi, useCan, usePaged, type Schema } from '@/api'
 import { useSearchParam } from '@/lib/search'
 import {
   Badge,
   Button,
   Card,
+  confirm,
   CopyButton,
   Empty,
   Input,
@@ -15,7 +16,6 @@ import {
   Select,
   Table,
   Time,
-  useConfirm,
 } from '@/ui'
 import { Actor } from '@/pages/audit/Actor'
 import { LifetimeOptions } from '../CreateSandbox'
@@ -114,8 +114,6 @@ interface PortPath {
 
 function PortCard({ path }: PortPath) {
   const can = useCan()
-  const confirm = useConfirm()
-  const invalidate = useInvalidate()
   const query = useApi('/v1/sandboxes/{sandbox}/ports/{port}', { path })
   const toggle = ({ shared_at }: Schema<'Port'>) =>
     confirm({
@@ -155,7 +153,6 @@ function PortCard({ path }: PortPath) {
 }
 
 function Links({ path }: PortPath) {
-  const confirm = useConfirm()
   const [seconds, setSeconds] = useState('900')
   const links = usePaged('/v1/sandboxes/{sandbox}/ports/{port}/links', { path })
   const create = useAction(

@@ -2,7 +2,7 @@ import { Plus, RefreshCw, SquareTerminal, X } from 'lucide-react'
 import { useState } from 'react'
 import { api, ok, useAction, useCan, useMe, type Schema } from '@/api'
 import { useSearchParam } from '@/lib/search'
-import { Button, Card, Empty, ErrorState, IconButton, Loading, Select, useConfirm } from '@/ui'
+import { Button, Card, confirm, Empty, ErrorState, IconButton, Loading, Select } from '@/ui'
 import { reveal } from '@/ui/Untrusted'
 import { commandLine } from '../../approvals/subject'
 import { TakeControl } from '../takeover'
@@ -30,7 +30,6 @@ export function Terminals({
   sandbox: Schema<'Sandbox'>
   takeover: Schema<'Takeover'> | undefined
 }) {
-  const confirm = useConfirm()
   const inControl = useMe().actor === takeover?.holder
   const mayType = useCan()('commands:write') && (!takeover || inControl)
   const { list, live } = useProcesses(sandbox)
