@@ -65,7 +65,8 @@ func FuzzEvents(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream string) {
 		read := func(split func(io.Reader) io.Reader) string {
 			client, _ := scripted(t, replyFrom(200, func() io.ReadCloser { return io.NopCloser(split(strings.NewReader(stream))) }))
-			client.API.retries = 0
+			client, err := NewClient(WithURL(client.URL()), WithAPIKey("key"), WithHTTPClient(&client.API.http), WithRetries(0))
+			is(t, err, nil)
 			var output strings.Builder
 			exit, err := client.Sandbox("s").Process("p").Attach(t.Context(), nil, &output, &output)
 			equal(t, exit != nil || err != nil, true)
