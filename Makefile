@@ -14,7 +14,8 @@ BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev 
 HOST_PACKAGES := curl e2fsprogs erofs-utils git mount postgresql qemu-system-x86 redis-server xfsprogs
 TEST_PACKAGES := busybox-static chromium-headless-shell docker-registry fonts-dejavu-core iproute2 jq
 
-.PHONY: build cli image run generate lint test fuzz test-api test-chaos test-deploy test-kvm bench bench-scale programs packages go web
+.PHONY: build cli dist notices image run generate baseline lint test fuzz test-api test-chaos test-deploy test-kvm test-soak
+.PHONY: bench bench-scale programs packages go web
 .NOTPARALLEL:
 
 build: packages go programs bin/runsc bin/base/rootfs.tar bin/code/packages.tar bin/code/kernels.tar bin/vm/vmlinux
@@ -82,6 +83,11 @@ test-chaos: build
 	@scripts/install-conda.sh seaweedfs
 	go test -v -count 1 -timeout 0 -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" ./e2e/fleet \
 		-seed $(or $(SEED),$$RANDOM) -length $(or $(LENGTH),10m) $(TESTFLAGS)
+
+test-soak: build
+	@scripts/install-packages.sh busybox-static
+	go test -C e2e -count 1 -timeout 0 -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" -run '^TestSoak$$' \
+		-soak-seed $(or $(SEED),$$RANDOM) -soak-lifecycles $(or $(LIFECYCLES),2000) $(TESTFLAGS)
 
 test-kvm: build
 	@scripts/test-kvm.sh

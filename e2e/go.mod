@@ -5,6 +5,7 @@ go 1.26.0
 require (
 	github.com/coder/websocket v1.8.16
 	github.com/glovebox/glovebox/sdk/go v0.0.0
+	github.com/google/pprof v0.0.0-20261207092506-5fc685c84086
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0
 	github.com/stretchr/testify v1.12.1

@@ -162,7 +162,7 @@ func (s *Stack) Kill(t testing.TB, service Service) {
 func (s *Stack) showLogsOnFailure(t testing.TB) {
 	const maxBytes = 6 << 10
 	offsets := map[string]int{}
-	for _, service := range []Service{Gateway, Scheduler, Agent} {
+	for _, service := range services {
 		path := filepath.Join(s.Dir, "logs", string(service)+".log")
 		offsets[path] = len(contents(path))
 	}

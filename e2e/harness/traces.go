@@ -133,11 +133,8 @@ func (s *Stack) files() (traces []Trace) {
 // agentFiles lists what the agent has open.
 func (s *Stack) agentFiles() (traces []Trace) {
 	pid, _ := s.PID(Agent)
-	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
-	for _, descriptor := range descriptors {
-		if target, err := os.Readlink(descriptor); err == nil {
-			traces = append(traces, Trace{Kind: OpenFile, Name: target})
-		}
+	for _, target := range links(fmt.Sprintf("/proc/%d/fd/*", pid)) {
+		traces = append(traces, Trace{Kind: OpenFile, Name: target})
 	}
 	return traces
 }
@@ -173,6 +170,17 @@ func (s *Stack) sweep() error {
 func contents(path string) string {
 	text, _ := os.ReadFile(path)
 	return string(text)
+}
+
+// links returns the targets of the links that match, passing over what vanishes meanwhile.
+func links(pattern string) (targets []string) {
+	paths, _ := filepath.Glob(pattern)
+	for _, path := range paths {
+		if target, err := os.Readlink(path); err == nil {
+			targets = append(targets, target)
+		}
+	}
+	return targets
 }
 
 // walk passes over what vanishes meanwhile.

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -113,6 +114,9 @@ func serveMetrics(ctx context.Context, server *http.Server, address string) (*pr
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.Handler())
+	// These two name functions and count. Other profiles show the command line, or keep a service busy.
+	mux.Handle("GET /debug/pprof/goroutine", pprof.Handler("goroutine"))
+	mux.Handle("GET /debug/pprof/heap", pprof.Handler("heap"))
 	server.Handler = mux
 	go server.Serve(listener) //nolint:errcheck // It ends when the server is closed.
 	return reader, nil
