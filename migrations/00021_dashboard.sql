@@ -59,15 +59,17 @@ CREATE TABLE fleet_starts (
 );
 CREATE INDEX fleet_starts_by_time ON fleet_starts (summed, time);
 
--- Apart from the audit log, where an index on the outcome would slow every request.
+-- Apart from the audit log, where an index on the outcome would slow every request. They are summed up as starts are.
 CREATE TABLE fleet_errors (
     time    timestamptz NOT NULL DEFAULT clock_timestamp(),
     action  text NOT NULL,
     code    text NOT NULL,
     request boolean NOT NULL,
-    count   bigint NOT NULL
+    count   bigint NOT NULL,
+    summed  boolean NOT NULL DEFAULT false
 );
 CREATE INDEX fleet_errors_by_time ON fleet_errors (time);
+CREATE INDEX fleet_errors_to_sum ON fleet_errors (time) WHERE NOT summed;
 
 -- +goose StatementBegin
 CREATE FUNCTION end_sign_in_link() RETURNS trigger LANGUAGE plpgsql AS $$

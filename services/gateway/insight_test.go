@@ -199,11 +199,16 @@ func TestOverview(t *testing.T) {
 	// What is older is summed up, and what is too old is dropped.
 	f.sql(`UPDATE fleet_starts SET time = time - interval '3 hours' WHERE bucket > 20 * ln(1000000);
 		INSERT INTO fleet_starts (time, bucket, summed) VALUES (now() - interval '40 days', 1, true);
+		INSERT INTO fleet_errors (time, action, code, request, count)
+		SELECT now() - interval '3 hours', 'command.exec', 'internal', true, 2 FROM generate_series(1, 5);
+		INSERT INTO fleet_errors VALUES (now() - interval '40 days', 'command.exec', 'internal', true, 1, true);
 		INSERT INTO fleet_samples VALUES (now() - interval '3 hours', 70, 0, 2, 2, 0, 0, 0, 0), (now() - interval '40 days', 1, 0, 0, 0, 0, 0, 0, 0)`)
 	require.Eventually(t, func() bool {
 		assert.NoError(t, db.New(f.pool).TidyFleetFigures(t.Context()))
 		return f.count(`fleet_starts WHERE time < now() - interval '1 hour' AND count <> 10`) == 0
 	}, patience, tick)
+	assert.Equal(t, 1, f.count(`fleet_errors WHERE action = 'command.exec'`))
+	assert.Equal(t, 1, f.count(`fleet_errors WHERE action = 'command.exec' AND count = 10`))
 	assert.Zero(t, f.count(`fleet_samples WHERE time < now() - interval '31 days'`))
 	require.Eventually(t, func() bool { return f.count(`fleet_samples WHERE time > now() - interval '1 hour'`) > 0 }, patience, tick)
 

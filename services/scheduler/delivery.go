@@ -151,9 +151,12 @@ func (s *Scheduler) GetSecrets(ctx context.Context, request *schedulerv1.GetSecr
 
 func (s *Scheduler) sandboxOfCallingHost(ctx context.Context, id string) (db.GetSandboxRow, error) {
 	if ids.Valid(id) {
-		row, err := s.queries.GetSandbox(ctx, id)
-		if box := row.Sandbox; !errors.Is(err, pgx.ErrNoRows) && (err != nil || box.HostID == rpc.Caller(ctx).HostID && !box.EndedAt.Valid && !row.HostLost) {
+		switch row, err := s.queries.GetSandbox(ctx, id); {
+		case errors.Is(err, pgx.ErrNoRows):
+		case err != nil:
 			return row, err
+		case row.Sandbox.HostID == rpc.Caller(ctx).HostID && !row.Sandbox.EndedAt.Valid && !row.HostLost:
+			return row, nil
 		}
 	}
 	return db.GetSandboxRow{}, problem.New(problem.NotFound, "this host has no sandbox %q", id)

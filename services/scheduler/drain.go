@@ -129,7 +129,7 @@ func (d *driver) carry(ctx context.Context, row db.GetSandboxRow) error {
 		if failure = d.uploadSandbox(ctx, box, row.Address); failure == nil {
 			return nil
 		}
-		if _, answered := errors.AsType[*refusedUpload](failure); !answered {
+		if !isRefusedUpload(failure) {
 			return failure
 		}
 	} else {
@@ -138,7 +138,7 @@ func (d *driver) carry(ctx context.Context, row db.GetSandboxRow) error {
 		} else {
 			failure = d.sendToBest(ctx, row, leg{})
 		}
-		if _, refused := errors.AsType[*unplaced](failure); !refused {
+		if !isUnplaced(failure) {
 			return failure
 		}
 	}

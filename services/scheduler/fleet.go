@@ -36,6 +36,9 @@ func (s *Scheduler) Register(ctx context.Context, request *schedulerv1.RegisterR
 	if min(int64(host.Vcpus), int64(host.VcpuCapacity), host.MemoryMiB, host.MemoryCapacityMiB, host.DiskMiB) <= 0 {
 		return nil, problem.New(problem.InvalidRequest, "a host's CPUs, memory, disk and capacities must be positive")
 	}
+	if err := cmp.Or(checkHostText("address", host.Address), checkRuntimes(request.GetRuntimes())); err != nil {
+		return nil, err
+	}
 	var err error
 	if host.Labels, err = hostLabels(request.GetLabels()); err != nil {
 		return nil, err

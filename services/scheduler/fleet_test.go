@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -146,4 +147,22 @@ func TestASilentHostsSandboxesAreUnreachableUntilItAnswers(t *testing.T) {
 		require.NoError(t, errOf(h.fleet.Register(w.ctx, h.registration)))
 		return w.row(id).State == db.Running
 	})
+}
+
+func TestWhatAHostOffersIsBounded(t *testing.T) {
+	w := newWorld(t)
+	h := w.addHost(3, gvisor)
+	for want, runtimes := range map[string][]*pb.RuntimeOffer{
+		"17 runtimes":     slices.Repeat([]*pb.RuntimeOffer{{Name: "a"}}, 17),
+		"name of its own": {{Name: "a"}, {Name: "a"}},
+		"32 capabilities": {{Name: "a", Capabilities: make([]string, 33)}},
+		"256 builds":      {{Name: "a", MemoryBuilds: make([]string, 257)}},
+		"2147483647 MiB":  {{Name: "a", MinMemoryMib: 1 << 31}},
+		"4096 bytes":      {{Name: "a", Isolation: strings.Repeat("x", 4097)}},
+		"no NUL":          {{Name: "a", MemoryBuilds: []string{"\x00"}}},
+	} {
+		h.registration.Runtimes = runtimes
+		requireProblem(t, errOf(h.fleet.Register(w.ctx, h.registration)), problem.InvalidRequest, want)
+	}
+	assert.Equal(t, 1, w.count(`SELECT count(*) FROM host_runtimes WHERE runtime = 'gvisor'`), "it keeps what it offered before")
 }

@@ -68,7 +68,7 @@ func onlyCopyLost(subject string) *problem.Error {
 func homeFirst(want *homecoming, atHome func() (homeID string, err error), elsewhere func(search) error) error {
 	want.lastResort = false
 	homeID, err := atHome()
-	if _, refused := errors.AsType[*unplaced](err); !refused || !want.stored {
+	if !isUnplaced(err) || !want.stored {
 		return err
 	}
 	others := want.search

@@ -65,7 +65,7 @@ func (d *driver) writeOff(ctx context.Context, row db.GetSandboxRow) (over bool,
 		result.failure = *problem.New(problem.Unavailable, lostReason+" meanwhile; it is paused as it was stored, so resume it")
 		if box.PendingStep == stepUpload {
 			err = d.sendToBest(ctx, row, leg{})
-			if _, refused := errors.AsType[*unplaced](err); !refused {
+			if !isUnplaced(err) {
 				return false, err
 			}
 		} else if sent, err := d.tryAnother(ctx, row, true, leg{failure: "the host that was to take it was lost"}); err != nil || sent {

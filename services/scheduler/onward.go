@@ -73,7 +73,7 @@ func (d *driver) tryAnother(ctx context.Context, row db.GetSandboxRow, hostsFaul
 	}
 	if hostsFault && len(box.PendingFailedHosts)+1 < maxHostsTried {
 		err := d.sendToBest(ctx, row, next)
-		if _, refused := errors.AsType[*unplaced](err); !refused {
+		if !isUnplaced(err) {
 			return err == nil, err
 		}
 	}
@@ -97,7 +97,7 @@ func (d *driver) sendHome(ctx context.Context, box db.Sandbox, next leg) (bool, 
 	sent, err := d.sendOn(ctx, box, home, func(host db.Host) bool {
 		return inService(host) && (needed == size{} || needed.within(roomOn(host)))
 	}, next)
-	if _, refused := errors.AsType[*unplaced](err); refused {
+	if isUnplaced(err) {
 		return false, nil // Its volumes cannot come back.
 	}
 	return sent, err

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 
@@ -74,6 +75,11 @@ type unplaced struct {
 
 func (u *unplaced) Error() string { return u.cause.Error() }
 func (u *unplaced) Unwrap() error { return u.cause }
+
+func isUnplaced(err error) bool {
+	_, refused := errors.AsType[*unplaced](err)
+	return refused
+}
 
 // place offers hosts to commit, best first, until it takes one. commit has the last word on room, so a host that has
 // filled up since it was ranked is passed over. It must not be called in a transaction.

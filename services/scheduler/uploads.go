@@ -31,6 +31,11 @@ type refusedUpload struct{ detail string }
 
 func (r *refusedUpload) Error() string { return "it could not be uploaded: " + r.detail }
 
+func isRefusedUpload(err error) bool {
+	_, refused := errors.AsType[*refusedUpload](err)
+	return refused
+}
+
 // uploadFrom has a host upload its paused sandboxes and snapshots, one after another, until none is due.
 func (s *Scheduler) uploadFrom(ctx context.Context, hostID, address string) error {
 	for idle := false; !idle; {
@@ -44,7 +49,7 @@ func (s *Scheduler) uploadFrom(ctx context.Context, hostID, address string) erro
 		}
 		idle = true
 		for _, err := range []error{sandboxErr, snapshotErr} {
-			if _, answered := errors.AsType[*refusedUpload](err); answered || err == nil {
+			if err == nil || isRefusedUpload(err) {
 				idle = false
 			} else if !errors.Is(err, pgx.ErrNoRows) {
 				return err

@@ -2,11 +2,14 @@ package scheduler
 
 import (
 	"maps"
+	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
@@ -49,6 +52,39 @@ func hostLabels(labels map[string]string) (db.Strings, error) {
 		}
 	}
 	return storableStrings("a label of the host", labels)
+}
+
+// checkRuntimes bounds what a host offers, which every scheduler keeps in memory.
+func checkRuntimes(runtimes []*schedulerv1.RuntimeOffer) error {
+	const maxRuntimes, maxCapabilities, maxBuilds = 16, 32, 256
+	if len(runtimes) > maxRuntimes {
+		return problem.New(problem.InvalidRequest, "the host offers %d runtimes; offer at most %d", len(runtimes), maxRuntimes)
+	}
+	named := map[string]bool{}
+	for _, runtime := range runtimes {
+		name, capabilities, builds := runtime.GetName(), runtime.GetCapabilities(), runtime.GetMemoryBuilds()
+		switch {
+		case name == "" || named[name]:
+			return problem.New(problem.InvalidRequest, "each of the host's runtimes needs a name of its own, which %.200q is not", name)
+		case len(capabilities) > maxCapabilities || len(builds) > maxBuilds || runtime.GetMinMemoryMib() > math.MaxInt32:
+			return problem.New(problem.InvalidRequest, "the runtime %.200q may have at most %d capabilities and %d builds, and need at most %d MiB",
+				name, maxCapabilities, maxBuilds, math.MaxInt32)
+		}
+		named[name] = true
+		for _, text := range slices.Concat([]string{name, runtime.GetIsolation()}, capabilities, builds) {
+			if err := checkHostText("description of a runtime", text); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func checkHostText(what, text string) error {
+	if storable(text) != text {
+		return problem.New(problem.InvalidRequest, "the host's %s must be text of at most %d bytes, with no NUL", what, maxDetailBytes)
+	}
+	return nil
 }
 
 // storableStrings returns a checked copy of values that is never nil.

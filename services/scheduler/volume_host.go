@@ -155,11 +155,6 @@ func (s *Scheduler) releaseVolume(ctx context.Context, row db.GetVolumeRow, exce
 // errVolumeBusy is a host's refusal to release a volume to which a request is writing.
 var errVolumeBusy = &refusedUpload{"it is being written to"}
 
-func isRefusedUpload(err error) bool {
-	_, refused := errors.AsType[*refusedUpload](err)
-	return refused
-}
-
 // saveVolume has a volume's host upload it, for the last time if the row is releasing.
 func (s *Scheduler) saveVolume(ctx context.Context, row db.GetVolumeRow) error {
 	volume := row.Volume

@@ -18,7 +18,14 @@ WITH turn AS (
 ), old_samples AS (
     DELETE FROM fleet_samples s WHERE (SELECT ours FROM turn) AND s.time < (SELECT oldest FROM turn)
 ), old_errors AS (
-    DELETE FROM fleet_errors e WHERE (SELECT ours FROM turn) AND e.time < (SELECT oldest FROM turn)
+    DELETE FROM fleet_errors e WHERE (SELECT ours FROM turn) AND e.summed AND e.time < (SELECT oldest FROM turn)
+), single_errors AS (
+    DELETE FROM fleet_errors f WHERE (SELECT ours FROM turn) AND NOT f.summed AND f.time < date_trunc('minute', now())
+    RETURNING f.time, f.action, f.code, f.request, f.count
+), summed_errors AS (
+    INSERT INTO fleet_errors (time, action, code, request, count, summed)
+    SELECT max(g.time), g.action, g.code, g.request, sum(g.count), true FROM single_errors g
+    GROUP BY date_trunc('minute', g.time), g.action, g.code, g.request
 ), old_starts AS (
     DELETE FROM fleet_starts o WHERE (SELECT ours FROM turn) AND o.summed AND o.time < (SELECT oldest FROM turn)
 ), single AS (
