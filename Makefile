@@ -58,6 +58,7 @@ test: build
 	@scripts/test-e2b.sh install
 	@scripts/install-conda.sh seaweedfs
 	@scripts/install-node.sh
+	@scripts/install-tools.sh oasdiff
 	go test -vet=off -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
 
 fuzz: packages go
@@ -91,6 +92,12 @@ test-soak: build
 
 test-kvm: build
 	@scripts/test-kvm.sh
+
+baseline: build
+	mkdir -p releases/$(or $(VERSION),$(error Name the release: make baseline VERSION=1.2.3))
+	go test -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" -run '^TestUpgrade$$' ./e2e -record-release $(VERSION)
+	scripts/as-root.sh "hand over the baseline" chown -R "$$(id -u):$$(id -g)" releases
+	go test -count 1 -run '^TestRecord$$' ./services/compatibility -record-release $(VERSION)
 
 bench: build
 	@scripts/unpack-docker.sh

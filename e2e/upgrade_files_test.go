@@ -1,0 +1,126 @@
+package e2e
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/glovebox/glovebox/e2e/harness"
+)
+
+// A release keeps its installation as the rows of each table, and an archive of the data folder.
+const keptRows, keptFolder = "database", "folder.tar.gz"
+
+// keptStack returns a stack that is not yet started. All such have one host id, which names their cgroups, so they take turns.
+func keptStack(t *testing.T, runtimes []string) *harness.Stack {
+	turn, err := os.OpenFile(filepath.Join(os.TempDir(), "glovebox-upgrade.lock"), os.O_RDONLY|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+	require.NoError(t, err)
+	t.Cleanup(func() { turn.Close() })
+	require.NoError(t, syscall.Flock(int(turn.Fd()), syscall.LOCK_EX))
+	return harness.Private(t, harness.Options{Env: []string{
+		"GLOVEBOX_OPEN_RANGES=" + harness.OpenAddress, "GLOVEBOX_RUNTIMES=" + strings.Join(runtimes, ","),
+		"GLOVEBOX_CERTIFICATE_LIFETIME=170000h", "GLOVEBOX_AUDIT_RETENTION_DAYS=36500", // So that no installation ages.
+	}})
+}
+
+func runAsRoot(t *testing.T, script string, arguments ...string) []byte {
+	t.Helper()
+	var complaints bytes.Buffer
+	command := exec.Command("bash", append([]string{"-euc", "PATH+=:/usr/sbin:/sbin\n" + script, "bash"}, arguments...)...)
+	command.Stderr = &complaints
+	output, err := command.Output()
+	require.NoError(t, err, "%s", &complaints)
+	return output
+}
+
+func saveInstallation(t *testing.T, stack *harness.Stack, database *pgx.Conn, release string, paths []string) {
+	require.NoError(t, os.RemoveAll(filepath.Join(release, keptRows)))
+	require.NoError(t, os.MkdirAll(filepath.Join(release, keptRows), 0o755))
+	save := func(name string, contents, plain []byte) {
+		require.NotContains(t, string(plain), filepath.Dir(stack.Dir), name)
+		require.False(t, bytes.Contains(plain, []byte("\x7fELF")), "%s holds a program", name)
+		require.Less(t, len(contents), 256<<10, name)
+		require.NoError(t, os.WriteFile(filepath.Join(release, name), contents, 0o644))
+	}
+	require.NoError(t, pgx.BeginTxFunc(t.Context(), database, pgx.TxOptions{IsoLevel: pgx.RepeatableRead}, func(pgx.Tx) error {
+		// The job queue migrates its own tables.
+		for _, table := range column(t, database, `SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename NOT LIKE 'river%'`) {
+			var rows bytes.Buffer
+			copied, err := database.PgConn().CopyTo(t.Context(), &rows, "COPY "+table+" TO STDOUT (FORMAT csv, HEADER)")
+			require.NoError(t, err)
+			if copied.RowsAffected() > 0 {
+				save(filepath.Join(keptRows, table+".csv"), rows.Bytes(), rows.Bytes())
+			}
+		}
+		return nil
+	}))
+	archive := filepath.Join(t.TempDir(), keptFolder)
+	plain := runAsRoot(t, `archive=$1; cd "$2"; shift 2
+		tar -czf "$archive" --format=posix --sparse --numeric-owner --xattrs --xattrs-include='user.*' --sort=name "$@"
+		gzip -dc "$archive"`, append([]string{archive, stack.Dir}, paths...)...)
+	packed, err := os.ReadFile(archive)
+	require.NoError(t, err)
+	save(keptFolder, packed, plain)
+}
+
+// restoreInstallation lays out a stack's folder as the release left it.
+func restoreInstallation(t *testing.T, stack *harness.Stack, release string) {
+	runAsRoot(t, `mkdir -p "$2/host"; truncate -s 8G "$2/host.xfs"; mkfs.xfs -q -m reflink=1 "$2/host.xfs"
+		mount -o loop "$2/host.xfs" "$2/host"
+		tar -xzf "$1" -C "$2" --numeric-owner --xattrs --xattrs-include='user.*'`, filepath.Join(release, keptFolder), stack.Dir)
+
+	// Postgres's own account cannot enter the stack's folder.
+	home, err := os.MkdirTemp(cmp.Or(os.Getenv("TMPDIR"), "/var/tmp"), "glovebox-e2e-")
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, os.RemoveAll(home)) }()
+	require.NoError(t, os.WriteFile(filepath.Join(home, "load.sql"), []byte(loadScript(t, release)), 0o644))
+	runAsRoot(t, `cp "$1"/*.csv "$2"; cd "$2"; echo "$4" >password; chown -R postgres .
+		PATH=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1):$PATH
+		runuser -u postgres -- bash -euc '
+			initdb -D data --username postgres --pwfile password --auth-host scram-sha-256 --auth-local trust --encoding UTF8 --locale C --no-sync
+			pg_ctl -D data -l log -o "-h \"\" -k \"$PWD\" --fsync=off" start
+			trap "pg_ctl -D data stop" EXIT
+			psql -h "$PWD" -X -v ON_ERROR_STOP=1 -f load.sql'
+		mkdir "$3/postgres"; mv data "$3/postgres"`, filepath.Join(release, keptRows), home, stack.Dir, fakePassword)
+}
+
+// loadScript runs the migrations that the release had, and then puts its rows in the place of theirs.
+func loadScript(t *testing.T, release string) string {
+	var script strings.Builder
+	fmt.Fprintf(&script, `CREATE ROLE glovebox LOGIN CREATEROLE PASSWORD '%s';
+		CREATE DATABASE glovebox OWNER glovebox;
+		\connect glovebox
+		SET ROLE glovebox;
+		CREATE TABLE goose_db_version (
+			id integer PRIMARY KEY GENERATED BY DEFAULT AS IDENTITY, version_id bigint NOT NULL, is_applied boolean NOT NULL,
+			tstamp timestamp NOT NULL DEFAULT now());
+	`, fakePassword)
+	versions, err := os.ReadFile(filepath.Join(release, keptRows, "goose_db_version.csv"))
+	require.NoError(t, err)
+	migrations, err := filepath.Glob("../migrations/*.sql")
+	require.NoError(t, err)
+	const headerAndVersionZero = 2
+	for _, migration := range migrations[:bytes.Count(versions, []byte("\n"))-headerAndVersionZero] {
+		statements, err := os.ReadFile(migration)
+		require.NoError(t, err)
+		script.Write(statements)
+	}
+	script.WriteString("RESET ROLE; SET session_replication_role = replica;\n") // No trigger fires.
+	tables, err := os.ReadDir(filepath.Join(release, keptRows))
+	require.NoError(t, err)
+	for _, file := range tables {
+		fmt.Fprintf(&script, "DELETE FROM %s;\n\\copy %[1]s FROM %s (FORMAT csv, HEADER)\n", strings.TrimSuffix(file.Name(), ".csv"), file.Name())
+	}
+	script.WriteString(`SELECT setval(oid, 1000000) FROM pg_class WHERE relkind = 'S';`)
+	return script.String()
+}
