@@ -36,6 +36,7 @@ func newSoak(t *testing.T, runtimes []string) *soak {
 	stack := harness.Private(t, harness.Options{Env: []string{
 		"GLOVEBOX_OPEN_RANGES=" + harness.OpenAddress, "GLOVEBOX_UPLOAD=always", "GLOVEBOX_VOLUME_IDLE=1s", harness.FineHeap,
 		"GLOVEBOX_RUNTIMES=" + strings.Join(runtimes, ","),
+		"GOMAXPROCS=2", // Some buffers are made for each processor at its first use.
 	}})
 	require.NoError(t, stack.Start())
 	basePool, err := stack.BasePool(t.Context())

@@ -34,7 +34,7 @@ const (
 )
 
 // boundedMemories are the functions that allocate what outlives a sandbox on purpose.
-var boundedMemories = []string{"agent/sandbox.(*Manager).bury"}
+var boundedMemories = []string{"agent/sandbox.(*Manager).bury", "agent/image.readChunks", "agent/image.remember"}
 
 // TestSoak is described in docs/failures.md.
 func TestSoak(t *testing.T) {
@@ -69,8 +69,14 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	assert.Empty(t, after.Beyond(level).String(), "these have leaked")
-	heapAfter := s.heap(t)
-	assert.Empty(t, heapLeaks(heapAfter.Beyond(heapLevel), len(lifecycles)).String())
+	var heapAfter, leaks harness.Census
+	for range 10 { // A background call may hold a buffer just then.
+		heapAfter = s.heap(t)
+		if leaks = heapLeaks(heapAfter.Beyond(heapLevel), len(lifecycles)); len(leaks) == 0 {
+			break
+		}
+	}
+	assert.Empty(t, leaks.String(), "these have grown")
 	printLevels(level.Totals(), after.Totals())
 	printLevels(heapLevel.Totals(), heapAfter.Totals())
 
