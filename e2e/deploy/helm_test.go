@@ -86,10 +86,11 @@ func TestTheChartInstallsAndUpgrades(t *testing.T) {
 	assert.Equal(t, "16384", first["gateway"].setting("GLOVEBOX_CACHE_MIB"))
 
 	c.release(t, "example.com/glovebox:2", "--set", "agent.kataDir=/opt/kata,gateway.env.GLOVEBOX_SHUTDOWN_DELAY=3s,env.GLOVEBOX_LOG_LEVEL=debug",
-		"--set", "ingress.host=api.example.com,ingress.serviceDomain=example.net,ingress.tlsSecret=certificate", "--set-json", "gateway.cacheMiB=2000000")
+		"--set", "ingress.host=api.example.com,ingress.serviceDomain=example.net,ingress.tlsSecret=certificate", "--set-json", "gateway.cacheMiB=2000000,agent.env.GLOVEBOX_MEMORY_OVERCOMMIT=1.5")
 	second := c.containers(t)
 	assert.Equal(t, "3s", second["gateway"].setting("GLOVEBOX_SHUTDOWN_DELAY"))
 	assert.Equal(t, "2000000", second["gateway"].setting("GLOVEBOX_CACHE_MIB"))
+	assert.Equal(t, "1.5", second["agent"].setting("GLOVEBOX_MEMORY_OVERCOMMIT"))
 	hosts, err := c.kubectl("get", "ingress/glovebox-gateway", "--output", "jsonpath={.spec.rules[*].host}")
 	require.NoError(t, err)
 	assert.Equal(t, "api.example.com *.example.net", hosts)

@@ -52,7 +52,8 @@ securityContext:
 {{- range . }}{{ range $name, $value := . }}{{ $_ := set $merged $name $value }}{{ end }}{{ end }}
 {{- range $name, $value := $merged }}
 - name: {{ quote $name }}
-  value: {{ kindIs "float64" $value | ternary (int64 $value) $value | quote }}
+  {{- /* YAML's numbers are all floats, and a large whole one would be written with an exponent. */}}
+  value: {{ and (kindIs "float64" $value) (eq (floor $value) $value) | ternary (int64 $value) $value | quote }}
 {{- end }}
 {{- end }}
 
