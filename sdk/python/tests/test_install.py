@@ -44,6 +44,8 @@ def test_it_installs_outside_the_checkout_and_runs_the_readmes(source, tmp_path)
         [*PIP, "--python", python, "install", *OFFLINE, "--no-compile", source(tmp_path / "source")], check=True
     )
     assert list(tmp_path.glob("venv/lib/*/site-packages/glovebox/py.typed"))
+    (licence,) = tmp_path.glob("venv/lib/*/site-packages/glovebox_sdk-*.dist-info/licenses/LICENSE")
+    assert licence.read_bytes() == (ROOT / "LICENSE").read_bytes()
 
     def run(example):
         return subprocess.check_output([python, "-I", "-W", "error", "-c", example], cwd=tmp_path, text=True)
