@@ -25,6 +25,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/restart"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -73,8 +74,10 @@ type Config struct {
 	PauseOnShutdown bool
 }
 
-// Run serves until ctx ends.
+// Run serves until ctx ends, or restart.Signal comes, which never pauses the sandboxes.
 func Run(ctx context.Context, config Config) (err error) {
+	ctx, stopListening := restart.Notify(ctx)
+	defer stopListening()
 	host, err := enter(ctx, &config)
 	if err != nil {
 		return err
@@ -143,7 +146,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		case <-serving.Done():
 		case <-ctx.Done():
 		}
-		if serving.Err() == nil && (config.PauseOnExit || config.PauseOnShutdown && hostIsStopping(serving)) {
+		if serving.Err() == nil && !restart.Asked(ctx) && (config.PauseOnExit || config.PauseOnShutdown && hostIsStopping(serving)) {
 			return pauseAll(serving, fleet)
 		}
 		return nil

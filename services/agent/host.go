@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -15,6 +14,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/sandbox"
 	"github.com/glovebox/glovebox/services/internal/heartbeat"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+	"github.com/glovebox/glovebox/services/internal/version"
 )
 
 const callTimeout = 10 * time.Second
@@ -33,9 +33,7 @@ func describeHost(config Config, address string, manager *sandbox.Manager) (*sch
 		VcpuCapacity:      uint32(float64(runtime.NumCPU()) * config.CPUOvercommit),
 		MemoryCapacityMib: uint64(float64(memoryMiB) * config.MemoryOvercommit),
 		Labels:            config.Labels,
-	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		host.Version = build.Main.Version
+		Version:           version.String(),
 	}
 	var failures error
 	for _, proof := range manager.Proofs() {

@@ -19,13 +19,13 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/child"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/keyring"
 	"github.com/glovebox/glovebox/services/internal/localdb"
 	"github.com/glovebox/glovebox/services/internal/membership"
 	"github.com/glovebox/glovebox/services/internal/reflinkfs"
+	"github.com/glovebox/glovebox/services/internal/restart"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/setup"
 )
@@ -40,12 +40,15 @@ type Config struct {
 	Listen string
 	// MoreTemplates are the shipped ones to import beside base.
 	MoreTemplates []string
-	Out           io.Writer
+	// AllowEmulation offers qemu on a host without KVM.
+	AllowEmulation bool
+	Out            io.Writer
 }
 
 type stack struct {
 	executable string
 	listen     string
+	emulation  bool
 	console    *console
 	folder     *folder
 	supervisor supervisor
@@ -61,9 +64,11 @@ type stack struct {
 
 	// stops undo the start, and run last to first.
 	stops []func() error
+	// restarting makes them leave the sandboxes running, for the next start to take over.
+	restarting bool
 }
 
-// Run starts an installation, and stops it once ctx ends.
+// Run starts an installation, and stops it once ctx ends or restart.Signal comes.
 func Run(ctx context.Context, config Config) error {
 	if os.Geteuid() != 0 {
 		return errors.New("`dev` needs root, to make the namespaces, cgroups and mounts of sandboxes: run it with sudo, or use `make run`")
@@ -73,7 +78,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	if _, err := os.Stat(filepath.Join(filepath.Dir(executable), baseRootfs)); err != nil {
-		return fmt.Errorf("the base template is missing, so run `make build` and start gloveboxd from bin/: %w", err)
+		return fmt.Errorf("the base template is missing, so start the gloveboxd that is in an installation, or in bin/ after `make build`: %w", err)
 	}
 	folder, err := openFolder(config.DataDir)
 	if err != nil {
@@ -84,9 +89,11 @@ func Run(ctx context.Context, config Config) error {
 		return errors.Join(err, folder.close())
 	}
 
+	ctx, stopListening := restart.Notify(ctx)
+	defer stopListening()
 	starting, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
-	s := &stack{executable: executable, listen: listen, console: &console{out: config.Out}, folder: folder}
+	s := &stack{executable: executable, listen: listen, emulation: config.AllowEmulation, console: &console{out: config.Out}, folder: folder}
 	s.supervisor = supervisor{folder: folder, console: s.console, crashing: abandon}
 
 	switch err = s.start(starting, config.MoreTemplates); {
@@ -97,6 +104,7 @@ func Run(ctx context.Context, config Config) error {
 	case starting.Err() != nil:
 		err = context.Cause(starting)
 	}
+	s.restarting = restart.Asked(ctx)
 	return errors.Join(err, s.stop())
 }
 
@@ -169,21 +177,7 @@ func (s *stack) start(ctx context.Context, moreTemplates []string) error {
 	if err := errors.Join(loading.Wait(), seedPool(ctx, s.pool)); err != nil {
 		return err
 	}
-
-	api := s.api()
-	link, err := operatorLink(ctx, s.pool, api.url)
-	if err != nil {
-		return err
-	}
-	env := fmt.Sprintf("export GLOVEBOX_URL=%s\nexport GLOVEBOX_API_KEY=%s\nexport GLOVEBOX_ADMIN_KEY=%s\n",
-		shellWord(api.url), api.key, s.secrets.AdminKey.Key)
-	env += fmt.Sprintf("export E2B_API_URL=%s\nexport E2B_SANDBOX_URL=%[1]s\nexport E2B_VOLUME_API_URL=%[1]s\nexport E2B_API_KEY=%s\n",
-		shellWord(api.url), auth.KeyForE2B(api.key))
-	if err := s.folder.publish(envFile, env); err != nil {
-		return err
-	}
-	s.console.print(welcome(api.url, api.key, link, s.folder.path(envFile), runtimes))
-	return nil
+	return s.announce(ctx, runtimes)
 }
 
 func (s *stack) prepareFolder(ctx context.Context) (err error) {
@@ -197,7 +191,12 @@ func (s *stack) prepareFolder(ctx context.Context) (err error) {
 		return err
 	}
 	host, volume := s.folder.path(hostDir), s.folder.path(volumeFile)
-	s.onStop(func() error { return reflinkfs.Release(host, volume) })
+	s.onStop(func() error {
+		if s.restarting {
+			return nil
+		}
+		return reflinkfs.Release(host, volume)
+	})
 	return reflinkfs.Ensure(ctx, host, volume)
 }
 
@@ -212,10 +211,10 @@ func (s *stack) startDatabases(ctx context.Context) (err error) {
 		Dir: s.folder.path(redisDir), Address: redisAddress, Password: rand.Text(),
 		Users: []localdb.RedisUser{gatewayRedisUser(rand.Text())},
 	}
-	if err := s.keep(ctx, program{name: "postgres", start: s.postgres.Start, stopSignal: syscall.SIGINT, patience: stopPatience}); err != nil {
+	if err := s.keep(ctx, program{name: "postgres", start: s.postgres.Start}, syscall.SIGINT); err != nil {
 		return err
 	}
-	if err := s.keep(ctx, program{name: "redis", start: s.redis.Start, stopSignal: syscall.SIGTERM, patience: stopPatience}); err != nil {
+	if err := s.keep(ctx, program{name: "redis", start: s.redis.Start}, syscall.SIGTERM); err != nil {
 		return err
 	}
 	if s.pool, err = prepareDatabase(ctx, s.postgres, s.secrets); err != nil {
@@ -234,32 +233,10 @@ func (s *stack) startDatabases(ctx context.Context) (err error) {
 	return seedKeys(ctx, s.pool, s.folder, s.secrets)
 }
 
-// tryRuntimes returns those that work, and warns of the others.
-func (s *stack) tryRuntimes(ctx context.Context, offered []offeredRuntime) ([]offeredRuntime, error) {
-	var working []offeredRuntime
-	for _, runtime := range offered {
-		err := s.console.step("Trying a sandbox on "+runtime.Name, func() error { return s.api().try(ctx, runtime.Name) })
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		if err != nil {
-			s.console.say("Warning: a sandbox on %s failed: %v", runtime.Name, err)
-		}
-		// The API must come up on a full host, since that is how its sandboxes are deleted.
-		if err == nil || isFull(err) {
-			working = append(working, runtime)
-		}
-	}
-	if len(working) == 0 {
-		return nil, s.folder.withLog(errors.New("no runtime works on this host: `gloveboxd doctor` says what each one needs"), string(rpc.Agent))
-	}
-	return working, nil
-}
-
-func (s *stack) keep(ctx context.Context, p program) error {
+func (s *stack) keep(ctx context.Context, p program, stopSignal syscall.Signal) error {
 	stop, err := s.supervisor.keep(ctx, p)
 	if err == nil {
-		s.onStop(stop)
+		s.onStop(func() error { return stop(stopSignal, stopPatience) })
 	}
 	return err
 }

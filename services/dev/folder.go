@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/glovebox/glovebox/services/internal/durable"
@@ -21,6 +20,7 @@ const layoutVersion = "1"
 const (
 	layoutFile         = "layout"
 	envFile            = "env"
+	welcomeFile        = "welcome"
 	secretsFile        = "secrets.json"
 	encryptionKeysFile = "encryption-keys"
 	volumeFile         = "host.xfs"
@@ -81,7 +81,7 @@ func (f *folder) claim() error {
 func (f *folder) checkLayout() error {
 	version, err := os.ReadFile(f.path(layoutFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		for _, name := range []string{envFile, secretsFile, volumeFile, hostDir, objectsDir, identityDir, postgresDir, redisDir, runDir} {
+		for _, name := range []string{envFile, welcomeFile, secretsFile, volumeFile, hostDir, objectsDir, identityDir, postgresDir, redisDir, runDir} {
 			if _, err := os.Lstat(f.path(name)); err == nil {
 				return fmt.Errorf("%s is not a Glovebox data folder, yet has a %q that would be overwritten: choose another --data-dir", f.dir, name)
 			}
@@ -98,7 +98,7 @@ func (f *folder) checkLayout() error {
 }
 
 func (f *folder) clearSignsOfLife() error {
-	return errors.Join(os.RemoveAll(f.path(envFile)), os.RemoveAll(f.path(runDir)))
+	return errors.Join(os.RemoveAll(f.path(envFile)), os.RemoveAll(f.path(welcomeFile)), os.RemoveAll(f.path(runDir)))
 }
 
 func (f *folder) close() error {
@@ -128,34 +128,4 @@ func giveToInvoker(path string) error {
 		return nil
 	}
 	return os.Lchown(path, uid, gid)
-}
-
-// maxLogBytes is the size past which a start sets a log aside, in place of the one set aside before.
-const maxLogBytes = 32 << 20
-
-func (f *folder) logPath(name string) string { return f.path(logsDir, name+".log") }
-
-func (f *folder) openLog(name string) (*os.File, error) {
-	path := f.logPath(name)
-	if info, err := os.Stat(path); err == nil && info.Size() > maxLogBytes {
-		if err := os.Rename(path, path+".old"); err != nil {
-			return nil, err
-		}
-	}
-	log, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := giveToInvoker(path); err != nil {
-		log.Close()
-		return nil, err
-	}
-	return log, nil
-}
-
-// withLog adds the end of a program's log to an error about that program.
-func (f *folder) withLog(err error, name string) error {
-	log, _ := os.ReadFile(f.logPath(name))
-	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
-	return fmt.Errorf("%w\n%s ends with:\n  %s", err, f.logPath(name), strings.Join(lines[max(0, len(lines)-8):], "\n  "))
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/glovebox/glovebox/services/internal/child"
+	"github.com/glovebox/glovebox/services/internal/restart"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 )
 
@@ -30,22 +31,21 @@ const (
 	pausePatience = 30 * time.Minute
 )
 
+// withheld begins each variable that is no business of a service. The user's shell may hold the keys of a stack.
+var withheld = []string{"GLOVEBOX_API_KEY=", "GLOVEBOX_ADMIN_KEY=", "GLOVEBOX_ENCRYPTION_KEYS", "E2B_API_KEY=", notifyVariable + "="}
+
 // service describes a child that runs this same binary. Its secrets travel in its environment.
 func (s *stack) service(role rpc.Role, listen string, environment []string, flags ...string) program {
 	name := string(role)
 	arguments := append([]string{name, "--listen", listen, "--metrics-listen", s.metrics[role]}, flags...)
-	// The user's shell may hold the keys of a stack, which are no business of a service.
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "GLOVEBOX_API_KEY=") || strings.HasPrefix(variable, "GLOVEBOX_ADMIN_KEY=") ||
-			strings.HasPrefix(variable, "GLOVEBOX_ENCRYPTION_KEYS") || strings.HasPrefix(variable, "E2B_API_KEY=")
+		return slices.ContainsFunc(withheld, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
 	if role != rpc.Agent {
 		arguments = append(arguments, "--encryption-keys-file", s.folder.path(encryptionKeysFile))
 	}
 	return program{
-		name:       name,
-		stopSignal: syscall.SIGTERM,
-		patience:   stopPatience,
+		name: name,
 		start: func(_ context.Context, log io.Writer) (*child.Process, error) {
 			command := exec.Command(s.executable, arguments...)
 			command.Env = slices.Concat(inherited, environment)
@@ -68,7 +68,7 @@ func (s *stack) startServices(ctx context.Context) error {
 
 	scheduler := s.service(rpc.Scheduler, schedulerAddress, []string{database, "GLOVEBOX_REDIS_URL=" + s.redis.SuperuserURL()},
 		"--object-store", s.folder.path(objectsDir))
-	if err := s.keep(ctx, scheduler); err != nil {
+	if err := s.keep(ctx, scheduler, syscall.SIGTERM); err != nil {
 		return err
 	}
 	err := s.await(ctx, scheduler.name, func() error {
@@ -96,18 +96,22 @@ func (s *stack) startServices(ctx context.Context) error {
 			"GLOVEBOX_REDIS_URL=" + withoutUser(s.redis.SuperuserURL()),
 		},
 		"--identity-dir", s.folder.path(identityDir), "--scheduler", schedulerAddress, "--data-dir", s.folder.path(hostDir), "--object-store", s.folder.path(objectsDir),
-		"--runtime-dir", filepath.Dir(s.executable), "--allow-emulation", "--pause-on-exit")
-	agent.patience = pausePatience
+		"--runtime-dir", filepath.Dir(s.executable), fmt.Sprint("--allow-emulation=", s.emulation), "--pause-on-exit")
 	stopAgent, err := s.supervisor.keep(ctx, agent)
 	if err != nil {
 		return err
 	}
-	s.onStop(func() error { return s.console.stepWithStatus("Pausing sandboxes", s.pauseStatus, stopAgent) })
+	s.onStop(func() error {
+		if s.restarting {
+			return stopAgent(restart.Signal, stopPatience)
+		}
+		return s.console.stepWithStatus("Pausing sandboxes", s.pauseStatus, func() error { return stopAgent(syscall.SIGTERM, pausePatience) })
+	})
 
 	redisUser := s.redis.Users[0]
 	gateway := s.service(rpc.Gateway, s.listen, []string{database, "GLOVEBOX_REDIS_URL=" + s.redis.URL(redisUser.Name, redisUser.Password)}, "--scheduler", schedulerAddress,
 		"--object-store", s.folder.path(objectsDir), "--shutdown-grace", "2s")
-	if err := s.keep(ctx, gateway); err != nil {
+	if err := s.keep(ctx, gateway, syscall.SIGTERM); err != nil {
 		return err
 	}
 	return s.await(ctx, gateway.name, func() error { return s.api().call(ctx, http.MethodGet, "/readyz", nil, nil) })

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -24,11 +25,12 @@ const (
 
 // program is something that the stack keeps running.
 type program struct {
-	name       string
-	start      func(ctx context.Context, log io.Writer) (*child.Process, error)
-	stopSignal syscall.Signal
-	patience   time.Duration
+	name  string
+	start func(ctx context.Context, log io.Writer) (*child.Process, error)
 }
+
+// stopFunc sends a program a signal, and kills it once patience runs out.
+type stopFunc func(signal syscall.Signal, patience time.Duration) error
 
 // supervisor restarts programs when they die.
 type supervisor struct {
@@ -39,24 +41,22 @@ type supervisor struct {
 }
 
 // keep starts a program and keeps it running until stop is called. ctx bounds only the first start.
-func (s supervisor) keep(ctx context.Context, p program) (stop func() error, err error) {
+func (s supervisor) keep(ctx context.Context, p program) (stop stopFunc, err error) {
 	process, err := s.launch(ctx, p)
 	if err != nil {
 		return nil, s.folder.withLog(err, p.name)
 	}
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stopped := make(chan error)
-	go func() {
-		last := s.restartUntil(running, p, process)
-		if last == nil {
-			stopped <- nil
-			return
-		}
-		stopped <- last.Stop(p.stopSignal, p.patience)
-	}()
-	return func() error {
+	var watching sync.WaitGroup
+	watching.Go(func() { process = s.restartUntil(running, p, process) })
+	watching.Go(func() { s.folder.boundLog(running, p.name, s.warn) })
+	return func(signal syscall.Signal, patience time.Duration) error {
 		cancel()
-		if err := <-stopped; err != nil && !diedOf(err, p.stopSignal) {
+		watching.Wait()
+		if process == nil {
+			return nil
+		}
+		if err := process.Stop(signal, patience); err != nil && !diedOf(err, signal) {
 			return s.folder.withLog(fmt.Errorf("stop the %s: %w", p.name, err), p.name)
 		}
 		return nil
@@ -109,10 +109,12 @@ func (s supervisor) launch(ctx context.Context, p program) (*child.Process, erro
 	}
 	// A full disk is no reason to keep a service down.
 	if err := writePID(s.pidPath(p), process.PID()); err != nil {
-		s.console.say("Warning: %v", err)
+		s.warn(err)
 	}
 	return process, nil
 }
+
+func (s supervisor) warn(err error) { s.console.say("Warning: %v", err) }
 
 func (s supervisor) pidPath(p program) string { return s.folder.path(runDir, p.name+".pid") }
 

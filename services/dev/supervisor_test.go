@@ -22,7 +22,7 @@ func TestProgramThatCannotStartIsReportedWithItsLog(t *testing.T) {
 	reports := make(chan error, 1)
 	s := supervisor{folder: folder, console: &console{out: io.Discard}, crashing: func(err error) { reports <- err }}
 	stop, err := s.keep(t.Context(), program{
-		name: "broken", stopSignal: syscall.SIGTERM, patience: time.Minute,
+		name: "broken",
 		start: func(_ context.Context, log io.Writer) (*child.Process, error) {
 			command := exec.Command("sh", "-c", "echo no such flag; exit 3")
 			command.Stdout = log
@@ -32,7 +32,7 @@ func TestProgramThatCannotStartIsReportedWithItsLog(t *testing.T) {
 	require.NoError(t, err)
 
 	report := <-reports
-	_ = stop() // Whether it fails depends on how far the latest attempt has come.
+	_ = stop(syscall.SIGTERM, time.Minute) // Whether it fails depends on how far the latest attempt has come.
 	assert.ErrorContains(t, report, "exit status 3")
 	assert.ErrorContains(t, report, "no such flag")
 }

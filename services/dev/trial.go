@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/glovebox/glovebox/services/internal/rpc"
 )
 
 // trialLabel marks the sandboxes of a trial, so that a start can delete those that an interrupted one left.
@@ -24,6 +26,7 @@ type apiClient struct {
 type refusal struct {
 	Code   string `json:"code"`
 	Detail string `json:"detail"`
+	status int
 }
 
 func (r *refusal) Error() string { return r.Code + ": " + r.Detail }
@@ -60,7 +63,7 @@ func (c apiClient) call(ctx context.Context, method, path string, body, answer a
 	}
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusBadRequest {
-		refused := &refusal{Code: response.Status}
+		refused := &refusal{Code: response.Status, status: response.StatusCode}
 		_ = json.NewDecoder(response.Body).Decode(refused) // The status alone will do.
 		return refused
 	}
@@ -72,6 +75,28 @@ func (c apiClient) call(ctx context.Context, method, path string, body, answer a
 
 type sandbox struct {
 	ID string `json:"id"`
+}
+
+// tryRuntimes returns those that are not broken, and warns of every failure.
+func (s *stack) tryRuntimes(ctx context.Context, offered []offeredRuntime) ([]offeredRuntime, error) {
+	var working []offeredRuntime
+	for _, runtime := range offered {
+		err := s.console.step("Trying a sandbox on "+runtime.Name, func() error { return s.api().try(ctx, runtime.Name) })
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if err != nil {
+			s.console.say("Warning: a sandbox on %s failed: %v", runtime.Name, err)
+		}
+		// The API must come up on a full host and whatever an admin has forbidden, since only it can change either.
+		if refused, ok := errors.AsType[*refusal](err); err == nil || isFull(err) || ok && refused.status < http.StatusInternalServerError {
+			working = append(working, runtime)
+		}
+	}
+	if len(working) == 0 {
+		return nil, s.folder.withLog(errors.New("no runtime works on this host: `gloveboxd doctor` says what each one needs"), string(rpc.Agent))
+	}
+	return working, nil
 }
 
 // try runs Python in a new sandbox, which proves the whole path and builds the runtime's caches.

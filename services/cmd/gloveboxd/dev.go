@@ -25,5 +25,6 @@ func devCommand() *cobra.Command {
 	command.Flags().StringVar(&config.DataDir, "data-dir", ".glovebox", "folder for everything that is stored")
 	command.Flags().StringVar(&config.Listen, "listen", "127.0.0.1:8080", "address of the API")
 	command.Flags().StringSliceVar(&config.MoreTemplates, "templates", setup.ShippedTemplates(), "shipped templates to import; base always is")
+	command.Flags().BoolVar(&config.AllowEmulation, "allow-emulation", true, "offer qemu without KVM, which is not a security boundary")
 	return command
 }

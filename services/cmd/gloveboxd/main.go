@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/glovebox/glovebox/services/internal/version"
 )
 
 func main() {
@@ -29,6 +31,7 @@ func rootCommand() *cobra.Command {
 		Long: "Isolated Linux machines for AI agents, through a REST API.\n\n" +
 			"Every flag can also be set in the environment, which keeps secrets off the command line:\n" +
 			"--database-url is GLOVEBOX_DATABASE_URL.",
+		Version:           version.String(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},

@@ -7,6 +7,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
+
+	"github.com/glovebox/glovebox/services/internal/version"
 )
 
 func mcpCommand() *cobra.Command {
@@ -34,7 +36,7 @@ func mcpCommand() *cobra.Command {
 type bridge struct{ transport mcp.StreamableClientTransport }
 
 func (b bridge) connect(ctx context.Context, options *mcp.ClientOptions) (*mcp.ClientSession, error) {
-	return mcp.NewClient(&mcp.Implementation{Name: "glovebox-cli", Version: version()}, options).Connect(ctx, &b.transport, nil)
+	return mcp.NewClient(&mcp.Implementation{Name: "glovebox-cli", Version: version.String()}, options).Connect(ctx, &b.transport, nil)
 }
 
 func (b bridge) mirror(ctx context.Context) (*mcp.Server, error) {
@@ -43,7 +45,7 @@ func (b bridge) mirror(ctx context.Context) (*mcp.Server, error) {
 		return nil, err
 	}
 	defer gateway.Close()
-	server := mcp.NewServer(&mcp.Implementation{Name: "glovebox", Version: version()}, &mcp.ServerOptions{
+	server := mcp.NewServer(&mcp.Implementation{Name: "glovebox", Version: version.String()}, &mcp.ServerOptions{
 		Instructions: gateway.InitializeResult().Instructions,
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/glovebox/glovebox/services/cmd/glovebox/display"
+	"github.com/glovebox/glovebox/services/internal/version"
 )
 
 const (
@@ -66,7 +66,7 @@ func rootCommand() *cobra.Command {
 		Short: "Isolated Linux machines for AI agents",
 		Long: "Isolated Linux machines for AI agents.\n\n" +
 			"Set GLOVEBOX_URL and GLOVEBOX_API_KEY. The commands below admin use GLOVEBOX_ADMIN_KEY.",
-		Version:       version(),
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -88,11 +88,4 @@ func rootCommand() *cobra.Command {
 	section("Manage", snapshotsCommand(), volumesCommand(), contextsCommand(), templatesCommand(), secretsCommand(), policiesCommand(),
 		approvalsCommand(), tokensCommand(), auditCommand(tenantLog), quotaCommand(), adminCommand())
 	return root
-}
-
-func version() string {
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		return build.Main.Version
-	}
-	return "(devel)"
 }
