@@ -9,9 +9,12 @@ LISTEN ?= 127.0.0.1:8080
 # Those with the longest tests go first, so that none is left to run alone at the end.
 PACKAGES ?= ./e2e ./services/agent/conformance ./e2e/fleet ./... ./e2e/... ./sdk/go/...
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+ZSTD_LEVEL ?= 10
 
 BUILD_PACKAGES := ca-certificates debian-archive-keyring gcc gpg kmod libc6-dev lz4 mmdebstrap xz-utils zstd
 HOST_PACKAGES := curl e2fsprogs erofs-utils git mount postgresql qemu-system-x86 redis-server xfsprogs
+# The README's examples use these.
+EXAMPLE_PACKAGES := jq python3-venv
 TEST_PACKAGES := busybox-static chromium-headless-shell docker-registry fonts-dejavu-core iproute2 jq
 
 .PHONY: build cli dist notices image run generate baseline lint test fuzz test-api test-chaos test-deploy test-kvm test-soak
@@ -26,10 +29,17 @@ cli: go
 	  GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -o bin/cli/$${platform/\//-}/ ./services/cmd/glovebox || exit; \
 	done
 
-image: build
+dist: notices cli
+	@scripts/build-dist.sh dist $(ZSTD_LEVEL) $(PLATFORMS)
+
+notices: build
+	@scripts/print-notices.sh >bin/THIRD-PARTY-NOTICES
+
+image: notices
 	scripts/build-image.sh "$(IMAGE)" $(if $(BASE_IMAGE),--build-arg "BASE_IMAGE=$(BASE_IMAGE)")
 
 run: build
+	@scripts/install-packages.sh $(EXAMPLE_PACKAGES)
 	@scripts/as-root.sh "run sandboxes" bin/gloveboxd dev --data-dir "$(DATA_DIR)" --listen "$(LISTEN)"
 
 generate: go
@@ -65,11 +75,14 @@ fuzz: packages go
 	@scripts/install-packages.sh busybox-static
 	@scripts/fuzz.sh "$(or $(LENGTH),30s)" "$(or $(TESTS),.)" $(PACKAGES)
 
-test-deploy: build
+test-deploy: PLATFORMS = linux/amd64
+test-deploy: notices cli
 	@scripts/install-packages.sh busybox-static iproute2 iptables openssl systemd
 	@scripts/install-conda.sh docker-compose etcd kubernetes-client kubernetes-helm kubernetes-server seaweedfs
 	@scripts/unpack-docker.sh
 	@scripts/build-test-base.sh
+	@scripts/build-dist.sh bin/test-dist 1 $(PLATFORMS)
+	$(if $(CLEAN_DEBIAN),@scripts/build-test-debian.sh,@rm -f bin/test-dist/debian.tar)
 	@go test -c -o bin/testenv.test ./services/internal/testenv
 	go test -tags deploy -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) ./e2e/deploy
 

@@ -17,6 +17,7 @@ COPY bin/code /usr/lib/glovebox/code
 COPY bin/vm /usr/lib/glovebox/vm
 COPY bin/gvisor-bin /usr/lib/glovebox/gvisor-bin
 COPY bin/runsc bin/glovebox-guest bin/gloveboxd /usr/lib/glovebox/
+COPY LICENSE bin/THIRD-PARTY-NOTICES /usr/share/doc/glovebox/
 
 # The agent alone must be run as root.
 USER 65532:65532

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fills bin/vm from Debian's cloud kernel: vmlinux, and in modules/ what a microVM must load, in order.
+# Fills bin/vm from Debian's cloud kernel: vmlinux, its copyright, and in modules/ what a microVM must load, in order.
 source "$(dirname "$0")/lib.sh"
 
 modules=(virtio_mmio virtio_blk virtio_net crc32c_generic ext4 fuse)
@@ -10,7 +10,7 @@ work=$(mktemp -d bin/.vm.XXXXXX)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$work/root" "$work/vm/modules"
 debian_tar --variant=extract --include=linux-image-cloud-amd64 |
-  tar -x -C "$work/root" --no-same-owner --wildcards './boot/*' './usr/lib/modules/*'
+  tar -x -C "$work/root" --no-same-owner --wildcards './boot/*' './usr/lib/modules/*' './usr/share/doc/linux-image-*'
 release=$(basename "$work"/root/usr/lib/modules/*)
 image=$work/root/boot/vmlinuz-$release
 
@@ -29,6 +29,10 @@ decompress() {
   esac
 }
 decompress "$work/payload" >"$work/vm/vmlinux"
+{
+  echo "Built by Debian from its source package linux $(grep -aoPm1 'Linux version .* Debian \K\d\S+' "$work/vm/vmlinux")."
+  cat "$work/root/usr/share/doc/linux-image-$release/copyright"
+} >"$work/vm/copyright"
 
 ln -s usr/lib "$work/root/lib"
 depmod --basedir "$work/root" "$release"

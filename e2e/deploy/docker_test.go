@@ -27,6 +27,8 @@ func TestOnDockerEngine(t *testing.T) {
 		return
 	}
 	succeed(t, exec.Command("testdata/make-images.sh"))
+	docker(t, "run", "--rm", "--network", "none", "--workdir", "/usr/share/doc/glovebox", "--entrypoint", "grep", "glovebox:local",
+		"--quiet", "Apache License", "LICENSE")
 	t.Run("testcontainers", testTestcontainers)
 	t.Run("compose", testCompose)
 }

@@ -30,6 +30,7 @@ func settingsOf(t *testing.T, command string) (names []string) {
 func TestTheUnitsFilesNameRealSettings(t *testing.T) {
 	for file, command := range map[string]string{
 		"installation.env": "scheduler", "scheduler.env": "scheduler", "gateway.env": "gateway", "agent.env": "agent", "glovebox-agent.service": "agent",
+		"local.env": "dev",
 	} {
 		text, err := os.ReadFile("../../deploy/systemd/" + file)
 		require.NoError(t, err)
