@@ -2,8 +2,11 @@ package gateway_test
 
 import (
 	"bufio"
+	"crypto/sha256"
+	"encoding/base64"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -81,4 +84,18 @@ func TestAFloodOfWrongKeysLocksNobodyOut(t *testing.T) {
 	}
 	pending = append(pending, f.start("GET", "/v1/me", ""), f.admin.start("GET", "/v1/me", ""))
 	assert.Equal(t, map[int]int{200: 2, 401: 20}, statuses(pending))
+}
+
+func TestAFloodOfWrongSignaturesLocksNobodyOut(t *testing.T) {
+	f := newFixture(t, func(config *gateway.Config) { config.Ops.Capacity.StrangerRate = 1 })
+	id, sandbox := f.sandbox("")
+	f.do("PUT", sandbox+"/files?path=/a", "signed for").expect(204)
+	download := func(token string) <-chan answer {
+		sum := sha256.Sum256([]byte("/a:read::" + token))
+		return client{t: t, url: f.url}.start("GET", "/files?path=/a&signature=v1_"+url.QueryEscape(base64.RawStdEncoding.EncodeToString(sum[:])), "")
+	}
+	token := f.e2bToken(id)
+	wrong := []<-chan answer{download("a"), download("b"), download("c")}
+	assert.Equal(t, "signed for", (<-download(token)).expect(200).body)
+	assert.Equal(t, map[int]int{401: 3}, statuses(wrong))
 }

@@ -125,3 +125,11 @@ func TestBrokenDownloadNeverEndsCleanly(t *testing.T) {
 		}
 	}
 }
+
+func TestAnE2BUserThatIsNoTextIsBadInput(t *testing.T) {
+	f := newFixture(t, impatient)
+	id, _ := f.sandbox("")
+	refusal := client{t: t, url: f.url}.do("POST", "/filesystem.Filesystem/Stat", `{"path": "a"}`,
+		"Content-Type", "application/json", "E2b-Sandbox-Id", id, "X-Access-Token", f.e2bToken(id), "Authorization", "Basic /zo=")
+	assert.Contains(t, refusal.expect(400).body, "UTF-8")
+}

@@ -97,10 +97,13 @@ func together[Case any](t *testing.T, cases map[string]Case, run func(*testing.T
 	group.Wait()
 }
 
+func (f *fixture) e2bToken(id string) string {
+	return f.do("POST", "/sandboxes/"+id+"/connect", `{"timeout": 0}`).expect(200).text("envdAccessToken")
+}
+
 // e2bHeaders are those with which E2B's clients reach a sandbox.
 func (f *fixture) e2bHeaders(id string) string {
-	token := f.do("POST", "/sandboxes/"+id+"/connect", `{"timeout": 0}`).expect(200).text("envdAccessToken")
-	return "E2b-Sandbox-Id: " + id + "\r\nX-Access-Token: " + token + "\r\n"
+	return "E2b-Sandbox-Id: " + id + "\r\nX-Access-Token: " + f.e2bToken(id) + "\r\n"
 }
 
 func (f *fixture) rawHead(line, headers string) string {
