@@ -61,7 +61,7 @@ func DefaultConfig() Config {
 			Images:   ops.ImagesConfig{Limits: imagestore.DefaultLimits},
 		},
 		Builds: builds.DefaultConfig(),
-		REST:   rest.Config{IdleTimeout: time.Minute, KeepAlive: 15 * time.Second},
+		REST:   rest.Config{IdleTimeout: time.Minute, SocketTimeout: 15 * time.Minute, KeepAlive: 15 * time.Second},
 
 		ShutdownGrace: 25 * time.Second,
 	}

@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"bufio"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -116,7 +117,7 @@ func toPort(id, port string) string {
 
 func (f *fixture) serveImpatientOfClients() (address string) {
 	config := f.config
-	config.REST.IdleTimeout = time.Second
+	config.REST.IdleTimeout, config.REST.SocketTimeout = time.Second, time.Second
 	address, _ = f.serveWith(config)
 	return address
 }
@@ -214,6 +215,25 @@ func TestASocketEndsWithItsProgramThoughTheClientStays(t *testing.T) {
 	})
 	conn := sendRaw(t, strings.TrimPrefix(f.url, "http://"), f.rawHead("GET /", toPort(id, port)+upgrade))
 	assert.Regexp(t, `last$`, awaitClose(t, conn))
+}
+
+func TestASocketEndsWithItsClientThoughTheProgramStays(t *testing.T) {
+	f := newFixture(t)
+	id, _ := f.sandbox("")
+	config := f.config
+	config.Ops.SlowAnswerTimeout = time.Second
+	address, _ := f.serveWith(config)
+	port := program(t, func(conn net.Conn) {
+		_, _ = conn.Read(make([]byte, 4096))
+		_, _ = io.WriteString(conn, "HTTP/1.1 101 Go\r\n"+upgrade+"\r\n")
+		<-t.Context().Done()
+	})
+	conn := sendRaw(t, address, f.rawHead("GET /", toPort(id, port)+upgrade))
+	status, err := bufio.NewReader(conn).ReadString('\n')
+	require.NoError(t, err)
+	require.Contains(t, status, " 101 ")
+	require.NoError(t, conn.(*net.TCPConn).CloseWrite())
+	awaitClose(t, conn)
 }
 
 // zeros never ends.

@@ -49,7 +49,7 @@ func (s *Service) DialPort(ctx context.Context, who auth.Principal, at PortRef) 
 		if err != nil {
 			return nil, err
 		}
-		return &PortConn{conn, link.silence}, nil
+		return &PortConn{Conn: conn, silence: link.silence}, nil
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/glovebox/glovebox/services/internal/tunnel"
@@ -70,8 +71,28 @@ func (b receivedBody) Close() error {
 // nobody reads from the client, and so nobody would notice that it has left.
 type PortConn struct {
 	*tunnel.Conn
-	silence time.Duration
+	silence    time.Duration
+	halfClosed atomic.Bool
 }
+
+// CloseWrite also bounds the program's silence from now on. The end may be queued behind what the program does not
+// take, and then the agent never learns that the client is done.
+func (c *PortConn) CloseWrite() error {
+	defer time.AfterFunc(c.silence, c.Reset).Stop()
+	c.halfClosed.Store(true)
+	c.allowRead()
+	return c.Conn.CloseWrite()
+}
+
+func (c *PortConn) Read(buffer []byte) (int, error) {
+	if c.halfClosed.Load() {
+		c.allowRead()
+	}
+	return c.Conn.Read(buffer)
+}
+
+// allowRead fails only once the connection is gone, as the read will say.
+func (c *PortConn) allowRead() { _ = c.SetReadDeadline(time.Now().Add(c.silence)) }
 
 func (c *PortConn) Write(data []byte) (int, error) {
 	_ = c.SetWriteDeadline(time.Now().Add(c.silence)) // The write fails too if this does.

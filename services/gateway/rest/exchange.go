@@ -63,7 +63,7 @@ func (s *server) beginExchange(next http.Handler) http.Handler {
 			current.body = &idleBody{ReadCloser: r.Body, client: client}
 			r.Body = current.body
 		}
-		w = &idleWriter{ResponseWriter: w, client: client, exchange: current}
+		w = &idleWriter{ResponseWriter: w, client: client, exchange: current, socketTimeout: s.config.SocketTimeout}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		// An answer may hold a sandbox's bytes, which must never run as a page of the dashboard's origin.
 		w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
@@ -131,8 +131,9 @@ func (b *idleBody) cut() {
 
 type idleWriter struct {
 	http.ResponseWriter
-	client   idleClient
-	exchange *exchange
+	client        idleClient
+	exchange      *exchange
+	socketTimeout time.Duration
 }
 
 func (w *idleWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
@@ -161,7 +162,7 @@ func (w *idleWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	bounded := idleConn{conn, w.client.timeout}
+	bounded := idleConn{conn, w.socketTimeout}
 	buffered.Writer.Reset(bounded)
 	return bounded, buffered, nil
 }

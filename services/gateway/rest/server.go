@@ -24,6 +24,8 @@ import (
 type Config struct {
 	// IdleTimeout is how long a client may take to send or accept the next part of a body.
 	IdleTimeout time.Duration
+	// SocketTimeout is that for a tunnel or a port's WebSocket, whose reader may rightly pause.
+	SocketTimeout time.Duration
 	// KeepAlive is how long a stream may be silent.
 	KeepAlive time.Duration
 	// TrustedProxies may name the client in X-Forwarded-For.
