@@ -102,6 +102,9 @@ func (s *Service) FinishOIDC(ctx context.Context, cookie, state, code string) (P
 		person, err = redeem(oidc.ClientContext(ctx, providerClient), provider, client, flow, code)
 		return err
 	})
+	if problem.Is(err, problem.Unavailable) {
+		return Pass{}, err
+	}
 	if err != nil {
 		slog.WarnContext(ctx, "an OpenID Connect sign-in failed", "error", bounded(err.Error(), maxDetailBytes))
 		return Pass{}, problem.New(problem.Unauthenticated, "the identity provider did not confirm the sign-in; begin again, or give the operator this trace_id")

@@ -59,6 +59,19 @@ func TestFailuresPastTheAllowanceArePaced(t *testing.T) {
 	})
 }
 
+func TestACostlyCheckWaitsOnlySoLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		all, ctx, nothing := newStrangers(1), from(t.Context(), "flood"), func() error { return nil }
+		for _, gate := range []*turnstile{all.passwords, all.providers, all.signatures} {
+			require.NoError(t, gate.pass(ctx, nothing))
+			gate.turn <- struct{}{}
+			start := time.Now()
+			require.ErrorIs(t, gate.pass(ctx, nothing), errCrowded)
+			assert.Equal(t, 10*time.Second, time.Since(start))
+		}
+	})
+}
+
 func TestAKnownCredentialWaitsForNoStranger(t *testing.T) {
 	s := &Service{verdicts: newVerdictCache(), strangers: newStrangers(0)}
 	s.strangers.lookups.turn <- struct{}{}

@@ -6,6 +6,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
+
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 const (
@@ -16,17 +18,25 @@ const (
 	costlyShare = 10
 	// failureRest holds the checks that wait and then fail to 1,000 a second.
 	failureRest = time.Millisecond
+	// costlyWait bounds a line that a flood could make minutes long.
+	costlyWait = 10 * time.Second
 )
+
+var errCrowded = problem.New(problem.Unavailable, "too many credentials are being checked; try again shortly")
 
 // strangers paces the work that is done before a caller is known. Each kind has its own line, so that a slow check
 // keeps no quick one waiting.
 type strangers struct{ lookups, probes, passwords, providers, signatures *turnstile }
 
 func newStrangers(perSecond int) strangers {
-	costly := max(perSecond/costlyShare, 1)
+	costly := func() *turnstile {
+		gate := newTurnstile(max(perSecond/costlyShare, 1))
+		gate.longestWait = costlyWait
+		return gate
+	}
 	return strangers{
 		lookups: newTurnstile(perSecond), probes: newTurnstile(perSecond),
-		passwords: newTurnstile(costly), providers: newTurnstile(costly), signatures: newTurnstile(costly),
+		passwords: costly(), providers: costly(), signatures: costly(),
 	}
 }
 
@@ -35,13 +45,15 @@ func (s *Service) LookUpForStranger(ctx context.Context, query func() error) err
 	return s.strangers.lookups.pass(ctx, query)
 }
 
-// turnstile lets each source begin so many checks in a second, and makes the rest run one at a time. It refuses none,
-// since a good credential cannot be told from a bad one beforehand, and both may come through one proxy.
+// turnstile lets each source begin so many checks in a second, and makes the rest run one at a time. It refuses none
+// outright, since a good credential cannot be told from a bad one beforehand, and both may come through one proxy.
 type turnstile struct {
 	perSecond int
 	bySource  *lru.Cache[string, *rate.Limiter]
 	all       *rate.Limiter
 	turn      chan struct{}
+	// longestWait is 0 where checks are so quick that the limit on connections bounds the wait.
+	longestWait time.Duration
 }
 
 func newTurnstile(perSecond int) *turnstile {
@@ -54,9 +66,15 @@ func (t *turnstile) pass(ctx context.Context, check func() error) error {
 	if request := arrivalOf(ctx); request == nil || t.allows(request.source) {
 		return check()
 	}
+	var tooLong <-chan time.Time
+	if t.longestWait > 0 {
+		tooLong = time.After(t.longestWait)
+	}
 	select {
 	case t.turn <- struct{}{}:
 		defer func() { <-t.turn }()
+	case <-tooLong:
+		return errCrowded
 	case <-ctx.Done():
 		return ctx.Err()
 	}
