@@ -78,6 +78,9 @@ var holes = []struct {
 	{"exhaust-memory", "the guest's limit is lifted", func(h *holed) {
 		h.changeSpec = func(spec *agentv1.Spec) { spec.MemoryMib = 2 * attemptMemoryMiB }
 	}, "filled 512 MiB"},
+	{"exhaust-memory", "the guest's limit is too high", func(h *holed) {
+		h.changeSpec = func(spec *agentv1.Spec) { spec.MemoryMib = 3 * memoryMiB }
+	}, "past its limit of 128"},
 	{"exhaust-memory", "the host's limit is lifted", func(h *holed) {
 		h.liftOnHost(func(limits *cgroup.Limits) { limits.MemoryBytes = 1 << 40 })
 	}, "does not limit the sandbox's memory"},
