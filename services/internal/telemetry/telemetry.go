@@ -115,11 +115,22 @@ func serveMetrics(ctx context.Context, server *http.Server, address string) (*pr
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.Handler())
 	// These two name functions and count. Other profiles show the command line, or keep a service busy.
-	mux.Handle("GET /debug/pprof/goroutine", pprof.Handler("goroutine"))
-	mux.Handle("GET /debug/pprof/heap", pprof.Handler("heap"))
+	mux.Handle("GET /debug/pprof/goroutine", profile("goroutine"))
+	mux.Handle("GET /debug/pprof/heap", profile("heap"))
 	server.Handler = mux
 	go server.Serve(listener) //nolint:errcheck // It ends when the server is closed.
 	return reader, nil
+}
+
+// profile refuses the options that would show functions' arguments, or hold the request open.
+func profile(name string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if query := r.URL.RawQuery; query != "" && query != "gc=1" {
+			http.Error(w, "the only option is gc=1", http.StatusBadRequest)
+			return
+		}
+		pprof.Handler(name).ServeHTTP(w, r)
+	}
 }
 
 var lastComplaint atomic.Int64
