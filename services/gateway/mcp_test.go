@@ -99,6 +99,9 @@ func TestARefusedCellRestartsNoKernel(t *testing.T) {
 	}
 	assert.Contains(t, run("drop"), "policy_denied: ")
 	assert.Contains(t, run("deploy"), "approval_required: ")
+	f.sql(`ALTER TABLE approvals RENAME TO unreadable`)
+	assert.Contains(t, run("deploy"), "nothing was restarted or run")
+	f.sql(`ALTER TABLE unreadable RENAME TO approvals`)
 	assert.Empty(t, calls)
 
 	f.approver().decide(f.newest("/v1/approvals")["id"].(string), "once").expect(200)

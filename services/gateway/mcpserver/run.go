@@ -11,6 +11,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/api"
 	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 const maxResults = 20
@@ -92,22 +93,38 @@ func runCode(c *client, in codeArguments) (codeResult, error) {
 	if err := checkID("sandbox", in.Sandbox); err != nil {
 		return codeResult{}, err
 	}
-	// A cell that the API is about to refuse must not cost the variables.
-	restart := in.Restart && c.ops.AdmitsCode(c.Outer.Context(), c.who, in.Sandbox, ops.CodeRequest{Code: in.Code, Language: language})
-	if restart {
-		if err := c.callSandbox(in.inSandbox, http.MethodPost, "/code/contexts/"+language+"/restart", nil, nil); err != nil {
-			return codeResult{}, err
-		}
+	restarted, err := restartIfAsked(c, in, language)
+	if err != nil {
+		return codeResult{}, err
 	}
 	var ended api.CodeExecution
-	err := c.callSandbox(in.inSandbox, http.MethodPost, "/code", api.CodeRequest{
+	err = c.callSandbox(in.inSandbox, http.MethodPost, "/code", api.CodeRequest{
 		Code: in.Code, Language: api.CodeLanguage(in.Language), TimeoutSeconds: in.TimeoutSeconds,
 	}, &ended)
 	result := codeResultOf(ended)
-	if in.Restart && !restart {
+	if in.Restart && !restarted {
 		result.Note = strings.TrimSpace("The kernel was not restarted, since the cell was allowed only as it began. " + result.Note)
 	}
 	return result, err
+}
+
+// restartIfAsked spares the variables if the API is about to refuse the cell.
+func restartIfAsked(c *client, in codeArguments, language string) (restarted bool, err error) {
+	if !in.Restart {
+		return false, nil
+	}
+	admitted := false
+	if c.who.Actor != "" {
+		admitted, err = c.ops.AdmitsCode(c.Outer.Context(), c.who, in.Sandbox, ops.CodeRequest{Code: in.Code, Language: language})
+	}
+	switch {
+	case c.who.Actor == "" || err != nil:
+		return false, problem.New(problem.Unavailable, "the cell could not be checked, so nothing was restarted or run")
+	case !admitted:
+		return false, nil
+	default:
+		return true, c.callSandbox(in.inSandbox, http.MethodPost, "/code/contexts/"+language+"/restart", nil, nil)
+	}
 }
 
 func codeResultOf(ended api.CodeExecution) codeResult {

@@ -77,20 +77,22 @@ func (s *Service) admitCommand(ctx context.Context, run commandRun, patience tim
 	}
 }
 
-// wouldAdmit is admitCommand with no effect. It says no if it cannot tell.
-func (s *Service) wouldAdmit(ctx context.Context, run commandRun) bool {
-	if run.who.Require(auth.CommandsWrite) != nil {
-		return false
+// wouldAdmit is admitCommand with no effect. It fails only if it cannot tell.
+func (s *Service) wouldAdmit(ctx context.Context, run commandRun) (bool, error) {
+	if mayRun := run.who.Require(auth.CommandsWrite) == nil; !mayRun {
+		return false, nil
 	}
 	rules, err := s.commandRules(ctx, run.who, run.sandboxID)
-	if err != nil {
-		return false
+	if refusal, shown := problem.As(err); shown && refusal.Code != problem.Unavailable {
+		return false, nil
+	} else if err != nil {
+		return false, err
 	}
 	if verdict, err := rules.judge(run.script()); err != nil || verdict.Action == commandrules.Allow {
-		return err == nil
+		return err == nil, nil
 	}
 	grant, err := approvals.FindGrant(ctx, s.pool, run.who.TenantID, run.sandboxID, run.subject(), run.id)
-	return err == nil && grant.ID != ""
+	return grant.ID != "", databaseError(ctx, err)
 }
 
 // useGrant reports whether an approval lets the command run.

@@ -51,9 +51,11 @@ func (r CodeRequest) source() string {
 }
 
 // AdmitsCode reports whether command rules and grants would let a cell run now. It asks for no grant, and spends none.
-func (s *Service) AdmitsCode(ctx context.Context, who auth.Principal, sandboxID string, request CodeRequest) bool {
-	_, language, err := request.place()
-	return err == nil && s.wouldAdmit(ctx, commandRun{who: who, sandboxID: sandboxID, id: ids.New(), command: commandOf(language, request.source())})
+func (s *Service) AdmitsCode(ctx context.Context, who auth.Principal, sandboxID string, request CodeRequest) (bool, error) {
+	if _, language, err := request.place(); err == nil {
+		return s.wouldAdmit(ctx, commandRun{who: who, sandboxID: sandboxID, id: ids.New(), command: commandOf(language, request.source())})
+	}
+	return false, nil
 }
 
 // commandOf returns the command that would run the same code, which is what command rules and approvers are shown.
