@@ -285,6 +285,15 @@ func TestATenantsCountsAreExact(t *testing.T) {
 	}
 }
 
+func TestAKeyCanBeRotatedAtTheLimit(t *testing.T) {
+	f := newFixture(t)
+	rotate := "/v1/keys/" + f.do("POST", "/v1/keys", "").expect(201).text("id") + "/rotate"
+	f.sql(`INSERT INTO api_keys (id, tenant_id, name, hash, scopes)
+		SELECT 'filler' || n, $1, '', ('filler' || n)::bytea, '{*}' FROM generate_series(3, 10000) n`, f.tenantID)
+	f.do("POST", rotate, `{"overlap_seconds": 60}`).problem(409, "tenant_limit")
+	f.do("POST", rotate, `{"overlap_seconds": 0}`).expect(201)
+}
+
 func TestATemplatesTagsAreCounted(t *testing.T) {
 	f := newFixture(t)
 	requireInManual(t, "Tags of a template", "100", 409, "tenant_limit")

@@ -85,8 +85,10 @@ func (s *Service) RotateKey(ctx context.Context, pass Pass, seed Seed, realm Rea
 		if made, err = storeKey(ctx, q, pass, seed, valueOf(old.TenantID), request); err != nil {
 			return err
 		}
-		if err := keyLimit.check(ctx, q, valueOf(old.TenantID)); err != nil {
-			return err
+		if overlap > 0 { // With none, the new key takes the old one's place.
+			if err := keyLimit.check(ctx, q, valueOf(old.TenantID)); err != nil {
+				return err
+			}
 		}
 		return q.ReplaceKey(ctx, db.ReplaceKeyParams{ID: id, ReplacedBy: made.ID, ExpiresAt: time.Now().Add(overlap)})
 	})
