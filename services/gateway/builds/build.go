@@ -25,6 +25,7 @@ import (
 )
 
 const (
+	// maxDockerfileBytes holds the largest Dockerfile in any encoding.
 	maxDockerfileBytes = 1 << 20
 	// ownerLabel gives each tenant's copy of an image its own digest, and so its own boot snapshots. Otherwise one who
 	// built the same could read the keys that another's start command has made.
@@ -151,7 +152,7 @@ func (b *build) fromUpload(ctx context.Context, job *buildjob.Job) (image images
 		return image, err
 	}
 	if len(job.Dockerfile) > maxDockerfileBytes {
-		return image, problem.New(problem.TooLarge, "the Dockerfile has more than %d bytes; move scripts into files of the context", maxDockerfileBytes)
+		return image, dockerfile.ErrTooLarge
 	}
 	return dockerfile.Build(ctx, job)
 }

@@ -95,10 +95,13 @@ func parse(saved []byte, args map[string]string, target string) (*file, error) {
 	return f, f.check(f.target)
 }
 
+// ErrTooLarge refuses a Dockerfile's text.
+var ErrTooLarge = problem.New(problem.TooLarge, "the Dockerfile has more than %d KiB or %d lines; move its long parts to the context",
+	maxTextBytes>>10, maxLines)
+
 func checkText(text string) error {
 	if len(text) > maxTextBytes || strings.Count(text, "\n") > maxLines {
-		return problem.New(problem.TooLarge, "the Dockerfile has more than %d KiB or %d lines; move its long parts to the context",
-			maxTextBytes>>10, maxLines)
+		return ErrTooLarge
 	}
 	for index, line := range strings.Split(text, "\n") {
 		switch {
