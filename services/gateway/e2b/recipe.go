@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	imagename "github.com/google/go-containerregistry/pkg/name"
+
 	"github.com/glovebox/glovebox/services/gateway/api"
 )
 
@@ -130,12 +132,20 @@ func (c *call) addRecipe(body object, asked recipe, buildID string) ([]string, e
 	return d.lineSteps, nil
 }
 
+// standInFor returns the template for one of E2B's own images, however its reference is spelled, or else "".
+func standInFor(image string) string {
+	reference, err := imagename.ParseReference(image)
+	if err != nil || reference.Context().RegistryStr() != imagename.DefaultRegistry {
+		return ""
+	}
+	return ownImages[reference.Context().RepositoryStr()]
+}
+
 func (c *call) addBase(body object, d *dockerfile, asked recipe) error {
 	if (asked.FromImage == "") == (asked.FromTemplate == "") {
 		return invalid("give exactly one of fromImage and fromTemplate")
 	}
-	image, _, _ := strings.Cut(strings.TrimPrefix(asked.FromImage, "docker.io/"), ":")
-	if name := cmp.Or(asked.FromTemplate, ownImages[image]); name != "" {
+	if name := cmp.Or(asked.FromTemplate, standInFor(asked.FromImage)); name != "" {
 		// By its number it can mean nothing else, such as an image in a registry.
 		named := parseReference(name)
 		base, err := c.taggedBuild(named)

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/moby/buildkit/frontend/dockerfile/parser"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -27,4 +28,18 @@ func FuzzStep(f *testing.F) {
 		require.NoError(t, err, d.text.String())
 		assert.Len(t, parsed.AST.Children, len(d.lineSteps), d.text.String())
 	})
+}
+
+func TestOnlyE2BsOwnImagesHaveAStandIn(t *testing.T) {
+	for image, template := range map[string]string{
+		"e2bdev/base":                                   "base",
+		"e2bdev/code-interpreter:latest":                "code",
+		"e2bdev/base@sha256:" + strings.Repeat("a", 64): "base",
+		name.DefaultRegistry + "/e2bdev/base":           "base",
+		"registry.example.com/e2bdev/base":              "",
+		"python:3":                                      "",
+		"":                                              "",
+	} {
+		assert.Equal(t, template, standInFor(image), image)
+	}
 }
