@@ -257,11 +257,12 @@ func TestAGuestThatStallsIsGivenUp(t *testing.T) {
 		case "taken":
 			_, _ = io.Copy(io.Discard, r.Body)
 		}
-		if r.URL.Path == guestv1.ProcessServiceOutputProcedure {
+		switch r.URL.Path {
+		case guestv1.ProcessServiceOutputProcedure:
 			w.Header().Set("Content-Type", "application/connect+proto")
 			_, _ = w.Write(make([]byte, 5)) // One empty message.
 			_ = http.NewResponseController(w).Flush()
-		} else if r.URL.Path == guestlink.TunnelPath {
+		case guestlink.TunnelPath:
 			fake.ServeHTTP(w, r)
 		}
 		<-t.Context().Done()
@@ -300,7 +301,7 @@ func TestAGuestThatStallsIsGivenUp(t *testing.T) {
 	socket, _, err := websocket.Dial(ctx, "http://"+address+sandbox+"/ports/"+deaf()+"/tunnel",
 		&websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + f.key}}})
 	require.NoError(t, err)
-	defer socket.CloseNow()
+	defer func() { _ = socket.CloseNow() }()
 	go flood(websocket.NetConn(ctx, socket, websocket.MessageBinary))
 	_, _, err = socket.Read(ctx)
 	assert.Equal(t, websocket.StatusGoingAway, websocket.CloseStatus(err), err)
