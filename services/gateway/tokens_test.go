@@ -173,13 +173,15 @@ func TestBadTokens(t *testing.T) {
 		"kid of other type": sign(eddsa, ours, 7, nil),
 		"expired":           sign(eddsa, ours, kid, object{"exp": time.Now().Add(-time.Minute).Unix()}),
 		"another issuer":    sign(eddsa, ours, kid, object{"iss": "other"}),
-		"later version":     sign(eddsa, ours, kid, object{"ver": 2}),
+		"no version":        sign(eddsa, ours, kid, object{"ver": 0}),
 		"from a stolen key": sign(eddsa, ours, kid, object{"secret": auth.NewSecret().Text("")}),
 	} {
 		t.Run(name, func(t *testing.T) {
 			client{t: t, url: f.url, key: bad}.do("GET", "/v1/tokens", "").problem(401, "unauthenticated")
 		})
 	}
+	later := client{t: t, url: f.url, key: sign(eddsa, ours, kid, object{"ver": 2})}
+	assert.Contains(t, later.do("GET", "/v1/tokens", "").problem(503, "unavailable"), "newer Glovebox")
 }
 
 func TestSigningKeysRotate(t *testing.T) {
