@@ -1,9 +1,11 @@
 package fleet
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -67,7 +69,15 @@ func (s scene) stake(silence func()) (held atStake) {
 // requireLoss checks that each request about a lost host's sandboxes has a final answer.
 func (s scene) requireLoss(held atStake) {
 	require.Contains(s, s.await(held.running, inState("failed")).Reason, "lost")
-	s.once(http.MethodPost, held.running.path()+"/exec", harness.Object{"command": "true"}).Problem(s, http.StatusConflict, "wrong_state")
+	harness.Eventually(s, func() error {
+		answer := s.once(http.MethodPost, held.running.path()+"/exec", harness.Object{"command": "true"}).Expect(s, http.StatusConflict)
+		// While a gateway remembers the route, it sends on a connection that it had, and cannot know what came of that.
+		if strings.Contains(string(answer.Body), `"code":"interrupted"`) {
+			return errors.New("the gateway still tries the lost host")
+		}
+		answer.Problem(s, http.StatusConflict, "wrong_state")
+		return nil
+	})
 	s.aimed.drop(held.running)
 	s.startElsewhere(held.stored, held.snapshot)
 	refusal := s.once(http.MethodPost, held.unstored.path()+"/resume", harness.Object{}).Problem(s, http.StatusUnprocessableEntity, "unsatisfiable")
