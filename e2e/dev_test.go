@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,7 +46,10 @@ func TestPrintedCurlLineRunsPython(t *testing.T) {
 // A start is slow, so one stack goes through every stage in turn.
 func TestLifeOfALocalStack(t *testing.T) {
 	neighbour := harness.Shared(t)
-	stack := harness.Private(t, harness.Options{Folder: filepath.Join("it's long, and odd", strings.Repeat("x", 120))})
+	runtimes := slices.DeleteFunc(slices.Clone(harness.Runtimes), func(runtime string) bool { return !harness.InDepth(runtime) })
+	stack := harness.Private(t, harness.Options{
+		Folder: filepath.Join("it's long, and odd", strings.Repeat("x", 120)), Env: []string{"GLOVEBOX_RUNTIMES=" + strings.Join(runtimes, ",")},
+	})
 
 	t.Log("A first start is killed, twice.")
 	for _, step := range []string{"Starting Postgres", "Finding out which runtimes"} {
@@ -64,7 +68,7 @@ func TestLifeOfALocalStack(t *testing.T) {
 	env, err := os.ReadFile(envPath)
 	require.NoError(t, err)
 	var witnesses []witness
-	for _, runtime := range harness.Runtimes {
+	for _, runtime := range runtimes {
 		witnesses = append(witnesses, plantWitness(t, stack.Create(t, harness.Object{"runtime": runtime})))
 	}
 

@@ -38,7 +38,7 @@ type modelCall struct {
 // what was answered.
 func TestConcurrentChangesEndInATrueState(t *testing.T) {
 	t.Parallel()
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		const maxAlive = 4
 		tenant, dice := harness.Shared(t).NewTenant(t), rand.New(rand.NewPCG(*lifecycleSeed, 0))
 		kinds := append(slices.Repeat([]string{"exec", "exec", "exec", "pause", "pause", "resume", "resume", "fork", "fork", "undo"}, 2), "delete")

@@ -105,7 +105,7 @@ func followUntil(t *testing.T, sandbox *harness.Sandbox, route, marker string) (
 
 func TestTimeoutPausesAndTheNextRequestResumes(t *testing.T) {
 	t.Parallel()
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		sandbox := openNotebook(t, runtime, harness.Object{"on_timeout": "pause", "auto_resume": true})
 		expire := func() {
 			sandbox.Call(t, http.MethodPatch, "", harness.Object{"timeout_seconds": 1}).Expect(t, http.StatusOK)

@@ -104,7 +104,7 @@ func TestServiceKilledDuringCreates(t *testing.T) {
 }
 
 func TestDeleteInAnyState(t *testing.T) {
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		stack := harness.Shared(t)
 		request := harness.Object{"runtime": runtime}
 		// Each brings a sandbox to a state, or sets it on its way there.

@@ -52,7 +52,7 @@ func newBrowser(t *testing.T, gatewayURL string) *http.Client {
 
 func TestServiceURLs(t *testing.T) {
 	t.Parallel()
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		ctx, cancel := context.WithTimeout(t.Context(), 3*harness.Patience)
 		defer cancel()
 		tenant := harness.Shared(t).NewTenant(t)

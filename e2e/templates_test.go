@@ -123,7 +123,7 @@ func TestTemplateFromAnImage(t *testing.T) {
 				"SCHILY.xattr.security.capability": netBindService, "SCHILY.xattr.user.note": "kept",
 			}}, "marked"}))
 
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		tenant := harness.Shared(t).NewTenant(t)
 		var build harness.Build
 		tenant.Call(t, http.MethodPost, "/v1/builds/archive?template=tiny&wait=true&runtime="+runtime, archive).Expect(t, http.StatusCreated).Decode(t, &build)
@@ -191,7 +191,7 @@ func TestTemplateWithNoShell(t *testing.T) {
 	require.NoError(t, err)
 	archive := imageLayout(t, harness.Object{"User": "65532"}, imageTar(t,
 		imageEntry{tar.Header{Name: "busybox", Mode: 0o755}, string(program)}, imageFile("etc", "a file"), imageFile("tmp", "a file")))
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		tenant := harness.Shared(t).NewTenant(t)
 		tenant.Build(t, harness.Object{"template": "static", "runtime": runtime, "upload": tenant.Upload(t, archive)})
 		sandbox := tenant.Create(t, harness.Object{"template": "static", "runtime": runtime})

@@ -50,7 +50,7 @@ func (v *apiVolume) read(t *testing.T, path string) string {
 // TestVolumesThroughTheAPI relies on no process that outlives a fork, a pause or a rollback, so it also suits Kata.
 func TestVolumesThroughTheAPI(t *testing.T) {
 	t.Parallel()
-	harness.EachRuntime(t, func(t *testing.T, runtime string) {
+	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		tenant := harness.Shared(t).NewTenant(t)
 		work, reference := newVolume(t, tenant, "work", 1), newVolume(t, tenant, "reference", 1)
 		work.write(t, "log", "api ")

@@ -27,12 +27,16 @@ type behaviour struct {
 // inOneSandbox shares a sandbox of each runtime between behaviours, since emulation makes a fresh one slow.
 func inOneSandbox(t *testing.T, behaviours []behaviour) {
 	t.Helper()
-	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+	eachRuntime(t, inTurn(behaviours))
+}
+
+func inTurn(behaviours []behaviour) func(*testing.T, driver.Info) {
+	return func(t *testing.T, runtime driver.Info) {
 		b := start(t, runtime)
 		for _, each := range behaviours {
 			t.Run(each.name, func(t *testing.T) { each.test(t, b) })
 		}
-	})
+	}
 }
 
 func (b *box) execWith(t *testing.T, shell string, change func(*guestv1.ExecRequest)) *guestv1.ExecResponse {

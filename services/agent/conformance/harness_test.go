@@ -135,6 +135,22 @@ func eachRuntime(t *testing.T, test func(t *testing.T, runtime driver.Info)) {
 	}
 }
 
+// affords reports whether a costly check runs: under emulation, only if it is asked for.
+func affords(runtime driver.Info) bool {
+	return runtime.Isolation != driver.Emulated || os.Getenv("GLOVEBOX_TEST_THOROUGH") != ""
+}
+
+// eachAffordable is eachRuntime for a costly test whose part under emulation other tests show.
+func eachAffordable(t *testing.T, test func(t *testing.T, runtime driver.Info)) {
+	t.Helper()
+	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+		if !affords(runtime) {
+			t.Skip("it is slow under emulation; set GLOVEBOX_TEST_THOROUGH=1")
+		}
+		test(t, runtime)
+	})
+}
+
 // anyRuntime is for what no runtime has a part in. It is the last, which by default is the quickest.
 func anyRuntime(t *testing.T) driver.Info {
 	t.Helper()

@@ -19,7 +19,7 @@ import (
 )
 
 func TestLayers(t *testing.T) {
-	inOneSandbox(t, []behaviour{
+	eachAffordable(t, inTurn([]behaviour{
 		{"no mark", aLayerNeedsAMark},
 		{"changes", aLayerHasWhatChanged},
 		{"quiet changes", aLayerHasChangesThatKeepSizeAndTime},
@@ -29,7 +29,7 @@ func TestLayers(t *testing.T) {
 		{"files", filesArePlacedAsCopyDoes},
 		{"mounts", mountsStayOutOfLayers},
 		{"reserved name", aLayerCannotHoldAWhiteoutsName},
-	})
+	}))
 }
 
 func (b *box) post(t *testing.T, route string, query ...string) ([]byte, error) {

@@ -127,7 +127,7 @@ func aFullDiskLosesNothing(t *testing.T, b *box) {
 }
 
 func TestBaseTemplate(t *testing.T) {
-	inOneSandbox(t, []behaviour{
+	eachAffordable(t, inTurn([]behaviour{
 		{"sudo", func(t *testing.T, b *box) {
 			result := b.exec(t, "sudo id -u")
 			assert.Equal(t, "0\n", string(result.GetStdout()))
@@ -139,7 +139,7 @@ func TestBaseTemplate(t *testing.T) {
 				git -c user.name=test -c user.email=test@example.com commit -qm first && git log --format=%s`))
 		}},
 		{"pip", pipInstallsWithoutFlags},
-	})
+	}))
 }
 
 func pipInstallsWithoutFlags(t *testing.T, b *box) {

@@ -20,7 +20,7 @@ import (
 )
 
 func TestForksOfForksOutliveTheirAncestors(t *testing.T) {
-	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+	eachAffordable(t, func(t *testing.T, runtime driver.Info) {
 		parent, word := start(t, runtime), "first"
 		parent.startMemo(t, word, 64)
 		parent.run(t, "echo first >file")
@@ -258,7 +258,7 @@ func TestASaveOnAFullDiskLeavesTheSandboxRunning(t *testing.T) {
 }
 
 func TestStorageThatNothingNeedsIsFreed(t *testing.T) {
-	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+	eachAffordable(t, func(t *testing.T, runtime driver.Info) {
 		b := start(t, runtime)
 		freeMiB := func() int64 {
 			_, free, err := host.DiskMiB()

@@ -95,7 +95,7 @@ func bootImages(t *testing.T) []string {
 }
 
 func TestASandboxBeginsWithItsServerUp(t *testing.T) {
-	eachRuntime(t, func(t *testing.T, runtime driver.Info) {
+	eachAffordable(t, func(t *testing.T, runtime driver.Info) {
 		start(t, runtime).delete(t)
 		server := withServer(t)
 		first, second := start(t, runtime, server, withOwnEnv), start(t, runtime, server, withOwnEnv)

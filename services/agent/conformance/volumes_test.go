@@ -69,11 +69,6 @@ func (v testVolume) read(t *testing.T, path string) string {
 	return v.send(t, http.MethodGet, path, "")
 }
 
-// affords reports whether a costly check runs: under emulation, only if it is asked for.
-func affords(runtime driver.Info) bool {
-	return runtime.Isolation != driver.Emulated || os.Getenv("GLOVEBOX_TEST_THOROUGH") != ""
-}
-
 func (b *box) requireFailure(t *testing.T, shell, reason string) {
 	t.Helper()
 	result := b.execWith(t, shell, asRoot)
