@@ -69,6 +69,7 @@ func TestNoAnswerIsOutsideTheSpec(t *testing.T) {
 	}
 	stack := harness.Private(t, harness.Options{Env: env})
 	require.NoError(t, stack.Start())
+	defer stack.Crash() // The last operation removes the host, which then cannot stop cleanly.
 	sink := harness.ServeHTTP(t, http.NotFoundHandler())
 
 	run := exec.CommandContext(t.Context(), python, "-B", "run.py", "--url", stack.URL, "--sink", harness.OpenAddress+":"+strconv.Itoa(sink.Port),
