@@ -13,7 +13,7 @@ selection() {
   case $1 in
     qemu) tests+=(TestQEMUIsConfined TestLimits TestForksOfForksOutliveTheirAncestors TestStorageThatNothingNeedsIsFreed) ;;
     # The limit on the disk is also tried on a fork.
-    gvisor) tests+=('TestLimits/./(size|memory|disk)' TestStorageThatNothingNeedsIsFreed) ;;
+    gvisor) tests+=('TestLimits/./(size|memory|disk)') ;;
     containerd-runc) tests+=(TestWithoutSavedMemory TestAFalseStart TestADeadContainerd TestAStuckContainerd) ;;
     *) tests=(.) ;;
   esac
