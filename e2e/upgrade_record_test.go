@@ -57,7 +57,7 @@ func recordInstallation(t *testing.T, release string) {
 	require.NoError(t, err)
 	require.NoError(t, syscall.Kill(scheduler, syscall.SIGSTOP))
 	defer func() { require.NoError(t, syscall.Kill(scheduler, syscall.SIGCONT)) }()
-	running.Run(t, "curl -s unreported.example.com "+server.URL("private.example.com"))
+	running.Run(t, "curl -s unreported.example.com; curl -sS "+server.URL("public.example.com")) // A secret's host would wait for the scheduler.
 	harness.Eventually(t, func() error {
 		_, err := os.Stat(filepath.Join(stack.Dir, "host/usage", running.ID))
 		return err
@@ -143,7 +143,7 @@ func fillAccess(t *testing.T, stack *harness.Stack, database *pgx.Conn) *harness
 		{stack.Admin, http.MethodPut, admin + "/ceiling", `{"network": {"allow": ["*.example.com"]}}`},
 		{stack.Admin, http.MethodPut, admin + "/members/" + user["id"].(string), `{"role": "owner"}`},
 		{tenant, http.MethodPost, "/v1/secrets", `{"name": "TOKEN", "value": "` + keptSecret + `", "hosts": ["private.example.com"]}`},
-		{tenant, http.MethodPost, "/v1/profiles", `{"name": "kept", "policy": {"network": {"allow": ["private.example.com"]}, "secrets": ["TOKEN"]}}`},
+		{tenant, http.MethodPost, "/v1/profiles", `{"name": "kept", "policy": {"network": {"allow": ["private.example.com", "public.example.com"]}, "secrets": ["TOKEN"]}}`},
 		{tenant, http.MethodPost, "/v1/webhooks", `{"url": "http://` + harness.OpenAddress + `", "events": ["volume.lost"]}`},
 	} {
 		require.NoError(t, call.client.JSON(t.Context(), call.method, call.path, call.body, nil))

@@ -377,7 +377,7 @@ paths:
       operationId: getTenant
       tags: [admin]
       x-scope: admin
-      x-audit: {action: tenant.read, read: true}
+      x-audit: {action: tenant.get, read: true}
       summary: Get a tenant
       responses:
         '200':
@@ -449,7 +449,7 @@ paths:
       x-holds-secret: true
       summary: Create a tenant's API key
       description: |
-        The key is never wider or longer-lived than the caller's own.
+        The key is never longer-lived than the caller's own.
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
@@ -634,7 +634,7 @@ paths:
       operationId: getUser
       tags: [admin]
       x-scope: admin
-      x-audit: {action: user.read, read: true}
+      x-audit: {action: user.get, read: true}
       summary: Get a user
       responses:
         '200':
@@ -1827,7 +1827,7 @@ paths:
       operationId: getHost
       tags: [hosts]
       x-scope: admin
-      x-audit: {action: host.read, read: true}
+      x-audit: {action: host.get, read: true}
       summary: Get a host
       responses:
         '200':
@@ -2452,7 +2452,7 @@ paths:
       operationId: getPool
       tags: [admin]
       x-scope: admin
-      x-audit: {action: pool.read, read: true}
+      x-audit: {action: pool.get, read: true}
       summary: Get a warm pool
       responses:
         '200':
@@ -3082,7 +3082,7 @@ paths:
       operationId: getMe
       tags: [sessions]
       x-scope: anyone
-      x-audit: {action: session.read, read: true}
+      x-audit: {action: session.get, read: true}
       summary: Describe the caller
       responses:
         '200':
@@ -4363,8 +4363,14 @@ components:
       description: An error.
       headers:
         Retry-After:
-          description: With 503 and `rate_limited`, the seconds to wait before trying again.
+          description: With 503, `rate_limited` and `too_many_attempts`, the seconds to wait before trying again.
           schema: {type: integer}
+        WWW-Authenticate:
+          description: With 401, `Bearer`.
+          schema: {type: string}
+        Allow:
+          description: With 405, the route's methods.
+          schema: {type: string}
       content:
         application/problem+json:
           schema: {$ref: '#/components/schemas/Problem'}
@@ -4385,8 +4391,9 @@ components:
       name: Idempotency-Key
       in: header
       description: |
-        Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer. Another
-        request under the same key gets `idempotency_mismatch`. A refused request does not use up its key.
+        Makes the request safe to repeat for 24 hours: a repeat joins the same work or gets the same answer, with
+        the header `Idempotent-Replayed`. Another request under the same key gets `idempotency_mismatch`. A refused
+        request does not use up its key.
       schema: {type: string, minLength: 1, maxLength: 255, pattern: '^[ -~]+$'}
     Limit:
       name: limit
@@ -4781,7 +4788,6 @@ components:
           description: The default is 900, or the time that the caller has left if that is less.
           minimum: 1
           maximum: 86400
-          x-go-name: TTLSeconds
         actor:
           type: string
           description: A name for the holder, which audit events show.
@@ -5457,10 +5463,11 @@ components:
       type: object
       additionalProperties: false
       properties:
-        signal:
-          type: string
-          default: SIGTERM
-          enum: [SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGKILL, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGCONT, SIGSTOP, SIGTSTP, SIGWINCH]
+        signal: {$ref: '#/components/schemas/Signal'}
+    Signal:
+      type: string
+      default: SIGTERM
+      enum: [SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGKILL, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGCONT, SIGSTOP, SIGTSTP, SIGWINCH]
     WaitRequest:
       type: object
       additionalProperties: false
@@ -5652,7 +5659,7 @@ components:
       properties:
         name: {$ref: '#/components/schemas/Name'}
         uses: {type: integer, minimum: 1, maximum: 100000, description: How many hosts may join with it. The default is 1.}
-        lifetime_seconds: {type: integer, minimum: 1, maximum: 315360000, description: The default is an hour. It cannot outlive the caller's key.}
+        ttl_seconds: {type: integer, minimum: 1, maximum: 315360000, description: The default is an hour. It cannot outlive the caller's key.}
       example: {name: rack 4, uses: 10}
     JoinToken:
       type: object
@@ -6446,7 +6453,7 @@ components:
       type: object
       additionalProperties: false
       properties:
-        lifetime_seconds: {type: integer, minimum: 1, maximum: 86400, default: 3600}
+        ttl_seconds: {type: integer, minimum: 1, maximum: 86400, default: 3600}
     SignInLink:
       type: object
       required: [url, secret, expires_at]
@@ -6938,9 +6945,9 @@ components:
         created_at: {type: string, format: date-time}
     WebhookAttempt:
       type: object
-      required: [at, duration_ms]
+      required: [started_at, duration_ms]
       properties:
-        at: {type: string, format: date-time}
+        started_at: {type: string, format: date-time}
         duration_ms: {type: integer, format: int64}
         status: {type: integer, description: The receiver's HTTP status.}
         response: {type: string, description: The first KiB of its answer.}
