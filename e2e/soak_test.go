@@ -183,12 +183,14 @@ func (s *soak) awaitCalm(t *testing.T, calm time.Duration) harness.Census {
 }
 
 // expireObjects skips the half hour for which the object store keeps what is deleted, and tells how much it has yet to remove.
+// The collector passes over a row that this has locked, and would try it again only after five minutes.
 func (s *soak) expireObjects(t *testing.T) (left int) {
 	require.NoError(t, s.database.QueryRow(context.Background(), `
 		WITH states AS (UPDATE stored_states SET kept_until = now() RETURNING 1),
-			chunks AS (UPDATE stored_chunks SET released_at = released_at - interval '1 hour' RETURNING 1),
-			job AS (INSERT INTO river_job (kind, args, max_attempts) SELECT 'collect_objects', '{}', 1 WHERE EXISTS (SELECT FROM chunks))
-		SELECT (SELECT count(*) FROM states) + (SELECT count(*) FROM chunks)`).Scan(&left))
+			chunks AS (UPDATE stored_chunks SET released_at = now() - interval '1 hour', doomed_until = NULL
+				WHERE released_at > now() - interval '1 hour' OR doomed_until < now() + interval '290 seconds'),
+			job AS (INSERT INTO river_job (kind, args, max_attempts) SELECT 'collect_objects', '{}', 1 WHERE EXISTS (SELECT FROM stored_chunks))
+		SELECT (SELECT count(*) FROM states) + (SELECT count(*) FROM stored_chunks)`).Scan(&left))
 	return left
 }
 
