@@ -69,8 +69,9 @@ run_suite() {
         busybox syslogd -O /dev/null
         containerd &>/var/log/containerd.log &
       fi
-      # qemu is there for kata to be chosen over.
-      GLOVEBOX_TEST_RUNTIMES=kata,qemu "${suite%/*}/e2e" -test.v -test.run "$api_pattern" -test.skip /qemu || failed+=("the API on kata")
+      # qemu is there for kata to be chosen over. None of these tests needs the code template, which is slow to import.
+      GLOVEBOX_TEST_RUNTIMES=kata,qemu GLOVEBOX_TEMPLATES=base \
+        "${suite%/*}/e2e" -test.v -test.run "$api_pattern" -test.skip /qemu || failed+=("the API on kata")
     fi
     shift 2
   done
