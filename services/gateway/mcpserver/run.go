@@ -108,23 +108,24 @@ func runCode(c *client, in codeArguments) (codeResult, error) {
 	return result, err
 }
 
+var errUnjudged = problem.New(problem.Unavailable, "the cell could not be checked, so nothing was restarted or run")
+
 // restartIfAsked spares the variables if the API is about to refuse the cell.
 func restartIfAsked(c *client, in codeArguments, language string) (restarted bool, err error) {
 	if !in.Restart {
 		return false, nil
 	}
-	admitted := false
-	if c.who.Actor != "" {
-		admitted, err = c.ops.AdmitsCode(c.Outer.Context(), c.who, in.Sandbox, ops.CodeRequest{Code: in.Code, Language: language})
+	if c.who.Actor == "" {
+		return false, errUnjudged
 	}
-	switch {
-	case c.who.Actor == "" || err != nil:
-		return false, problem.New(problem.Unavailable, "the cell could not be checked, so nothing was restarted or run")
-	case !admitted:
+	admitted, err := c.ops.AdmitsCode(c.Outer.Context(), c.who, in.Sandbox, ops.CodeRequest{Code: in.Code, Language: language})
+	if err != nil {
+		return false, errUnjudged
+	}
+	if !admitted {
 		return false, nil
-	default:
-		return true, c.callSandbox(in.inSandbox, http.MethodPost, "/code/contexts/"+language+"/restart", nil, nil)
 	}
+	return true, c.callSandbox(in.inSandbox, http.MethodPost, "/code/contexts/"+language+"/restart", nil, nil)
 }
 
 func codeResultOf(ended api.CodeExecution) codeResult {
