@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -27,6 +30,7 @@ func (reason unsafeEntry) Error() string { return string(reason) }
 
 const (
 	leadsOutside unsafeEntry = "leads outside the directory"
+	leadsAstray  unsafeEntry = "leads outside the directory, or cannot be followed to its end"
 	behindLink   unsafeEntry = "lies behind a link or a file"
 	specialFile  unsafeEntry = "is not a file, directory or link"
 	longName     unsafeEntry = "has too long a name"
@@ -45,31 +49,15 @@ func Extract(source io.Reader, dir string) error {
 	}
 	defer root.Close()
 
-	unpacking := extractor{root: root, archive: tar.NewReader(source)}
-	var skipped int
-	var named []string
-	for {
-		header, err := unpacking.archive.Next()
-		if err == io.EOF { //nolint:errorlint // A failure of the connection may wrap io.EOF.
-			break
-		}
-		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
-			return err
-		}
-		err = unpacking.entry(header)
-		if reason, unsafe := errors.AsType[unsafeEntry](err); unsafe {
-			if skipped++; skipped <= maxSkipsNamed {
-				named = append(named, fmt.Sprintf("%.200q %s", header.Name, reason))
-			}
-		} else if err != nil {
-			return fmt.Errorf("unpack %.200q: %w", header.Name, err)
-		}
+	unpacking := extractor{root: root, archive: tar.NewReader(source), links: map[string]bool{}}
+	if err := errors.Join(unpacking.entries(), unpacking.recheckLinks()); err != nil {
+		return err
 	}
-	if skipped > maxSkipsNamed {
-		named = append(named, fmt.Sprintf("and %d more", skipped-maxSkipsNamed))
+	if unnamed := unpacking.skipped - maxSkipsNamed; unnamed > 0 {
+		unpacking.named = append(unpacking.named, fmt.Sprintf("and %d more", unnamed))
 	}
-	if skipped > 0 {
-		return fmt.Errorf("%w: %s", ErrSkipped, strings.Join(named, "; "))
+	if unpacking.skipped > 0 {
+		return fmt.Errorf("%w: %s", ErrSkipped, strings.Join(unpacking.named, "; "))
 	}
 	return nil
 }
@@ -79,6 +67,45 @@ type extractor struct {
 	archive *tar.Reader
 	// lastDir is known to be a directory, as are all above it. No entry can replace one.
 	lastDir string
+	// links has the names of the symbolic links that were made.
+	links   map[string]bool
+	skipped int
+	named   []string
+}
+
+func (e *extractor) entries() error {
+	for {
+		header, err := e.archive.Next()
+		if err == io.EOF { //nolint:errorlint // A failure of the connection may wrap io.EOF.
+			return nil
+		}
+		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
+			return err
+		}
+		err = e.entry(header)
+		if reason, unsafe := errors.AsType[unsafeEntry](err); unsafe {
+			e.skip(header.Name, reason)
+		} else if err != nil {
+			return fmt.Errorf("unpack %.200q: %w", header.Name, err)
+		}
+	}
+}
+
+func (e *extractor) skip(name string, reason unsafeEntry) {
+	if e.skipped++; e.skipped <= maxSkipsNamed {
+		e.named = append(e.named, fmt.Sprintf("%.200q %s", name, reason))
+	}
+}
+
+// recheckLinks removes the links that a later one has made lead astray.
+func (e *extractor) recheckLinks() (err error) {
+	for _, name := range slices.Sorted(maps.Keys(e.links)) {
+		if e.escapes(name) {
+			e.skip(filepath.ToSlash(name), leadsAstray)
+			err = errors.Join(err, e.root.Remove(name))
+		}
+	}
+	return err
 }
 
 func (e *extractor) entry(header *tar.Header) error {
@@ -98,8 +125,13 @@ func (e *extractor) entry(header *tar.Header) error {
 		target := filepath.FromSlash(header.Linkname)
 		if !staysInside(name, target) {
 			return leadsOutside
+		} else if e.escapes(filepath.Join(filepath.Dir(name), target)) {
+			return leadsAstray
 		}
-		return e.place(name, func(draft string) error { return e.root.Symlink(target, draft) })
+		if err = e.place(name, func(draft string) error { return e.root.Symlink(target, draft) }); err == nil {
+			e.links[name] = true
+		}
+		return err
 	case tar.TypeLink:
 		// A second name for a symbolic link would give its target another meaning.
 		source, err := localName(header.Linkname)
@@ -120,6 +152,13 @@ func localName(name string) (string, error) {
 		return "", leadsOutside
 	}
 	return filepath.Clean(name), nil
+}
+
+// escapes reports whether a link that was in the folder before may take a name outside it. The root gives up on a chain
+// of links sooner than the system does.
+func (e *extractor) escapes(name string) bool {
+	_, err := e.root.Stat(name)
+	return err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
 }
 
 // staysInside reports whether a link leads to a place below the root. It may climb only at its start, through real

@@ -83,3 +83,26 @@ func TestExtractLeavesOutAnEndlessName(t *testing.T) {
 	says(t, err, "too long a name")
 	equal(t, namesBelow(t, dir), []string{"a"})
 }
+
+func TestExtractLeavesOutALinkThatALocalOneTakesOutside(t *testing.T) {
+	dir := t.TempDir()
+	is(t, os.Symlink(t.TempDir(), filepath.Join(dir, "data")), nil)
+	is(t, Extract(bytes.NewReader(tarOf(t, symlink("report", "data/precious"), symlink("kept", "absent/file"))), dir), ErrSkipped)
+	equal(t, namesBelow(t, dir), []string{"data", "kept"})
+}
+
+func TestExtractRemovesALinkThatALaterOneTakesOutside(t *testing.T) {
+	short := []tar.Header{symlink("report", "x/data/precious"), symlink("x", ".")}
+	long := []tar.Header{symlink("x", "."), symlink("report", strings.Repeat("x/", 20)+"data/precious")}
+	for want, archives := range map[error][][]byte{
+		ErrSkipped:          {tarOf(t, short...), tarOf(t, long...)},
+		io.ErrUnexpectedEOF: {tarOf(t, short...)[:1030]},
+	} {
+		for _, archive := range archives {
+			dir := t.TempDir()
+			is(t, os.Symlink(t.TempDir(), filepath.Join(dir, "data")), nil)
+			is(t, Extract(bytes.NewReader(archive), dir), want)
+			equal(t, namesBelow(t, dir), []string{"data", "x"})
+		}
+	}
+}

@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"slices"
 )
-
-const inputBlockBytes = 1 << 20
 
 // Process is a command that runs in the background. It lives on when the client goes away.
 type Process struct {
@@ -109,49 +106,6 @@ func (p *Process) Attach(ctx context.Context, stdin io.Reader, stdout, stderr io
 		}
 	}
 	return nil, errors.New("the output ended without an exit")
-}
-
-func (p *Process) feed(ctx context.Context, source io.Reader) error {
-	input := p.Stdin(ctx)
-	// The wrapper keeps a source from writing itself in smaller blocks, each of which is a request.
-	if _, err := io.CopyBuffer(input, struct{ io.Reader }{source}, make([]byte, inputBlockBytes)); err != nil {
-		return err
-	}
-	return input.Close()
-}
-
-// Stdin returns the input of a process that was started with OpenStdin. Close sends end-of-file. A write that may
-// have arrived is never repeated.
-func (p *Process) Stdin(ctx context.Context) io.WriteCloser { return input{p, ctx} }
-
-type input struct {
-	process *Process
-	ctx     context.Context
-}
-
-func (in input) Write(data []byte) (written int, err error) {
-	for block := range slices.Chunk(data, inputBlockBytes) {
-		if err := in.send(StdinRequest{Data: base64.StdEncoding.EncodeToString(block), Encoding: EncodingBase64}); err != nil {
-			return written, err
-		}
-		written += len(block)
-	}
-	return written, nil
-}
-
-func (in input) Close() error { return in.send(StdinRequest{Close: true}) }
-
-func (in input) send(request StdinRequest) error {
-	p := in.process
-	for again := p.resumer(); ; {
-		err := p.api.WriteStdin(in.ctx, p.sandbox, p.ID, request)
-		if !errors.Is(err, ErrSandboxPaused) {
-			return err
-		}
-		if err := again.await(in.ctx, err); err != nil {
-			return err
-		}
-	}
 }
 
 // Signal sends a signal, such as "SIGTERM", to the process's group.

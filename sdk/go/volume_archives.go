@@ -26,9 +26,9 @@ func (f VolumeFiles) UploadArchive(ctx context.Context, dir string, source io.Re
 		}
 		switch name := dir + path.Join("/", header.Name); header.Typeflag {
 		case tar.TypeDir:
-			err = f.Mkdir(ctx, name)
+			err = f.mkdir(ctx, name, fs.FileMode(header.Mode).Perm())
 		case tar.TypeReg:
-			err = f.Upload(ctx, name, archive, fs.FileMode(header.Mode).Perm())
+			err = f.uploadEntry(ctx, name, archive, header)
 		default:
 			skipped = append(skipped, strconv.Quote(header.Name))
 		}
@@ -42,6 +42,13 @@ func (f VolumeFiles) UploadArchive(ctx context.Context, dir string, source io.Re
 	default:
 		return nil
 	}
+}
+
+// uploadEntry can repeat its request, since any of a folder's many may meet the rate limit.
+func (f VolumeFiles) uploadEntry(ctx context.Context, name string, archive *tar.Reader, header *tar.Header) error {
+	contents := newSpool(archive)
+	defer contents.discard()
+	return f.Upload(ctx, name, io.NewSectionReader(contents, 0, header.Size), fs.FileMode(header.Mode).Perm())
 }
 
 // OpenArchive reads a directory's contents as a tar. Sandboxes may have written them, so unpack it with Extract.

@@ -56,8 +56,14 @@ func (f VolumeFiles) List(ctx context.Context, dir string) iter.Seq2[FileInfo, e
 }
 
 // Mkdir makes a directory and its missing parents.
-func (f VolumeFiles) Mkdir(ctx context.Context, dir string) error {
-	_, err := f.api.MakeVolumeDirectory(ctx, f.volume, MakeVolumeDirectoryRequest{Path: dir})
+func (f VolumeFiles) Mkdir(ctx context.Context, dir string) error { return f.mkdir(ctx, dir, 0) }
+
+func (f VolumeFiles) mkdir(ctx context.Context, dir string, mode fs.FileMode) error {
+	request := MakeVolumeDirectoryRequest{Path: dir}
+	if mode != 0 {
+		request.Mode = octal(mode)
+	}
+	_, err := f.api.MakeVolumeDirectory(ctx, f.volume, request)
 	return err
 }
 

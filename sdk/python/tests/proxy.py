@@ -47,6 +47,15 @@ def cut_after(limit):
     return fault
 
 
+def cut_in_second_event(upstream, client):
+    """Breaks a stream of JSON lines after one whole event, whatever the sizes of the events."""
+    with http.client.HTTPResponse(upstream) as response:
+        response.begin()
+        part = response.readline() + response.readline()[:10]
+        client.sendall(b"HTTP/1.1 %d X\r\nTransfer-Encoding: chunked\r\n\r\n" % response.status)
+        client.sendall(b"%x\r\n%b\r\n" % (len(part), part))
+
+
 def rewrite(change):
     """Passes each JSON object of the answer through change."""
 

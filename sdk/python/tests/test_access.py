@@ -19,6 +19,7 @@ def test_network_rules_and_secrets(client, sandbox, name):
     secret = client.secrets.create(name, "first-value", hosts=[host])
     sandbox.update(network={"allow": [{"host": host, "methods": ["GET"]}]}, secrets=[{"name": name, "env": "TOKEN"}])
     assert sandbox.policy().network.allow[0].host == host
+    eventually(lambda: sandbox.run('test -n "$TOKEN"').ok)
     assert sandbox.run(f"echo $TOKEN; {fetch}", check=True).stdout == f"{secret.placeholder}\neulav-tsrif"
     client.secrets.update(secret.id, value="second-value")
     assert sandbox.run(fetch, check=True).stdout == "eulav-dnoces"

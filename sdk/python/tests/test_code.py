@@ -1,8 +1,8 @@
-import httpx
 import pytest
 
-from glovebox import Client, Sandbox
-from proxy import cut_after, drop
+from glovebox import Sandbox
+from proxy import cut_after, cut_in_second_event, drop
+from scripted import reply, scripted
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def test_a_cell_runs_once_however_its_answer_breaks(proxy, proxied, notebook, wa
     proxy.plan("/code", drop)
     remote.run_code("import time; runs = globals().get('runs', 0) + 1")
 
-    proxy.plan("/code/stream", cut_after(50), *[cut_after(900)] * 50)
+    proxy.plan("/code/stream", cut_after(50), *[cut_in_second_event] * 50)
     events = list(
         remote.stream_code("runs += 1\nfor n in range(12): print(n, 'é', flush=True); time.sleep(0.01)\nruns")
     )
@@ -42,16 +42,9 @@ def test_a_cells_stream_does_not_undo_a_pause(waits):
         '{"state": "running"}',
         '{"type": "end", "cursor": "2"}\n',
     ]
-    methods = []
-
-    def answer(request):
-        methods.append(request.method)
-        return httpx.Response(200, text=answers.pop(0))
-
-    with httpx.Client(transport=httpx.MockTransport(answer)) as http:
-        sandbox = Sandbox(Client(url="https://glovebox.example.com", api_key="key", http=http), "s")
-        assert [event.type for event in sandbox.stream_code("1")] == ["queued", "end"]
-    assert methods == ["POST", "GET", "GET", "POST"]
+    client, requests = scripted(*(reply(text=answer) for answer in answers))
+    assert [event.type for event in Sandbox(client, "s").stream_code("1")] == ["queued", "end"]
+    assert [request.method for request in requests] == ["POST", "GET", "GET", "POST"]
 
 
 def test_contexts(notebook):

@@ -312,7 +312,7 @@ class CreateSandboxRequest(TypedDict, total=False):
 class CreateSecretRequest(TypedDict, total=False):
     name: Required[str]
     value: Required[str]
-    """One line of at least 8 bytes. A final line break is dropped."""
+    """One line of at least 8 bytes. White space around it is dropped."""
     hosts: Required[Sequence[str]]
     """Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none."""
     unbound: bool
@@ -800,7 +800,7 @@ class UpdateSandboxRequest(TypedDict, total=False):
 
 class UpdateSecretRequest(TypedDict, total=False):
     value: str
-    """One line of at least 8 bytes. A final line break is dropped."""
+    """One line of at least 8 bytes. White space around it is dropped."""
     hosts: Sequence[str]
     """Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none."""
     description: str

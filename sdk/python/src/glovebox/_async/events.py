@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import AsyncGenerator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .. import api, models
 from .._retries import backoff
 from .._routes import Events
-from ..errors import APIError, ConnectionFailed, Forbidden, Interrupted, SandboxPaused, Unavailable
+from ..errors import APIError, ConnectionFailed, Interrupted, SandboxPaused, Unavailable
 from . import runtime
+from .pauses import await_resume
 
 if TYPE_CHECKING:
     from .transport import AsyncTransport
@@ -21,12 +22,13 @@ T = TypeVar("T")
 # The server sends a keepalive every 15 seconds.
 _SILENCE_SECONDS = 60
 _LAST_EVENTS = ("exit", "end")
-_RUNNING_OR_ENDED = ("running", "deleted", "failed")
 
 
 async def follow(transport: AsyncTransport, route: Events[T]) -> AsyncGenerator[T, None]:
     route = route.keyed()
-    response = await transport.send(route, _SILENCE_SECONDS, stream=True)
+    # The answer does not begin until an approval is decided.
+    patience = _SILENCE_SECONDS + cast("int", (route.body or {}).get("approval_wait_seconds") or 0)
+    response = await transport.send(route, patience, stream=True)
     failures = 0
     while True:
         try:
@@ -63,28 +65,12 @@ async def follow(transport: AsyncTransport, route: Events[T]) -> AsyncGenerator[
         await runtime.sleep(backoff(max(failures - 1, 0)))
         while True:
             if paused:
-                await _await_resume(transport, str(route.places["sandbox"]))
+                await await_resume(transport, str(route.places["sandbox"]))
             try:
-                response = await transport.send(route, _SILENCE_SECONDS, stream=True)
+                response = await transport.send(route, patience, stream=True)
                 break
             except SandboxPaused:
                 paused = True
-
-
-async def _await_resume(transport: AsyncTransport, sandbox: str) -> None:
-    """Watches the sandbox's state, since asking for its output would wake one that has `auto_resume`."""
-    delay = 0.1
-    while True:
-        await runtime.sleep(delay)
-        delay = min(2 * delay, 2)
-        try:
-            answer = await transport.send(api.get_sandbox(sandbox), _SILENCE_SECONDS)
-        except Forbidden:
-            # Without `sandboxes:read`, all that is left is to ask for the output now and then.
-            await runtime.sleep(1)
-            return
-        if answer.json()["state"] in _RUNNING_OR_ENDED:
-            return
 
 
 async def _parse(chunks: AsyncGenerator[bytes, None]) -> AsyncGenerator[dict[str, Any], None]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING
 
 from .. import api, models
+from .._local_files import mode_to_send, saving
 from .._routes import Content, Download, given
 from ..errors import ConnectionFailed, FileChanged, FileNotFound, InvalidRange
 from . import runtime
@@ -69,17 +70,23 @@ class AsyncFileTree(ABC):
     async def upload(self, local: LocalPath, path: SandboxPath) -> None:
         """Copies a file of this machine, with its permissions, to `path`."""
         with await runtime.blocking(lambda: Path(local).open("rb")) as file:
-            await self.write(path, file, mode=os.fstat(file.fileno()).st_mode & 0o777)
+            await self.write(path, file, mode=mode_to_send(os.fstat(file.fileno())))
 
     async def download(self, path: SandboxPath, local: LocalPath) -> None:
-        """Copies a file to this machine. `local` is replaced only once all of it has come."""
-        partial = Path(local).with_name(f".glovebox-{os.urandom(8).hex()}")
-        try:
-            with await runtime.blocking(lambda: partial.open("xb")) as file:
-                await _save(self.stream(path), file)
-            await runtime.blocking(partial.replace, local)
-        finally:
-            partial.unlink(missing_ok=True)
+        """Copies a file to this machine, and makes missing parents.
+
+        `local` is replaced only once all of it has come, and keeps its permissions. A pipe or a device is written to.
+        """
+        await self._download_into(path, saving(local))
+
+    async def _download_into(self, path: SandboxPath, destination: AbstractContextManager[IO[bytes]]) -> None:
+        async with runtime.owned(self.stream(path)) as chunks:
+            first = await anext(chunks, b"")  # Nothing is made here for a file that cannot be read.
+            with ExitStack() as stack:
+                file = await runtime.blocking(stack.enter_context, destination)
+                await runtime.blocking(file.write, first)
+                await _save(chunks, file)
+                await runtime.blocking(stack.close)
 
     async def exists(self, path: SandboxPath) -> bool:
         try:
@@ -111,7 +118,7 @@ class AsyncFiles(AsyncFileTree):
         await self._client.call(route)
 
     async def upload_dir(self, local: LocalPath, path: SandboxPath) -> None:
-        """Copies the contents of a folder of this machine into the folder `path`."""
+        """Copies the contents of a folder of this machine into the folder `path`, but for special files."""
         async with packed(local) as archive:
             await self._client.call(api.upload_archive(self._sandbox, archive, path=_text(path), user=self._user))
 
@@ -126,7 +133,8 @@ class AsyncFiles(AsyncFileTree):
 
         with TemporaryFile() as archive:
             route = api.download_archive(self._sandbox, path=_text(path), user=self._user)
-            await _save(self._client.chunks(route), archive)
+            async with runtime.owned(self._client.chunks(route)) as chunks:
+                await _save(chunks, archive)
             return await runtime.blocking(unpack, archive, Path(local))
 
     def list(self, path: SandboxPath = ".") -> AsyncGenerator[models.FileInfo, None]:
@@ -175,10 +183,9 @@ async def packed(folder: LocalPath) -> AsyncIterator[IO[bytes]]:
         yield archive
 
 
-async def _save(chunks: AsyncGenerator[bytes, None], file: IO[bytes]) -> None:
-    async with runtime.owned(chunks) as pieces:
-        async for chunk in pieces:
-            await runtime.blocking(file.write, chunk)
+async def _save(chunks: AsyncIterator[bytes], file: IO[bytes]) -> None:
+    async for chunk in chunks:
+        await runtime.blocking(file.write, chunk)
 
 
 def _text(path: SandboxPath) -> str:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from base64 import b64decode
 from collections.abc import AsyncGenerator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import api, models
+from .._local_files import mode_to_keep, mode_to_send, replacing
 from .._routes import Content, Download, given
 from . import runtime
 from .files import AsyncFileTree, LocalPath, Names, SandboxPath, _octal, _text
@@ -64,15 +66,19 @@ class AsyncVolumeFiles(AsyncFileTree):
 
         Returns the names of what was left out: links and special files.
         """
+        return await self._upload_dir(Path(local), path, None)
+
+    async def _upload_dir(self, local: Path, path: SandboxPath, mode: int | None) -> Names:
         left_out = []
-        entries = await runtime.blocking(lambda: sorted(Path(local).iterdir()))
-        await self.mkdir(path)
+        entries = await runtime.blocking(lambda: sorted(local.iterdir()))
+        await self.mkdir(path, mode=mode)
         for entry in entries:
             remote = f"{_text(path)}/{entry.name}"
             if entry.is_symlink() or not (entry.is_dir() or entry.is_file()):
                 left_out.append(entry.name)
             elif entry.is_dir():
-                left_out += [f"{entry.name}/{name}" for name in await self.upload_dir(entry, remote)]
+                below = await self._upload_dir(entry, remote, mode_to_send(entry.stat()))
+                left_out += [f"{entry.name}/{name}" for name in below]
             else:
                 await self.upload(entry, remote)
         return left_out
@@ -93,8 +99,11 @@ class AsyncVolumeFiles(AsyncFileTree):
             if name == ".." or target.name != name or info.type not in ("file", "directory") or linked:
                 left_out.append(name)
             elif info.type == "directory":
+                await runtime.blocking(
+                    partial(target.mkdir, mode_to_keep(int(info.mode, 8), folder=True), exist_ok=True)
+                )
                 left_out += [f"{name}/{below}" for below in await self.download_dir(remote, target)]
             else:
-                await self.download(remote, target)
-                await runtime.blocking(target.chmod, int(info.mode, 8) & 0o755 | 0o600)
+                mode = mode_to_keep(int(info.mode, 8))
+                await self._download_into(remote, replacing(target, mode, info.modified_at.timestamp()))
         return left_out

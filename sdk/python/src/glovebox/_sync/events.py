@@ -6,13 +6,14 @@ from __future__ import annotations
 import json
 from collections.abc import Generator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .. import api, models
 from .._retries import backoff
 from .._routes import Events
-from ..errors import APIError, ConnectionFailed, Forbidden, Interrupted, SandboxPaused, Unavailable
+from ..errors import APIError, ConnectionFailed, Interrupted, SandboxPaused, Unavailable
 from . import runtime
+from .pauses import await_resume
 
 if TYPE_CHECKING:
     from .transport import Transport
@@ -22,12 +23,13 @@ T = TypeVar("T")
 # The server sends a keepalive every 15 seconds.
 _SILENCE_SECONDS = 60
 _LAST_EVENTS = ("exit", "end")
-_RUNNING_OR_ENDED = ("running", "deleted", "failed")
 
 
 def follow(transport: Transport, route: Events[T]) -> Generator[T, None]:
     route = route.keyed()
-    response = transport.send(route, _SILENCE_SECONDS, stream=True)
+    # The answer does not begin until an approval is decided.
+    patience = _SILENCE_SECONDS + cast("int", (route.body or {}).get("approval_wait_seconds") or 0)
+    response = transport.send(route, patience, stream=True)
     failures = 0
     while True:
         try:
@@ -64,28 +66,12 @@ def follow(transport: Transport, route: Events[T]) -> Generator[T, None]:
         runtime.sleep(backoff(max(failures - 1, 0)))
         while True:
             if paused:
-                _await_resume(transport, str(route.places["sandbox"]))
+                await_resume(transport, str(route.places["sandbox"]))
             try:
-                response = transport.send(route, _SILENCE_SECONDS, stream=True)
+                response = transport.send(route, patience, stream=True)
                 break
             except SandboxPaused:
                 paused = True
-
-
-def _await_resume(transport: Transport, sandbox: str) -> None:
-    """Watches the sandbox's state, since asking for its output would wake one that has `auto_resume`."""
-    delay = 0.1
-    while True:
-        runtime.sleep(delay)
-        delay = min(2 * delay, 2)
-        try:
-            answer = transport.send(api.get_sandbox(sandbox), _SILENCE_SECONDS)
-        except Forbidden:
-            # Without `sandboxes:read`, all that is left is to ask for the output now and then.
-            runtime.sleep(1)
-            return
-        if answer.json()["state"] in _RUNNING_OR_ENDED:
-            return
 
 
 def _parse(chunks: Generator[bytes, None]) -> Generator[dict[str, Any], None]:

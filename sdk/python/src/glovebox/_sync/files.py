@@ -6,11 +6,12 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING
 
 from .. import api, models
+from .._local_files import mode_to_send, saving
 from .._routes import Content, Download, given
 from ..errors import ConnectionFailed, FileChanged, FileNotFound, InvalidRange
 from . import runtime
@@ -70,17 +71,23 @@ class FileTree(ABC):
     def upload(self, local: LocalPath, path: SandboxPath) -> None:
         """Copies a file of this machine, with its permissions, to `path`."""
         with runtime.blocking(lambda: Path(local).open("rb")) as file:
-            self.write(path, file, mode=os.fstat(file.fileno()).st_mode & 0o777)
+            self.write(path, file, mode=mode_to_send(os.fstat(file.fileno())))
 
     def download(self, path: SandboxPath, local: LocalPath) -> None:
-        """Copies a file to this machine. `local` is replaced only once all of it has come."""
-        partial = Path(local).with_name(f".glovebox-{os.urandom(8).hex()}")
-        try:
-            with runtime.blocking(lambda: partial.open("xb")) as file:
-                _save(self.stream(path), file)
-            runtime.blocking(partial.replace, local)
-        finally:
-            partial.unlink(missing_ok=True)
+        """Copies a file to this machine, and makes missing parents.
+
+        `local` is replaced only once all of it has come, and keeps its permissions. A pipe or a device is written to.
+        """
+        self._download_into(path, saving(local))
+
+    def _download_into(self, path: SandboxPath, destination: AbstractContextManager[IO[bytes]]) -> None:
+        with runtime.owned(self.stream(path)) as chunks:
+            first = next(chunks, b"")  # Nothing is made here for a file that cannot be read.
+            with ExitStack() as stack:
+                file = runtime.blocking(stack.enter_context, destination)
+                runtime.blocking(file.write, first)
+                _save(chunks, file)
+                runtime.blocking(stack.close)
 
     def exists(self, path: SandboxPath) -> bool:
         try:
@@ -112,7 +119,7 @@ class Files(FileTree):
         self._client.call(route)
 
     def upload_dir(self, local: LocalPath, path: SandboxPath) -> None:
-        """Copies the contents of a folder of this machine into the folder `path`."""
+        """Copies the contents of a folder of this machine into the folder `path`, but for special files."""
         with packed(local) as archive:
             self._client.call(api.upload_archive(self._sandbox, archive, path=_text(path), user=self._user))
 
@@ -127,7 +134,8 @@ class Files(FileTree):
 
         with TemporaryFile() as archive:
             route = api.download_archive(self._sandbox, path=_text(path), user=self._user)
-            _save(self._client.chunks(route), archive)
+            with runtime.owned(self._client.chunks(route)) as chunks:
+                _save(chunks, archive)
             return runtime.blocking(unpack, archive, Path(local))
 
     def list(self, path: SandboxPath = ".") -> Generator[models.FileInfo, None]:
@@ -174,10 +182,9 @@ def packed(folder: LocalPath) -> Iterator[IO[bytes]]:
         yield archive
 
 
-def _save(chunks: Generator[bytes, None], file: IO[bytes]) -> None:
-    with runtime.owned(chunks) as pieces:
-        for chunk in pieces:
-            runtime.blocking(file.write, chunk)
+def _save(chunks: Iterator[bytes], file: IO[bytes]) -> None:
+    for chunk in chunks:
+        runtime.blocking(file.write, chunk)
 
 
 def _text(path: SandboxPath) -> str:

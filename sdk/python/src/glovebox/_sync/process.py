@@ -11,13 +11,19 @@ from typing import TYPE_CHECKING, AnyStr
 
 from .. import api, models
 from .._results import Output
-from ..errors import WaitTimedOut
+from ..errors import SandboxPaused, WaitTimedOut
 from . import runtime
+from .pauses import await_resume
 
 if TYPE_CHECKING:
     from .client import Client
 
-_WRITE_BYTES = 1 << 20
+# A request with input lasts until the process has taken all of it, and the server ends one after 15 minutes. So a piece
+# is no larger than what the process has just been seen to read quickly, or what its pipe holds in any case.
+_MIN_WRITE_BYTES = 4 << 10
+_MAX_WRITE_BYTES = 1 << 20
+_PIPE_BYTES = 64 << 10
+_SLOW_WRITE_SECONDS = 10
 _WAIT_SECONDS = 60
 
 
@@ -27,6 +33,8 @@ class Process:
     def __init__(self, client: Client, sandbox: str, info: models.Process) -> None:
         self._client = client
         self._sandbox = sandbox
+        # What the process has read since the last slow write. It is negative while the pipe is known to have room.
+        self._taken = -_PIPE_BYTES
         self.id = info.id
         self.info = info
         """The process as it was last seen."""
@@ -59,9 +67,12 @@ class Process:
     def write(self, data: str | bytes) -> None:
         """Writes to the input of a terminal, or of a process with `open_stdin`. A write is never sent twice."""
         data = data.encode() if isinstance(data, str) else data
-        for start in range(0, len(data), _WRITE_BYTES):
-            piece = base64.b64encode(data[start : start + _WRITE_BYTES]).decode()
-            self._client.call(api.write_stdin(self._sandbox, self.id, {"data": piece, "encoding": "base64"}))
+        start = 0
+        while piece := data[start : start + min(max(abs(self._taken), _MIN_WRITE_BYTES), _MAX_WRITE_BYTES)]:
+            encoded, began = base64.b64encode(piece).decode(), time.monotonic()
+            self._client.call(api.write_stdin(self._sandbox, self.id, {"data": encoded, "encoding": "base64"}))
+            self._taken = 0 if time.monotonic() - began > _SLOW_WRITE_SECONDS else self._taken + len(piece)
+            start += len(piece)
 
     def close_stdin(self) -> None:
         self._client.call(api.write_stdin(self._sandbox, self.id, {"close": True}))
@@ -75,12 +86,18 @@ class Process:
         self.signal("SIGKILL")
 
     def wait(self, timeout_seconds: float = math.inf) -> models.Exit:
-        """Returns how the process ended. If the time runs out first, it raises `WaitTimedOut` and kills nothing."""
+        """Returns how the process ended, and goes on waiting while the sandbox is paused.
+
+        If the time runs out first, it raises `WaitTimedOut` and kills nothing.
+        """
         deadline = time.monotonic() + timeout_seconds
         while True:
             seconds = math.ceil(max(1, min(deadline - time.monotonic(), _WAIT_SECONDS)))
             route = api.wait_for_process(self._sandbox, self.id, {"timeout_seconds": seconds})
-            self.info = self._client.call(route, wait_seconds=seconds)
+            try:
+                self.info = self._client.call(route, wait_seconds=seconds)
+            except SandboxPaused:
+                await_resume(self._client._transport, self._sandbox, deadline)
             if self.info.exit:
                 return self.info.exit
             if time.monotonic() >= deadline:

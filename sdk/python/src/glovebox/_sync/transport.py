@@ -62,6 +62,9 @@ class Transport:
     def _try(self, request: httpx.Request, stream: bool) -> httpx.Response:
         with self._failures():
             response = self._http.send(request, stream=stream, follow_redirects=False)
+            if response.is_success and "Range" in request.headers and response.status_code != 206:
+                response.close()
+                raise GloveboxError("the answer ignores the range that was asked for; check any proxy on the way")
             if response.is_success:
                 return response
             try:

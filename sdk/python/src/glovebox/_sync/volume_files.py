@@ -6,10 +6,12 @@ from __future__ import annotations
 import os
 from base64 import b64decode
 from collections.abc import Generator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import api, models
+from .._local_files import mode_to_keep, mode_to_send, replacing
 from .._routes import Content, Download, given
 from . import runtime
 from .files import FileTree, LocalPath, Names, SandboxPath, _octal, _text
@@ -65,15 +67,19 @@ class VolumeFiles(FileTree):
 
         Returns the names of what was left out: links and special files.
         """
+        return self._upload_dir(Path(local), path, None)
+
+    def _upload_dir(self, local: Path, path: SandboxPath, mode: int | None) -> Names:
         left_out = []
-        entries = runtime.blocking(lambda: sorted(Path(local).iterdir()))
-        self.mkdir(path)
+        entries = runtime.blocking(lambda: sorted(local.iterdir()))
+        self.mkdir(path, mode=mode)
         for entry in entries:
             remote = f"{_text(path)}/{entry.name}"
             if entry.is_symlink() or not (entry.is_dir() or entry.is_file()):
                 left_out.append(entry.name)
             elif entry.is_dir():
-                left_out += [f"{entry.name}/{name}" for name in self.upload_dir(entry, remote)]
+                below = self._upload_dir(entry, remote, mode_to_send(entry.stat()))
+                left_out += [f"{entry.name}/{name}" for name in below]
             else:
                 self.upload(entry, remote)
         return left_out
@@ -94,8 +100,9 @@ class VolumeFiles(FileTree):
             if name == ".." or target.name != name or info.type not in ("file", "directory") or linked:
                 left_out.append(name)
             elif info.type == "directory":
+                runtime.blocking(partial(target.mkdir, mode_to_keep(int(info.mode, 8), folder=True), exist_ok=True))
                 left_out += [f"{name}/{below}" for below in self.download_dir(remote, target)]
             else:
-                self.download(remote, target)
-                runtime.blocking(target.chmod, int(info.mode, 8) & 0o755 | 0o600)
+                mode = mode_to_keep(int(info.mode, 8))
+                self._download_into(remote, replacing(target, mode, info.modified_at.timestamp()))
         return left_out
