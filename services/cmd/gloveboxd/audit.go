@@ -10,6 +10,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/database"
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 const platformLog = "platform"
@@ -50,6 +51,8 @@ func auditVerifyCommand() *cobra.Command {
 			for _, id := range logs {
 				report, err := audit.Verify(ctx, pool, id, anchor)
 				switch name := cmp.Or(id, platformLog); {
+				case problem.Is(err, problem.WrongState):
+					fmt.Fprintf(out, "%s: being erased with its tenant\n", name)
 				case err != nil:
 					return err
 				case report.Fault != nil:

@@ -1,23 +1,17 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/moby/patternmatcher"
-	"github.com/moby/patternmatcher/ignorefile"
 	"github.com/spf13/cobra"
 
 	glovebox "github.com/glovebox/glovebox/sdk/go"
 	"github.com/glovebox/glovebox/services/cmd/glovebox/display"
-	"github.com/glovebox/glovebox/services/internal/textfile"
 )
 
 const maxPasswordBytes = 32 << 10
@@ -85,7 +79,7 @@ func (b *buildFlags) run(s *session, args []string) (err error) {
 	if err != nil {
 		return b.env.blame(err)
 	}
-	if err = followBuild(s, build.ID); s.ctx.Err() != nil {
+	if err = followBuild(s, build.ID, os.Stderr); s.ctx.Err() != nil {
 		if _, err := s.api.CancelBuild(lasting, build.ID); err != nil {
 			warn("could not cancel build %s: %v", build.ID, err)
 		}
@@ -117,34 +111,7 @@ func uploadContext(s *session, path, dockerfile string) (id string, err error) {
 	return upload.ID, nil
 }
 
-// packContext heeds .dockerignore, as the server does, so that what it names never leaves this machine.
-func packContext(dir, dockerfile string) (io.ReadCloser, error) {
-	dockerfile = filepath.ToSlash(filepath.Clean(cmp.Or(dockerfile, "Dockerfile")))
-	for _, name := range []string{dockerfile + ".dockerignore", ".dockerignore"} {
-		saved, err := os.ReadFile(filepath.Join(dir, name))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		patterns, err := ignorefile.ReadAll(strings.NewReader(textfile.Decode(saved)))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		ignored, err := patternmatcher.New(patterns)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		return glovebox.Archive(dir, func(entry string, isDir bool) bool {
-			matches, _ := ignored.MatchesOrParentMatches(entry) // The server reports a bad pattern.
-			// An exception may bring back something below an ignored folder.
-			return !matches || isDir && ignored.Exclusions() || entry == name || strings.HasPrefix(dockerfile+"/", entry+"/")
-		}), nil
-	}
-	return glovebox.Archive(dir, nil), nil
-}
-
-func followBuild(s *session, id string) error {
+func followBuild(s *session, id string, log io.Writer) error {
 	for event, err := range s.api.StreamBuildLog(s.ctx, id, glovebox.StreamBuildLogParams{}) {
 		if err != nil {
 			return err
@@ -153,7 +120,7 @@ func followBuild(s *session, id string) error {
 			warn("%s of the log were not kept", display.Bytes(event.LostBytes))
 		}
 		if !s.quiet {
-			fmt.Fprint(os.Stderr, display.Text(event.Data))
+			fmt.Fprint(log, display.Text(event.Data))
 		}
 		switch build := event.Build; {
 		case event.Type != glovebox.BuildLogEventTypeEnd:

@@ -83,14 +83,18 @@ func (c *cell) run(s *session, sandbox *glovebox.Sandbox, signals <-chan os.Sign
 	defer leave()
 	queued, ended := make(chan glovebox.CodeEvent, 1), make(chan error, 1)
 	go func() { ended <- c.follow(ctx, s, sandbox, queued) }()
-	for interrupted := false; ; interrupted = true {
+	for interruption := os.Signal(nil); ; {
 		select {
 		case err := <-ended:
+			if interruption != nil && errors.Is(err, exitCode(exitInterrupted)) {
+				return exitBy(interruption)
+			}
 			return err
 		case caught := <-signals:
-			if interrupted {
+			if interruption != nil {
 				return exitBy(caught)
 			}
+			interruption = caught
 			go func() {
 				event := <-queued
 				if err := s.api.InterruptCodeContext(ctx, sandbox.ID, event.Context, glovebox.InterruptCodeRequest{Cell: event.Cell}); err != nil && ctx.Err() == nil {

@@ -2,11 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +14,7 @@ import (
 
 // session is one run of a command.
 type session struct {
-	// ctx ends at Ctrl-C.
+	// ctx ends at Ctrl-C or SIGTERM.
 	ctx         context.Context
 	client      *glovebox.Client
 	api         *glovebox.API
@@ -31,12 +30,14 @@ func command(usage, short string, run func(s *session, args []string) error) *co
 		Args:              func(_ *cobra.Command, args []string) error { return checkArguments(places, args) },
 		ValidArgsFunction: completeArguments(places),
 		RunE: func(command *cobra.Command, args []string) error {
-			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, stop := untilSignal(command.Context())
 			defer stop()
-			context.AfterFunc(ctx, stop) // A second Ctrl-C ends even a command that is stuck in a read or a write.
 			s, err := newSession(ctx, command)
 			if err == nil {
 				err = run(s, args)
+			}
+			if caught, ok := errors.AsType[signalled](context.Cause(ctx)); ok && errors.Is(err, context.Canceled) {
+				return exitBy(caught.signal)
 			}
 			if err != nil {
 				return failure{err}

@@ -195,8 +195,13 @@ func (t *transfer) download(remote, local string) error {
 	return saveFile(local, source, fs.FileMode(mode).Perm())
 }
 
+var descriptorName = regexp.MustCompile(`^/(dev/std(out|err)|(dev|proc/self)/fd/\d+)$`)
+
 // saveFile leaves a file either whole or as it was.
 func saveFile(name string, source io.Reader, mode fs.FileMode) error {
+	if descriptorName.MatchString(name) {
+		return writeTo(name, os.O_APPEND, 0, source) // It may lead to a file that the shell has open.
+	}
 	there, err := os.Stat(name)
 	if err == nil && !there.Mode().IsRegular() {
 		return writeTo(name, 0, 0, source) // A device or a pipe must stay one.

@@ -43,6 +43,7 @@ func execCommand() *cobra.Command {
 	exec.Flags().BoolVarP(&detach, "detach", "d", false, "leave it running, and print its id")
 	exec.Flags().BoolVar(&whole.Transactional, "transactional", false, "undo all that it did if it fails; its output comes at its end")
 	exec.Flags().BoolVar(&whole.DryRun, "dry-run", false, "always undo it, and list the files that it changed")
+	exec.Flags().Lookup("timeout").Usage += " (with --transactional or --dry-run, 60s unless the operator says otherwise)"
 	exec.MarkFlagsMutuallyExclusive("detach", "transactional", "dry-run")
 	flagsAfterSandbox(exec)
 	return exec
@@ -92,6 +93,12 @@ func (p *programFlags) transact(s *session, sandbox *glovebox.Sandbox, request g
 	request.Encoding = glovebox.EncodingBase64
 	result, err := sandbox.Exec(s.ctx, request)
 	if err != nil {
+		// A transaction has the sandbox to itself, so no signal can reach its command.
+		if s.ctx.Err() != nil && request.DryRun {
+			warn("a command that has begun runs to its end or its timeout, and is then undone")
+		} else if s.ctx.Err() != nil {
+			warn("a command that has begun runs to its end or its timeout, and its changes are kept if it succeeds")
+		}
 		return err
 	}
 	stdout, stdoutErr := base64.StdEncoding.DecodeString(result.Stdout)

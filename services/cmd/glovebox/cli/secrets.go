@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -18,7 +19,11 @@ import (
 	"github.com/glovebox/glovebox/services/internal/textfile"
 )
 
-const maxSecretBytes = 64 << 10
+const (
+	maxSecretBytes = 64 << 10
+	// promptCharacters is where x/term's line is full, and drops the rest without a word.
+	promptCharacters = 4096
+)
 
 var secrets = table[glovebox.Secret]{"NAME VERSION UPDATED HOSTS DESCRIPTION", func(s glovebox.Secret) []any {
 	return []any{s.Name, s.Version, s.UpdatedAt, s.Hosts, s.Description}
@@ -106,12 +111,19 @@ func readSecret(s *session, prompt string, limit int64) (string, error) {
 		return "", err
 	}
 	defer func() { _ = term.Restore(int(os.Stdin.Fd()), before) }()
+	return askHidden(os.Stdin, os.Stderr, prompt)
+}
+
+func askHidden(keys io.Reader, screen io.Writer, prompt string) (string, error) {
 	value, err := term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{os.Stdin, os.Stderr}, "").ReadPassword(prompt)
+	}{keys, screen}, "").ReadPassword(prompt)
 	if errors.Is(err, io.EOF) {
 		return "", context.Canceled // Ctrl-C or Ctrl-D.
+	}
+	if utf8.RuneCountInString(value) >= promptCharacters {
+		return "", fmt.Errorf("the prompt takes at most %d characters; pipe a longer value in", promptCharacters-1)
 	}
 	return value, err
 }

@@ -18,6 +18,29 @@ const (
 	signalPatience = 5 * time.Second
 )
 
+// signalled is the cause of a context that a signal ended.
+type signalled struct{ signal os.Signal }
+
+func (s signalled) Error() string { return "ended by the signal " + s.signal.String() }
+
+func (signalled) Unwrap() error { return context.Canceled }
+
+// untilSignal is signal.NotifyContext, with a cause that says which signal came.
+func untilSignal(parent context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer signal.Stop(signals) // A second Ctrl-C ends even a command that is stuck in a read or a write.
+		select {
+		case caught := <-signals:
+			cancel(signalled{caught})
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
 // catchSignals takes over, for good, the signals that would end this program before it has cleaned up.
 func catchSignals() <-chan os.Signal {
 	signal.Ignore(syscall.SIGPIPE) // A write to a closed pipe then fails, instead of ending the program.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 
@@ -43,7 +44,12 @@ func templatesCommand() *cobra.Command {
 		command("builds [TEMPLATE]", "List builds", func(s *session, args []string) error {
 			return builds.list(s, s.api.ListBuilds(s.ctx, glovebox.ListBuildsParams{Template: optional(args, 0)}))
 		}),
-		command("logs BUILD", "Follow a build's log to its end", func(s *session, args []string) error { return followBuild(s, args[0]) }),
+		command("logs BUILD", "Follow a build's log to its end", func(s *session, args []string) error {
+			if s.json {
+				return followBuild(s, args[0], os.Stderr) // Standard output is for the build's object.
+			}
+			return followBuild(s, args[0], os.Stdout)
+		}),
 		forEach("cancel BUILD...", "Cancel builds", func(s *session, id string) error {
 			_, err := s.api.CancelBuild(s.ctx, id)
 			return err
