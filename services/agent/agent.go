@@ -9,13 +9,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
-	"connectrpc.com/connect"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/glovebox/glovebox/services/agent/driver/kata"
@@ -23,11 +20,8 @@ import (
 	"github.com/glovebox/glovebox/services/agent/sandbox"
 	"github.com/glovebox/glovebox/services/internal/chunks"
 	"github.com/glovebox/glovebox/services/internal/database"
-	"github.com/glovebox/glovebox/services/internal/guestlink"
-	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/restart"
 	"github.com/glovebox/glovebox/services/internal/rpc"
-	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
@@ -141,12 +135,13 @@ func Run(ctx context.Context, config Config) (err error) {
 	group.Go(func() error { return outlet.run(serving) })
 	group.Go(func() error {
 		defer stopServing()
-		register(ctx, fleet, registration)
-		select {
-		case <-serving.Done():
-		case <-ctx.Done():
-		}
+		running, stop := context.WithCancel(ctx)
+		defer stop()
+		context.AfterFunc(serving, stop)
+		register(running, fleet, registration)
+		<-running.Done()
 		if serving.Err() == nil && !restart.Asked(ctx) && (config.PauseOnExit || config.PauseOnShutdown && hostIsStopping(serving)) {
+			manager.EndTransactions()
 			return pauseAll(serving, fleet)
 		}
 		return nil
@@ -189,51 +184,4 @@ func openManager(ctx context.Context, config Config, defaultCgroup string, proxy
 		MaxProcesses:   config.MaxProcesses,
 		Egress:         proxy,
 	})
-}
-
-func routes(manager *sandbox.Manager) http.Handler {
-	mux := http.NewServeMux()
-	path, handler := agentv1.NewHostServiceHandler(manager, rpc.Options())
-	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
-	path, handler = agentv1.NewPolicyServiceHandler(manager, rpc.Options())
-	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
-	path, handler = agentv1.NewInventoryServiceHandler(manager, rpc.Options())
-	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
-	path, handler = agentv1.NewVolumeServiceHandler(manager.Volumes(), rpc.Options())
-	mux.Handle(path, rpc.Only(rpc.Scheduler, handler))
-	mux.Handle("/", rpc.Only(rpc.Gateway, GatewayRoutes(manager)))
-	return mux
-}
-
-// GatewayRoutes serves transactions, metrics and the files in volumes, and relays guest requests. It does not check who calls.
-func GatewayRoutes(manager *sandbox.Manager) http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle(agentv1.NewTransactionServiceHandler(transactions{manager}, rpc.Options()))
-	mux.Handle(agentv1.NewMetricsServiceHandler(metrics{manager}, rpc.Options()))
-	mux.Handle(agentv1.NewVolumeFileServiceHandler(manager.Volumes(), rpc.Options()))
-	manager.Volumes().Route(mux)
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		id, epoch := addressee(r.Header)
-		manager.Relay(w, r, id, epoch)
-	})
-	return mux
-}
-
-// addressee reads the sandbox that a request is for. A missing epoch reads as zero, which is always stale.
-func addressee(header http.Header) (id string, epoch uint64) {
-	epoch, _ = strconv.ParseUint(header.Get(guestlink.EpochHeader), 10, 63)
-	return header.Get(guestlink.SandboxHeader), epoch
-}
-
-type transactions struct {
-	manager *sandbox.Manager
-}
-
-func (t transactions) Transact(ctx context.Context, request *agentv1.TransactRequest) (*agentv1.TransactResponse, error) {
-	call, found := connect.CallInfoForHandlerContext(ctx)
-	if !found || request.GetExec().GetId() == "" {
-		return nil, problem.New(problem.InvalidRequest, "a transaction needs a command with an id")
-	}
-	id, epoch := addressee(call.RequestHeader())
-	return t.manager.Transact(ctx, id, epoch, request)
 }

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"context"
 	"crypto/x509"
 	"encoding/json"
@@ -21,6 +20,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/addresses"
 	"github.com/glovebox/glovebox/services/internal/durable"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+	"github.com/glovebox/glovebox/services/internal/textfile"
 )
 
 const (
@@ -94,7 +94,7 @@ func (o *outlet) proxyConfig(grants schedulerv1.GrantServiceClient) (egress.Conf
 	if err == nil {
 		config.Roots, err = x509.SystemCertPool()
 	}
-	if err == nil && !config.Roots.AppendCertsFromPEM(bytes.TrimPrefix(authorities, []byte("\ufeff"))) {
+	if err == nil && !config.Roots.AppendCertsFromPEM([]byte(textfile.Decode(authorities))) {
 		err = fmt.Errorf("%s has no certificate in PEM", o.config.CAFile)
 	}
 	return config, err

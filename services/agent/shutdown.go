@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 )
 
@@ -29,7 +30,9 @@ func pauseAll(ctx context.Context, fleet schedulerv1.FleetServiceClient) error {
 	ctx, cancel := context.WithTimeout(ctx, pauseTimeout)
 	defer cancel()
 	slog.InfoContext(ctx, "pausing the sandboxes")
-	if _, err := fleet.Shutdown(ctx, &schedulerv1.ShutdownRequest{}); err != nil {
+	if _, err := fleet.Shutdown(ctx, &schedulerv1.ShutdownRequest{}); problem.Is(err, problem.Forbidden) {
+		slog.WarnContext(ctx, "a removed host has nothing to pause", "error", err)
+	} else if err != nil {
 		return fmt.Errorf("pause the sandboxes, which run on: %w", err)
 	}
 	return nil

@@ -48,8 +48,11 @@ func Fill(ctx context.Context, path string, produce func(ctx context.Context, te
 // AwaitAbandoned waits for the work that callers of Fill have given up on, so that its folder can be removed.
 func AwaitAbandoned() { abandoned.Wait() }
 
+// PartialSuffix marks what is being made or removed. A new agent removes all such.
+const PartialSuffix = ".partial"
+
 func fill(ctx context.Context, path string, produce func(ctx context.Context, temporary string) error) error {
-	temporary := path + ".partial"
+	temporary := path + PartialSuffix
 	if err := errors.Join(os.RemoveAll(temporary), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
@@ -126,7 +127,11 @@ func (b connectedBox) aWithdrawnRuleEndsItsConnections(t *testing.T) {
 func (b connectedBox) aSecretStaysOutside(t *testing.T) {
 	secret, control := "sk-"+rand.Text(), "control-"+rand.Text()
 	b.setPolicy(t, b.world.Bind(b.world.Policy("*.example.com"), secret, "one.example.com"))
-	b.waitUntil(t, `test "$TOKEN" = `+egresstest.Placeholder)
+	// A shell keeps the variables that it began with, so each look needs a new one.
+	awaitToken := func(wanted string) {
+		require.Eventually(t, func() bool { return b.run(t, `echo "$TOKEN"`) == wanted }, patience, 20*time.Millisecond)
+	}
+	awaitToken(egresstest.Placeholder)
 
 	echoed := b.asRoot(t, `curl -sSi -H "Authorization: Bearer $TOKEN" https://one.example.com/echo | tee /root/echoed; echo `+control+` >/root/control; sync`)
 	require.Equal(t, "Bearer "+secret, b.world.LastRequest().Header.Get("Authorization"))
@@ -140,7 +145,7 @@ func (b connectedBox) aSecretStaysOutside(t *testing.T) {
 	require.Empty(t, filesWith(t, b.dir(), secret))
 
 	b.setPolicy(t, b.world.Policy("*.example.com"))
-	b.waitUntil(t, `test -z "$TOKEN"`)
+	awaitToken("")
 }
 
 // filesWith searches the data of the files below dir, passing over holes.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/agent/sandbox"
+	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
 
@@ -19,6 +22,8 @@ import (
 type stumbling struct {
 	driver.Driver
 	saved atomic.Bool
+	// forgetful fails every start from saved memory.
+	forgetful atomic.Bool
 }
 
 func (d *stumbling) Save(ctx context.Context, machine driver.Machine, dir string, options driver.SaveOptions, stopping func() error) (driver.Saved, error) {
@@ -28,7 +33,7 @@ func (d *stumbling) Save(ctx context.Context, machine driver.Machine, dir string
 }
 
 func (d *stumbling) Start(ctx context.Context, machine driver.Machine, from *image.Image, log *os.File) (int, error) {
-	if d.saved.Swap(false) {
+	if d.saved.Swap(false) || d.forgetful.Load() && from != nil && from.HasMemory() {
 		return 0, errors.New("stumbled")
 	}
 	return d.Driver.Start(ctx, machine, from, log)
@@ -59,10 +64,27 @@ func TestAnImageOutlivesAFailedMoveOntoIt(t *testing.T) {
 		}
 		b := start(t, runtime)
 		require.NoError(t, b.write(t.Context(), "file", "before"))
-		wrapDriver(t, runtime, func(d driver.Driver) driver.Driver { return &stumbling{Driver: d} })
+		var faulty *stumbling
+		wrapDriver(t, runtime, func(d driver.Driver) driver.Driver {
+			if d == nil || d.Info().Isolation != runtime.Isolation {
+				return d
+			}
+			faulty = &stumbling{Driver: d}
+			return faulty
+		})
 		response, err := b.transactions.Transact(t.Context(), &agentv1.TransactRequest{Exec: execRequest("echo during >file; false")})
 		require.NoError(t, err)
 		require.True(t, response.GetRolledBack())
-		require.Equal(t, "before", b.run(t, "cat file"))
+		require.Equal(t, "before", b.run(t, "cat file; echo unflushed >late"))
+
+		faulty.forgetful.Store(true)
+		_, err = b.transactions.Transact(t.Context(), &agentv1.TransactRequest{Exec: execRequest("false")})
+		requireProblem(t, problem.RuntimeFailed, err)
+		hasDisk := slices.Contains(runtime.Capabilities, driver.SharedMemory)
+		require.Equal(t, hasDisk, strings.Contains(err.Error(), `"memory": false`), err)
+		faulty.forgetful.Store(false)
+		status, err := b.tryResume(t, hasDisk)
+		requireState(t, agentv1.State_STATE_RUNNING, status, err)
+		require.Equal(t, "unflushed", b.run(t, "cat late"))
 	})
 }

@@ -217,7 +217,7 @@ func shellImage(t *testing.T, store imagestore.Store) string {
 	}
 	add("ballast", 4<<20, rand.Reader)
 	require.NoError(t, errors.Join(archive.Close(), file.Close()))
-	digest, err := store.ImportRootfs(file.Name(), v1.Config{Env: []string{"PATH=/bin"}})
+	digest, err := importRootfs(store, file.Name(), v1.Config{Env: []string{"PATH=/bin"}})
 	require.NoError(t, err)
 	return digest
 }

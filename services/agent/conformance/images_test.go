@@ -44,7 +44,7 @@ func bareImage(t *testing.T, config v1.Config) func(*agentv1.Spec) {
 	}
 	_, err = io.Copy(archive, files)
 	require.NoError(t, errors.Join(err, archive.Close(), file.Close()))
-	digest, err := imagestore.Store{Dir: host.config.ObjectStore}.ImportRootfs(file.Name(), config)
+	digest, err := importRootfs(imagestore.Store{Dir: host.config.ObjectStore}, file.Name(), config)
 	require.NoError(t, err)
 	return func(spec *agentv1.Spec) { spec.TemplateDigest = digest }
 }

@@ -19,12 +19,12 @@ import (
 	"github.com/glovebox/glovebox/services/agent/driver/gvisor"
 	"github.com/glovebox/glovebox/services/agent/driver/kata"
 	"github.com/glovebox/glovebox/services/agent/driver/qemu"
-	"github.com/glovebox/glovebox/services/agent/thread"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+	"github.com/glovebox/glovebox/services/internal/thread"
 )
 
 // atLinksEnd runs work in the sandbox's own network namespace on the host.

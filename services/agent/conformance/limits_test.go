@@ -18,14 +18,14 @@ import (
 )
 
 func TestLimits(t *testing.T) {
-	inOneSandbox(t, []behaviour{
+	eachAffordable(t, inTurn([]behaviour{
 		{"size", toolsShowTheSandboxsSize},
 		{"memory", aMemoryHogIsKilledAlone},
 		{"many hogs", manyHogsDoNotEndTheSandbox},
 		{"one huge call", oneHugeCallDoesNotEndTheSandbox},
 		{"processes", aForkBombCanBeEnded},
 		{"disk", aFullDiskLosesNothing},
-	})
+	}))
 }
 
 func (b *box) number(t *testing.T, shell string) int64 {

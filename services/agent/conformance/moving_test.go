@@ -146,6 +146,9 @@ func (f *fleet) thereAndBack(t *testing.T, runtime driver.Info) {
 	b.requireFile(t, "/file", "from a")
 	assert.Equal(t, "mine", b.run(t, "echo $OWN"))
 	assert.Equal(t, []string{filepath.Join(b.dir(), "spent.json")}, filesWith(t, b.dir(), spent))
+	if !savesMemory(runtime) {
+		before.Generation++ // A start from the disk alone moves it on too.
+	}
 	assert.Equal(t, before.Generation, b.record(t).Generation)
 	assert.Greater(t, b.record(t).Run, before.Run)
 	require.NoError(t, b.write(ctx, "/file", "from b"))
@@ -395,6 +398,13 @@ func (f *fleet) eviction(t *testing.T, runtime driver.Info) {
 		require.NoError(t, err)
 		return left
 	}
+	// A trim passes over a sandbox that something holds, as the recovery after a restart briefly does.
+	evictSandbox := func() {
+		for deadline := time.Now().Add(patience); len(b.images(t)) > 0; time.Sleep(10 * time.Millisecond) {
+			require.True(t, time.Now().Before(deadline), "the sandbox's image is never evicted")
+			trim()
+		}
+	}
 	f.set(func() { f.kept = []string{key, keys[older], keys[newer], keys[recent]} })
 
 	// The cache has room for three and a half of the four that are safe.
@@ -402,8 +412,8 @@ func (f *fleet) eviction(t *testing.T, runtime driver.Info) {
 	restartHost(t, func() { host.config.CacheMiB = int64(3.5 * sizeMiB * 4 / 3) })
 	assert.ElementsMatch(t, []string{local, unrecorded, newer, recent}, trim(dirOf(local), dirOf(unrecorded), dirOf(older), dirOf(newer), b.images(t)[0]))
 	restartHost(t, func() { host.config.CacheMiB = 1 })
+	evictSandbox()
 	assert.ElementsMatch(t, []string{local, unrecorded, recent}, trim())
-	require.Empty(t, b.images(t))
 	assert.Equal(t, key, upload(t, &agentv1.UploadRequest{SandboxId: b.id, Epoch: b.epoch}).GetStoredKey())
 
 	// A restored database does not know the key, so the sandbox is fetched and uploaded anew.
@@ -412,7 +422,7 @@ func (f *fleet) eviction(t *testing.T, runtime driver.Info) {
 	require.Len(t, b.images(t), 1)
 	f.set(func() { f.kept = append(f.kept, key) })
 	trim(b.images(t)[0])
-	require.Empty(t, b.images(t))
+	evictSandbox()
 
 	b.resume(t)
 	b.requireFile(t, "/file", "kept")

@@ -15,6 +15,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/reflinkfs"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
@@ -191,6 +192,27 @@ func TestABadSnapshotIsRefusedWithTheReason(t *testing.T) {
 	})
 }
 
+// settledFreeMiB is the room on the host's disk, with that of every file that has been deleted.
+func settledFreeMiB(t *testing.T) int64 {
+	t.Helper()
+	reflinkfs.Settle(host.config.DataDir)
+	_, freeMiB, err := host.DiskMiB()
+	require.NoError(t, err)
+	return freeMiB
+}
+
+func TestADeletedFilesRoomIsFreeOnceTheDiskHasSettled(t *testing.T) {
+	file, err := os.Create(filepath.Join(host.config.DataDir, "scattered"))
+	require.NoError(t, err)
+	for piece := range int64(200) {
+		require.NoError(t, unix.Fallocate(int(file.Fd()), 0, piece<<21, 1<<20))
+	}
+	require.NoError(t, file.Close())
+	before := settledFreeMiB(t)
+	require.NoError(t, os.Remove(file.Name()))
+	require.Greater(t, settledFreeMiB(t), before+150)
+}
+
 // fillDisk leaves the host's disk with about so much room, and returns what empties it.
 func fillDisk(t *testing.T, leaveMiB int64) func() {
 	t.Helper()
@@ -198,8 +220,7 @@ func fillDisk(t *testing.T, leaveMiB int64) func() {
 	require.NoError(t, err)
 	defer file.Close()
 	for size := int64(0); ; {
-		_, freeMiB, err := host.DiskMiB()
-		require.NoError(t, err)
+		freeMiB := settledFreeMiB(t)
 		if freeMiB <= leaveMiB {
 			return func() { require.NoError(t, os.Truncate(file.Name(), 0)) }
 		}
@@ -260,12 +281,7 @@ func TestASaveOnAFullDiskLeavesTheSandboxRunning(t *testing.T) {
 func TestStorageThatNothingNeedsIsFreed(t *testing.T) {
 	eachAffordable(t, func(t *testing.T, runtime driver.Info) {
 		b := start(t, runtime)
-		freeMiB := func() int64 {
-			_, free, err := host.DiskMiB()
-			require.NoError(t, err)
-			return free
-		}
-		before := freeMiB()
+		before := settledFreeMiB(t)
 		b.run(t, "yes | head -c 64M >file")
 		snapshot := b.snapshot(t)
 		child := restore(t, b.spec, snapshot, false)
@@ -274,8 +290,8 @@ func TestStorageThatNothingNeedsIsFreed(t *testing.T) {
 		child.pause(t)
 		child.resume(t)
 		require.Equal(t, "67108864 file", child.run(t, "wc -c file"))
-		require.Less(t, freeMiB(), before-48)
+		require.Less(t, settledFreeMiB(t), before-48)
 		child.delete(t)
-		require.Eventually(t, func() bool { return freeMiB() > before-8 }, patience, 50*time.Millisecond)
+		require.Eventually(t, func() bool { return settledFreeMiB(t) > before-8 }, patience, 50*time.Millisecond)
 	})
 }

@@ -103,10 +103,13 @@ func TestASandboxBeginsWithItsServerUp(t *testing.T) {
 		require.Equal(t, savesMemory(runtime), token == second.requireServing(t), "it runs once wherever memory can be saved")
 		requireFresh(t, first, second)
 
+		output := job{box: first, id: sandbox.StartProcessID}
+		cursor := output.attach(t, nil, true).until(t, "nothing\n").cursor
 		first.pause(t)
 		status, err := first.tryResume(t, true)
 		requireState(t, agentv1.State_STATE_RUNNING, status, err)
 		require.NotEqual(t, token, first.requireServing(t), "a boot from the disk runs it again")
+		require.True(t, output.attach(t, cursor, true).until(t, "serving user nothing\n").rewound)
 	})
 }
 

@@ -78,9 +78,24 @@ func mountNewVolume(dir, volume string) error {
 }
 
 func importBase(dir, bin string) (string, error) {
-	return imagestore.Store{Dir: filepath.Join(dir, objectStoreName)}.ImportRootfs(filepath.Join(bin, "base", "rootfs.tar"), v1.Config{
+	return importRootfs(imagestore.Store{Dir: filepath.Join(dir, objectStoreName)}, filepath.Join(bin, "base", "rootfs.tar"), v1.Config{
 		User:       "user",
 		WorkingDir: "/home/user",
 		Env:        []string{"PATH=/home/user/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG=C.UTF-8"},
 	})
+}
+
+// importRootfs stores a tar as an image of one layer, and returns its digest.
+func importRootfs(store imagestore.Store, tarPath string, config v1.Config) (string, error) {
+	archive, err := os.Open(tarPath)
+	if err != nil {
+		return "", err
+	}
+	defer archive.Close()
+	layer, err := store.Put(context.Background(), archive)
+	if err != nil {
+		return "", err
+	}
+	image, err := store.PutImage(context.Background(), []imagestore.Blob{layer}, config)
+	return image.Digest, err
 }

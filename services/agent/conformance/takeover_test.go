@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
@@ -51,20 +52,46 @@ func TestADamagedRecordLeavesNothingAndLosesNoImage(t *testing.T) {
 	require.Equal(t, "kept", paused.run(t, "cat file"))
 }
 
+func (b *box) editRecord(t *testing.T, old, replacement string) {
+	t.Helper()
+	original, err := os.ReadFile(b.recordFile())
+	require.NoError(t, err)
+	require.Contains(t, string(original), old)
+	require.NoError(t, os.WriteFile(b.recordFile(), bytes.Replace(original, []byte(old), []byte(replacement), 1), 0o600))
+}
+
+// killUnwatched is for while no agent runs, and returns once the next would find the machine dead.
+func (b *box) killUnwatched(t *testing.T) {
+	t.Helper()
+	cgroup := b.cgroups(t)[0]
+	b.killMachine(t)
+	require.Eventually(t, func() bool { return len(processesBelow(t, cgroup)) == 0 }, patience, 10*time.Millisecond)
+}
+
+func TestADeadSandboxOfARuntimeThatIsGoneFails(t *testing.T) {
+	runtime := anyRuntime(t)
+	b := start(t, runtime)
+	restartHost(t, func() {
+		b.killUnwatched(t)
+		b.editRecord(t, `"runtime":"`+runtime.Runtime+`"`, `"runtime":"gone"`)
+	})
+	require.Contains(t, b.awaitState(t, agentv1.State_STATE_FAILED).GetProblem().GetDetail(), "its machine stopped")
+}
+
 func TestAnAgentThatCannotTakeASandboxOverDoesNotStart(t *testing.T) {
 	b := start(t, runtimeInfo(t, host.runtimes[0]))
 	require.NoError(t, b.write(t.Context(), "file", "kept"))
 	restartHost(t, func() {
 		original, err := os.ReadFile(b.recordFile())
 		require.NoError(t, err)
-		defer func() { require.NoError(t, os.WriteFile(b.recordFile(), original, 0o600)) }()
 		for cause, change := range map[string][2]string{
 			"newer Glovebox": {`{"version":`, `{"version":99`},
 			"pid namespace":  {launch.PIDNamespace(), "pid:[1]"},
 		} {
-			require.NoError(t, os.WriteFile(b.recordFile(), bytes.Replace(original, []byte(change[0]), []byte(change[1]), 1), 0o600))
+			b.editRecord(t, change[0], change[1])
 			_, err := sandbox.Open(t.Context(), host.config)
 			require.ErrorContains(t, err, cause)
+			require.NoError(t, os.WriteFile(b.recordFile(), original, 0o600))
 		}
 	})
 	require.Equal(t, "kept", b.run(t, "cat file"))

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/launch"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
@@ -42,7 +43,25 @@ func TestATransactionThatLosesItsMachineOrAgentIsUndone(t *testing.T) {
 		for name, disaster := range map[string]func(){
 			"agent":   func() { restartHost(t, func() {}) },
 			"machine": func() { b.killMachine(t) },
+			"reboot": func() {
+				restartHost(t, func() {
+					b.killUnwatched(t)
+					b.editRecord(t, launch.BootID(), "an earlier boot")
+				})
+			},
+			"shutdown": func() {
+				host.EndTransactions()
+				require.Eventually(t, func() bool {
+					status, err := b.tryPause(t, false)
+					return err == nil && status.GetState() == agentv1.State_STATE_PAUSED
+				}, patience, 20*time.Millisecond)
+				restartHost(t, func() {})
+				b.resume(t)
+			},
 		} {
+			if !affords(runtime) && (name == "reboot" || name == "shutdown") {
+				continue
+			}
 			var (
 				transaction sync.WaitGroup
 				outcome     error

@@ -112,6 +112,7 @@ func TestTunnels(t *testing.T) {
 		if b.resume(t); !savesMemory(runtime) {
 			serve()
 		}
+		require.Eventually(t, idle, patience, 20*time.Millisecond, "a tunnel that was cut still counts")
 		held = b.tunnel(t, loopbackPort)
 
 		// The bound is the agent's, so one runtime shows it.

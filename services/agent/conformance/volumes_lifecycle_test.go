@@ -1,6 +1,10 @@
 package conformance
 
 import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"io"
 	"strconv"
 	"strings"
 	"testing"
@@ -9,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 )
@@ -155,4 +160,39 @@ func (f *fleet) aVolumeMovesToo(t *testing.T, runtime driver.Info) {
 	b.resumeFrom(t, key)
 	writer.note(t, "there")
 	v.requireLog(t, "here", "there")
+}
+
+func TestNoUploadIsCopiedHalfDone(t *testing.T) {
+	runtime := anyRuntime(t)
+	v := newVolume(t, 8, 100)
+	v.write(t, "in/other", "")
+	b := start(t, runtime, v.at("/data", false))
+	contents := randomMiB(2)
+	var archive bytes.Buffer
+	writer := tar.NewWriter(&archive)
+	require.NoError(t, writer.WriteHeader(&tar.Header{Name: "unpacked", Size: int64(len(contents)), Mode: 0o644}))
+	_, err := io.WriteString(writer, contents)
+	require.NoError(t, errors.Join(err, writer.Close()))
+
+	for _, upload := range []struct{ route, path, body, result string }{
+		{guestlink.FilePath, "/data/in/plain", contents, "in/plain"},
+		{guestlink.ArchivePath, "/data/in", archive.String(), "in/unpacked"},
+	} {
+		body, feed := io.Pipe()
+		done := make(chan error, 1)
+		go func() { done <- b.put(t.Context(), upload.route, body, "path", upload.path) }()
+		_, err := io.WriteString(feed, upload.body[:3<<19])
+		require.NoError(t, err)
+		b.waitUntil(t, "ls /data/in/.glovebox-upload-* && [ ! -e /data/"+upload.result+" ]")
+		if _, response := b.trySnapshot(t); savesMemory(runtime) {
+			require.Equal(t, string(problem.SandboxBusy), response.GetProblem().GetCode())
+		} else {
+			require.Nil(t, response.GetProblem())
+		}
+		_, err = io.WriteString(feed, upload.body[3<<19:])
+		require.NoError(t, errors.Join(err, feed.Close(), <-done))
+		require.True(t, v.read(t, upload.result) == contents)
+	}
+	b.snapshot(t)
+	require.NoError(t, b.write(t.Context(), "/data/in/later", ""))
 }

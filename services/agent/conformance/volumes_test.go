@@ -179,8 +179,12 @@ func volumeLimitsHold(t *testing.T, b *box, v testVolume) {
 
 func aBrokenMountComesBack(t *testing.T, b *box, v testVolume) {
 	v.write(t, "back", "")
-	b.runAsRoot(t, "kill -KILL $(pgrep -f '^glovebox-guest volume')")
-	b.waitUntil(t, `[ -e /mnt/data/back -a -e "/mnt/the view/back" -a -e /mnt/small/whole ]`)
+	// The agent comes back later each time, until a call is waiting on the new mount before its pump has started.
+	for range 7 {
+		b.runAsRoot(t, `pumps=$(pgrep -f '^glovebox-guest volume'); kill -KILL $pumps
+			while pgrep -f '^glovebox-guest volume' | grep -qxF "$pumps"; do :; done
+			until [ -e /mnt/data/back -a -e "/mnt/the view/back" -a -e /mnt/small/whole ]; do :; done`)
+	}
 }
 
 func toolsWorkInAVolume(t *testing.T, b *box, v testVolume) {

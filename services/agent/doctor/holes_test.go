@@ -21,11 +21,11 @@ import (
 
 	"github.com/glovebox/glovebox/services/agent/cgroup"
 	"github.com/glovebox/glovebox/services/agent/driver"
-	"github.com/glovebox/glovebox/services/agent/thread"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
+	"github.com/glovebox/glovebox/services/internal/thread"
 )
 
 // holed is the real agent and gVisor, with ways to turn a protection off for one trial.

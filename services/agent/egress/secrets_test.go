@@ -33,7 +33,7 @@ var hidden = strings.Repeat("*", len(secret))
 
 func newGuestWithSecret(t *testing.T) *guest {
 	g := newGuest(t)
-	g.proxy.SetPolicy(g.Bind(g.Policy("*"), secret+"\r\n", "one.example.com"))
+	g.proxy.SetPolicy(g.Bind(g.Policy("*"), secret, "one.example.com"))
 	return g
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -95,8 +94,7 @@ func (v *vault) refresh(ctx context.Context, r *rules) error {
 		}
 	}
 	for _, secret := range fetched.GetSecrets() {
-		// A value that was read from a file often has these around it, and no header can.
-		text := strings.Trim(string(secret.GetValue()), " \t\r\n\ufeff")
+		text := string(secret.GetValue())
 		held.values[secret.GetSecretId()] = secretValue{secret.GetVersion(), text, mask.FormsOf(text)}
 	}
 	v.held = held

@@ -71,6 +71,12 @@ func (i *Image) Path(name string) string { return filepath.Join(i.Dir, name) }
 // HasMemory reports whether processes were saved as well as the disk.
 func (i *Image) HasMemory() bool { return i.Build != "" }
 
+// HasDisk reports whether the image can start without its memory.
+func (i *Image) HasDisk() bool {
+	names, _ := i.names() // A sealed image also lists those that it has lost.
+	return slices.ContainsFunc(slices.AppendSeq(names, maps.Keys(i.Files)), func(name string) bool { return !onlyForMemory(name) })
+}
+
 // Sealed reports whether the image is durable and has checksums.
 func (i *Image) Sealed() bool { return len(i.Files) > 0 }
 
@@ -135,7 +141,7 @@ func (i *Image) Link(dir string, diskOnly bool) (*Image, error) {
 		return nil, err
 	}
 	needed := func(name string) bool { return !diskOnly || !onlyForMemory(name) }
-	if diskOnly && !slices.ContainsFunc(slices.AppendSeq(names, maps.Keys(i.Files)), needed) {
+	if diskOnly && !i.HasDisk() {
 		return nil, errDiskInMemory
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil {

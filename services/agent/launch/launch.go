@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox/glovebox/services/agent/cgroup"
-	"github.com/glovebox/glovebox/services/agent/thread"
+	"github.com/glovebox/glovebox/services/internal/thread"
 )
 
 // Start starts command in group, in its own session and mount namespace. It first calls prepare in that namespace,

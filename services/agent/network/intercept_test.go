@@ -10,7 +10,7 @@ import (
 	"golang.org/x/net/icmp"
 	"golang.org/x/net/ipv4"
 
-	"github.com/glovebox/glovebox/services/agent/thread"
+	"github.com/glovebox/glovebox/services/internal/thread"
 )
 
 // elsewhere is only ever dialled inside a link's namespaces.

@@ -48,6 +48,7 @@ func (s *sandbox) tryBoot(ctx context.Context, from *image.Image) (err error) {
 	if err != nil {
 		return err
 	}
+	defer func() { go s.manager.links.Refill(runtime.Info().Link) }()
 	s.machine = s.newMachine(runtime, link, from == nil || !from.HasMemory())
 	if err = link.Pin(filepath.Join(s.dir, networkFile)); err == nil {
 		err = s.launch(ctx, from)
@@ -55,7 +56,6 @@ func (s *sandbox) tryBoot(ctx context.Context, from *image.Image) (err error) {
 	if err != nil {
 		return errors.Join(err, s.stop())
 	}
-	go s.manager.links.Refill(runtime.Info().Link)
 	return nil
 }
 
@@ -93,7 +93,7 @@ func (s *sandbox) launch(ctx context.Context, from *image.Image) (err error) {
 		return fmt.Errorf("%w; the runtime said: %.4000s", err, text)
 	}
 
-	leave, err := s.manager.launches.enter(ctx)
+	leave, err := s.manager.launches.enter(ctx, vm.Cgroup.CPUTime)
 	if err != nil {
 		return err
 	}

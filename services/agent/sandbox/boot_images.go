@@ -91,9 +91,7 @@ func (m *Manager) makeBootImage(ctx context.Context, shape image.Shape, target s
 			return err
 		}
 		s.warmUp(ctx)
-		// The disk alone is never wanted. Where it is a clone, asking for it only leaves the guest less to write later.
-		cloned := slices.Contains(s.machine.driver.Info().Capabilities, driver.SharedMemory)
-		saved, err := s.save(ctx, driver.SaveOptions{Memory: true, Disk: cloned}, false)
+		saved, err := s.save(ctx, driver.SaveOptions{Memory: true}, false)
 		if err != nil {
 			return err
 		}
@@ -150,7 +148,7 @@ func evictBootImages(dir string, count int, bytes int64) {
 	entries, _ := os.ReadDir(dir)
 	var images []os.FileInfo
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && !strings.HasSuffix(entry.Name(), partialSuffix) {
+		if info, err := entry.Info(); err == nil && !strings.HasSuffix(entry.Name(), cache.PartialSuffix) {
 			images = append(images, info)
 		}
 	}

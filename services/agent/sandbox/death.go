@@ -81,7 +81,7 @@ func (vm *machine) dead(ctx context.Context) string {
 	return checker.Check(ctx, vm.Machine)
 }
 
-// checkMachines finds the machines that died without their process ending.
+// checkMachines finds the machines that died without their process ending. Old deletions are forgotten on the same round.
 func (m *Manager) checkMachines() {
 	for {
 		select {

@@ -78,7 +78,7 @@ func (c countedConn) Close() error {
 func newFakeGuest(t *testing.T, serve daemon) *fakeGuest {
 	dir := t.TempDir()
 	m := &Manager{
-		config: Config{DataDir: dir}, life: t.Context(), host: driver.Host{Templates: &cache.Templates{}},
+		config: Config{DataDir: dir}, life: t.Context(), transacting: t.Context(), host: driver.Host{Templates: &cache.Templates{}},
 		cgroups:   &cgroup.Parent{Dirs: map[string]string{"pids": filepath.Join(dir, "cgroups")}},
 		sandboxes: map[string]*sandbox{}, deleted: map[string]burial{},
 	}
@@ -113,7 +113,9 @@ func (g *fakeGuest) remove() {
 	require.Less(g.t, time.Since(began), time.Second)
 	time.Sleep(time.Second)
 	require.Zero(g.t, g.open.Load(), "connections are left")
-	require.Empty(g.t, g.gate.passes)
+	var passes int
+	g.gate.set(func() { passes = len(g.gate.passes) })
+	require.Zero(g.t, passes)
 	require.NoDirExists(g.t, g.dir)
 	time.Sleep(guestTimeout) // A dial outlasts its request, since there is no link whose end would stop it.
 }

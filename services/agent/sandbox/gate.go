@@ -11,6 +11,9 @@ import (
 // maxPasses bounds the requests that are under way in one sandbox, tunnels included. Each holds two connections.
 const maxPasses = 1024
 
+// drainPatience is how long a change waits for the writes that are in its way.
+const drainPatience = 2 * time.Second
+
 var errTooManyRequests = problem.New(problem.SandboxLimit,
 	"the sandbox has %d requests and streams under way, which is the most; end some, or try again when they have", maxPasses)
 
@@ -103,8 +106,7 @@ func (g *gate) interrupt(what string) {
 
 // drainWriters waits a little for the admitted requests that change the sandbox, and reports whether they ended.
 func (g *gate) drainWriters(ctx context.Context) bool {
-	const patience = 2 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, drainPatience)
 	defer cancel()
 	g.mutex.Lock()
 	defer g.mutex.Unlock()

@@ -135,7 +135,7 @@ func (m *Manager) Pause(ctx context.Context, request *agentv1.PauseRequest) (*ag
 		s.gate.drainWriters(ctx)
 		s.gate.interrupt("paused")
 		s.egress.Disconnect()
-		// Pausing enforces a lifetime, so a guest must not be able to refuse it.
+		// Pausing enforces a lifetime, so where memory is saved a guest's silence does not stop it.
 		saved, err := s.save(ctx, driver.SaveOptions{Memory: !request.GetDiskOnly(), Disk: true}, true)
 		if err == nil {
 			err = s.pauseOn(ctx, saved.Image, int64(request.GetRoomBytes()))
@@ -194,7 +194,12 @@ func (m *Manager) Resume(ctx context.Context, request *agentv1.ResumeRequest) (*
 		if err != nil {
 			return err
 		}
+		generation := s.current().Generation
+		if !from.HasMemory() {
+			s.remember(func(r *record) { r.Generation++ }) // The start command's output begins again.
+		}
 		if err := s.boot(ctx, from); err != nil {
+			s.remember(func(r *record) { r.Generation = generation })
 			return s.explainRestore(ctx, from, err)
 		}
 		return s.run()
@@ -271,7 +276,7 @@ func (s *sandbox) strand(ctx context.Context, saved *image.Image, cause error) {
 
 func (s *sandbox) explainRestore(ctx context.Context, from *image.Image, err error) error {
 	shown := s.explain(ctx, "restore the sandbox", err)
-	if shown.Code == problem.RuntimeFailed && from.HasMemory() {
+	if shown.Code == problem.RuntimeFailed && from.HasMemory() && from.HasDisk() {
 		return problem.New(shown.Code, `%s, and "memory": false starts from the disk alone`, shown.Detail)
 	}
 	return shown

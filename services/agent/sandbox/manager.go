@@ -95,6 +95,10 @@ type Manager struct {
 	changes    chan struct{}
 	runEnds    chan struct{}
 
+	// transacting ends when the host begins to shut down.
+	transacting     context.Context
+	endTransactions context.CancelFunc
+
 	pools pools
 	// starts counts the machines that are being started for tenants.
 	starts   atomic.Int64
@@ -149,6 +153,7 @@ func Open(ctx context.Context, config Config) (_ *Manager, err error) {
 		}
 	}
 	m.life, m.endLife = context.WithCancel(context.WithoutCancel(ctx))
+	m.transacting, m.endTransactions = context.WithCancel(m.life)
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, m.Close())

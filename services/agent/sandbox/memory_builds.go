@@ -27,7 +27,7 @@ func (m *Manager) MemoryBuilds(runtime driver.Info) (builds []string) {
 	}
 	builds = append(builds, memoryBuild(runtime.Build, runtime.Platform))
 	for _, id := range cache.NewestFirst(m.host.Builds.Dir) {
-		if id != runtime.Build && strings.HasPrefix(id, runtime.Runtime+"-") && !strings.HasSuffix(id, partialSuffix) {
+		if id != runtime.Build && strings.HasPrefix(id, runtime.Runtime+"-") && !strings.HasSuffix(id, cache.PartialSuffix) {
 			builds = append(builds, memoryBuild(id, runtime.Platform))
 		}
 	}

@@ -3,9 +3,11 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/volume"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
@@ -94,6 +96,21 @@ func (g *guestClient) keepServing(ctx context.Context, url string, served *volum
 		case <-time.After(pause):
 		}
 	}
+}
+
+// keepUploadsOut is for a copy of the memory. An upload that was copied half done would go on in each copy, fail there, and
+// clear away on a volume what the original is still writing.
+func (s *sandbox) keepUploadsOut(ctx context.Context) (release func(), err error) {
+	writable := slices.ContainsFunc(s.current().Mounts, func(each mount) bool { return !each.ReadOnly })
+	if !writable || !slices.Contains(s.machine.driver.Info().Capabilities, driver.MemorySnapshot) {
+		return func() {}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, drainPatience)
+	defer cancel()
+	if s.fileUploads.Acquire(ctx, maxPasses) != nil {
+		return nil, problem.New(problem.SandboxBusy, "an upload is under way, and the sandbox has a volume that its copies would share; try again when it has ended")
+	}
+	return func() { s.fileUploads.Release(maxPasses) }, nil
 }
 
 // checkMounted returns why a guest lacks one of its volumes.

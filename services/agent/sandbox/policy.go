@@ -96,12 +96,10 @@ func (s *sandbox) reconfigure(ctx context.Context) {
 			slog.Warn("cannot tell a guest of its new policy, which holds all the same", "sandbox", s.id, "error", err)
 		}
 	}()
-	if free {
-		select {
-		case <-done:
-		case <-ctx.Done():
-		case <-time.After(guestCourtesy):
-		}
+	select {
+	case <-done:
+	case <-ctx.Done():
+	case <-time.After(guestCourtesy):
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/glovebox/glovebox/services/agent/cache"
 	"github.com/glovebox/glovebox/services/agent/image"
 )
 
@@ -32,7 +33,7 @@ func TestAFailingPoolWaitsLongerEachTimeUntilAMachineIsTaken(t *testing.T) {
 
 func TestTheCacheKeepsTheBootsLastUsedThatFit(t *testing.T) {
 	dir := t.TempDir()
-	for age, name := range []string{"a", "bbbbbb", "cc", "d", "e", "f" + partialSuffix} {
+	for age, name := range []string{"a", "bbbbbb", "cc", "d", "e", "f" + cache.PartialSuffix} {
 		saved := image.Image{Dir: filepath.Join(dir, name)}
 		saved.Files = map[string]image.File{"disk": {DataBytes: int64(len(name))}}
 		require.NoError(t, os.Mkdir(saved.Dir, 0o700))
@@ -40,17 +41,7 @@ func TestTheCacheKeepsTheBootsLastUsedThatFit(t *testing.T) {
 		require.NoError(t, os.Chtimes(saved.Dir, time.Time{}, time.Now().Add(-time.Duration(age)*time.Hour)))
 	}
 	evictBootImages(dir, 3, 6)
-	assert.Equal(t, []string{"a", "cc", "d", "f" + partialSuffix}, glob(os.DirFS(dir), "*"))
-}
-
-func TestASlowLaunchHoldsUpNoOtherForLong(t *testing.T) {
-	turns := make(turnstile, 1)
-	leave, err := turns.enter(t.Context())
-	require.NoError(t, err)
-	_, err = turns.enter(t.Context())
-	require.NoError(t, err)
-	leave()
-	leave()
+	assert.Equal(t, []string{"a", "cc", "d", "f" + cache.PartialSuffix}, glob(os.DirFS(dir), "*"))
 }
 
 func TestARefillWaitsForTheStartsUnderWay(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/reflinkfs"
 )
 
 // While less than this part of the disk is free, root filesystems that have been idle for so long are removed.
@@ -52,12 +53,16 @@ func (m *Manager) keepTemplatesAtStart(used map[string]bool) error {
 }
 
 func (m *Manager) diskIsRoomy() bool {
-	totalMiB, freeMiB, err := m.DiskMiB()
-	return err != nil || freeMiB >= totalMiB/templateFreeShare
+	totalMiB, _, err := m.DiskMiB()
+	return err != nil || m.hasFree(totalMiB/templateFreeShare)
 }
 
 func (m *Manager) hasFree(neededMiB int64) bool {
 	_, freeMiB, err := m.DiskMiB()
+	if err == nil && freeMiB < neededMiB {
+		reflinkfs.Settle(m.config.DataDir) // An eviction would otherwise seem to have freed nothing.
+		_, freeMiB, err = m.DiskMiB()
+	}
 	return err != nil || freeMiB >= neededMiB
 }
 

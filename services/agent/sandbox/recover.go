@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/glovebox/glovebox/services/agent/cache"
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/agent/launch"
@@ -95,11 +96,11 @@ func (m *Manager) reclaim() error {
 	var err error
 	for _, dir := range glob(dataDir, bootDir+"/*") {
 		dir = filepath.Join(m.config.DataDir, dir)
-		if boot, openErr := image.Open(dir); openErr != nil || !builds[boot.Build] || filepath.Ext(dir) == partialSuffix {
+		if boot, openErr := image.Open(dir); openErr != nil || !builds[boot.Build] || filepath.Ext(dir) == cache.PartialSuffix {
 			err = errors.Join(err, os.RemoveAll(dir))
 		}
 	}
-	for _, dir := range glob(dataDir, snapshotsDir+"/*"+partialSuffix, "templates/*/*"+partialSuffix+"*") {
+	for _, dir := range glob(dataDir, snapshotsDir+"/*"+cache.PartialSuffix, "templates/*/*"+cache.PartialSuffix+"*") {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(m.config.DataDir, dir)))
 	}
 	for _, s := range m.sandboxes {
@@ -117,7 +118,7 @@ func (m *Manager) reclaim() error {
 	return errors.Join(err, m.keepBuilds(builds), m.keepTemplatesAtStart(templates))
 }
 
-// sweep frees what runtimes keep for machines that ended while they could not be told.
+// sweep frees what runtimes keep for machines that ended while they could not be told, and what was made from unused templates.
 func (m *Manager) sweep() {
 	for {
 		for name, runtime := range m.drivers {
@@ -169,12 +170,17 @@ func (s *sandbox) recover(ctx context.Context) {
 		}
 		return
 	}
+	runtime := s.manager.drivers[current.Shape.Runtime]
+	if runtime == nil {
+		s.fail(s.causeOfDeath()) // With a live one, the agent would not have started.
+		return
+	}
 	link, err := s.findLink()
 	if err != nil {
 		s.fail(s.causeOfDeath())
 		return
 	}
-	s.machine = s.newMachine(s.manager.drivers[current.Shape.Runtime], link, false)
+	s.machine = s.newMachine(runtime, link, false)
 	if err := s.watch(current.Process); errors.Is(err, launch.ErrGone) {
 		s.fail(s.causeOfDeath())
 		return

@@ -13,6 +13,10 @@ import (
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
 )
 
+// repeatShelfLife is how long a request with guestlink.RepeatHeader may wait. It is shorter than any rollback, so
+// such a wait cannot make the first try seem to have come after one.
+const repeatShelfLife = 10 * time.Millisecond
+
 // relayed lists the requests that a gateway may send to a guest, and whether each can change the sandbox.
 var relayed = map[string]bool{
 	"GET " + guestlink.FilePath:    false,
@@ -86,12 +90,24 @@ func (m *Manager) Relay(w http.ResponseWriter, r *http.Request, id string, epoch
 		}
 		return
 	}
+	arrived := time.Now()
 	ctx, admitted, err := s.gate.enter(r.Context(), writes)
 	if err != nil {
 		problem.Write(w, r, err)
 		return
 	}
 	defer s.gate.leave(admitted)
+	if r.Header.Get(guestlink.RepeatHeader) != "" && time.Since(arrived) > repeatShelfLife {
+		problem.Write(w, r, problem.New(problem.Unavailable, "sandbox %s kept a repeated request waiting; send it again", id))
+		return
+	}
+	if r.Method == http.MethodPut {
+		if s.fileUploads.Acquire(ctx, 1) != nil {
+			problem.Write(w, r, interruption(ctx))
+			return
+		}
+		defer s.fileUploads.Release(1)
+	}
 	// Otherwise the first byte of the answer closes the request's body under the transport that is still reading it.
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	proxy := httputil.ReverseProxy{

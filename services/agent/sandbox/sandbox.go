@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/glovebox/glovebox/services/agent/egress"
 	"github.com/glovebox/glovebox/services/agent/meter"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -31,7 +33,9 @@ type sandbox struct {
 	// reconfiguring means that a change of policy is waiting to acquire the sandbox.
 	reconfiguring atomic.Bool
 
-	gate         gate
+	gate gate
+	// fileUploads has a unit taken for each upload to the guest that is under way.
+	fileUploads  *semaphore.Weighted
 	transactions calls[*agentv1.TransactResponse]
 
 	// machine belongs to whoever has acquired the sandbox. It is nil while nothing runs.
@@ -72,7 +76,7 @@ var (
 func (m *Manager) newSandbox(id string, initial record) *sandbox {
 	s := &sandbox{manager: m, id: id, dir: filepath.Join(m.config.DataDir, sandboxesDir, id), record: initial}
 	s.life, s.endLife = context.WithCancelCause(m.life)
-	s.released.L = &s.mutex
+	s.released.L, s.fileUploads = &s.mutex, semaphore.NewWeighted(maxPasses)
 	s.egress, s.usageRun = egress.NewSandbox(m.config.Egress, id, s.dir), nextRun(initial.Run)
 	s.egress.SetPolicy(initial.Policy.Policy)
 	return s

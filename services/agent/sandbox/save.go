@@ -3,13 +3,11 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/glovebox/glovebox/services/agent/driver"
@@ -45,7 +43,8 @@ func (s *sandbox) save(ctx context.Context, options driver.SaveOptions, evenIfSi
 	if !slices.Contains(info.Capabilities, driver.MemorySnapshot) {
 		options.Memory = false
 	}
-	options.Disk = options.Disk || !options.Memory
+	// Where the disk is a clone, every image has it, and so it must lack no write.
+	options.Disk = options.Disk || !options.Memory || slices.Contains(info.Capabilities, driver.SharedMemory)
 	saved := savedMachine{Image: &image.Image{
 		Dir:      s.newImageDir(),
 		Manifest: image.Manifest{Shape: vm.Shape, Generation: s.current().Generation},
@@ -86,27 +85,25 @@ func (s *sandbox) save(ctx context.Context, options driver.SaveOptions, evenIfSi
 }
 
 func (s *sandbox) checkRoom(options driver.SaveOptions, shape image.Shape) error {
-	m := s.manager
-	if m.config.DiskReserveMiB == 0 {
-		return nil
-	}
-	neededMiB := m.config.DiskReserveMiB
+	var neededMiB int64
 	if options.Memory {
-		neededMiB += shape.MemoryMiB
+		neededMiB = shape.MemoryMiB
 	}
-	if !s.current().tenantless {
-		m.giveWay(need{diskMiB: neededMiB - m.config.DiskReserveMiB})
+	if s.manager.config.DiskReserveMiB > 0 && !s.current().tenantless {
+		s.manager.giveWay(need{diskMiB: neededMiB})
 	}
-	_ = m.freeCache(neededMiB) // What matters is how much is then free.
-	_, freeMiB, err := m.DiskMiB()
-	if err == nil && freeMiB < neededMiB {
-		err = fmt.Errorf("%d MiB are free and %d are needed: %w", freeMiB, neededMiB, syscall.ENOSPC)
-	}
-	return err
+	return s.manager.makeRoomFor("saving a sandbox", neededMiB<<20)
 }
 
 // capture saves the running machine and lets it go on.
 func (s *sandbox) capture(ctx context.Context, options driver.SaveOptions) (*image.Image, error) {
+	if options.Memory {
+		release, err := s.keepUploadsOut(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+	}
 	saved, err := s.save(ctx, options, false)
 	if err == nil && saved.Replace && s.update(func(r *record) { r.Image = imageName(saved.Image) }) == nil {
 		if err := s.replace(ctx, saved.Image); err != nil {

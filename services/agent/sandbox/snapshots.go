@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/glovebox/glovebox/services/agent/cache"
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/internal/durable"
@@ -16,14 +17,11 @@ import (
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
-// partialSuffix marks a folder that is being made or removed. A new agent removes all such.
-const partialSuffix = ".partial"
-
 func (m *Manager) snapshotDir(id string) string {
 	return filepath.Join(m.config.DataDir, snapshotsDir, id)
 }
 
-func (m *Manager) newStagingDir() string { return m.snapshotDir(ids.New()) + partialSuffix }
+func (m *Manager) newStagingDir() string { return m.snapshotDir(ids.New()) + cache.PartialSuffix }
 
 // Snapshot implements agentv1.HostServiceHandler.
 func (m *Manager) Snapshot(ctx context.Context, request *agentv1.SnapshotRequest) (*agentv1.SnapshotResponse, error) {
@@ -72,7 +70,7 @@ func outcome(err error) (*problem.Error, bool) {
 }
 
 func (s *sandbox) snapshot(ctx context.Context, id string, diskOnly bool) error {
-	staged, err := s.export(ctx, s.manager.snapshotDir(id)+partialSuffix, driver.SaveOptions{Memory: !diskOnly, Disk: true})
+	staged, err := s.export(ctx, s.manager.snapshotDir(id)+cache.PartialSuffix, driver.SaveOptions{Memory: !diskOnly, Disk: true})
 	if err != nil {
 		return err
 	}

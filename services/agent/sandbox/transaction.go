@@ -2,9 +2,12 @@ package sandbox
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/glovebox/glovebox/services/agent/driver"
+	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/guestv1"
@@ -37,13 +40,19 @@ func (m *Manager) Transact(ctx context.Context, id string, epoch uint64, request
 	})
 }
 
+// EndTransactions undoes those that are under way and refuses more, so that every sandbox can be paused for a shutdown.
+func (m *Manager) EndTransactions() { m.endTransactions() }
+
 func (s *sandbox) transact(ctx context.Context, request *agentv1.TransactRequest) (*agentv1.TransactResponse, error) {
+	arrived := time.Now()
 	if err := s.acquire(aTransaction); err != nil {
 		return nil, err
 	}
 	defer s.release()
 	if current := s.current(); current.State != running {
 		return nil, current.refusal()
+	} else if s.manager.transacting.Err() != nil {
+		return nil, errClosed
 	}
 	s.gate.setExclusive(true)
 	defer s.gate.setExclusive(false)
@@ -64,9 +73,15 @@ func (s *sandbox) transact(ctx context.Context, request *agentv1.TransactRequest
 		return nil, err
 	}
 
+	if exec := request.GetExec(); exec.GetFirstSentMsAgo() > 0 {
+		exec.FirstSentMsAgo += uint64(time.Since(arrived).Milliseconds()) // The first try has aged during the save.
+	}
 	result, execErr := s.execAlone(ctx, request)
 	if err := s.ended(); err != nil {
 		s.gate.shut(err) // The next agent would undo any later write as well.
+		if errors.Is(err, errClosed) {
+			s.sealForNextAgent(ctx, before)
+		}
 		return nil, problem.New(problem.Interrupted, "the transaction was cut short and is undone: %v", err)
 	}
 	exit := result.GetExit()
@@ -86,6 +101,15 @@ func (s *sandbox) transact(ctx context.Context, request *agentv1.TransactRequest
 	return &agentv1.TransactResponse{Exec: result, RolledBack: true}, execErr
 }
 
+// sealForNextAgent lets an image outlast a reboot, which may follow the agent's end.
+func (s *sandbox) sealForNextAgent(ctx context.Context, saved *image.Image) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), syncTimeout)
+	defer cancel()
+	if err := saved.Seal(ctx); err != nil {
+		slog.ErrorContext(ctx, "a reboot would lose a sandbox that is in a transaction", "sandbox", s.id, "error", err)
+	}
+}
+
 func neverRan(err error) bool {
 	return problem.Is(err, problem.InvalidRequest) || problem.Is(err, problem.PermissionDenied) || problem.Is(err, problem.ProcessNotFound)
 }
@@ -100,9 +124,12 @@ func (s *sandbox) execAlone(ctx context.Context, request *agentv1.TransactReques
 	}
 	ctx, cancel := s.machine.within(telemetry.Continue(s.life, ctx), timeout+syncTimeout)
 	defer cancel()
+	defer context.AfterFunc(s.manager.transacting, cancel)()
 	result, err := s.machine.guest.processes.Exec(ctx, exec)
 	if err == nil || neverRan(err) || problem.Is(err, problem.SandboxLimit) {
 		return result, err
+	} else if s.manager.transacting.Err() != nil {
+		return nil, problem.New(problem.Interrupted, "the host is shutting down, so the command was stopped and the sandbox rolled back")
 	}
 	return nil, problem.New(problem.Interrupted, "the sandbox stopped answering during the command, and was rolled back")
 }

@@ -56,16 +56,21 @@ func TestAnUploadReplacesAFileWholeOrNotAtAll(t *testing.T) {
 func TestADownloadHonoursARangeAndLinksWithinTheVolume(t *testing.T) {
 	h := newHost(t, 100, 10)
 	h.write("a/file", "0123456789")
-	ranged := func(header string) (string, error) {
-		request := h.request(http.MethodGet, "a/file", "", nil)
+	ranged := func(path, header string) (string, error) {
+		request := h.request(http.MethodGet, path, "", nil)
 		request.Header.Set("Range", header)
 		return h.send(request)
 	}
-	found, err := ranged("bytes=2-4")
+	found, err := ranged("a/file", "bytes=2-4")
 	require.NoError(t, err)
 	require.Equal(t, "234", found)
-	for _, header := range []string{"bytes=10-", "bytes=0-1,3-4", "lines=1"} {
-		_, err = ranged(header)
+	for _, header := range []string{"bytes=10-", "bytes=0-1,3-4", "lines=1", "bytes=-0"} {
+		_, err = ranged("a/file", header)
+		requireProblem(t, problem.InvalidRange, err)
+	}
+	h.write("empty", "")
+	for _, header := range []string{"bytes=-5", "bytes=0-", "bytes=3-4"} {
+		_, err = ranged("empty", header)
 		requireProblem(t, problem.InvalidRange, err)
 	}
 	g := h.guest()

@@ -7,12 +7,11 @@ import (
 	"net/url"
 	"os"
 	"strconv"
-	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/glovebox/glovebox/services/internal/byterange"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/volumelink"
@@ -68,34 +67,7 @@ func download(w http.ResponseWriter, r *http.Request, t target) error {
 	}
 	file := os.NewFile(uintptr(n.fd), t.path)
 	defer file.Close()
-	answer := &rangeChecker{ResponseWriter: w}
-	if answer.refused = strings.Contains(r.Header.Get("Range"), ","); !answer.refused {
-		w.Header().Set("Content-Type", "application/octet-stream")
-		http.ServeContent(answer, r, "", time.Time{}, io.NewSectionReader(file, 0, n.size()))
-	}
-	if answer.refused {
-		return problem.New(problem.InvalidRange, "give one range within the file's %d bytes, such as bytes=0-99, bytes=100- or bytes=-100", n.size())
-	}
-	return nil
-}
-
-// rangeChecker holds back ServeContent's refusal of a range, so that it can be told as a problem.
-type rangeChecker struct {
-	http.ResponseWriter
-	refused bool
-}
-
-func (c *rangeChecker) WriteHeader(status int) {
-	if c.refused = status == http.StatusRequestedRangeNotSatisfiable; !c.refused {
-		c.ResponseWriter.WriteHeader(status)
-	}
-}
-
-func (c *rangeChecker) Write(data []byte) (int, error) {
-	if c.refused {
-		return len(data), nil
-	}
-	return c.ResponseWriter.Write(data)
+	return byterange.Serve(w, r, io.NewSectionReader(file, 0, n.size()), n.size())
 }
 
 func ownershipIn(query url.Values) (_ *agentv1.Ownership, err error) {

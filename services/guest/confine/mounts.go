@@ -6,12 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/glovebox/glovebox/services/internal/thread"
 )
 
 // kernelControls obey uid 0 with no capability, and some of them make the kernel run a program or write a device.
@@ -121,7 +122,7 @@ func (p Policy) Writing(point string, action func() error) error {
 	if !p.ReadOnlyRoot {
 		return action()
 	}
-	return onOwnThread(func() error {
+	return thread.Disposable(func() error {
 		if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
 			return fmt.Errorf("copy the mounts: %w", err)
 		}
@@ -130,20 +131,4 @@ func (p Policy) Writing(point string, action func() error) error {
 		}
 		return action()
 	})
-}
-
-// onOwnThread runs action on a thread that ends with it.
-func onOwnThread(action func() error) error {
-	result := make(chan error, 1)
-	go func() {
-		runtime.LockOSThread()
-		if unix.Gettid() != unix.Getpid() {
-			result <- action()
-			return
-		}
-		// The first thread never ends. While it is held here, the next try gets another.
-		defer runtime.UnlockOSThread()
-		result <- onOwnThread(action)
-	}()
-	return <-result
 }

@@ -122,6 +122,7 @@ func TestATreeSurvivesARoundTrip(t *testing.T) {
 	for range 2 { // The second time, every entry is there already.
 		require.NoError(t, unpack(target{path: copied}, bytes.NewReader(archive.Bytes())))
 		assert.Equal(t, survey(t, source, ""), survey(t, copied, ""))
+		archive.Write(make([]byte, 512)) // BSD's tar pads what it writes to a pipe.
 	}
 	file, err := os.Stat(filepath.Join(copied, "d/file"))
 	require.NoError(t, err)

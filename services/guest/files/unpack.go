@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox/glovebox/services/internal/padding"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -98,7 +99,7 @@ func decompressed(body io.Reader) (io.Reader, error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
-	return unzipped, nil
+	return padding.Gzip(buffered, unzipped), nil
 }
 
 func (u *unpacker) entry(header *tar.Header, content io.Reader) error {
@@ -133,21 +134,19 @@ func (u *unpacker) entry(header *tar.Header, content io.Reader) error {
 	}
 }
 
-// place runs create, which must fail without reading anything if its name is taken or its parent is missing.
+// place gives an entry its name only once it is whole. A failure never removes that name, which on a volume may by then
+// be another sandbox's file. create must read nothing if the parent is missing.
 func (u *unpacker) place(name string, create func(at string) error) error {
-	err := create(name)
-	if errors.Is(err, unix.ENOENT) {
-		if err = u.root.MkdirAll(path.Dir(name), newDirMode); err == nil {
-			err = create(name)
-		}
-	}
-	if !errors.Is(err, unix.EEXIST) {
-		return err
-	}
 	draft := path.Join(path.Dir(name), draftName())
 	// The draft also outlives a rename that succeeds, if both names were links to one file.
 	defer func() { _ = u.root.Remove(draft) }()
-	if err := create(draft); err != nil {
+	err := create(draft)
+	if errors.Is(err, unix.ENOENT) {
+		if err = u.root.MkdirAll(path.Dir(name), newDirMode); err == nil {
+			err = create(draft)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	return u.root.Rename(draft, name)
@@ -162,7 +161,6 @@ func (u *unpacker) writeFile(name string, header *tar.Header, content io.Reader)
 		err = file.Chmod(header.FileInfo().Mode())
 	}
 	if err = errors.Join(err, file.Close()); err != nil {
-		_ = u.root.Remove(name)
 		return err
 	}
 	return u.root.Chtimes(name, time.Time{}, header.ModTime)

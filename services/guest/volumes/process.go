@@ -3,6 +3,8 @@ package volumes
 import (
 	"errors"
 	"net"
+	"os"
+	"path/filepath"
 	"strconv"
 	"syscall"
 
@@ -28,9 +30,19 @@ func startPump(device int, linux bool) (*pumpProcess, error) {
 		return nil, err
 	}
 	defer unix.Close(ends[1])
-	pid, err := syscall.ForkExec("/proc/self/exe", []string{"glovebox-guest", PumpMode, strconv.FormatBool(linux)}, &syscall.ProcAttr{
+	program, root := "/proc/self/exe", ""
+	if !linux {
+		// Go reads /proc/self/mountinfo as it starts, which on gVisor waits for any call on the pump's own mount.
+		// So its root is the program's folder, which has no /proc.
+		if program, err = os.Executable(); err != nil {
+			return nil, errors.Join(err, unix.Close(ends[0]))
+		}
+		root, program = filepath.Split(program)
+	}
+	pid, err := syscall.ForkExec(program, []string{"glovebox-guest", PumpMode, strconv.FormatBool(linux)}, &syscall.ProcAttr{
 		Files: []uintptr{0, 1, 2, deviceFD: uintptr(device), controlFD: uintptr(ends[1])},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Chroot: root},
+		Dir:   "/",
 	})
 	if err != nil {
 		return nil, errors.Join(err, unix.Close(ends[0]))

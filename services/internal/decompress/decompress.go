@@ -5,12 +5,16 @@ package decompress
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/bzip2"
+	"errors"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/therootcompany/xz"
+
+	"github.com/glovebox/glovebox/services/internal/padding"
 )
 
 // maxWindowBytes bounds the memory that an archive can ask for. It is enough for the highest usual settings.
@@ -27,16 +31,19 @@ func Read(raw io.Reader, explain func(error) error, consume func(io.Reader) erro
 	var plain io.Reader
 	switch {
 	case bytes.HasPrefix(start, []byte("\x1f\x8b\x08")):
-		plain, err = gzip.NewReader(buffered)
+		var first *gzip.Reader
+		if first, err = gzip.NewReader(buffered); err == nil {
+			plain = padding.Gzip(buffered, first)
+		}
 	case isBzip2(start):
-		plain, err = bzip2.NewReader(buffered), nil
+		plain, err = padded{bzip2.NewReader(buffered), buffered, errNoMoreBzip2}, nil
 	case bytes.HasPrefix(start, []byte("\xfd7zXZ\x00")):
 		plain, err = xz.NewReader(buffered, maxWindowBytes)
 	case bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")):
 		var decoder *zstd.Decoder
 		if decoder, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindowBytes)); err == nil {
 			defer decoder.Close()
-			plain = decoder
+			plain = padded{decoder, buffered, zstd.ErrMagicMismatch}
 		}
 	default:
 		plain, err = buffered, nil
@@ -53,6 +60,23 @@ const bzip2Start = "BZh91AY&SY"
 
 func isBzip2(start []byte) bool {
 	return len(start) == len(bzip2Start) && string(start[:3]) == bzip2Start[:3] && string(start[4:]) == bzip2Start[4:]
+}
+
+const errNoMoreBzip2 = bzip2.StructuralError("bad magic value in continuation file")
+
+// padded is for a decoder that cannot stop between streams, and so takes padding for another with a bad header.
+type padded struct {
+	decoder   io.Reader
+	source    *bufio.Reader
+	badHeader error
+}
+
+func (p padded) Read(buffer []byte) (int, error) {
+	n, err := p.decoder.Read(buffer)
+	if errors.Is(err, p.badHeader) {
+		err = cmp.Or(padding.Skip(p.source), err)
+	}
+	return n, err
 }
 
 // Explained returns a reader whose failures go through explain.

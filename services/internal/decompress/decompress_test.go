@@ -48,6 +48,18 @@ func TestWhatTheUsualProgramsWriteIsRead(t *testing.T) {
 	}
 }
 
+func TestZerosAfterAStreamArePassedOver(t *testing.T) {
+	for _, program := range programs {
+		raw := append(compress(t, program, "first, "), compress(t, program, "second")...)
+		raw = append(raw, make([]byte, 10240-len(raw))...) // As BSD's tar writes to a pipe.
+		got, err := read(raw)
+		require.NoError(t, err, program)
+		assert.Equal(t, "first, second", got, program)
+		_, err = read(append(raw, "something else"...))
+		assert.ErrorIs(t, err, errExplained, program)
+	}
+}
+
 func TestAPlainStreamIsLeftAlone(t *testing.T) {
 	for _, want := range []string{"", "a", "BZhang/notes.txt"} {
 		got, err := read([]byte(want))

@@ -45,6 +45,10 @@ const (
 	ActorHeader   = "Glovebox-Actor"
 )
 
+// RepeatHeader marks a request that says how long ago its first try was sent. An agent that has kept it waiting refuses
+// it with Unavailable, since the age is then too low, and the guest might run again what it has forgotten.
+const RepeatHeader = "Glovebox-Repeat"
+
 // The first argument of the guest daemon names the way in which it was booted.
 const (
 	// BootContainer means that the root filesystem, /proc, /sys, /dev and the network are already there.

@@ -112,8 +112,8 @@ func (s Store) Open(digest v1.Hash) (_ Reader, err error) {
 	var file *os.File
 	if s.Source != nil {
 		file, err = s.openCopy(digest)
-	} else {
-		file, err = os.Open(s.path(digest))
+	} else if file, err = os.Open(s.path(digest)); errors.Is(err, fs.ErrNotExist) {
+		err = missingBlob(digest, err)
 	}
 	if err != nil {
 		return nil, err
@@ -153,10 +153,20 @@ func (s Store) Read(digest v1.Hash, consume func(io.Reader) error) error {
 		if s.Source != nil {
 			_ = os.Remove(s.path(digest)) // The next read fetches it again.
 		}
-		return fmt.Errorf("the blob %s is damaged", s.path(digest))
+		return changedBlob(digest)
 	}
 	return nil
 }
+
+func missingBlob(digest v1.Hash, cause error) error {
+	return fmt.Errorf("%w: %w", problem.New(problem.RuntimeFailed, damagedBlob, digest, "is missing"), cause)
+}
+
+func changedBlob(digest v1.Hash) error {
+	return problem.New(problem.RuntimeFailed, damagedBlob, digest, "does not match its checksum")
+}
+
+const damagedBlob = "the template is damaged in the object store: its part %s %s; tell the operator"
 
 // Remove removes a blob if it is there.
 func (s Store) Remove(digest v1.Hash) error {

@@ -9,7 +9,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"os"
 	"runtime"
 	"slices"
 
@@ -77,21 +76,6 @@ func (i Image) Size() (total int64) {
 		total += layer.Size
 	}
 	return total
-}
-
-// ImportRootfs stores the operator's tar of a root filesystem as an image of one layer, and returns its digest.
-func (s Store) ImportRootfs(tarPath string, config v1.Config) (string, error) {
-	archive, err := os.Open(tarPath)
-	if err != nil {
-		return "", err
-	}
-	defer archive.Close()
-	layer, err := s.Put(context.Background(), archive)
-	if err != nil {
-		return "", err
-	}
-	image, err := s.PutImage(context.Background(), []Blob{layer}, config)
-	return image.Digest, err
 }
 
 // PutImage stores an image of layers that are in the store. The same arguments always give the same digest.

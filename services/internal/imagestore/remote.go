@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -130,7 +129,7 @@ func (s Store) fetch(digest v1.Hash) error {
 	defer cancel()
 	object, err := s.Source.GetBlob(ctx, digest.String())
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w: %w", damagedBlob(digest, "is missing"), err)
+		return missingBlob(digest, err)
 	} else if err != nil {
 		return err
 	}
@@ -152,7 +151,7 @@ func (s Store) fetch(digest v1.Hash) error {
 	if _, ofStore := problem.As(err); ofStore || ofDisk {
 		return err
 	} else if err != nil || hex.EncodeToString(sum.Sum(nil)) != digest.Hex {
-		return damagedBlob(digest, "does not match its checksum")
+		return changedBlob(digest)
 	}
 	if err := errors.Join(file.Sync(), os.Chtimes(file.Name(), time.Time{}, time.Now())); err != nil {
 		return err
@@ -161,10 +160,6 @@ func (s Store) fetch(digest v1.Hash) error {
 		return err
 	}
 	return s.Trim()
-}
-
-func damagedBlob(digest v1.Hash, fault string) error {
-	return problem.New(problem.RuntimeFailed, "the template is damaged in the object store: its part %s %s; tell the operator", digest, fault)
 }
 
 // Trim removes the copies that have long been idle, and then the longest unused until the rest fit the cache. The last

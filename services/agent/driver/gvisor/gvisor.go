@@ -43,6 +43,10 @@ const (
 	viewOfBuild = viewDir + "/build"
 )
 
+// timerSlack lets the host serve gVisor's many short sleeps with fewer interrupts, which are dear in a virtual machine.
+// A guest's timers already run on whole milliseconds.
+const timerSlack = 500 * time.Microsecond
+
 // Driver implements driver.Driver.
 type Driver struct {
 	host  driver.Host
@@ -130,6 +134,7 @@ func (d *Driver) Start(ctx context.Context, machine driver.Machine, from *image.
 	command.Path, command.Stdin, command.Stdout, command.Stderr = viewOfBuild+"/runsc", log, log, log
 	err = launch.Run(command, machine.Cgroup, func() error {
 		return errors.Join(
+			unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(timerSlack), 0, 0, 0),
 			unix.Mount(memoryInfo, "/proc/meminfo", "", unix.MS_BIND, ""),
 			unix.Mount("tmpfs", viewDir, "tmpfs", 0, "size=4k,mode=755"),
 			os.Mkdir(viewOfState, 0o700),

@@ -15,7 +15,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/agent/driver"
 	"github.com/glovebox/glovebox/services/agent/launch"
-	"github.com/glovebox/glovebox/services/agent/thread"
+	"github.com/glovebox/glovebox/services/internal/thread"
 )
 
 // The only files that QEMU can write.

@@ -18,6 +18,8 @@ import (
 // read-only descriptor.
 type openTrap struct {
 	listener int
+	// added is the descriptor's number in QEMU, once it has one. An open that is made again gets the same.
+	added *uintptr
 }
 
 // trapWritableOpens applies to the calling thread and the processes that it starts.
@@ -39,8 +41,16 @@ func trapWritableOpens() (*openTrap, error) {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return nil, fmt.Errorf("give up new privileges: %w", err)
 	}
-	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER,
-		uintptr(unsafe.Pointer(&unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]})))
+	install := func(flags uintptr) (uintptr, unix.Errno) {
+		listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|flags,
+			uintptr(unsafe.Pointer(&unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]})))
+		return listener, errno
+	}
+	// This keeps a signal from withdrawing an open that is being answered. Linux has it from 5.19.
+	listener, errno := install(unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+	if errno == unix.EINVAL {
+		listener, errno = install(0)
+	}
 	if errno != 0 {
 		return nil, fmt.Errorf("install a seccomp filter: %w", errno)
 	}
@@ -60,8 +70,8 @@ func (t *openTrap) answer(ctx context.Context, file *os.File) error {
 		case events[0].Revents&unix.POLLHUP != 0:
 			return errors.New("QEMU ended as it started")
 		case events[0].Revents&unix.POLLIN != 0:
-			// A signal on either side withdraws the request, and QEMU then makes it again.
-			if err := t.reply(file); !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.ENOENT) {
+			// A signal to QEMU can withdraw the request, which it then makes again.
+			if err := t.reply(file); !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ESRCH) {
 				return err
 			}
 		}
@@ -76,28 +86,31 @@ func (t *openTrap) reply(file *os.File) error {
 	if _, err := t.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&request)); err != nil {
 		return err
 	}
-	addition := struct { // struct seccomp_notif_addfd
-		id                        uint64
-		_, source, _, targetFlags uint32
-	}{id: request.id, source: uint32(file.Fd()), targetFlags: unix.O_CLOEXEC}
-	added, err := t.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&addition))
-	for errors.Is(err, unix.EINTR) {
-		added, err = t.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&addition))
+	if t.added == nil {
+		addition := struct { // struct seccomp_notif_addfd
+			id                        uint64
+			_, source, _, targetFlags uint32
+		}{id: request.id, source: uint32(file.Fd()), targetFlags: unix.O_CLOEXEC}
+		added, err := t.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&addition))
+		if err != nil {
+			return err
+		}
+		t.added = &added
 	}
-	if err != nil {
-		return err
-	}
-	response := struct{ id, result, _ uint64 }{id: request.id, result: uint64(added)} // struct seccomp_notif_resp
-	_, err = t.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response))
+	response := struct{ id, result, _ uint64 }{id: request.id, result: uint64(*t.added)} // struct seccomp_notif_resp
+	_, err := t.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response))
 	return err
 }
 
 func (t *openTrap) ioctl(request uintptr, argument unsafe.Pointer) (uintptr, error) {
-	result, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(t.listener), request, uintptr(argument))
-	if errno != 0 {
-		return 0, fmt.Errorf("hand QEMU its memory: %w", errno)
+	for {
+		result, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(t.listener), request, uintptr(argument))
+		if errno == 0 {
+			return result, nil
+		} else if errno != unix.EINTR {
+			return 0, fmt.Errorf("hand QEMU its memory: %w", errno)
+		}
 	}
-	return result, nil
 }
 
 // close makes every later such open fail.
