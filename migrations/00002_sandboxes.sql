@@ -120,8 +120,10 @@ CREATE TABLE sandboxes (
     expires_at           timestamptz,
     ended_at             timestamptz
 );
+-- Deleted rows stay for good, so a query for all live ones repeats this condition, even where ended_at implies it.
 CREATE INDEX sandboxes_by_tenant ON sandboxes (tenant_id, created_at, id) WHERE state <> 'deleted';
 CREATE INDEX sandboxes_by_host ON sandboxes (host_id, state);
+CREATE INDEX sandboxes_live_on_host ON sandboxes (host_id, created_at, id) WHERE ended_at IS NULL;
 CREATE INDEX sandboxes_by_expiry ON sandboxes (expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX sandboxes_by_repair ON sandboxes (repair_at) WHERE repair_at IS NOT NULL;
 CREATE INDEX sandboxes_by_fork ON sandboxes (fork_id) WHERE fork_id IS NOT NULL;
@@ -182,7 +184,8 @@ CREATE TABLE snapshots (
 );
 CREATE INDEX snapshots_by_host ON snapshots (host_id, state);
 CREATE INDEX snapshots_to_upload ON snapshots (host_id, transfer_at) WHERE state = 'ready' AND stored_key = '';
-CREATE INDEX snapshots_by_tenant ON snapshots (tenant_id, created_at, id) WHERE state = 'ready';
+CREATE INDEX snapshots_by_tenant ON snapshots (tenant_id, created_at, id) WHERE state <> 'deleted';
+CREATE INDEX snapshots_to_erase ON snapshots (tenant_id);
 CREATE INDEX snapshots_by_repair ON snapshots (repair_at) WHERE repair_at IS NOT NULL;
 
 -- Why a change did not end as asked, for a caller that waits at another scheduler or asks again. A change that is

@@ -41,7 +41,9 @@ CREATE TABLE audit_logs (
     retention_days    integer CHECK (retention_days > 0),
     -- The newest event that the OTLP collector has taken, and until when a scheduler is busy sending more.
     exported_sequence bigint NOT NULL DEFAULT 0,
-    exporting_until   timestamptz NOT NULL DEFAULT '-infinity'
+    exporting_until   timestamptz NOT NULL DEFAULT '-infinity',
+    -- Its tenant's deletion is removing the events, so work that goes through all logs passes over it.
+    erasing           boolean NOT NULL DEFAULT false
 );
 
 -- +goose StatementBegin
@@ -53,15 +55,6 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 CREATE TRIGGER forget_audit_log AFTER DELETE ON tenants FOR EACH ROW EXECUTE FUNCTION forget_audit_log();
-
--- Whether the transaction that deletes a tenant is under way. With a long log that takes minutes, so work that goes
--- through all tenants in turn passes over it. Ask only of those that have work, since this locks the row.
--- +goose StatementBegin
-CREATE FUNCTION being_erased(tenant text) RETURNS boolean LANGUAGE sql AS $$
-    SELECT EXISTS (SELECT FROM tenants WHERE id = tenant)
-       AND NOT EXISTS (SELECT FROM tenants WHERE id = tenant FOR KEY SHARE SKIP LOCKED)
-$$;
--- +goose StatementEnd
 
 -- +goose StatementBegin
 CREATE FUNCTION record_system_event(tenant text, sandbox text, action text, outcome text, code text, details json)
@@ -128,6 +121,8 @@ CREATE TABLE webhooks (
     secret                bytea NOT NULL,
     -- Names the request that made the secret, whose repeats alone may see it.
     secret_id             text NOT NULL,
+    -- Newest first. A late repeat of one of these must not replace the secret again.
+    earlier_secret_ids    text[] NOT NULL DEFAULT '{}',
     previous_secret       bytea,
     previous_secret_until timestamptz,
     -- Events of the tenant's log become deliveries in order, except those from before it was last enabled.

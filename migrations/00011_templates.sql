@@ -29,7 +29,7 @@ CREATE TABLE blob_storage (
 );
 
 CREATE VIEW images_in_use AS
-    SELECT tenant_id, template_digest AS image FROM sandboxes WHERE ended_at IS NULL
+    SELECT tenant_id, template_digest AS image FROM sandboxes WHERE ended_at IS NULL AND state <> 'deleted'
     UNION ALL
     SELECT tenant_id, template_digest FROM snapshots WHERE state <> 'deleted';
 

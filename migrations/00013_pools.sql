@@ -35,5 +35,5 @@ CREATE VIEW pool_states AS
                coalesce(sum(r.taken), 0)::bigint AS taken,
                coalesce(max(r.problem), '')::text AS problem
         FROM pool_hosts r JOIN hosts h ON h.id = r.host_id
-        WHERE r.pool_id = p.id AND h.accepting AND h.silent_since IS NULL
+        WHERE r.pool_id = p.id AND h.accepting AND h.silent_since IS NULL AND h.lost_at IS NULL
     ) AS figures;

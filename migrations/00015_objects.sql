@@ -1,10 +1,10 @@
 -- +goose Up
--- The paused sandboxes and snapshots that the object store has, or is being sent. Neither table refers to tenants,
--- since a deleted tenant's objects are collected through them.
+-- The paused sandboxes, snapshots and volumes that the object store has, or is being sent. Neither table refers to
+-- tenants, since a deleted tenant's objects are collected through them.
 CREATE TABLE stored_states (
     key        text PRIMARY KEY,
     tenant_id  text NOT NULL,
-    -- A sandbox or a snapshot.
+    -- A sandbox, a snapshot or a volume.
     owner_id   text NOT NULL,
     -- Each once, the index included.
     chunks     bytea[] NOT NULL,
@@ -38,7 +38,7 @@ CREATE VIEW stored_keys_in_use AS
 -- The live sandboxes and snapshots of each host that is not lost. They decide whose objects it may reach.
 CREATE VIEW served_objects AS
     SELECT o.* FROM (
-        SELECT 'sandbox' AS kind, id, tenant_id, host_id, template_digest FROM sandboxes WHERE ended_at IS NULL
+        SELECT 'sandbox' AS kind, id, tenant_id, host_id, template_digest FROM sandboxes WHERE ended_at IS NULL AND state <> 'deleted'
         UNION ALL
         SELECT 'snapshot', id, tenant_id, host_id, template_digest FROM snapshots WHERE state IN ('creating', 'ready')
     ) o JOIN hosts h ON h.id = o.host_id AND h.lost_at IS NULL;

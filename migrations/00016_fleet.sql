@@ -20,6 +20,16 @@ CREATE TABLE repeated_calls (
     repeated_at timestamptz NOT NULL DEFAULT now()
 );
 
+-- The rollbacks that have begun. One that is asked for again must not undo what was written since.
+CREATE TABLE rollbacks (
+    sandbox_id text NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+    id         text NOT NULL,
+    -- The one at which it began, by which failed_changes has its outcome.
+    epoch      bigint NOT NULL,
+    begun_at   timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (sandbox_id, id)
+);
+
 -- +goose StatementBegin
 CREATE FUNCTION raise_fleet_revision() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

@@ -206,7 +206,7 @@ CREATE OR REPLACE VIEW stored_keys_in_use AS
 
 CREATE OR REPLACE VIEW served_objects AS
     SELECT o.* FROM (
-        SELECT 'sandbox' AS kind, id, tenant_id, host_id, template_digest FROM sandboxes WHERE ended_at IS NULL
+        SELECT 'sandbox' AS kind, id, tenant_id, host_id, template_digest FROM sandboxes WHERE ended_at IS NULL AND state <> 'deleted'
         UNION ALL
         SELECT 'snapshot', id, tenant_id, host_id, template_digest FROM snapshots WHERE state IN ('creating', 'ready')
         UNION ALL

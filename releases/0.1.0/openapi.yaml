@@ -6307,7 +6307,7 @@ components:
     VariableName: {type: string, pattern: '^[A-Za-z_][A-Za-z0-9_]{0,127}$', example: API_TOKEN}
     SecretValue:
       type: string
-      description: One line of at least 8 bytes. A final line break is dropped.
+      description: One line of at least 8 bytes. White space around it is dropped.
       minLength: 1
       maxLength: 8192
     SecretHosts:

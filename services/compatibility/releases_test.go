@@ -29,6 +29,7 @@ func TestRecord(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(root, release, name), []byte(contents), 0o644))
 	}
 	write(specFile, read(t, currentSpec))
+	write(namesFile, strings.Join(currentNames(t), "\n")+"\n")
 	write(tokenFile, signFakeToken(t)+"\n")
 	var checksums strings.Builder
 	for _, name := range append(filesBelow(t, release), glob(t, "migrations/*.sql")...) {

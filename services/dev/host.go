@@ -22,6 +22,15 @@ func (s *stack) openHost() (err error) {
 	return s.secrets.save(s.folder)
 }
 
+// readmitHost takes back a host that an admin has removed, since no other can join a local stack.
+func (s *stack) readmitHost(ctx context.Context) error {
+	removed, err := membership.Readmit(ctx, s.pool, s.host.ID)
+	if removed {
+		s.console.say("Host %s was removed. It is this stack's only one, so it joins again", s.host.ID)
+	}
+	return err
+}
+
 // joinToken returns "" if the agent needs none.
 func (s *stack) joinToken(ctx context.Context) (string, error) {
 	if time.Until(s.host.Expiry()) > startTimeout {

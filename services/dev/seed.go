@@ -22,7 +22,7 @@ const (
 	basePoolMinimum = 2
 )
 
-// seedKeys makes the first tenant, its key and an admin's. A stored key is kept unless it has been revoked.
+// seedKeys makes the first tenant, its key and an admin's. A stored key is kept unless it has been revoked or rotated.
 func seedKeys(ctx context.Context, pool *pgxpool.Pool, f *folder, s *secrets) error {
 	var tenantID string
 	err := pool.QueryRow(ctx, "SELECT id FROM tenants WHERE name = $1", tenantName).Scan(&tenantID)
@@ -34,7 +34,7 @@ func seedKeys(ctx context.Context, pool *pgxpool.Pool, f *folder, s *secrets) er
 	}
 	for owner, key := range map[string]*storedKey{tenantID: &s.APIKey, "": &s.AdminKey} {
 		var live bool
-		err := pool.QueryRow(ctx, "SELECT EXISTS (SELECT FROM api_keys WHERE id = $1 AND revoked_at IS NULL)", key.ID).Scan(&live)
+		err := pool.QueryRow(ctx, "SELECT EXISTS (SELECT FROM api_keys WHERE id = $1 AND revoked_at IS NULL AND expires_at IS NULL)", key.ID).Scan(&live)
 		if err == nil && !live {
 			key.ID, key.Key, err = auth.CreateKey(ctx, pool, owner, "dev", nil)
 		}
@@ -57,7 +57,8 @@ func createFirstTenant(ctx context.Context, pool *pgxpool.Pool) (string, error) 
 	})
 }
 
-// seedPool makes a pool for the sandbox that a request with no settings gets. It keeps one that an admin has changed.
+// seedPool makes a pool for the sandbox that a request with no settings gets. It keeps the minimum that an admin has
+// set, but makes a deleted pool again, since that looks like a first start that was cut short.
 func seedPool(ctx context.Context, database *pgxpool.Pool) error {
 	_, err := database.Exec(ctx, "INSERT INTO pools (id, template, minimum) VALUES ($1, 'base', $2) ON CONFLICT DO NOTHING", ids.New(), basePoolMinimum)
 	if err != nil {

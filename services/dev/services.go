@@ -61,7 +61,7 @@ func (s *stack) startServices(ctx context.Context) error {
 	if err := errors.Join(schedulerErr, agentErr); err != nil {
 		return err
 	}
-	if err := s.chooseMetricsAddresses(); err != nil {
+	if err := errors.Join(s.chooseMetricsAddresses(), s.readmitHost(ctx)); err != nil {
 		return err
 	}
 	database := "GLOVEBOX_DATABASE_URL=" + s.postgres.URL(servicesRole, s.secrets.ServicesPassword, databaseName)

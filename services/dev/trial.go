@@ -109,7 +109,7 @@ func (c apiClient) try(ctx context.Context, runtime string) (err error) {
 
 	var created sandbox
 	request := map[string]any{"runtime": runtime, "labels": map[string]string{trialLabel: "true"}}
-	// The host has no capacity until its first heartbeat.
+	// After a crash, the sandboxes that died hold their room until the agent has reported them.
 	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(pollInterval) {
 		if err = c.call(ctx, http.MethodPost, "/v1/sandboxes", request, &created); !isFull(err) || time.Now().After(deadline) {
 			break

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -106,6 +107,20 @@ func TestLastUseIsWritten(t *testing.T) {
 
 const listeners = `pg_stat_activity WHERE datname = current_database() AND query = 'LISTEN access_changed' AND state = 'idle'`
 
+// cutOffDatabase ends every connection to the fixture's database, and lets no other be made.
+func (f *fixture) cutOffDatabase() {
+	ctx, config := f.t.Context(), f.pool.Config().ConnConfig
+	name := config.Database
+	config.Database = "postgres"
+	outside, err := pgx.ConnectConfig(ctx, config)
+	require.NoError(f.t, err)
+	defer outside.Close(ctx)
+	_, err = outside.Exec(ctx, `ALTER DATABASE `+pgx.Identifier{name}.Sanitize()+` ALLOW_CONNECTIONS false`)
+	require.NoError(f.t, err)
+	_, err = outside.Exec(ctx, `SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = $1`, name)
+	require.NoError(f.t, err)
+}
+
 func TestCommandsNeedNoDatabase(t *testing.T) {
 	f := newFixture(t)
 	require.Eventually(t, func() bool { return f.count(listeners) == 1 }, patience, tick)
@@ -122,7 +137,7 @@ func TestCommandsNeedNoDatabase(t *testing.T) {
 			token.do("PUT", sandbox+"/files?path=a", "a").status == 204
 	}, patience, tick)
 
-	f.pool.Close()
+	f.cutOffDatabase()
 	f.do("GET", sandbox, "").problem(503, "unavailable")
 	f.do("GET", "/readyz", "").problem(503, "unavailable")
 	f.do("GET", "/healthz", "").expect(200)

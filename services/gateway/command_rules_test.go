@@ -59,6 +59,19 @@ func TestCommandRulesHoldOnEveryWayToRun(t *testing.T) {
 	}, patience, tick, "rules need the database")
 }
 
+func TestAChangeOfASecretLeavesCommandRulesCached(t *testing.T) {
+	f := newFixture(t)
+	sandbox, other := f.ruledSandbox(`{"commands": {"deny": ["drop"]}}`), f.newKey(f.newTenant(), nil)
+	require.Eventually(t, func() bool {
+		f.run(sandbox, "cat") // Renews what is cached, should that have expired.
+		made := other.do("POST", "/v1/secrets", `{"name": "A", "value": "long enough", "hosts": ["example.com"]}`)
+		other.do("DELETE", "/v1/secrets/"+made.expect(201).text("id"), "").expect(204)
+		f.sql(`ALTER TABLE sandboxes RENAME TO hidden_sandboxes`)
+		defer f.sql(`ALTER TABLE hidden_sandboxes RENAME TO sandboxes`)
+		return f.run(sandbox, "drop").status == 403
+	}, patience, tick)
+}
+
 func TestAGrantForOnceIsSpentOnce(t *testing.T) {
 	f := newFixture(t)
 	sandbox, approver := f.ruledSandbox(`{"commands": {"ask": ["deploy"]}}`), f.approver()

@@ -117,7 +117,8 @@ func (f *fixture) serveRPC(peer rpc.Peer, handler http.Handler) (address string,
 }
 
 func (f *fixture) newTenant() string {
-	id, err := auth.CreateTenant(f.t.Context(), f.pool, ids.New())
+	id := ids.New()
+	_, err := f.pool.Exec(f.t.Context(), `INSERT INTO tenants (id, name) VALUES ($1, $2)`, id, ids.New())
 	require.NoError(f.t, err)
 	return id
 }

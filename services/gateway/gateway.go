@@ -126,9 +126,11 @@ func Serve(ctx context.Context, listener net.Listener, pool *pgxpool.Pool, ident
 	ports := portproxy.New(config.REST.Services, operations)
 	group.Go(func() { ports.Maintain(work) })
 	toPorts := rest.Mount(config.REST, "service URL", ports.Serve)
-	toMCP := rest.Mount(config.REST, mcpserver.Path, mcpserver.New(router, operations).Serve)
-	toDashboard := rest.Mount(config.REST, "dashboard", dashboard.New(dashboard.Embedded()).Serve)
-	forE2B := e2b.New(e2b.Config{Ops: operations, API: router, Pool: pool, Ports: ports, Services: config.REST.Services})
+	toMCP := rest.Mount(config.REST, mcpserver.Path, mcpserver.New(router, operations, config.REST.Services).Serve)
+	toDashboard := rest.Mount(config.REST, "dashboard", dashboard.New(dashboard.Embedded(), config.REST.PublicURL).Serve)
+	forE2B := e2b.New(e2b.Config{
+		Ops: operations, API: router, Pool: pool, Ports: ports, Services: config.REST.Services, PublicURL: config.REST.PublicURL,
+	})
 	group.Go(func() { forE2B.Maintain(work) })
 	toE2B := rest.Mount(config.REST, "E2B", forE2B.Serve)
 

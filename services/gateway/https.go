@@ -9,6 +9,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/glovebox/glovebox/services/internal/textfile"
 )
 
 const certificateCheckInterval = time.Second
@@ -82,8 +84,7 @@ func (p *pairOfFiles) read() error {
 	if p.certificate != nil && bytes.Equal(chain, p.chain) {
 		return nil
 	}
-	byteOrderMark := []byte("\uFEFF")
-	certificate, err := tls.X509KeyPair(bytes.TrimPrefix(chain, byteOrderMark), bytes.TrimPrefix(key, byteOrderMark))
+	certificate, err := tls.X509KeyPair([]byte(textfile.Decode(chain)), []byte(textfile.Decode(key)))
 	if err != nil {
 		return fmt.Errorf("%s and %s are not a certificate and its key, in PEM: %w", p.certificateFile, p.keyFile, err)
 	}

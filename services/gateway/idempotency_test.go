@@ -7,6 +7,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/glovebox/glovebox/services/internal/guestlink"
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 const once = "Idempotency-Key"
@@ -28,6 +31,19 @@ func TestRepeatGetsTheSameAnswer(t *testing.T) {
 
 	f.newKey(f.newTenant(), nil).do("POST", "/v1/sandboxes", `{"vcpus": 1, "labels": {"a": "b"}}`, once, "k").expect(201)
 	require.Equal(t, 2, f.count("sandboxes"))
+}
+
+func TestARepeatMustHaveTheSameQuery(t *testing.T) {
+	f := newFixture(t)
+	build := func(query string) answer { return f.do("POST", "/v1/builds/archive?"+query, "", once, "k") }
+	first := build("template=a&runtime=gvisor").expect(201)
+	for _, same := range []string{"runtime=gvisor&template=%61", "template=a&runtime=gvisor&wait=false"} {
+		assert.Equal(t, first.body, build(same).expect(201).body)
+	}
+	for _, other := range []string{"template=b&runtime=gvisor", "template=a"} {
+		build(other).problem(422, "idempotency_mismatch")
+	}
+	assert.Equal(t, 1, f.count("builds"))
 }
 
 func TestConcurrentRepeatsShareTheirWork(t *testing.T) {
@@ -83,6 +99,25 @@ func TestOnlyADefiniteRefusalFreesTheKey(t *testing.T) {
 	f.agent.intercept(nil)
 	f.do("POST", exec, `{"command": "cat"}`, once, "e").expect(200)
 	assert.Equal(t, 1, f.agent.commandsRun())
+}
+
+func TestARepeatIsMarkedAndSentAgainIfTheAgentKeptItWaiting(t *testing.T) {
+	f := newFixture(t)
+	_, sandbox := f.sandbox("")
+	marks := make(chan string, 3)
+	f.agent.intercept(func(w http.ResponseWriter, r *http.Request, fake http.Handler) {
+		switch marks <- r.Header.Get(guestlink.RepeatHeader); len(marks) {
+		case 1:
+			dieAfterWork(w, r, fake)
+		case 2:
+			problem.Write(w, r, problem.New(problem.Unavailable, "it waited"))
+		default:
+			fake.ServeHTTP(w, r)
+		}
+	})
+	f.do("POST", sandbox+"/exec", `{"command": "cat"}`, once, "e").problem(409, "interrupted")
+	f.do("POST", sandbox+"/exec", `{"command": "cat"}`, once, "e").expect(200)
+	assert.Equal(t, []string{"", "true", "true"}, []string{<-marks, <-marks, <-marks})
 }
 
 func TestRepeatedKeyCreationStoresNoSecret(t *testing.T) {

@@ -186,7 +186,8 @@ func TestOverview(t *testing.T) {
 	f.sql(`UPDATE hosts SET vcpu_capacity = 8, memory_capacity_mib = 4096`)
 	id, _ := f.sandbox("")
 	f.sql(`UPDATE sandboxes SET reserved = true; DELETE FROM fleet_starts`)
-	for prefix, starts := range map[string]struct{ count, seconds int }{"quick": {90, 100}, "slow": {10, 2000}} {
+	// 97 s is at the start of the bucket for 100 s, which leaves the statement time to run.
+	for prefix, starts := range map[string]struct{ count, seconds int }{"quick": {90, 97}, "slow": {10, 2000}} {
 		f.copySandbox(id, prefix, starts.count, `{"state": "creating", "reserved": false}`)
 		f.sql(`UPDATE sandboxes SET state = 'running', created_at = now() - make_interval(secs => $1) WHERE state = 'creating'`, starts.seconds)
 	}

@@ -119,7 +119,8 @@ func (s *scene) showsNothingOf(other *scene, shown answer) {
 	s.t.Helper()
 	require.Less(s.t, shown.status, 300, shown.body)
 	for kind, id := range other.made {
-		if kind != "unique" && (kind != "tenant" || other != s) {
+		// A port's few digits turn up in times and ids.
+		if kind != "unique" && kind != "port" && (kind != "tenant" || other != s) {
 			require.NotContains(s.t, shown.body, id, "the answer shows a %s", kind)
 		}
 	}

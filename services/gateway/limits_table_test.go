@@ -197,6 +197,7 @@ func TestARequestIsTakenAtEachLimitAndRefusedPastIt(t *testing.T) {
 				assert.Less(t, taken.status, 300, "%.500s", taken.body)
 			}
 			f.sql(`DELETE FROM takeovers`)
+			f.do("GET", sandbox+"/takeover", "") // The gateway then knows, however late the notification is.
 			f.sql(`DELETE FROM profiles`)
 		})
 	}

@@ -109,3 +109,15 @@ func TestARefusedCellRestartsNoKernel(t *testing.T) {
 	require.Len(t, calls, 2)
 	assert.Equal(t, []string{"RestartContext", "RunCell"}, []string{<-calls, <-calls})
 }
+
+func TestNoLinkIsMadeWherePortsHaveNoURLs(t *testing.T) {
+	f := newFixture(t)
+	id, _ := f.sandbox("")
+	call := toolCall("get_service_url", `{"sandbox": "`+id+`", "port": 8000}`)
+	assert.Contains(t, f.mcp(call), `"url":"http://8000-`+id)
+
+	f.config.REST.PublicURL = "https://api.example.com"
+	bare := client{t: t, url: f.startGateway(), key: f.key}
+	assert.Regexp(t, `unsatisfiable: .*--service-url`, bare.mcp(call))
+	assert.Equal(t, 1, f.count("port_links"))
+}

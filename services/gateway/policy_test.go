@@ -32,7 +32,8 @@ func (f *fixture) requireNowhereInTheDatabase(text string) {
 func TestASecretIsWriteOnly(t *testing.T) {
 	f := newFixture(t)
 	const value = "never-to-be-seen"
-	body := `{"name": "TOKEN", "value": "\ufeff` + value + `\r\n", "hosts": ["*.Example.com"]}`
+	body := `{"name": "TOKEN", "value": "\ufeff` + value + ` \r\n", "hosts": ["*.Example.com"]}`
+	assert.Contains(t, f.do("POST", "/v1/secrets", strings.Replace(body, value, "short   ", 1)).expect(400).body, "fewer than 8 bytes")
 	made := f.do("POST", "/v1/secrets", body, "Idempotency-Key", "k").expect(201)
 	path := "/v1/secrets/" + made.text("id")
 	assert.Equal(t, []any{"*.example.com"}, made.object()["hosts"])

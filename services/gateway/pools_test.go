@@ -42,6 +42,11 @@ func TestPoolsAreOneOfAKindAndNameWhatExists(t *testing.T) {
 	f.admin.do("POST", path, `{"template": "pooled", "minimum": -1}`).problem(400, "invalid_request")
 
 	one := path + "/" + made.text("id")
+	f.sql(`INSERT INTO pool_hosts VALUES ($1, $2, 'sha256:0', 2, 1, 'its problem')`, made.text("id"), hostID)
+	assert.Subset(t, f.admin.do("GET", one, "").object(), object{"ready": 2.0, "problem": "its problem"})
+	f.sql(`UPDATE hosts SET removed_at = now(), lost_at = now()`)
+	assert.Zero(t, f.admin.do("GET", one, "").object()["ready"], "a removed host does not count")
+
 	assert.Contains(t, f.admin.do("PATCH", one, `{"minimum": 0}`).body, `"minimum":0`)
 	f.admin.do("DELETE", one, "").expect(204)
 	f.admin.do("DELETE", one, "").problem(404, "not_found")

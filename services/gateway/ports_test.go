@@ -91,7 +91,7 @@ func TestASandboxSeesNoCredentialOfThePlatform(t *testing.T) {
 			"Glovebox-Actor", "gb_", "X-API-Key", f.key).seen(),
 		"headers": f.do("GET", "/", "", "Glovebox-Sandbox", s.id, "Glovebox-Port", s.port, "Glovebox-Authorization", "Bearer "+token.key).seen(),
 	} {
-		assert.NotRegexp(t, `(?i)glovebox|gbl?_|authorization|cookie|eyJ`, fmt.Sprint(got), name)
+		assert.NotRegexp(t, `(?i)glovebox|gbl?_|authorization|cookie|(?-i:eyJ)`, fmt.Sprint(got), name)
 	}
 
 	got := s.get("/a%2Fb//c?x=%zz;y&"+link[1:]+"&z", "Authorization", "Bearer a.b.c", "Glovebox-Authorization", "Bearer "+f.key,

@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"strings"
@@ -118,7 +119,7 @@ func (f *fixture) openEverything(caller client, sandbox string) map[string]func(
 		}
 		defer response.Body.Close()
 		body, _ := io.ReadAll(response.Body)
-		upload <- gjson.GetBytes(body, "code").Str
+		upload <- cmp.Or(gjson.GetBytes(body, "code").Str, response.Status)
 	}()
 	<-arrived
 
@@ -188,10 +189,10 @@ func TestRevocationArrivesWithoutANotification(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, func(config *gateway.Config) { config.Ops.CredentialLifetime = run.lifetime })
 			f.awaitListeners(1)
-			require.True(t, f.works())
+			require.Eventually(t, f.works, patience, tick) // A check that outlasts the lifetime gives 503.
 			f.sql(run.deafen)
 			f.sql(`UPDATE api_keys SET revoked_at = now()`)
-			require.Eventually(t, func() bool { return !f.works() }, patience, tick)
+			require.Eventually(t, func() bool { return f.do("GET", "/v1/tokens", "").status == 401 }, patience, tick)
 		})
 	}
 }

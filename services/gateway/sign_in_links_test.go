@@ -47,6 +47,14 @@ func TestSignInLinks(t *testing.T) {
 	f.admin.do("POST", "/v1/admin/users/nobody/sign-in-links", "").problem(404, "not_found")
 }
 
+func TestAKeyThatExpiresMakesNoSignInLink(t *testing.T) {
+	f := newFixture(t)
+	user := f.addUser("a@example.com", f.tenantID, "owner")
+	passing := f.holder(f.admin.do("POST", "/v1/admin/keys", `{"expires_at": "2999-01-01T00:00:00Z"}`))
+	assert.Contains(t, passing.do("POST", "/v1/admin/users/"+user+"/sign-in-links", "").problem(403, "forbidden"), "outlive")
+	assert.Zero(t, f.count("sign_in_links"))
+}
+
 func TestPagesAndTheAPIShareAListener(t *testing.T) {
 	f := newFixture(t)
 	assert.Equal(t, "/app/", f.anonymous().do("GET", "/", "").expect(302).header.Get("Location"))

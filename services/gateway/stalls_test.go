@@ -296,6 +296,8 @@ func TestAGuestThatStallsIsGivenUp(t *testing.T) {
 		}
 	})
 
+	config.Ops.AnswerTimeout = patience // The tunnel must open before it can stall.
+	address, _ = f.serveWith(config)
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	socket, _, err := websocket.Dial(ctx, "http://"+address+sandbox+"/ports/"+deaf()+"/tunnel",

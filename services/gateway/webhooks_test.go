@@ -23,6 +23,10 @@ func TestWebhookSecretIsShownOnce(t *testing.T) {
 	assert.NotEqual(t, secret, rotated)
 	assert.Equal(t, rotated, f.do("POST", hook+"/rotate", "", "Idempotency-Key", "b").text("secret"))
 	f.do("POST", "/v1/webhooks", newWebhook, "Idempotency-Key", "a").problem(409, "wrong_state")
+
+	latest := f.do("POST", hook+"/rotate", "", "Idempotency-Key", "c").expect(200).text("secret")
+	f.do("POST", hook+"/rotate", "", "Idempotency-Key", "b").problem(409, "wrong_state")
+	assert.Equal(t, latest, f.do("POST", hook+"/rotate", "", "Idempotency-Key", "c").expect(200).text("secret"))
 	assert.Zero(t, f.count(`idempotent_requests WHERE body IS NOT NULL`))
 	assert.Zero(t, f.count(`audit_events e WHERE e::text ~ 'whsec_|hidden'`))
 }

@@ -47,9 +47,8 @@ func (s *Scheduler) whenSettled(ctx context.Context, id string, step func(*db.Qu
 			return err
 		}
 		if err := await(ctx, s.drive(ctx, box)); err != nil {
-			if problem.Is(err, problem.Unavailable) {
-				return problem.New(problem.Unavailable,
-					"sandbox %s is still %s, and its host does not answer; try again later", id, box.State)
+			if cause, stalled := errors.AsType[stall](err); stalled {
+				return problem.New(problem.Unavailable, "sandbox %s is still %s, since %s; try again later", id, box.State, string(cause))
 			}
 			return err
 		}
@@ -61,6 +60,7 @@ type transition struct {
 	to         db.State
 	reason     string
 	snapshotID *string
+	rollbackID string
 	diskOnly   bool
 	step       string
 	// hostID is set to send a paused sandbox to another host.
@@ -89,13 +89,17 @@ func (s *Scheduler) change(
 
 // begin records a change of a locked row. For one that wakes a paused sandbox, admit must have passed.
 func (s *Scheduler) begin(ctx context.Context, q *db.Queries, box db.Sandbox, next transition) (db.Sandbox, error) {
-	return q.BeginChange(ctx, db.BeginChangeParams{
+	begun, err := q.BeginChange(ctx, db.BeginChangeParams{
 		ID: box.ID, State: next.to, Reason: next.reason, SnapshotID: next.snapshotID, DiskOnly: next.diskOnly,
 		Step: next.step, HostID: cmp.Or(next.hostID, box.HostID),
 		Reserved:    box.Reserved || goals[next.to] == db.Running,
 		WantsBytes:  next.wantsBytes,
 		RepairAfter: s.config.RepairAfter,
 	})
+	if err == nil && next.rollbackID != "" {
+		err = q.NoteRollback(ctx, db.NoteRollbackParams{SandboxID: box.ID, ID: next.rollbackID, Epoch: begun.Epoch})
+	}
+	return begun, err
 }
 
 // requireLive refuses a settled sandbox that is neither running nor paused.

@@ -72,7 +72,7 @@ func (s *Scheduler) deliverPolicy(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
-		host := agentv1.NewPolicyServiceClient(s.clients.For(rpc.Peer{Role: rpc.Agent, HostID: box.HostID}), "https://"+row.Address, rpc.Options())
+		host := clientOf(s, agentv1.NewPolicyServiceClient, box.HostID, row.Address)
 		_, err = host.SetPolicy(ctx, &agentv1.SetPolicyRequest{SandboxId: id, Policy: rules})
 		return err
 	})

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http/httptrace"
@@ -9,9 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"connectrpc.com/connect"
+	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/glovebox/glovebox/services/internal/clock"
+	"github.com/glovebox/glovebox/services/internal/database"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
@@ -105,9 +109,34 @@ func (s *Scheduler) persist(ctx context.Context, subject string, attempt func() 
 		}
 		if time.Now().After(giveUp) || clock.Sleep(ctx, delay) != nil {
 			slog.WarnContext(ctx, "a change is left to repair", "of", subject, "error", err)
-			return problem.New(problem.Unavailable,
-				"the host of %s does not answer; the change is recorded, and will be finished when it does", subject)
+			return stallOf(ctx, subject, err)
 		}
+	}
+}
+
+// stall says what holds up a change that is left to repair.
+type stall string
+
+func (s stall) Error() string { return s.Unwrap().Error() }
+
+func (s stall) Unwrap() error {
+	return problem.New(problem.Unavailable, "%s; the change is recorded, and will be finished once that has passed", string(s))
+}
+
+func stallOf(ctx context.Context, subject string, err error) stall {
+	if earlier, waited := errors.AsType[stall](err); waited {
+		return earlier
+	}
+	_, shown := problem.As(err)
+	_, called := errors.AsType[*connect.Error](err)
+	_, refused := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case errors.Is(quota.Explain(err), quota.ErrRoomHeld):
+		return "pauses that are under way hold what is left of the quota " + quota.Storage
+	case !shown && !called && (refused || problem.Is(database.ExplainOutage(ctx, err), problem.Unavailable)):
+		return "the database is failing"
+	default:
+		return stall("the host of " + subject + " does not answer")
 	}
 }
 

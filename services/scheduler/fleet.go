@@ -130,8 +130,13 @@ func (s *Scheduler) ReportIdle(ctx context.Context, request *schedulerv1.ReportI
 		if held, err := q.IsTakenOver(ctx, box.ID); held || err != nil {
 			return nil, err
 		}
+		// A suspension must cost a tenant no sandbox, and is itself what leaves them idle.
+		suspended, err := q.IsSuspended(ctx, box.TenantID)
+		if err != nil {
+			return nil, err
+		}
 		next := &transition{to: db.Deleting, reason: "its idle timeout passed"}
-		if box.OnTimeout == onTimeoutPause {
+		if box.OnTimeout == onTimeoutPause || suspended {
 			next.to = db.Pausing
 		}
 		return next, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -14,6 +15,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+	"github.com/glovebox/glovebox/services/internal/templates"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
@@ -90,8 +92,9 @@ func (s *Scheduler) insertChildren(
 			return nil, cmp.Or(requireNewID(ctx, q, request.GetChildIds()[0]), err)
 		}
 		if request.GetLabels() == nil {
-			labels = parent.Labels
+			labels = maps.Clone(parent.Labels)
 		}
+		delete(labels, templates.BuildLabel) // A build deletes what has its label when it ends.
 		return nil, q.InsertChildren(ctx, db.InsertChildrenParams{
 			ParentID: parent.ID, ForkID: forkID, ChildIds: request.GetChildIds(),
 			TimeoutSeconds: int32(timeout), TimeoutChosen: request.GetTimeoutSeconds() != 0,

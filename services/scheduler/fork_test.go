@@ -9,6 +9,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	pb "github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+	"github.com/glovebox/glovebox/services/internal/templates"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
@@ -77,4 +78,17 @@ func TestDeletingAChildFailsAForkThatIsUnderWay(t *testing.T) {
 		}
 		assert.Equal(t, 1, w.reserved(h))
 	}
+}
+
+func TestAForkOfABuildsSandboxIsNotTheBuilds(t *testing.T) {
+	w := newWorld(t)
+	w.addHost(3, gvisor)
+	labels := map[string]string{"a": "b", templates.BuildLabel: "build-1"}
+	parent := w.create(&pb.CreateRequest{Labels: labels})
+	for _, given := range []*pb.Labels{nil, {Values: labels}} {
+		child := ids.New()
+		require.NoError(t, errOf(w.Fork(w.ctx, &pb.ForkRequest{Caller: tenant, SandboxId: parent, ChildIds: []string{child}, Labels: given})))
+		assert.Equal(t, db.Strings{"a": "b"}, w.row(child).Labels)
+	}
+	assert.Equal(t, db.Strings(labels), w.row(parent).Labels)
 }

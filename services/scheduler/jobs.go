@@ -54,7 +54,8 @@ func (s *Scheduler) startJobs(ctx context.Context) (stop func(), err error) {
 		return s.deleteTenants(ctx)
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneJob]) error {
-		return errors.Join(s.queries.ForgetOldFailures(ctx), s.queries.ForgetOldDepartures(ctx), s.queries.ForgetOldCalls(ctx), s.finishRemovals(ctx))
+		return errors.Join(s.queries.ForgetOldFailures(ctx), s.queries.ForgetOldDepartures(ctx), s.queries.ForgetOldCalls(ctx),
+			s.queries.ForgetOldRollbacks(ctx), s.finishRemovals(ctx))
 	}))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[pruneEventsJob]) error {
 		return s.pruneEvents(ctx)

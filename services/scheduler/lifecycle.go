@@ -2,6 +2,9 @@ package scheduler
 
 import (
 	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -119,13 +122,25 @@ func (s *Scheduler) Resume(ctx context.Context, request *schedulerv1.ResumeReque
 	}))
 }
 
-// Rollback replaces a sandbox with a snapshot, under the same id.
+// Rollback replaces a sandbox with a snapshot, under the same id. A repeated request gets the outcome of the first.
 func (s *Scheduler) Rollback(ctx context.Context, request *schedulerv1.RollbackRequest) (*schedulerv1.Done, error) {
 	box, err := s.findSandbox(ctx, request.GetCaller(), request.GetSandboxId())
 	if err != nil {
 		return nil, err
 	}
-	return done(s.changeWhereItFits(ctx, box, func(q *db.Queries, box db.Sandbox, admit func(use) error) (*transition, error) {
+	id := request.GetRollbackId()
+	if id != "" {
+		if err := checkNewID(id); err != nil {
+			return nil, err
+		}
+	}
+	var beganAt int64
+	err = s.changeWhereItFits(ctx, box, func(q *db.Queries, box db.Sandbox, admit func(use) error) (*transition, error) {
+		// The row is settled, so a rollback that has begun is also over.
+		if epoch, err := q.GetRollbackEpoch(ctx, box.ID, id); !errors.Is(err, pgx.ErrNoRows) {
+			beganAt = epoch
+			return nil, err
+		}
 		if err := requireLive(box); err != nil {
 			return nil, err
 		}
@@ -144,13 +159,17 @@ func (s *Scheduler) Rollback(ctx context.Context, request *schedulerv1.RollbackR
 		if snapshot.HostID != box.HostID && snapshot.StoredKey == "" {
 			return nil, s.outOfReach(ctx, q, snapshot, box)
 		}
-		next := &transition{to: db.RollingBack, snapshotID: &snapshot.ID, diskOnly: request.GetDiskOnly()}
+		next := &transition{to: db.RollingBack, snapshotID: &snapshot.ID, rollbackID: id, diskOnly: request.GetDiskOnly()}
 		if box.State == db.Running {
 			return next, nil
 		}
 		next.reason = box.Reason
 		return next, admit(use{count: 1, memoryBuild: snapshot.MemoryBuild, diskOnly: next.diskOnly, pinned: snapshot.StoredKey == ""})
-	}))
+	})
+	if err == nil && beganAt != 0 {
+		err = s.failureOf(ctx, box.ID, beganAt)
+	}
+	return done(err)
 }
 
 // outOfReach explains why a sandbox cannot have a snapshot that only another host holds.

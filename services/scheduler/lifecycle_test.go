@@ -12,6 +12,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	pb "github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+	"github.com/glovebox/glovebox/services/internal/testenv"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
@@ -232,4 +233,17 @@ func TestARefusedPauseAtExpiryIsTriedAgainLater(t *testing.T) {
 
 	w.sql(`UPDATE sandboxes SET repair_at = now()`)
 	assert.Equal(t, "its timeout passed", w.untilState(id, db.Paused).Reason)
+}
+
+func TestFindingImagesInUseReadsNoDeletedRow(t *testing.T) {
+	ctx := t.Context()
+	tx, err := testenv.Postgres(t).Begin(ctx)
+	require.NoError(t, err)
+	defer tx.Rollback(ctx) //nolint:errcheck // It has written nothing.
+	_, err = tx.Exec(ctx, `SET LOCAL enable_seqscan = off`)
+	require.NoError(t, err)
+	var plan string
+	require.NoError(t, tx.QueryRow(ctx, `EXPLAIN (FORMAT JSON) SELECT image FROM images_in_use`).Scan(&plan))
+	assert.Regexp(t, "sandboxes_by_tenant|sandboxes_live_on_host", plan) // Neither has a deleted row.
+	assert.Contains(t, plan, "snapshots_by_tenant")
 }

@@ -69,6 +69,7 @@ func TestTenantsTakeTurnsForRoom(t *testing.T) {
 		}
 		h.free(3)
 		time.Sleep(2 * h.config.CapacityWait)
+		synctest.Wait()
 		assert.Equal(t, []string{"crowd", "a", "b", "crowd", "a", "crowd", "crowd"}, h.served)
 		assert.Len(t, h.refused, 51)
 		assert.Empty(t, h.lines.byKey)

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -75,7 +77,7 @@ func TestALossEndsWhatRanAndKeepsWhatWasSaved(t *testing.T) {
 	} {
 		requireProblem(t, err, problem.Unsatisfiable, "is lost", "only copy")
 	}
-	assert.Contains(t, w.row(paused).TransferProblem, "only copy")
+	w.sweepUntil("the row tells of the loss", func() bool { return strings.Contains(w.row(paused).TransferProblem, "only copy") })
 	require.NoError(t, w.remove(discarded))
 	require.NoError(t, w.removeSnapshot(oldSnapshot))
 
@@ -89,6 +91,28 @@ func TestALossEndsWhatRanAndKeepsWhatWasSaved(t *testing.T) {
 	w.administer(w.UncordonHost, h)
 	require.NoError(t, w.resume(paused))
 	assert.Equal(t, 4, h.sandbox(paused).data)
+}
+
+func TestALateAnswerDoesNotEndALaterSilence(t *testing.T) {
+	w := newWorld(t)
+	h := w.addHost(2, gvisor)
+	w.silence(h)
+	late := newGate()
+	h.next("Ping", fault{after: late})
+	w.sweepUntil("a probe is answered", func() bool {
+		select {
+		case <-late.reached:
+			return true
+		default:
+			return false
+		}
+	})
+	require.NoError(t, errOf(h.fleet.Register(w.ctx, h.registration)))
+	w.silence(h)
+	w.administer(w.DeclareHostLost, h)
+	late.open()
+	<-w.service.flights.start(w.ctx, "probe host "+h.id, func(context.Context) error { return nil })
+	assert.True(t, w.hostRow(h).LostAt.Valid)
 }
 
 func TestRemovingALostHostGivesUpWhatItAloneHad(t *testing.T) {

@@ -2,14 +2,18 @@ package scheduler
 
 import (
 	"testing"
+	"time"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/quota"
 	pb "github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
+	"github.com/glovebox/glovebox/services/internal/templates"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
 
@@ -240,4 +244,32 @@ func TestBuildQuota(t *testing.T) {
 		require.NoError(t, pgx.BeginFunc(w.ctx, w.pool, func(tx pgx.Tx) error { return quota.ReleaseBuild(w.ctx, tx, "first") }))
 	}
 	require.Len(t, race(2, func(int) error { return reserve(ids.New()) }), 1)
+}
+
+func TestABuildWaitsForTheRoomThatAPauseHolds(t *testing.T) {
+	w := newWorld(t)
+	h := w.addHost(1, gvisor)
+	id := w.create(nil)
+	w.limit(`storage_mib = 10`)
+	build, err := templates.Catalog{Pool: w.pool, TenantID: "tenant"}.StartBuild(w.ctx, templates.NewBuild{
+		ID: ids.New(), Template: "own", Tags: []string{"latest"}, Seal: func(map[string]string) ([]byte, error) { return w.config.Keys.Seal(nil), nil },
+	})
+	require.NoError(t, err)
+	attempt, err := templates.Claim(w.ctx, w.pool, build.ID, time.Hour)
+	require.NoError(t, err)
+	g := newGate()
+	h.next("Pause", fault{after: g})
+	paused := background(func() error { return w.pause(id) })
+	<-g.reached
+
+	// A sequence counts the tries, since it outlasts their rollbacks.
+	w.sql(`CREATE SEQUENCE tries; ALTER TABLE blob_holds ADD try bigint DEFAULT nextval('tries')`)
+	layer := imagestore.Blob{Digest: v1.Hash{Algorithm: "sha256", Hex: "layer"}, Size: 1 << 20}
+	held := background(func() error { return attempt.Hold(w.ctx, "", layer) })
+	w.until("it has tried again", func() bool { return len(held) > 0 || w.count(`SELECT last_value FROM tries`) > 2 })
+	require.Empty(t, held)
+	g.open()
+	require.NoError(t, <-paused)
+	require.NoError(t, <-held)
+	require.Equal(t, pausedBytes+1<<20, w.count(`SELECT used_storage_bytes FROM quotas WHERE tenant_id = 'tenant'`))
 }

@@ -144,3 +144,15 @@ func TestAKeyIsKeptOnlyIfItsUploadIsKnown(t *testing.T) {
 	require.NoError(t, upload())
 	assert.NotEmpty(t, w.row(id).StoredKey)
 }
+
+func TestAStopDuringTheStartIsClean(t *testing.T) {
+	w := newWorld(t)
+	service, err := New(w.config, w.identity(rpc.Peer{Role: rpc.Scheduler}), w.pool, w.redis)
+	require.NoError(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	stopped, stop := context.WithCancel(w.ctx)
+	stop()
+	require.NoError(t, service.Serve(stopped, listener))
+}

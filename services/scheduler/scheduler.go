@@ -89,6 +89,9 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 	context.AfterFunc(ctx, s.flights.close)
 
 	stopJobs, err := s.startJobs(ctx)
+	if err != nil && ctx.Err() != nil {
+		return nil // It was told to stop as it started.
+	}
 	if err != nil {
 		return fmt.Errorf("start the background jobs: %w", err)
 	}
@@ -134,9 +137,16 @@ func (s *Scheduler) Serve(ctx context.Context, listener net.Listener) error {
 	return rpc.Serve(ctx, listener, s.identity, routes)
 }
 
-func (s *Scheduler) agent(hostID, address string) agentv1.HostServiceClient {
+// clientOf returns a client of one of an agent's services.
+func clientOf[Client any](
+	s *Scheduler, newClient func(connect.HTTPClient, string, ...connect.ClientOption) Client, hostID, address string,
+) Client {
 	client := s.clients.For(rpc.Peer{Role: rpc.Agent, HostID: hostID})
-	return agentv1.NewHostServiceClient(client, "https://"+address, rpc.Options(), connect.WithInterceptors(s.whileHostIsThere(hostID)))
+	return newClient(client, "https://"+address, rpc.Options(), connect.WithInterceptors(s.whileHostIsThere(hostID)))
+}
+
+func (s *Scheduler) agent(hostID, address string) agentv1.HostServiceClient {
+	return clientOf(s, agentv1.NewHostServiceClient, hostID, address)
 }
 
 func (s *Scheduler) transact(ctx context.Context, step func(*db.Queries) error) error {

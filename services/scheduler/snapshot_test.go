@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -97,4 +98,65 @@ func TestSnapshotsAreRepaired(t *testing.T) {
 		return w.snapshotRow(old).State == db.Deleted && w.snapshotRow(fresh).State == db.Ready
 	})
 	assert.Equal(t, map[string]bool{fresh: true}, h.keptSnapshots())
+}
+
+func TestARepeatedRollbackGetsTheOutcomeOfTheFirst(t *testing.T) {
+	w := newWorld(t, impatient)
+	h := w.addHost(1, gvisor)
+	id := w.create(nil)
+	snapshot := w.snapshot(id)
+	rollback := func(rollbackID string) error {
+		return errOf(w.Rollback(w.ctx, &pb.RollbackRequest{Caller: tenant, SandboxId: id, SnapshotId: snapshot, RollbackId: rollbackID}))
+	}
+	unanswered, failed, refused := ids.New(), ids.New(), ids.New()
+
+	h.goSilent()
+	requireProblem(t, rollback(unanswered), problem.Unavailable, "the host of sandbox "+id)
+	requireProblem(t, rollback(unanswered), problem.Unavailable, "is still rolling_back, since the host")
+	h.recover()
+	require.NoError(t, rollback(unanswered))
+	h.next("Rollback", fault{refuse: problem.SnapshotDamaged})
+	requireProblem(t, rollback(failed), problem.SnapshotDamaged)
+
+	w.sql(`UPDATE failed_changes SET failed_at = now() - interval '1 day'`)
+	w.sql(`UPDATE rollbacks SET begun_at = now() - interval '1 day'`)
+	forget := func() {
+		require.NoError(t, errors.Join(w.service.queries.ForgetOldRollbacks(w.ctx), w.service.queries.ForgetOldFailures(w.ctx)))
+	}
+	forget()
+	require.NoError(t, rollback(unanswered))
+	requireProblem(t, rollback(failed), problem.SnapshotDamaged)
+	require.EqualValues(t, firstEpoch+2, w.row(id).Epoch, "each began once")
+
+	// One that was refused has not begun.
+	require.NoError(t, w.pause(id))
+	other := w.create(nil)
+	requireProblem(t, rollback(refused), problem.NoCapacity)
+	require.NoError(t, w.remove(other))
+	require.NoError(t, rollback(refused))
+	assert.Equal(t, db.Running, w.row(id).State)
+
+	w.sql(`UPDATE rollbacks SET begun_at = now() - interval '8 days'`)
+	forget()
+	assert.Zero(t, w.count(`SELECT (SELECT count(*) FROM rollbacks) + (SELECT count(*) FROM failed_changes)`))
+}
+
+func TestAChangeThatIsLeftToRepairSaysWhatHoldsItUp(t *testing.T) {
+	w := newWorld(t, impatient)
+	h := w.addHost(2, gvisor)
+	id, pausing, snapshot := w.create(nil), w.create(nil), ids.New()
+	w.limit(`storage_mib = 10`)
+	g := newGate()
+	h.next("Pause", fault{after: g})
+	paused := background(func() error { return w.pause(pausing) })
+	<-g.reached
+	requireProblem(t, w.trySnapshot(id, snapshot), problem.Unavailable, "pauses that are under way", "is recorded")
+	g.open()
+	require.NoError(t, <-paused)
+
+	w.sql(`ALTER TABLE snapshots ADD CONSTRAINT broken CHECK (state <> 'ready')`)
+	requireProblem(t, w.trySnapshot(id, snapshot), problem.Unavailable, "the database", "is recorded")
+	w.sql(`ALTER TABLE snapshots DROP CONSTRAINT broken`)
+	h.stop()
+	requireProblem(t, w.trySnapshot(id, snapshot), problem.Unavailable, "the host of snapshot "+snapshot, "is recorded")
 }

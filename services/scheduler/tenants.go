@@ -2,14 +2,14 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 
 	"connectrpc.com/connect"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
+
+const eraseBatch = 5000
 
 type deleteTenantsJob struct{}
 
@@ -30,21 +30,41 @@ func (s *Scheduler) deleteTenant(ctx context.Context, id string) error {
 	if err := s.queries.BeginTenantDeletion(ctx, id); err != nil {
 		return err
 	}
-	return s.transact(ctx, func(q *db.Queries) error {
-		if empty, err := q.LockEmptyTenant(ctx, id); err != nil || empty == 0 {
+	empty, err := s.ifEmpty(ctx, id, func(q *db.Queries) error { return q.BeginLogErasure(ctx, id) })
+	if err != nil || !empty {
+		return err
+	}
+	// One transaction for a long log would hold its locks for minutes, and might never end within a flight.
+	for erased := int64(eraseBatch); erased >= eraseBatch; {
+		if erased, err = s.queries.EraseSomeEvents(ctx, id, eraseBatch); err != nil {
+			return err
+		}
+	}
+	_, err = s.ifEmpty(ctx, id, func(q *db.Queries) error {
+		if err := q.LockMembers(ctx, id); err != nil {
 			return err
 		}
 		return q.EraseTenant(ctx, id)
 	})
+	return err
+}
+
+// ifEmpty takes a step with the tenant's row, if the hosts have let go of all that it had and nobody else holds it.
+func (s *Scheduler) ifEmpty(ctx context.Context, tenantID string, step func(*db.Queries) error) (empty bool, _ error) {
+	err := s.transact(ctx, func(q *db.Queries) error {
+		locked, err := q.LockEmptyTenant(ctx, tenantID)
+		if empty = locked > 0; err != nil || !empty {
+			return err
+		}
+		return step(q)
+	})
+	return empty, err
 }
 
 // explainInactive turns the database's refusal to start anything for an inactive tenant into a problem.
 func explainInactive(next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
 		response, err := next(ctx, request)
-		if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.ConstraintName == "active_tenant" {
-			return nil, auth.ErrSuspended
-		}
-		return response, err
+		return response, auth.ExplainInactive(err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/glovebox/glovebox/services/internal/audit"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	pb "github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
@@ -76,4 +77,38 @@ func TestDeletingATenantEmptiesTheHostsBeforeTheRowsGo(t *testing.T) {
 	for _, table := range tables {
 		assert.Zero(t, w.count(`SELECT count(*) FROM `+table+` WHERE tenant_id = 'tenant'`), table)
 	}
+}
+
+func TestTenantsThatGoTogetherLeaveNoSharedUser(t *testing.T) {
+	w := newWorld(t)
+	w.sql(`INSERT INTO users (id, email, name, verified, admin) VALUES ('shared', 'shared', '', true, false);
+		INSERT INTO memberships (tenant_id, user_id, role) VALUES ('tenant', 'shared', 'owner'), ('stranger', 'shared', 'owner')`)
+	w.sql(`SELECT record_system_event('stranger', '', 'a.b', 'succeeded', '', '{}') FROM generate_series(0, $1::int)`, eraseBatch)
+	require.NoError(t, audit.Seal(w.ctx, w.pool, "stranger")) // An erasure passes over the events that a sealer holds.
+	first, err := w.pool.Begin(w.ctx)
+	require.NoError(t, err)
+	defer first.Rollback(w.ctx) //nolint:errcheck // It has been committed, unless the test fails.
+	require.NoError(t, db.New(first).LockMembers(w.ctx, "tenant"))
+	require.NoError(t, db.New(first).EraseTenant(w.ctx, "tenant"))
+
+	w.sql(`UPDATE tenants SET state = 'deleting' WHERE id = 'stranger'`)
+	w.until("the second erasure waits for the first", func() bool {
+		return w.count(`SELECT count(*) FROM pg_stat_activity
+			WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '-- name: LockMembers%'`) > 0
+	})
+	assert.Zero(t, w.count(`SELECT count(*) FROM audit_events WHERE tenant_id = 'stranger'`), "the log went before, in batches")
+	require.NoError(t, first.Commit(w.ctx))
+	w.until("both are gone", func() bool { return w.count(`SELECT count(*) FROM tenants`) == 0 })
+	assert.Zero(t, w.count(`SELECT count(*) FROM users`))
+}
+
+func TestASuspendedTenantsIdleSandboxIsPaused(t *testing.T) {
+	w := newWorld(t)
+	h := w.addHost(1, gvisor)
+	id := w.create(&pb.CreateRequest{OnTimeout: "delete"})
+	// A pause that has just failed keeps the suspension's own from coming first.
+	w.sql(`INSERT INTO failed_changes (object_id, epoch, code, detail, failed_at) VALUES ($1, 1, 'no_capacity', '', now() + '1 hour')`, id)
+	w.sql(`UPDATE tenants SET state = 'suspended' WHERE id = 'tenant'`)
+	require.NoError(t, errOf(h.fleet.ReportIdle(w.ctx, &pb.ReportIdleRequest{SandboxId: id, Epoch: 1})))
+	assert.Equal(t, []any{db.Paused, db.Paused, "its idle timeout passed"}, []any{w.row(id).State, h.state(id), w.row(id).Reason})
 }

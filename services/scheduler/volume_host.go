@@ -7,11 +7,9 @@ import (
 	"math"
 	"time"
 
-	"connectrpc.com/connect"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/glovebox/glovebox/services/internal/problem"
-	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
@@ -28,8 +26,7 @@ const (
 var errPinned = errors.New("sandboxes run with the volume")
 
 func (s *Scheduler) volumeAgent(hostID, address string) agentv1.VolumeServiceClient {
-	client := s.clients.For(rpc.Peer{Role: rpc.Agent, HostID: hostID})
-	return agentv1.NewVolumeServiceClient(client, "https://"+address, rpc.Options(), connect.WithInterceptors(s.whileHostIsThere(hostID)))
+	return clientOf(s, agentv1.NewVolumeServiceClient, hostID, address)
 }
 
 // volumeUse is what a volume is opened for. The zero value only looks at it.

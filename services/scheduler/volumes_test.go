@@ -19,6 +19,9 @@ import (
 // neverIdle leaves it to a test to say when a volume is idle.
 func neverIdle(w *world) { w.config.VolumeIdle, w.config.VolumeSaveInterval = time.Hour, 0 }
 
+// stopLooks keeps the sweep away from the volumes there are, until the test makes one due.
+func (w *world) stopLooks() { w.sql(`UPDATE volumes SET check_at = 'infinity'`) }
+
 func (w *world) volumeEvents(action string) int {
 	return w.count(`SELECT count(*) FROM audit_events WHERE action = 'volume.' || $1`, action)
 }
@@ -72,10 +75,12 @@ func TestAVolumePinsItsSandboxesAndFollowsThemOnceFree(t *testing.T) {
 func TestAVolumeIsSavedInUseAndReleasedWhenIdle(t *testing.T) {
 	w := newWorld(t, neverIdle, func(w *world) { w.config.VolumeSaveInterval = time.Minute })
 	a, b, volume := w.addLabelledHost(2), w.addLabelledHost(2), w.addVolume()
+	w.stopLooks()
 	id := w.create(mounting(a, volume))
 	require.True(t, a.changeVolume(volume, 0, 5))
 	w.sql(`UPDATE volumes SET written_at = now() - interval '1 hour', used_at = now() - interval '2 hours', check_at = now()`)
 	w.sweepUntil("the volume is saved", func() bool { return w.volumeRow(volume).StoredKey != "" })
+	w.stopLooks()
 	row := w.volumeRow(volume)
 	assert.Equal(t, []any{true, int64(5), 1}, []any{row.Written, row.UsedBytes, w.count(`SELECT count(*) FROM stored_keys_in_use`)})
 
@@ -132,13 +137,14 @@ func TestAVolumeIsSavedInUseAndReleasedWhenIdle(t *testing.T) {
 func TestAVolumeIsSavedOnlyIfItHasChangedAndStaysDuringAnUpload(t *testing.T) {
 	w := newWorld(t, neverIdle, func(w *world) { w.config.VolumeSaveInterval = time.Minute })
 	a, volume := w.addLabelledHost(2), w.addVolume()
+	w.stopLooks()
 	_, err := w.reach(volume, true)
 	require.NoError(t, err)
 	a.mutex.Lock()
 	a.volumes[volume].uploading = true
 	a.mutex.Unlock()
 	savesAfterALook := func() uint64 {
-		w.sql(`UPDATE volumes SET written_at = now() - interval '1 hour', saved_at = NULL, used_at = now() - interval '2 hours', check_at = 'infinity'`)
+		w.sql(`UPDATE volumes SET written_at = now() - interval '1 hour', saved_at = NULL, used_at = now() - interval '2 hours'`)
 		require.NoError(t, w.service.tendVolume(w.ctx, volume))
 		return a.volume(volume).revision
 	}
@@ -201,6 +207,7 @@ func TestAVolumesSizeCountsExactly(t *testing.T) {
 		require.NoError(t, w.resize(id, 8))
 	}
 
+	w.stopLooks()
 	volume := volumes[0]
 	id := w.create(mounting(nil, volume))
 	require.True(t, h.changeVolume(volume, 0, 3<<20))

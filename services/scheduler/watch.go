@@ -97,7 +97,10 @@ func (s *Scheduler) startProbe(ctx context.Context, host db.ListHostsToWatchRow,
 		if !host.Suspect {
 			return nil
 		}
-		back, err := s.queries.NoteHostAnswered(ctx, host.ID)
+		back, err := s.queries.NoteHostAnswered(ctx, host.ID, host.SilentSince)
+		if back == 0 && host.SilentSince.Valid {
+			return err // What happened since decides, or else the next probe.
+		}
 		if back > 0 && host.Lost {
 			slog.WarnContext(ctx, "a lost host is back", "host", host.ID)
 			err = s.queries.RetryTransfers(ctx, host.ID)

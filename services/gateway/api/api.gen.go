@@ -2163,7 +2163,7 @@ type CreateSecretRequest struct {
 	// Unbound With empty `hosts`, lets any sandbox's `network.headers` say where it goes. `secrets:use` can then reveal it.
 	Unbound bool `json:"unbound,omitempty,omitzero"`
 
-	// Value One line of at least 8 bytes. A final line break is dropped.
+	// Value One line of at least 8 bytes. White space around it is dropped.
 	Value SecretValue `json:"value"`
 }
 
@@ -3662,7 +3662,7 @@ type SecretUse = policy.SecretUse
 // SecretUses The secrets that the sandbox's requests may carry. Their hosts must also be allowed.
 type SecretUses = []SecretUse
 
-// SecretValue One line of at least 8 bytes. A final line break is dropped.
+// SecretValue One line of at least 8 bytes. White space around it is dropped.
 type SecretValue = string
 
 // Session Null for a key or a token.
@@ -4081,7 +4081,7 @@ type UpdateSecretRequest struct {
 	// Hosts Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none.
 	Hosts SecretHosts `json:"hosts,omitempty,omitzero"`
 
-	// Value One line of at least 8 bytes. A final line break is dropped.
+	// Value One line of at least 8 bytes. White space around it is dropped.
 	Value SecretValue `json:"value,omitempty,omitzero"`
 }
 

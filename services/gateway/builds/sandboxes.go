@@ -11,6 +11,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/quota"
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 	"github.com/glovebox/glovebox/services/internal/templates"
 )
@@ -65,7 +66,7 @@ func (b *build) start(ctx context.Context, request *schedulerv1.CreateRequest) (
 	request.Labels = map[string]string{templates.BuildLabel: b.attempt.Label()}
 	request.TimeoutSeconds = uint32(b.timeout / time.Second)
 	sandbox, err := b.Ops.CreateSandbox(ctx, b.spec.Who, ops.NewSeed(), request)
-	if refusal, shown := problem.As(err); shown && refusal.Quota != nil && refusal.Quota.Name == "lifetime_seconds" {
+	if refusal, shown := problem.As(err); shown && refusal.Quota != nil && refusal.Quota.Name == quota.Lifetime {
 		request.TimeoutSeconds = uint32(refusal.Quota.Limit)
 		sandbox, err = b.Ops.CreateSandbox(ctx, b.spec.Who, ops.NewSeed(), request)
 	}

@@ -37,13 +37,16 @@ func Embedded() fs.FS {
 
 // Dashboard serves one build.
 type Dashboard struct {
-	files fs.FS
+	files     fs.FS
+	publicURL string
 	// assets maps a name to a function that loads it once.
 	assets sync.Map
 }
 
-// New returns a server of files, which must not change.
-func New(files fs.FS) *Dashboard { return &Dashboard{files: files} }
+// New returns a server of files, which must not change. The operator's publicURL may be empty.
+func New(files fs.FS, publicURL string) *Dashboard {
+	return &Dashboard{files: files, publicURL: publicURL}
+}
 
 // Claims reports whether a request is for the dashboard.
 func Claims(r *http.Request) bool {
@@ -80,7 +83,7 @@ func (d *Dashboard) servePage(w http.ResponseWriter, r *http.Request) error {
 	} else if err != nil {
 		return err
 	}
-	confine(w.Header(), r)
+	confine(w.Header(), r, d.publicURL)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-store")
 	_, _ = w.Write(page) // The client is gone if this fails.

@@ -24,7 +24,7 @@ func get(t *testing.T, files fstest.MapFS, target string, headers ...string) *ht
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	require.True(t, dashboard.Claims(request))
-	require.NoError(t, dashboard.New(files).Serve(answer, request, ""))
+	require.NoError(t, dashboard.New(files, "").Serve(answer, request, ""))
 	return answer
 }
 

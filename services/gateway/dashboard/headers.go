@@ -3,10 +3,12 @@ package dashboard
 import (
 	"net/http"
 	"strings"
+
+	"github.com/glovebox/glovebox/services/gateway/origin"
 )
 
 // confine tells a browser what the page may do.
-func confine(header http.Header, r *http.Request) {
+func confine(header http.Header, r *http.Request, publicURL string) {
 	header.Set("Content-Security-Policy", strings.Join([]string{
 		"default-src 'none'", "script-src 'self'", "style-src 'self'", "img-src 'self' data:",
 		"font-src 'self'", "connect-src 'self'", "form-action 'self'", "base-uri 'none'", "frame-ancestors 'none'",
@@ -17,7 +19,7 @@ func confine(header http.Header, r *http.Request) {
 
 	// A browser complains of this header from a page that it does not trust.
 	host, _, _ := strings.Cut(r.Host, ":")
-	local, secure := host == "localhost" || host == "127.0.0.1", r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
+	local, secure := host == "localhost" || host == "127.0.0.1", origin.Secure(r, publicURL)
 	if local || secure {
 		header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	}

@@ -10,6 +10,31 @@ import (
 	"time"
 )
 
+const adoptE2BSecret = `-- name: AdoptE2BSecret :exec
+INSERT INTO e2b_secrets (secret_id, name, metadata, alias)
+SELECT s.id, $1, $2, $3 FROM secrets s WHERE s.tenant_id = $4 AND s.name = $5
+ON CONFLICT DO NOTHING
+`
+
+type AdoptE2BSecretParams struct {
+	Name       string
+	Metadata   map[string]string
+	Alias      *string
+	TenantID   string
+	NativeName string
+}
+
+func (q *Queries) AdoptE2BSecret(ctx context.Context, arg AdoptE2BSecretParams) error {
+	_, err := q.db.Exec(ctx, adoptE2BSecret,
+		arg.Name,
+		arg.Metadata,
+		arg.Alias,
+		arg.TenantID,
+		arg.NativeName,
+	)
+	return err
+}
+
 const listE2BSecrets = `-- name: ListE2BSecrets :many
 SELECT s.id, s.name AS native_name, s.hosts, s.version, s.created_at, s.updated_at,
     coalesce(e.name, s.name)::text AS name, coalesce(e.metadata, '{}')::jsonb AS metadata, e.alias
@@ -18,7 +43,7 @@ WHERE s.tenant_id = $1
   AND ($2::text = '' OR $2 IN ('sec_' || s.id, e.alias) OR e.name IN ($2, lower($2))
       OR e.name IS NULL AND s.name = $2)
   AND ($3::text = '' OR (s.created_at, s.id) < ($4::timestamptz, $3))
-ORDER BY s.created_at DESC, s.id DESC LIMIT $5
+ORDER BY (e.name = lower($2)) IS TRUE DESC, s.created_at DESC, s.id DESC LIMIT $5
 `
 
 type ListE2BSecretsParams struct {
@@ -41,7 +66,7 @@ type ListE2BSecretsRow struct {
 	Alias      *string
 }
 
-// One that was made natively has no row of E2B's, and is known by its own name.
+// One that was made natively has no row of E2B's, and is known by its own name. Of two with the wanted name, E2B's is first.
 func (q *Queries) ListE2BSecrets(ctx context.Context, arg ListE2BSecretsParams) ([]ListE2BSecretsRow, error) {
 	rows, err := q.db.Query(ctx, listE2BSecrets,
 		arg.TenantID,

@@ -2,9 +2,11 @@
 SELECT pg_current_snapshot()::text;
 
 -- name: ListChangedSandboxes :many
--- Those that were last changed between two snapshots of the database.
+-- Those that were last changed between two snapshots of the database. The upper bound passes over rows that were
+-- restored from another cluster, whose transactions may be far ahead.
 SELECT * FROM sandboxes
 WHERE tenant_id = @tenant_id AND changed_in >= pg_snapshot_xmin(sqlc.arg(since)::text::pg_snapshot)::text::bigint
+  AND changed_in < pg_snapshot_xmax(sqlc.arg(until)::text::pg_snapshot)::text::bigint
   AND NOT pg_visible_in_snapshot(changed_in::text::xid8, sqlc.arg(since)::text::pg_snapshot)
   AND pg_visible_in_snapshot(changed_in::text::xid8, sqlc.arg(until)::text::pg_snapshot)
   AND (sqlc.narg(within)::text[] IS NULL OR id = ANY(sqlc.narg(within)::text[]))

@@ -24,6 +24,7 @@ func (q *Queries) GetDatabaseSnapshot(ctx context.Context) (string, error) {
 const listChangedSandboxes = `-- name: ListChangedSandboxes :many
 SELECT id, tenant_id, host_id, state, reason, epoch, reserved, pending_snapshot_id, pending_disk_only, repair_at, pending_epochs, pending_origin, pending_failed_hosts, pending_asked, pending_step, pending_bytes, stored_key, memory_build, transfer_problem, transfer_failures, transfer_at, template, template_digest, snapshot_id, parent_id, fork_id, runtime, isolation, capabilities, requires, vcpus, memory_mib, disk_mib, timeout_seconds, idle_timeout_seconds, on_timeout, auto_resume, env, labels, host_labels, created_by, created_at, started_at, expires_at, ended_at, stored_bytes, pending_room_bytes, policy, policy_grants, policy_revision, volumes, paused_at, changed_in FROM sandboxes
 WHERE tenant_id = $1 AND changed_in >= pg_snapshot_xmin($2::text::pg_snapshot)::text::bigint
+  AND changed_in < pg_snapshot_xmax($3::text::pg_snapshot)::text::bigint
   AND NOT pg_visible_in_snapshot(changed_in::text::xid8, $2::text::pg_snapshot)
   AND pg_visible_in_snapshot(changed_in::text::xid8, $3::text::pg_snapshot)
   AND ($4::text[] IS NULL OR id = ANY($4::text[]))
@@ -41,7 +42,8 @@ type ListChangedSandboxesParams struct {
 	RowLimit    int32
 }
 
-// Those that were last changed between two snapshots of the database.
+// Those that were last changed between two snapshots of the database. The upper bound passes over rows that were
+// restored from another cluster, whose transactions may be far ahead.
 func (q *Queries) ListChangedSandboxes(ctx context.Context, arg ListChangedSandboxesParams) ([]Sandbox, error) {
 	rows, err := q.db.Query(ctx, listChangedSandboxes,
 		arg.TenantID,

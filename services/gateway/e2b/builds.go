@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"net/url"
 	"regexp"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/gateway/localapi"
 	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/gateway/origin"
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/policy"
 	"github.com/glovebox/glovebox/services/internal/problem"
@@ -67,7 +67,7 @@ func (c *call) requestBuild() (any, error) {
 	} else if len(asked.Tags) == 0 {
 		asked.Tags = []string{defaultTag}
 	}
-	tags, err := checkTags(asked.Tags, 1)
+	tags, err := checkTags(asked.Tags)
 	switch {
 	case err != nil:
 		return nil, err
@@ -117,11 +117,7 @@ func (c *call) offerUpload() (any, error) {
 		return nil, err
 	}
 	ticket, err := c.Ops.IssueTicket(c.ctx(), c.Pass, ops.Ticket{Purpose: uploadPurpose, Object: hash}, ops.TicketTerms{Lifetime: uploadLifetime})
-	reached := url.URL{Scheme: "http", Host: c.r.Host}
-	if c.r.TLS != nil || c.r.Header.Get("X-Forwarded-Proto") == "https" {
-		reached.Scheme = "https"
-	}
-	return object{"present": known.Lasting, "url": reached.String() + c.r.URL.EscapedPath() + "?ticket=" + ticket}, err
+	return object{"present": known.Lasting, "url": origin.URL(c.r, c.PublicURL) + c.r.URL.EscapedPath() + "?ticket=" + ticket}, err
 }
 
 func (c *call) upload() (any, error) {

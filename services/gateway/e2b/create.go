@@ -148,22 +148,32 @@ func withTimeout(body object, timeout *int, send func() error) error {
 	return err
 }
 
+// resolve finds what a name starts: a template's version, or else the snapshot whose id it returns.
+func (c *call) resolve(named reference) (version db.ResolveE2BTemplateRow, snapshotID string, err error) {
+	version, err = c.queries.ResolveE2BTemplate(c.ctx(), db.ResolveE2BTemplateParams{TenantID: c.Who.TenantID, Reference: named.template()})
+	if !errors.Is(err, pgx.ErrNoRows) {
+		return version, "", err
+	}
+	snapshots, err := c.findSnapshots(named, false, false)
+	if err != nil || len(snapshots) == 0 {
+		return version, "", cmp.Or(err, notFound("template", named.String()))
+	}
+	return version, snapshots[0].ID, nil
+}
+
 // addOrigin says what a sandbox starts from, and in which size. It returns the id by which E2B's clients know that.
 func (c *call) addOrigin(body object, asked newSandbox) (templateID string, err error) {
 	reference := parseReference(asked.TemplateID)
-	version, err := c.queries.ResolveE2BTemplate(c.ctx(), db.ResolveE2BTemplateParams{TenantID: c.Who.TenantID, Reference: reference.template()})
-	if errors.Is(err, pgx.ErrNoRows) {
-		snapshots, err := c.findSnapshots(reference, false, false)
-		if err != nil || len(snapshots) == 0 {
-			return "", cmp.Or(err, notFound("template", asked.TemplateID))
-		}
+	version, snapshotID, err := c.resolve(reference)
+	if err != nil {
+		return "", err
+	}
+	if snapshotID != "" {
 		// The native API takes only an id, which cannot be guessed as a name can.
-		if err := c.Who.Require(auth.SnapshotsRead); err != nil && snapshots[0].ID != reference.name {
+		if err := c.Who.Require(auth.SnapshotsRead); err != nil && snapshotID != reference.name {
 			return "", err
 		}
-		body["snapshot"], templateID = snapshots[0].ID, snapshots[0].ID
-	} else if err != nil {
-		return "", err
+		body["snapshot"], templateID = snapshotID, snapshotID
 	} else {
 		body["template"], body["requires"] = reference.template(), []api.Capability{api.CapabilityMemorySnapshot}
 		templateID = reference.templateName()

@@ -31,6 +31,8 @@ type Config struct {
 	Ports *portproxy.Proxy
 	// Services is where ports have their URLs. It may be unset.
 	Services portproxy.Domain
+	// PublicURL is where clients reach the gateway. It may be empty.
+	PublicURL string
 }
 
 // Server serves the requests that it claims.

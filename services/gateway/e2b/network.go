@@ -191,6 +191,7 @@ func (c *call) updateNetwork() (any, error) {
 	if err := c.change(http.MethodPatch, "", object{"network": rules}); err != nil {
 		return nil, err
 	}
+	kept.Native = kept.Native || kept.Version == 0
 	kept.Egress, kept.InternetAsked, kept.Applied = asked.egress, asked.Internet, rules
 	return nil, c.queries.SetE2BSettings(c.ctx(), db.SetE2BSettingsParams{SandboxID: row.ID, Settings: kept.encode()})
 }

@@ -26,6 +26,8 @@ const (
 // settings are what an E2B client said of a sandbox that its native row does not hold.
 type settings struct {
 	Version int `json:"version"`
+	// Native marks a sandbox that was not made through the adapter, and whose service URLs are therefore not E2B's.
+	Native bool `json:"native,omitempty"`
 	exposure
 	Egress egress `json:"egress"`
 	// Applied is what Egress was translated to. It shows whether the native API has changed the policy since.
@@ -43,7 +45,8 @@ func (s settings) encode() string {
 	return string(encoded)
 }
 
-// record is all that the adapter keeps of a sandbox. One that was made natively has the zero value.
+// record is all that the adapter keeps of a sandbox. One that was made natively has the zero value, until a client
+// sets its network or its retention.
 type record struct {
 	settings
 	// overflow is the metadata that labels cannot hold.
@@ -66,6 +69,7 @@ func (s *Server) records(ctx context.Context, sandboxIDs ...string) (map[string]
 
 func (s *Server) keep(ctx context.Context, sandboxID string, kept record) error {
 	defer s.exposures.Remove(sandboxID)
+	kept.Native = false // A fork is E2B's, whatever its parent is.
 	return s.queries.PutE2BSandbox(ctx, db.PutE2BSandboxParams{
 		SandboxID: sandboxID, Metadata: toBase64(kept.overflow), Settings: kept.encode(), RetentionSeconds: kept.retention,
 	})

@@ -35,6 +35,8 @@ func parseReference(text string) reference {
 	return reference{name, tag}
 }
 
+func (r reference) String() string { return strings.TrimSuffix(r.name+":"+r.tag, ":") }
+
 // templateName returns the native name.
 func (r reference) templateName() string {
 	if name := strings.ToLower(r.name); name != codeAlias {

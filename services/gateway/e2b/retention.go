@@ -39,7 +39,7 @@ func (c *call) setRetention() (any, error) {
 	}
 	c.details["paused_retention_seconds"] = asked.Seconds
 	return nil, c.queries.SetE2BRetention(c.ctx(), db.SetE2BRetentionParams{
-		SandboxID: c.SandboxID, Settings: settings{}.encode(), RetentionSeconds: asked.Seconds,
+		SandboxID: c.SandboxID, Settings: settings{Native: true}.encode(), RetentionSeconds: asked.Seconds,
 	})
 }
 

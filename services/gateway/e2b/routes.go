@@ -103,7 +103,7 @@ func (c *call) run(route route) (answer any, err error) {
 	if route.ticket != nil {
 		credential = ops.Credential{Ticket: route.ticket(c.r)}
 	} else if credential.Bearer == "" {
-		credential.Bearer = bearerOf(c.r)
+		credential.Bearer, _ = ops.CutBearer(c.r.Header.Get("Authorization"))
 	}
 	if c.Caller, err = c.gate.Authenticate(ctx, target, route.action, credential); err != nil {
 		return nil, err
@@ -130,11 +130,4 @@ func (c *call) run(route route) (answer any, err error) {
 		err = work(ctx)
 	}
 	return answer, err
-}
-
-func bearerOf(r *http.Request) string {
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token)
-	}
-	return ""
 }

@@ -71,7 +71,7 @@ func (s *Server) exposureOf(ctx context.Context, sandboxID string) *exposure {
 		records, err = s.records(ctx, sandboxID)
 		return err
 	})
-	if kept, known := records[sandboxID]; known {
+	if kept, known := records[sandboxID]; known && !kept.Native {
 		found.exposure = new(kept.exposure)
 	}
 	if err == nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"net/http"
 	"regexp"
 	"strings"
@@ -119,22 +120,40 @@ func (c *call) createSecret() (any, error) {
 	if asked.Randomized {
 		kept.Alias = new(secretAliasPrefix + ids.New() + ids.New())
 	}
-	var made api.Secret
-	body := object{"name": nativeSecretName(kept.Name), "value": asked.Value, "hosts": []string{}, "unbound": true}
-	if err := c.api.Call(http.MethodPost, "/v1/secrets", body, &made); problem.Is(err, problem.AlreadyExists) {
-		return nil, problem.New(problem.AlreadyExists, "a secret named %s exists; update that one, or choose another name", kept.Name)
-	} else if err != nil {
+	id, err := c.storeSecret(kept, asked.Value)
+	if err != nil {
 		return nil, err
 	}
-	kept.SecretID = made.ID
+	row, err := c.findSecret(secretIDPrefix + id)
+	return c.secretOf(row), err
+}
+
+// storeSecret makes a native secret and its row of E2B's, and leaves neither without the other.
+func (c *call) storeSecret(kept db.PutE2BSecretParams, value string) (id string, err error) {
+	name := nativeSecretName(kept.Name)
+	earlier, err := c.findSecret(name)
+	if err != nil && !problem.Is(err, problem.NotFound) {
+		return "", err
+	}
+	var made api.Secret
+	err = c.api.Call(http.MethodPost, "/v1/secrets", object{"name": name, "value": value, "hosts": []string{}, "unbound": true}, &made)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.ctx()), undoTimeout)
 	defer cancel()
-	if err := c.queries.PutE2BSecret(ctx, kept); err != nil {
-		_ = localapi.Client{API: c.API, Outer: c.r.WithContext(ctx)}.Call(http.MethodDelete, "/v1/secrets/"+made.ID, nil, nil)
-		return nil, err
+	switch {
+	case err == nil:
+		kept.SecretID = made.ID
+		if err = c.queries.PutE2BSecret(ctx, kept); err != nil {
+			_ = localapi.Client{API: c.API, Outer: c.r.WithContext(ctx)}.Call(http.MethodDelete, "/v1/secrets/"+made.ID, nil, nil)
+		}
+	case problem.Is(err, problem.AlreadyExists):
+		err = problem.New(problem.AlreadyExists, "a secret named %s exists; update that one, or choose another name", kept.Name)
+	case !isRefusal(err) && earlier.NativeName != name:
+		// It may have been stored, and only its delivery to the hosts have failed.
+		err = errors.Join(err, c.queries.AdoptE2BSecret(ctx, db.AdoptE2BSecretParams{
+			TenantID: c.Who.TenantID, NativeName: name, Name: kept.Name, Metadata: kept.Metadata, Alias: kept.Alias,
+		}))
 	}
-	row, err := c.findSecret(secretIDPrefix + made.ID)
-	return c.secretOf(row), err
+	return made.ID, err
 }
 
 func (c *call) listSecrets() (any, error) {

@@ -97,12 +97,15 @@ func (c *call) listSnapshots() (any, error) {
 }
 
 // deleteSnapshots deletes all that ever had a name, or an older one would take it back.
-func (c *call) deleteSnapshots(named reference) (found bool, err error) {
+func (c *call) deleteSnapshots(named reference) error {
 	snapshots, err := c.findSnapshots(named, true, true)
+	if len(snapshots) == 0 {
+		return cmp.Or(err, notFound("template", named.name))
+	}
 	for i := len(snapshots) - 1; i >= 0 && err == nil; i-- {
 		if err = c.api.Call(http.MethodDelete, "/v1/snapshots/"+snapshots[i].ID, nil, nil); problem.Is(err, problem.NotFound) {
 			err = nil
 		}
 	}
-	return len(snapshots) > 0, err
+	return err
 }

@@ -228,7 +228,7 @@ func (c *call) assignTags() (any, error) {
 		return nil, err
 	}
 	named := parseReference(asked.Target)
-	tags, tagsErr := checkTags(asked.Tags, 1)
+	tags, tagsErr := checkTags(asked.Tags)
 	target, err := c.taggedBuild(named)
 	err = cmp.Or(tagsErr, err)
 	for i := 0; i < len(tags) && err == nil; i++ {
@@ -248,7 +248,7 @@ func (c *call) removeTags() (any, error) {
 		return nil, notFound("template", asked.Name)
 	}
 	named := parseReference(asked.Name)
-	tags, tagsErr := checkTags(asked.Tags, 1)
+	tags, tagsErr := checkTags(asked.Tags)
 	builds, err := c.buildsOf(named)
 	err = cmp.Or(tagsErr, err)
 	for i := 0; i < len(tags) && err == nil; i++ {
@@ -265,7 +265,7 @@ func tagPath(named reference, tag string) string {
 }
 
 // checkTags returns the tags without repeats. One may be written as "name:tag".
-func checkTags(given []string, least int) (tags []string, err error) {
+func checkTags(given []string) (tags []string, err error) {
 	for _, tag := range given {
 		if tag = tag[strings.LastIndexByte(tag, ':')+1:]; !tagPattern.MatchString(tag) {
 			return nil, invalid("the tag %.100q is not valid; use up to 63 letters, digits, _, . and -", tag)
@@ -276,19 +276,27 @@ func checkTags(given []string, least int) (tags []string, err error) {
 			return nil, invalid("there are more than %d tags", maxTags)
 		}
 	}
-	if len(tags) < least {
+	if len(tags) == 0 {
 		return nil, invalid("tags is empty; give one at least")
 	}
 	return tags, nil
 }
 
+// deleteTemplate deletes what the name would start. If it starts nothing, a template still comes before snapshots.
 func (c *call) deleteTemplate() (any, error) {
 	named := parseReference(c.r.PathValue("template"))
-	if found, err := c.deleteSnapshots(named); found || err != nil {
+	_, snapshotID, err := c.resolve(named)
+	if snapshotID != "" {
+		return nil, c.deleteSnapshots(named)
+	} else if err != nil && !problem.Is(err, problem.NotFound) {
 		return nil, err
-	} else if _, err := c.buildsOf(named); err != nil {
+	}
+	switch _, err := c.buildsOf(named); {
+	case problem.Is(err, problem.NotFound):
+		return nil, c.deleteSnapshots(named)
+	case err != nil:
 		return nil, err
-	} else if named.tag != "" {
+	case named.tag != "":
 		return nil, invalid("%s is a template, which is deleted whole; leave the tag out, or remove only the tag", named.name)
 	}
 	return nil, c.api.Call(http.MethodDelete, "/v1/templates/"+named.templateName(), nil, nil)

@@ -50,7 +50,8 @@ var entryTypes = map[agentv1.VolumeEntry_Type]string{
 }
 
 func volumeTicket(r *http.Request) ops.Ticket {
-	return ops.Ticket{Purpose: volumePurpose, Object: r.PathValue("volume"), Secret: bearerOf(r)}
+	secret, _ := ops.CutBearer(r.Header.Get("Authorization"))
+	return ops.Ticket{Purpose: volumePurpose, Object: r.PathValue("volume"), Secret: secret}
 }
 
 func inVolume(serve func(*call, ops.VolumeFile) (any, error)) func(*call) (any, error) {

@@ -9,6 +9,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/glovebox/glovebox/services/gateway/api"
+	"github.com/glovebox/glovebox/services/gateway/portproxy"
+	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
 // defaultWaitSeconds is below the minute after which many clients give a call up.
@@ -52,10 +54,16 @@ type approval struct {
 	Placeholder string `json:"placeholder,omitempty" jsonschema:"What to send in the place of a granted secret."`
 }
 
-func addAccessTools(server *mcp.Server) {
+var errNoServiceURLs = problem.New(problem.Unsatisfiable,
+	"ports have no URLs in this installation, since its operator has set no --service-url; reach the port with a command inside the sandbox")
+
+func addAccessTools(server *mcp.Server, services portproxy.Domain) {
 	addTool(server, describe("get_service_url", "Get a URL for a port", adds,
 		"Makes a link to an HTTP server in a sandbox, which a browser can open. Anyone who has the link gets in until it expires."),
 		func(c *client, in urlArguments) (made link, err error) {
+			if services == (portproxy.Domain{}) {
+				return made, errNoServiceURLs
+			}
 			request := api.CreatePortLinkRequest{TTLSeconds: in.TTLSeconds}
 			err = c.callSandbox(in.inSandbox, http.MethodPost, fmt.Sprintf("/ports/%d/links", in.Port), request, &made)
 			return made, err

@@ -1,7 +1,8 @@
 // Package mcpserver offers sandboxes to models as tools of the Model Context Protocol.
 //
 // It has no power of its own. A tool is a client of the REST API, called in process with the caller's credential, so
-// scopes, rates, quotas, policy, revocation and audit are those of the API.
+// scopes, rates, quotas, policy, revocation and audit are those of the API. Package ops is asked directly only what changes
+// nothing: who the caller is, and whether a cell would be admitted.
 package mcpserver
 
 import (
@@ -17,6 +18,7 @@ import (
 
 	"github.com/glovebox/glovebox/services/gateway/localapi"
 	"github.com/glovebox/glovebox/services/gateway/ops"
+	"github.com/glovebox/glovebox/services/gateway/portproxy"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -38,14 +40,15 @@ type Server struct {
 }
 
 // New returns a server whose tools call api.
-func New(api http.Handler, operations *ops.Service) *Server {
+func New(api http.Handler, operations *ops.Service, services portproxy.Domain) *Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "glovebox", Title: "Glovebox", Version: "1"}, &mcp.ServerOptions{
 		Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
 	server.AddReceivingMiddleware(admitLookups)
-	for _, add := range []func(*mcp.Server){addSandboxTools, addRunTools, addFileTools, addBranchTools, addAccessTools} {
+	for _, add := range []func(*mcp.Server){addSandboxTools, addRunTools, addFileTools, addBranchTools} {
 		add(server)
 	}
+	addAccessTools(server, services)
 	return &Server{api: api, ops: operations, transport: mcp.NewStreamableHTTPHandler(
 		func(*http.Request) *mcp.Server { return server },
 		&mcp.StreamableHTTPOptions{
@@ -58,8 +61,8 @@ func New(api http.Handler, operations *ops.Service) *Server {
 // Serve answers a request, or returns its refusal.
 func (s *Server) Serve(w http.ResponseWriter, r *http.Request, _ string) error {
 	c := &client{Client: localapi.Client{API: s.api, Outer: r}, ops: s.ops}
-	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		if pass, err := s.ops.Recognise(r.Context(), ops.Credential{Bearer: strings.TrimSpace(bearer)}); err == nil {
+	if bearer, found := ops.CutBearer(r.Header.Get("Authorization")); found {
+		if pass, err := s.ops.Recognise(r.Context(), ops.Credential{Bearer: bearer}); err == nil {
 			c.who = pass.Who
 		}
 	}

@@ -137,7 +137,9 @@ func (s *Service) StartCode(ctx context.Context, who auth.Principal, seed Seed, 
 func (c *Cell) open(ctx context.Context) error {
 	stream, err := openStream(ctx, c.service, c.delivery, c.service.config.AnswerTimeout,
 		func(ctx context.Context, link *link) (*connect.ServerStreamForClient[guestv1.RunCellResponse], error) {
-			c.request.FirstSentMsAgo = c.seed.firstSentMsAgo()
+			if c.request.Cursor == nil { // With one, nothing is run.
+				c.request.FirstSentMsAgo = link.markRepeat(c.seed)
+			}
 			return link.code().RunCell(ctx, c.request)
 		})
 	if err != nil {

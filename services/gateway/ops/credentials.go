@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"crypto/sha256"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,6 +22,14 @@ type Credential struct {
 	Session string
 	Visit   Visit
 	Ticket  Ticket
+}
+
+// CutBearer returns the key or token in the value of an Authorization header, if that has the scheme Bearer.
+func CutBearer(authorization string) (bearer string, found bool) {
+	if scheme, rest, _ := strings.Cut(authorization, " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(rest), true
+	}
+	return "", false
 }
 
 type credentialHash = [sha256.Size]byte

@@ -60,7 +60,7 @@ func (s *Service) Exec(ctx context.Context, who auth.Principal, seed Seed, sandb
 
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: sandboxID}
 	result, err := call(ctx, s, d, timeout, func(ctx context.Context, link *link) (*ExecResult, error) {
-		exec.FirstSentMsAgo = seed.firstSentMsAgo()
+		exec.FirstSentMsAgo = link.markRepeat(seed)
 		if inTransaction {
 			response, err := link.transactions().Transact(ctx, &agentv1.TransactRequest{Exec: exec, DryRun: request.DryRun})
 			return &ExecResult{response.GetExec(), response.GetRolledBack()}, err

@@ -66,13 +66,7 @@ func (s *Service) ListFiles(ctx context.Context, who auth.Principal, dir FileRef
 	return result, nil
 }
 
-// MakeDirectory makes a directory and its missing parents. A nil mode means 0755.
-func (s *Service) MakeDirectory(ctx context.Context, who auth.Principal, dir FileRef, mode *uint32) (*guestv1.FileInfo, error) {
-	made, _, err := s.EnsureDirectory(ctx, who, dir, mode)
-	return made, err
-}
-
-// EnsureDirectory is MakeDirectory for a caller who wants to know whether the directory was there.
+// EnsureDirectory makes a directory and its missing parents, unless it exists. A nil mode means 0755.
 func (s *Service) EnsureDirectory(ctx context.Context, who auth.Principal, dir FileRef, mode *uint32) (_ *guestv1.FileInfo, existed bool, _ error) {
 	response, err := call(ctx, s, dir.writing(who), s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.MakeDirResponse, error) {
 		return link.files().MakeDir(ctx, &guestv1.MakeDirRequest{Path: []byte(dir.Path), User: dir.User, Mode: mode, Options: dir.Options})
@@ -112,12 +106,7 @@ type Watch struct {
 	begun  bool
 }
 
-// WatchFiles begins to watch a directory. The result lasts as long as ctx, and must be closed.
-func (s *Service) WatchFiles(ctx context.Context, who auth.Principal, dir FileRef, recursive bool) (*Watch, error) {
-	return s.OpenWatch(ctx, who, dir, WatchOptions{Recursive: recursive})
-}
-
-// OpenWatch is WatchFiles with more options.
+// OpenWatch begins to watch a directory. The result lasts as long as ctx, and must be closed.
 func (s *Service) OpenWatch(ctx context.Context, who auth.Principal, dir FileRef, options WatchOptions) (*Watch, error) {
 	stream, err := openStream(ctx, s, dir.reading(who), s.config.SlowAnswerTimeout,
 		func(ctx context.Context, link *link) (*connect.ServerStreamForClient[guestv1.WatchResponse], error) {

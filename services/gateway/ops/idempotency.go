@@ -12,6 +12,7 @@ import (
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/clock"
+	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
@@ -39,12 +40,14 @@ func NewSeed() Seed { return Seed{value: rand.Text()} }
 
 func (s Seed) id(n int) string { return ids.Derive(s.value, n) }
 
-// firstSentMsAgo lets a guest tell whether it may have forgotten an earlier try. It is an age, since their clocks differ.
-func (s Seed) firstSentMsAgo() uint64 {
-	if s.firstSent.IsZero() {
+// markRepeat returns how many ms ago the seed's first try was sent, or zero if this is the first. By that a guest tells
+// whether it may have forgotten the try. It is an age, since their clocks differ.
+func (l *link) markRepeat(seed Seed) uint64 {
+	if seed.firstSent.IsZero() {
 		return 0
 	}
-	return uint64(max(1, time.Since(s.firstSent).Milliseconds()))
+	l.header.Set(guestlink.RepeatHeader, "true")
+	return uint64(max(1, time.Since(seed.firstSent).Milliseconds()))
 }
 
 // explainForgotten translates a guest's refusal to run what it may have run before. If the guest said "interrupted"
@@ -75,6 +78,7 @@ type Try struct {
 // BeginTry ties key to the request that has the given hash, unless it is tied to another.
 func (s *Service) BeginTry(ctx context.Context, who auth.Principal, key string, requestHash []byte) (*Try, error) {
 	fresh := NewSeed().value
+	asked := time.Now() // A slow query must make the first try seem older, never younger.
 	row, err := s.queries.BeginTry(ctx, db.BeginTryParams{TenantID: who.TenantID, Key: key, RequestHash: requestHash, Seed: fresh})
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, problem.New(problem.IdempotencyMismatch,
@@ -87,7 +91,7 @@ func (s *Service) BeginTry(ctx context.Context, who auth.Principal, key string, 
 	if row.Status != nil {
 		try.Answer = &Answer{Status: int(*row.Status), Body: row.Body}
 	} else if row.Seed != fresh {
-		try.Seed.firstSent = time.Now().Add(-time.Duration(row.FirstSentMsAgo) * time.Millisecond)
+		try.Seed.firstSent = asked.Add(-time.Duration(row.FirstSentMsAgo) * time.Millisecond)
 	}
 	return try, nil
 }

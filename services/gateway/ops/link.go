@@ -1,9 +1,11 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptrace"
@@ -79,8 +81,24 @@ func (l *link) Do(request *http.Request) (*http.Response, error) {
 		request.Header[name] = values
 	}
 	response, err := l.client.Do(request)
+	if cause := context.Cause(request.Context()); err == nil && cause != nil {
+		// TLS says goodbye before it closes, so this may be the answer to our hang-up and not to the request.
+		response.Body.Close()
+		response, err = nil, cause
+	}
 	l.answered.Store(err == nil)
 	return response, err
+}
+
+// bodyWithin fails once ctx has ended. The sender may take the hang-up for a cue to finish, which would pass for the end.
+type bodyWithin struct {
+	io.ReadCloser
+	ctx context.Context
+}
+
+func (b bodyWithin) Read(buffer []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buffer)
+	return n, cmp.Or(context.Cause(b.ctx), err)
 }
 
 func (l *link) options() connect.Option {

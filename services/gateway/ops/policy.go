@@ -102,11 +102,10 @@ func (s *Service) DeletePolicyProfile(ctx context.Context, who auth.Principal, r
 
 // spread puts in force a change to what a tenant's sandboxes rest on, or with no tenant everyone's, unless it failed.
 func (s *Service) spread(ctx context.Context, tenantID string, failure error) error {
-	if failure != nil {
-		return databaseError(ctx, failure)
+	if failure == nil {
+		s.policies.forget("") // So will Postgres's notice of the change, which names no tenant.
 	}
-	s.policies.forget("")
-	return s.deliverPolicy(ctx, tenantID, "")
+	return s.spreadKeepingRules(ctx, tenantID, failure)
 }
 
 // deliverPolicy returns once hosts enforce what has been committed for a sandbox, or with no id for all of the tenant's.

@@ -33,7 +33,7 @@ func (s *Service) StartProcess(ctx context.Context, who auth.Principal, seed See
 	joinTrace(ctx, request.Command)
 	d := delivery{who: who, scope: auth.CommandsWrite, sandboxID: sandboxID}
 	response, err := call(ctx, s, d, s.config.AnswerTimeout, func(ctx context.Context, link *link) (*guestv1.StartResponse, error) {
-		request.FirstSentMsAgo = seed.firstSentMsAgo()
+		request.FirstSentMsAgo = link.markRepeat(seed)
 		return link.processes().Start(ctx, request)
 	})
 	return checkProcess(response.GetProcess(), request.Id, explainForgotten(err))

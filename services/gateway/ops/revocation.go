@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -24,26 +25,41 @@ const (
 // goroutine and no read while the cached verdict stands.
 func (s *Service) Guard(ctx context.Context, pass Pass, scope auth.Scope) (guarded context.Context, release func()) {
 	ctx, end := context.WithCancelCause(ctx)
+	followVerdicts(ctx, pass.verdict, func(stale *verdict) *verdict {
+		next, err := s.judgeAgain(ctx, pass.credential, stale)
+		if err == nil && next.who.TenantID != pass.Who.TenantID {
+			err = problem.New(problem.Forbidden, "the session no longer acts in this tenant; see GET /v1/me")
+		}
+		if err == nil {
+			err = next.who.Require(scope)
+		}
+		if err != nil {
+			end(errors.Join(err, errUnknownOutcome))
+		}
+		return next
+	})
+	return ctx, func() { end(nil) }
+}
+
+// followVerdicts calls renew whenever the latest verdict goes stale, until ctx ends. If renew has none to give, it must
+// end ctx. What is held does not grow with the renewals, of which a long stream has thousands.
+func followVerdicts(ctx context.Context, first *verdict, renew func(stale *verdict) *verdict) {
+	var mutex sync.Mutex
+	stop := func() bool { return false }
 	var watch func(*verdict)
 	watch = func(current *verdict) {
-		stop := context.AfterFunc(current.fresh, func() {
-			next, err := s.judgeAgain(ctx, pass.credential, current)
-			if err == nil && next.who.TenantID != pass.Who.TenantID {
-				err = problem.New(problem.Forbidden, "the session no longer acts in this tenant; see GET /v1/me")
-			}
-			if err == nil {
-				err = next.who.Require(scope)
-			}
-			if err != nil {
-				end(errors.Join(err, errUnknownOutcome))
-				return
-			}
-			watch(next)
-		})
-		context.AfterFunc(ctx, func() { stop() })
+		mutex.Lock()
+		defer mutex.Unlock()
+		if ctx.Err() == nil {
+			stop = context.AfterFunc(current.fresh, func() { watch(renew(current)) })
+		}
 	}
-	watch(pass.verdict)
-	return ctx, func() { end(nil) }
+	watch(first)
+	context.AfterFunc(ctx, func() {
+		mutex.Lock()
+		defer mutex.Unlock()
+		stop()
+	})
 }
 
 // judgeAgain rides out a short outage of the database, but never past the credential's end.

@@ -108,7 +108,7 @@ func (s *Service) ResumeSandbox(ctx context.Context, who auth.Principal, id stri
 }
 
 // RollbackSandbox replaces a sandbox's contents with a snapshot's.
-func (s *Service) RollbackSandbox(ctx context.Context, who auth.Principal, id, snapshotID string, diskOnly bool) (db.Sandbox, error) {
+func (s *Service) RollbackSandbox(ctx context.Context, who auth.Principal, seed Seed, id, snapshotID string, diskOnly bool) (db.Sandbox, error) {
 	if err := who.Require(auth.SandboxesWrite); err != nil {
 		return db.Sandbox{}, err
 	}
@@ -121,7 +121,7 @@ func (s *Service) RollbackSandbox(ctx context.Context, who auth.Principal, id, s
 		}
 	}
 	return change(ctx, s, who, id, s.scheduler.Rollback,
-		&schedulerv1.RollbackRequest{Caller: callerOf(who), SandboxId: id, SnapshotId: snapshotID, DiskOnly: diskOnly})
+		&schedulerv1.RollbackRequest{Caller: callerOf(who), SandboxId: id, SnapshotId: snapshotID, DiskOnly: diskOnly, RollbackId: seed.id(0)})
 }
 
 // ForkSandbox makes count children of a sandbox, or none.

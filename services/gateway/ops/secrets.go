@@ -16,7 +16,7 @@ func (s *Service) CreateSecret(ctx context.Context, who auth.Principal, seed See
 	}
 	wanted.ID = seed.id(0)
 	made, err := s.secrets().Create(ctx, who.TenantID, wanted, value)
-	return made, s.spread(ctx, who.TenantID, err)
+	return made, s.spreadKeepingRules(ctx, who.TenantID, err)
 }
 
 // ListSecrets lists secrets, newest first. An empty name passes all.
@@ -44,7 +44,7 @@ func (s *Service) UpdateSecret(ctx context.Context, who auth.Principal, id strin
 		return secrets.Secret{}, err
 	}
 	secret, err := s.secrets().Update(ctx, who.TenantID, id, change)
-	return secret, s.spread(ctx, who.TenantID, err)
+	return secret, s.spreadKeepingRules(ctx, who.TenantID, err)
 }
 
 // DeleteSecret removes a secret, from running sandboxes too.
@@ -52,5 +52,13 @@ func (s *Service) DeleteSecret(ctx context.Context, who auth.Principal, id strin
 	if err := who.Require(auth.SecretsWrite); err != nil {
 		return err
 	}
-	return s.spread(ctx, who.TenantID, s.secrets().Delete(ctx, who.TenantID, id))
+	return s.spreadKeepingRules(ctx, who.TenantID, s.secrets().Delete(ctx, who.TenantID, id))
+}
+
+// spreadKeepingRules is spread for a change that no command rule rests on, and so leaves those cached.
+func (s *Service) spreadKeepingRules(ctx context.Context, tenantID string, failure error) error {
+	if failure != nil {
+		return databaseError(ctx, failure)
+	}
+	return s.deliverPolicy(ctx, tenantID, "")
 }

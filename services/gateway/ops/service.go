@@ -138,15 +138,15 @@ func (s *Service) Ready(ctx context.Context) error {
 	return databaseError(ctx, s.strangers.probes.pass(ctx, func() error { return s.pool.Ping(ctx) }))
 }
 
-// databaseError turns an outage of Postgres, as opposed to a faulty query, into a problem.
+// databaseError turns an outage of Postgres into a problem, and leaves a bug as it is. A wait that was given up counts
+// as an outage, since the context that ended may be narrower than the request's.
 func databaseError(ctx context.Context, err error) error {
-	if _, shown := problem.As(err); err == nil || shown {
-		return err
+	_, shown := problem.As(err)
+	timedOut := errors.Is(err, context.DeadlineExceeded)
+	if shown || !timedOut && !errors.Is(err, context.Canceled) {
+		return database.ExplainOutage(context.WithoutCancel(ctx), err)
 	}
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && !database.Passing(failure) {
-		return err
-	}
-	if !errors.Is(err, context.Canceled) {
+	if timedOut {
 		slog.WarnContext(ctx, "the database does not answer", "error", err)
 	}
 	return problem.New(problem.Unavailable, "the database does not answer; try again shortly")

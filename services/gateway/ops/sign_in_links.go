@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -14,7 +15,7 @@ var errSpentLink = problem.New(problem.Unauthenticated,
 
 // CreateSignInLink makes a link that signs a user in once, in place of any earlier one.
 func (s *Service) CreateSignInLink(ctx context.Context, who auth.Principal, userID string, lifetime time.Duration) (auth.SignInLink, error) {
-	if err := who.Require(auth.Admin); err != nil {
+	if err := cmp.Or(who.Require(auth.Admin), requireLasting(who)); err != nil {
 		return auth.SignInLink{}, err
 	}
 	link, err := auth.CreateSignInLink(ctx, s.pool, userID, lifetime)

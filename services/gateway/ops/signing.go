@@ -4,14 +4,12 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
-	"log/slog"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/glovebox/glovebox/services/gateway/db"
 	"github.com/glovebox/glovebox/services/internal/auth"
-	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/ids"
 )
 
@@ -66,14 +64,4 @@ func (s *Service) renewSigningKey(ctx context.Context, id string, minAge time.Du
 		return err
 	})
 	return current, databaseError(ctx, err)
-}
-
-func (s *Service) purgeEndedCredentials(ctx context.Context) {
-	for more := true; more; more = clock.Sleep(ctx, purgeInterval) == nil {
-		err := errors.Join(s.queries.PurgeTokens(ctx), s.queries.PurgeSigningKeys(ctx), s.queries.PurgeSessions(ctx),
-			s.queries.PurgeInvitations(ctx), s.queries.PurgePasswordAttempts(ctx), s.queries.PurgeTickets(ctx))
-		if err != nil && ctx.Err() == nil {
-			slog.WarnContext(ctx, "could not purge ended credentials", "error", err)
-		}
-	}
 }

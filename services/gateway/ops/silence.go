@@ -24,7 +24,7 @@ func (l *link) transfer(request *http.Request) (*http.Response, error) {
 		cancel(nil)
 		return nil, err
 	}
-	response.Body = receivedBody{response.Body, watch, cancel}
+	response.Body = receivedBody{bodyWithin{response.Body, ctx}, watch, cancel}
 	return response, nil
 }
 

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,19 +64,7 @@ func (l *link) download(ctx context.Context, url, byteRange string) (Download, e
 	if err != nil {
 		response.Body.Close()
 	}
-	download.Body = bodyWithin{response.Body, ctx}
 	return download, err
-}
-
-// bodyWithin fails once ctx has ended. The sender may take the hang-up for a cue to finish, which would pass for the end.
-type bodyWithin struct {
-	io.ReadCloser
-	ctx context.Context
-}
-
-func (b bodyWithin) Read(buffer []byte) (int, error) {
-	n, err := b.ReadCloser.Read(buffer)
-	return n, cmp.Or(b.ctx.Err(), err)
 }
 
 func checkDownload(response *http.Response, rangeAsked bool) (Download, error) {

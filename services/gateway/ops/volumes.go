@@ -17,12 +17,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 )
 
-const (
-	// DefaultVolumeMiB is the size of a volume whose maker names none.
-	DefaultVolumeMiB = 1024
-
-	maxSandboxesNamed = 5
-)
+const maxSandboxesNamed = 5
 
 // Volume is named storage that outlives sandboxes.
 type Volume struct {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/glovebox/glovebox/services/gateway/ops"
 	"github.com/glovebox/glovebox/services/internal/auth"
 )
 
@@ -47,11 +48,10 @@ func (c call) credentials(r *http.Request) (shown credentials) {
 	return shown
 }
 
+// bearerOf also takes a credential that has no scheme before it.
 func bearerOf(value string) string {
-	if scheme, rest, found := strings.Cut(value, " "); found && strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(rest)
-	}
-	return value
+	bearer, _ := ops.CutBearer(value)
+	return cmp.Or(bearer, value)
 }
 
 func isPlatformCredential(value string) bool { return auth.LooksLikeCredential(bearerOf(value)) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/go-chi/chi/v5"
 
@@ -88,8 +87,8 @@ func (s *server) authenticate(r *http.Request) (err error) {
 		return nil
 	}
 	var credential ops.Credential
-	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		credential.Bearer = strings.TrimSpace(bearer)
+	if bearer, found := ops.CutBearer(r.Header.Get("Authorization")); found {
+		credential.Bearer = bearer
 	} else if credential.Session = s.cookie(r, sessionCookie); credential.Session == "" {
 		return problem.New(problem.Unauthenticated, "the request has no API key; send the header Authorization: Bearer <key>, or sign in")
 	}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"crypto/subtle"
 	"net/http"
-	"strings"
 	"time"
 
+	"github.com/glovebox/glovebox/services/gateway/origin"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -16,13 +16,9 @@ const (
 	csrfHeader    = "X-CSRF-Token"
 )
 
-func (s *server) overHTTPS(r *http.Request) bool {
-	return r.TLS != nil || strings.HasPrefix(s.config.PublicURL, "https:") || r.Header.Get("X-Forwarded-Proto") == "https"
-}
-
 // cookieName has the prefix with which a browser lets no other host, such as a sibling domain, set the cookie.
 func (s *server) cookieName(r *http.Request, name string) string {
-	if s.overHTTPS(r) {
+	if origin.Secure(r, s.config.PublicURL) {
 		return "__Host-" + name
 	}
 	return name
@@ -41,7 +37,7 @@ func (s *server) setCookie(ctx context.Context, name, value string, lifetime tim
 	current := exchangeOf(ctx)
 	cookie := &http.Cookie{
 		Name: s.cookieName(current.request, name), Value: value, Path: "/", MaxAge: int(lifetime.Seconds()),
-		HttpOnly: true, Secure: s.overHTTPS(current.request), SameSite: sameSite,
+		HttpOnly: true, Secure: origin.Secure(current.request, s.config.PublicURL), SameSite: sameSite,
 	}
 	if cookie.MaxAge <= 0 {
 		cookie.MaxAge = -1

@@ -79,7 +79,7 @@ func (s *server) ListFiles(ctx context.Context, request api.ListFilesRequestObje
 
 func (s *server) MakeDirectory(ctx context.Context, request api.MakeDirectoryRequestObject) (api.MakeDirectoryResponseObject, error) {
 	body := request.Body
-	dir, err := s.ops.MakeDirectory(ctx, who(ctx), fileRef(request.Sandbox, body.Path, body.User), parseMode(body.Mode))
+	dir, _, err := s.ops.EnsureDirectory(ctx, who(ctx), fileRef(request.Sandbox, body.Path, body.User), parseMode(body.Mode))
 	return api.MakeDirectory200JSONResponse(fileOf(dir)), err
 }
 

@@ -20,7 +20,7 @@ func (s *server) serveOnce(w http.ResponseWriter, r *http.Request, operation *op
 
 	// A token's limit is part of its request, so that it is never shown what a wider caller was answered.
 	hash := sha256.New()
-	_, _ = fmt.Fprintf(hash, "%s\n%s\n%q\n%q\n", r.URL.Path, body, current.who.Sandboxes, current.who.Volumes)
+	_, _ = fmt.Fprintf(hash, "%s\n%s\n%s\n%q\n%q\n", r.URL.Path, askedInQuery(r), body, current.who.Sandboxes, current.who.Volumes)
 	if operation.holdsSecret {
 		// A repeat derives the answer's secret again, which only the same credential can. The stored hash is also
 		// no help in guessing a password in the request.
@@ -59,6 +59,14 @@ func (s *server) serveOnce(w http.ResponseWriter, r *http.Request, operation *op
 	}
 	w.WriteHeader(answer.Status)
 	_, _ = w.Write(answer.Body) // The client is gone if this fails.
+}
+
+// askedInQuery returns the query in a canonical form, without what only says how the answer is delivered.
+func askedInQuery(r *http.Request) string {
+	query := r.URL.Query()
+	query.Del("cursor")
+	query.Del("wait")
+	return query.Encode()
 }
 
 type heldAnswer struct {

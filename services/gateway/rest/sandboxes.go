@@ -93,7 +93,7 @@ func (s *server) ResumeSandbox(ctx context.Context, request api.ResumeSandboxReq
 }
 
 func (s *server) RollbackSandbox(ctx context.Context, request api.RollbackSandboxRequestObject) (api.RollbackSandboxResponseObject, error) {
-	sandbox, err := s.ops.RollbackSandbox(ctx, who(ctx), request.Sandbox, request.Body.Snapshot, !request.Body.Memory)
+	sandbox, err := s.ops.RollbackSandbox(ctx, who(ctx), seed(ctx), request.Sandbox, request.Body.Snapshot, !request.Body.Memory)
 	return api.RollbackSandbox200JSONResponse(sandboxOf(sandbox)), err
 }
 

@@ -1,20 +1,16 @@
 package rest
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	"github.com/glovebox/glovebox/services/gateway/api"
+	"github.com/glovebox/glovebox/services/gateway/origin"
 )
 
 func (s *server) CreateSignInLink(ctx context.Context, request api.CreateSignInLinkRequestObject) (api.CreateSignInLinkResponseObject, error) {
 	link, err := s.ops.CreateSignInLink(ctx, who(ctx), request.User, time.Duration(request.Body.TTLSeconds)*time.Second)
-	asked, scheme := exchangeOf(ctx).request, "http://"
-	if s.overHTTPS(asked) {
-		scheme = "https://"
-	}
-	url := link.URL(cmp.Or(s.config.PublicURL, scheme+asked.Host))
+	url := link.URL(origin.URL(exchangeOf(ctx).request, s.config.PublicURL))
 	return api.CreateSignInLink201JSONResponse{URL: url, Secret: link.Secret, ExpiresAt: link.ExpiresAt.UTC()}, err
 }
 

@@ -67,7 +67,7 @@ var watchEventTypes = map[guestv1.WatchResponse_Kind]api.WatchEventType{
 
 func (s *server) WatchFiles(ctx context.Context, request api.WatchFilesRequestObject) (api.WatchFilesResponseObject, error) {
 	params := request.Params
-	watch, err := s.ops.WatchFiles(ctx, who(ctx), fileRef(request.Sandbox, params.Path, params.User), params.Recursive)
+	watch, err := s.ops.OpenWatch(ctx, who(ctx), fileRef(request.Sandbox, params.Path, params.User), ops.WatchOptions{Recursive: params.Recursive})
 	return streamed(func(w http.ResponseWriter) error {
 		defer watch.Close()
 		keepAlive := api.WatchEvent{Type: api.WatchEventTypeKeepalive}

@@ -3,10 +3,8 @@ package rest
 import (
 	"context"
 	"net/http"
-	"sync"
 	"time"
 
-	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/glovebox/glovebox/services/gateway/api"
@@ -61,15 +59,7 @@ func (s *server) WatchTerminal(ctx context.Context, request api.WatchTerminalReq
 		}
 		watched := &terminal{server: s, socket: socket, process: process}
 		watched.sendSize(ctx, size)
-
-		var group sync.WaitGroup
-		group.Go(func() { detach(watched.refuseInput(ctx)) })
-		group.Go(func() { watched.relaySize(ctx, size) })
-		group.Go(func() { s.ping(ctx, socket) })
-		watched.relayOutput(ctx, output)
-		detach(nil)
-		_ = socket.Close(websocket.StatusNormalClosure, "") // It closes the connection even if the client is gone.
-		group.Wait()
+		watched.serve(ctx, detach, output, func() { detach(watched.refuseInput(ctx)) }, func() { watched.relaySize(ctx, size) })
 		return nil
 	}), nil
 }

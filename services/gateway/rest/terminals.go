@@ -48,14 +48,7 @@ func (s *server) AttachTerminal(ctx context.Context, request api.AttachTerminalR
 			return err
 		}
 		attached := &terminal{server: s, socket: socket, process: process}
-
-		var group sync.WaitGroup
-		group.Go(func() { detach(attached.relayInput(ctx)) })
-		group.Go(func() { s.ping(ctx, socket) })
-		attached.relayOutput(ctx, output)
-		detach(nil)
-		_ = socket.Close(websocket.StatusNormalClosure, "") // It closes the connection even if the client is gone.
-		group.Wait()
+		attached.serve(ctx, detach, output, func() { detach(attached.relayInput(ctx)) })
 		return nil
 	}), nil
 }
@@ -88,6 +81,19 @@ type terminal struct {
 	server  *server
 	socket  *websocket.Conn
 	process ops.ProcessRef
+}
+
+// serve relays the output until it or ctx ends, with other work beside it.
+func (t *terminal) serve(ctx context.Context, detach context.CancelCauseFunc, output *ops.Output, beside ...func()) {
+	var group sync.WaitGroup
+	for _, work := range beside {
+		group.Go(work)
+	}
+	group.Go(func() { t.server.ping(ctx, t.socket) })
+	t.relayOutput(ctx, output)
+	detach(nil)
+	_ = t.socket.Close(websocket.StatusNormalClosure, "") // It closes the connection even if the client is gone.
+	group.Wait()
 }
 
 func (t *terminal) relayOutput(ctx context.Context, output *ops.Output) {

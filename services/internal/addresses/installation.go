@@ -41,7 +41,8 @@ func (i *Installation) Rules(ctx context.Context) (Rules, error) {
 	if time.Now().Before(i.staleAt) {
 		return i.rules, nil
 	}
-	rows, _ := i.Pool.Query(ctx, `SELECT address FROM hosts`) // The rows hold the error.
+	// A removed host's address may pass to a stranger. An agent that still runs there serves only callers with a certificate.
+	rows, _ := i.Pool.Query(ctx, `SELECT address FROM hosts WHERE removed_at IS NULL`) // The rows hold the error.
 	hosts, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil {
 		return Rules{}, err

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/glovebox/glovebox/services/internal/testenv"
 )
 
 func TestAnInstallationsAddressesOutlastTheResolver(t *testing.T) {
@@ -30,4 +32,20 @@ func TestAnInstallationsAddressesOutlastTheResolver(t *testing.T) {
 			assert.Contains(t, rules.Own, Single(address))
 		}
 	}
+}
+
+func TestARemovedHostIsNoLongerTheInstallations(t *testing.T) {
+	pool := testenv.Postgres(t)
+	_, err := pool.Exec(t.Context(), `
+		INSERT INTO hosts (id, address, vcpus, memory_mib, disk_mib, vcpu_capacity, memory_capacity_mib, lost_at, removed_at)
+		VALUES ('lost', '203.0.113.1:7402', 1, 1, 1, 1, 1, now(), NULL), ('removed', '203.0.113.2:7402', 1, 1, 1, 1, 1, now(), now())`)
+	require.NoError(t, err)
+	installation := &Installation{Pool: pool, Resolve: func(_ context.Context, _, host string) ([]netip.Addr, error) {
+		address, err := netip.ParseAddr(host)
+		return []netip.Addr{address}, err
+	}}
+	rules, err := installation.Rules(t.Context())
+	require.NoError(t, err)
+	assert.Contains(t, rules.Own, Single(netip.MustParseAddr("203.0.113.1")))
+	assert.NotContains(t, rules.Own, Single(netip.MustParseAddr("203.0.113.2")))
 }

@@ -133,6 +133,16 @@ func TestAnchorShowsAChainCutBackOrRewritten(t *testing.T) {
 	assert.ErrorContains(t, f.verify(anchor).Fault, "event 10 was changed")
 }
 
+func TestALogThatGoesWithItsTenantIsNotCalledBroken(t *testing.T) {
+	f := newFixture(t)
+	f.record(3)
+	f.sql(`UPDATE audit_logs SET erasing = true; DELETE FROM audit_events WHERE sequence = 1`)
+	require.NotNil(t, f.verify(Link{}).Fault, "the mark alone hides nothing")
+	f.sql(`UPDATE tenants SET state = 'deleting'`)
+	_, err := Verify(f.ctx, f.pool, tenant, Link{})
+	require.True(t, problem.Is(err, problem.WrongState), "%v", err)
+}
+
 func TestRetention(t *testing.T) {
 	f := newFixture(t)
 	f.record(10)

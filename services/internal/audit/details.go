@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -39,7 +40,9 @@ func (d Details) encode() json.RawMessage {
 		if len(part) < len(text) {
 			truncated[name] = Details{"bytes": len(text), "sha256": fmt.Sprintf("%x", sha256.Sum256([]byte(text)))}
 		} else if !isText {
-			kept[name] = json.RawMessage(text)
+			if kept[name] = json.RawMessage(text); storableJSON(text) != text {
+				kept[name+"_base64"] = []byte(text)
+			}
 			continue
 		}
 		if kept[name] = runes.Storable(part); kept[name] != part {
@@ -49,7 +52,20 @@ func (d Details) encode() json.RawMessage {
 	if len(truncated) > 0 {
 		kept["truncated"] = truncated
 	}
-	return marshal(kept)
+	return json.RawMessage(storableJSON(string(marshal(kept))))
+}
+
+// escapes matches the start of each escape in JSON. It takes a surrogate pair, half of one and NUL whole.
+var escapes = regexp.MustCompile(`(?i)\\(ud[89ab]..\\ud[c-f]..|ud[89a-f]..|u0000|.)`)
+
+// storableJSON replaces NUL and half pairs. Postgres stores them in json, but then fails to read any field of it.
+func storableJSON(encoded string) string {
+	return escapes.ReplaceAllStringFunc(encoded, func(escape string) string {
+		if len(escape) == len(`\u0000`) {
+			return "\uFFFD"
+		}
+		return escape
+	})
 }
 
 func marshal(value any) []byte {

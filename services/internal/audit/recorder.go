@@ -33,7 +33,7 @@ type Recorder struct {
 	failing atomic.Bool
 }
 
-// NewRecorder returns a recorder. Its Maintain must run while it is in use.
+// NewRecorder returns a recorder. Whoever calls its Finish must also run its Maintain.
 func NewRecorder(pool *pgxpool.Pool) *Recorder {
 	return &Recorder{durable: writer{pool: pool}, lazy: writer{pool: pool, lazy: true}, refusals: NewSummariser()}
 }

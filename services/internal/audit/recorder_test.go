@@ -209,3 +209,25 @@ func TestDeletedTenantLeavesNoEvents(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, f.events())
 }
+
+func TestAFailedEventIsStoredWhateverItsListsAndMapsHold(t *testing.T) {
+	f := newFixture(t)
+	action := newAction()
+	action.Details = Details{
+		"argv": []string{"a\x00", `\u0000`, "\\\x00"}, "labels": map[string]string{"\x00": "b"},
+		"raw": json.RawMessage(`["\ud800", "\uDC00", "\ud83d\ude00"]`),
+	}
+	require.NoError(t, f.Finish(f.ctx, action, problem.New(problem.Internal, "a fault")))
+	event := f.events()[0]
+	require.Equal(t, Failed, event.Outcome)
+	var stored struct {
+		Argv, Raw []string
+		Labels    map[string]string
+		Exact     []byte `json:"labels_base64"`
+	}
+	require.NoError(t, json.Unmarshal(event.Details, &stored))
+	assert.Equal(t, []string{"a\uFFFD", `\u0000`, "\\\uFFFD"}, stored.Argv)
+	assert.Equal(t, []string{"\uFFFD", "\uFFFD", "\U0001F600"}, stored.Raw)
+	assert.Equal(t, map[string]string{"\uFFFD": "b"}, stored.Labels)
+	assert.JSONEq(t, `{"\u0000": "b"}`, string(stored.Exact))
+}

@@ -109,10 +109,10 @@ func withLog(ctx context.Context, pool *pgxpool.Pool, tenantID string, step func
 	})
 }
 
-// logsWithWork returns the tenant_ids that a query finds, in random order, but for those that a deletion holds.
+// logsWithWork returns the tenant_ids that a query finds, in random order, but for those that are being erased.
 func logsWithWork(ctx context.Context, db Querier, query string, arguments ...any) ([]string, error) {
 	return readIDs(ctx, db, `WITH due AS MATERIALIZED (`+query+`)
-		SELECT tenant_id FROM due WHERE NOT being_erased(tenant_id) ORDER BY random()`, arguments...)
+		SELECT tenant_id FROM due WHERE NOT EXISTS (SELECT FROM audit_logs l WHERE l.tenant_id = due.tenant_id AND l.erasing) ORDER BY random()`, arguments...)
 }
 
 func readIDs(ctx context.Context, db Querier, query string, arguments ...any) ([]string, error) {

@@ -60,11 +60,25 @@ func Verify(ctx context.Context, pool *pgxpool.Pool, tenantID string, anchor Lin
 			return Report{Log: log}, err
 		}
 		now, err := ReadLog(ctx, pool, tenantID)
-		if err != nil || now.Pruned.Sequence == log.Pruned.Sequence {
-			return Report{log, fault}, err
+		if err != nil {
+			return Report{}, err
+		}
+		if now.Pruned.Sequence == log.Pruned.Sequence {
+			return Report{log, fault}, checkNotErased(ctx, pool, tenantID)
 		}
 		log = now
 	}
+}
+
+// checkNotErased gives the problem WrongState for a log that its tenant's deletion is removing, and that is thus not whole.
+func checkNotErased(ctx context.Context, db Querier, tenantID string) error {
+	var erasing bool
+	err := db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM audit_logs l JOIN tenants t ON t.id = l.tenant_id
+		WHERE t.id = $1 AND t.state = 'deleting' AND l.erasing)`, tenantID).Scan(&erasing)
+	if erasing {
+		return problem.New(problem.WrongState, "the log is being erased with its tenant, so it can no longer be verified")
+	}
+	return err
 }
 
 func check(ctx context.Context, db Querier, tenantID string, log Log, anchor Link) error {

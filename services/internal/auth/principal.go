@@ -1,8 +1,11 @@
 package auth
 
 import (
+	"errors"
 	"slices"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
@@ -33,6 +36,14 @@ type Principal struct {
 
 // ErrSuspended refuses whatever is asked for a tenant that is not active.
 var ErrSuspended = problem.New(problem.TenantSuspended, "the tenant is suspended or being deleted; ask a platform admin")
+
+// ExplainInactive returns ErrSuspended if err is Postgres's refusal to start anything for such a tenant, and otherwise err.
+func ExplainInactive(err error) error {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.ConstraintName == "active_tenant" {
+		return ErrSuspended
+	}
+	return err
+}
 
 // IsToken reports whether the caller came with a token.
 func (p Principal) IsToken() bool { return len(p.TokenIDs) > 0 }

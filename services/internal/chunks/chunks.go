@@ -50,7 +50,7 @@ func Name(tenantID string, digest Digest) string {
 // Key names a stored state.
 type Key struct {
 	TenantID string
-	// OwnerID is the sandbox's or the snapshot's.
+	// OwnerID is the sandbox's, the snapshot's or the volume's.
 	OwnerID string
 	// Epoch is the one at which a sandbox was paused.
 	Epoch uint64

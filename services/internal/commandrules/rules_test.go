@@ -40,6 +40,7 @@ var hidingPlaces = []string{
 	"sh -c drop", "bash -euo pipefail -c 'a; drop'", "/bin/bash -lc -- drop", `sh -c "sh -c 'drop'"`, `sh -c "drop $a"`,
 	"eval drop", `eval "a;" drop`, "trap drop EXIT", "alias a=drop", "sh <<E\ndrop\nE", "sh <<'E'\ndrop $a\nE", "bash <<< drop",
 	"sudo drop", "sudo -Eu root -- drop", "sudo --user root A=1 drop", "sudo -uroot drop", "su - root -c drop", "sudo -i <<< drop",
+	"runuser -l postgres -c drop", "runuser -u postgres -- drop", "runuser postgres <<< drop",
 	"env -i -u A B=1 drop", "env -S 'drop a'", "timeout -s KILL 5 drop", `timeout "$t" drop`, "nice -n 5 nohup setsid drop",
 	"xargs -0 -n 1 drop", "xargs -I {} drop {}", "find . -exec a {} + -exec drop {} \\;", "command drop", "exec drop",
 	"flock /tmp/a drop", "flock /tmp/a -c drop", "watch -n 1 'a; drop'", "busybox sh -c drop", "stdbuf -oL drop", "drop\n)",
@@ -67,10 +68,13 @@ func TestFlagsAndOperands(t *testing.T) {
 		Deny: {
 			"rm -rf /data", "rm -fr /data/", "rm -f -v -r a //data/.", "rm /data -vfr", "rm --force --rec /data/a/b", "rm -rf -- /data",
 			"rm -rf /{a,data}", "rm -rf /d*", "cd /data && rm -rf .", "cd /; cd data; rm -rf *", "rm -rf /tmp/../data",
+			"cd /data; pushd /tmp; popd; rm -rf *", "pushd /data; (popd); rm -rf *", "cd /data; popd; rm -rf *",
+			"pushd /data; make || { popd; exit 1; }; rm -rf *", "pushd /; f() { popd; }; cd data; rm -rf *",
 			"git push", "git -C a push b", "git --no-pager push", "tool --mode=wipe", "tool --mode wipe", "echo >> /etc/hosts",
 		},
 		Allow: {
 			"rm -r /data", "rm -rf /database", "rm -- -rf /data", "rm -rf '/d*'", "(cd /data); rm -rf a", `rm "$a"`, `rm -rf "/tmp/$a"`,
+			"pushd /data; popd; cd /tmp; rm -rf *",
 			"git commit -m push", `git commit -m "$a"`, "git log $a", "tool --mode=keep", "cat < /etc/hosts", `echo > "$a"`,
 		},
 		Ask: {`rm -rf "$a"`, `rm "$a" /data`, "rm $a", `rm "$@"`, `rm -rf "/$a"`, "a | xargs rm", `git "$a"`, `echo > "/etc/$a"`},

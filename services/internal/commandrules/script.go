@@ -46,14 +46,29 @@ func Read(command Command) *Script { return &Script{command: command} }
 // scope is the setting in which a command runs.
 type scope struct {
 	depth int
-	// dir is shared by the commands that a cd would move. It is empty if it is not known.
-	dir *string
+	// at is shared by the commands that a cd would move.
+	at *place
 	// input is nil if there is none.
 	input *word
 }
 
+// place is a shell's folder, which is empty if it is not known, and those that pushd has left.
+type place struct {
+	dir   string
+	below *place
+	// unpopped is the folder if no popd has run. One in a function or a branch may not, so a command is judged in both.
+	unpopped string
+}
+
+func (p *place) calls(words []word) []call {
+	if p.unpopped == p.dir {
+		return []call{newCall(words, p.dir)}
+	}
+	return []call{newCall(words, p.dir), newCall(words, p.unpopped)}
+}
+
 func (in scope) apart() scope {
-	in.dir = new(*in.dir)
+	in.at = new(*in.at)
 	return in
 }
 
@@ -62,9 +77,9 @@ func (s *Script) read() {
 		return
 	}
 	s.done = true
-	in := scope{dir: new(string)}
+	in := scope{at: new(place)}
 	if path.IsAbs(s.command.Dir) {
-		*in.dir = s.command.Dir
+		in.at.dir, in.at.unpopped = s.command.Dir, s.command.Dir
 	}
 	if s.command.HasInput {
 		in.input = &anyWords
@@ -183,7 +198,7 @@ func (s *Script) readRedirect(redirect *syntax.Redirect, in scope) *word {
 		// Writing to "$file" is too common to ask about.
 		if head, _ := target.ends(); head != "" && s.affords(2, 0) {
 			target.splits = false
-			s.calls = append(s.calls, newCall([]word{{text: redirection}, target}, *in.dir))
+			s.calls = append(s.calls, in.at.calls([]word{{text: redirection}, target})...)
 		}
 		return nil
 	}
@@ -198,9 +213,10 @@ func (s *Script) readCall(words []word, in scope) {
 		s.giveUp("the command is nested too deeply")
 		return
 	}
-	c := newCall(words[:min(len(words), max(maxWords-s.words, 1))], *in.dir)
+	calls := in.at.calls(words[:min(len(words), max(maxWords-s.words, 1))])
+	c := calls[0]
 	if s.words <= maxWords {
-		s.calls = append(s.calls, c)
+		s.calls = append(s.calls, calls...)
 	}
 	if !s.affords(len(words), 0) {
 		return

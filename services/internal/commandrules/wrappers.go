@@ -74,7 +74,14 @@ func (s *Script) readInner(program string, arguments []word, in scope) {
 	}
 	switch program {
 	case "cd", "pushd":
-		*in.dir = changeDir(*in.dir, arguments)
+		if program == "pushd" {
+			in.at.below = new(*in.at)
+		}
+		in.at.dir, in.at.unpopped = changeDir(in.at.dir, arguments), changeDir(in.at.unpopped, arguments)
+	case "popd":
+		if below := in.at.below; below != nil {
+			in.at.dir, in.at.below = below.dir, below.below
+		}
 	case ".", "source":
 		s.readFile(arguments, in)
 	case "trap":
@@ -167,6 +174,10 @@ func (w wrapper) split(arguments []word) (options []option, command []word) {
 
 func (s *Script) readWrapped(program string, w wrapper, arguments []word, in scope) {
 	options, command := w.split(arguments)
+	if program == "runuser" && !slices.ContainsFunc(options, func(o option) bool { return listed("-u --user", o.name) }) {
+		s.readWrapped("su", wrappers["su"], arguments, in)
+		return
+	}
 	if program != "eval" && program != "builtin" && program != "command" {
 		in = in.apart()
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/glovebox/glovebox/migrations"
 	"github.com/glovebox/glovebox/services/internal/deadpeer"
+	"github.com/glovebox/glovebox/services/internal/storeurl"
 	"github.com/glovebox/glovebox/services/internal/telemetry"
 )
 
@@ -31,7 +32,7 @@ const watchSession = `SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval =
 func New(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return nil, fmt.Errorf("read the database URL: %w", err)
+		return nil, fmt.Errorf("read the database URL: %w", storeurl.Explain(url, err))
 	}
 	config.ConnConfig.Tracer = telemetry.Postgres()
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, connectTimeout)

@@ -17,6 +17,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/glovebox/glovebox/services/internal/textfile"
 )
 
 // A sealed value is its format's version, the key's id, the wrapped data key, and the encrypted value. Both
@@ -54,7 +56,7 @@ func Random() *Keyring { return &Keyring{keys: []key{keyOf(randomKey())}} }
 // Parse reads keys of 64 hex digits, apart by commas or white space. A # begins a comment.
 func Parse(text string) (*Keyring, error) {
 	ring := &Keyring{}
-	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+	for line := range strings.Lines(textfile.Decode([]byte(text))) {
 		line, _, _ = strings.Cut(line, "#")
 		for _, word := range strings.FieldsFunc(line, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 			material, err := hex.DecodeString(word)

@@ -50,6 +50,8 @@ func TestKeysAreReadAsPeopleSaveThem(t *testing.T) {
 	first, second := keyring.NewKey(), keyring.NewKey()
 	saved := ringOf(t, "\uFEFF# new\r\n"+strings.ToUpper(first)+" \r\n\r\n"+second+" # old")
 	assert.Equal(t, ringOf(t, first, second).IDs(), saved.IDs())
+	inUTF16 := "\xff\xfe" + strings.Join(strings.Split(first+"\r\n", ""), "\x00") + "\x00"
+	assert.Equal(t, ringOf(t, first).IDs(), ringOf(t, inUTF16).IDs())
 
 	_, err := keyring.Parse("# none\n")
 	require.ErrorContains(t, err, "no encryption key")

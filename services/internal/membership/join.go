@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/ids"
@@ -95,6 +96,17 @@ func admit(ctx context.Context, tx pgx.Tx, host applicant, tokenID string) error
 		return err
 	}
 	return recordJoin(ctx, tx, host.id, tokenID, "")
+}
+
+// Readmit undoes a host's removal for whoever holds the database, and reports whether there was one. The host then
+// returns as a lost one does.
+func Readmit(ctx context.Context, pool *pgxpool.Pool, hostID string) (bool, error) {
+	undone, err := pool.Exec(ctx, `
+		WITH joined AS (UPDATE host_identities SET removed_at = NULL WHERE id = $1 AND removed_at IS NOT NULL RETURNING id),
+		     registered AS (UPDATE hosts SET removed_at = NULL, cordoned = false WHERE id = $1 AND removed_at IS NOT NULL RETURNING id)
+		SELECT record_system_event('', '', 'host.join', 'succeeded', '', json_build_object('host', id, 'readmitted', true))
+		FROM (SELECT id FROM joined UNION SELECT id FROM registered) AS readmitted`, hostID)
+	return undone.RowsAffected() > 0, err
 }
 
 type executor interface {

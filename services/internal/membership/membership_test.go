@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -152,7 +153,7 @@ func TestAHostJoinsOnceAndKeepsWhatItGot(t *testing.T) {
 	w := newWorld(t, time.Hour)
 	dir, token := t.TempDir(), w.token(1)
 	w.loseAnswers.Store(1)
-	host, err := w.start(dir, "\uFEFF"+token.Text()+"\r\n")
+	host, err := w.start(dir, "\xff\xfe"+strings.Join(strings.Split(token.Text()+"\r\n", ""), "\x00")+"\x00") // As PowerShell saves it.
 	require.NoError(t, err, "a join whose answer was lost is repeated")
 	w.awaitAccess(host, true)
 	assert.Contains(t, w.refusal(token.Text()), "used up")

@@ -12,6 +12,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/auth"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/rpc"
+	"github.com/glovebox/glovebox/services/internal/textfile"
 )
 
 const tokenPrefix = "gbj_"
@@ -27,7 +28,7 @@ func (t Token) Text() string { return t.Secret.Text(tokenPrefix) + "_" + hex.Enc
 
 // ParseToken undoes Text.
 func ParseToken(text string) (Token, error) {
-	text = strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+	text = strings.TrimSpace(textfile.Decode([]byte(text)))
 	if cut := strings.LastIndexByte(text, '_'); cut >= 0 {
 		secret, ok := auth.ParseSecret(tokenPrefix, text[:cut])
 		if pin, err := hex.DecodeString(text[cut+1:]); ok && err == nil && len(pin) == len(rpc.Pin{}) {

@@ -91,10 +91,3 @@ func (s Set) ByRequest(target Target) bool {
 	}
 	return has(s.Allow, true) || has(s.Ask, true)
 }
-
-// Admits reports whether a rule stays within s, taken as a ceiling: one of its rules to allow or ask covers it, and none
-// that denies does. A rule of which only a part is denied is admitted, since a host enforces the ceiling as well.
-func (s Set) Admits(rule Rule) bool {
-	covers := func(wider Rule) bool { return Covers(wider, rule) }
-	return !slices.ContainsFunc(s.Deny, covers) && (slices.ContainsFunc(s.Allow, covers) || slices.ContainsFunc(s.Ask, covers))
-}

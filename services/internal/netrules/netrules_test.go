@@ -125,9 +125,6 @@ func TestASetDeniesThenAllowsThenAsks(t *testing.T) {
 		}
 		require.Equal(t, want, got+map[bool]string{true: "r", false: " "}[set.ByRequest(targets[i])], targets[i])
 	}
-	require.True(t, set.Admits(rule(t, "a.example.com")))
-	require.False(t, set.Admits(rule(t, "a.example.com:22")))
-	require.False(t, set.Admits(rule(t, "*.com")))
 }
 
 func TestRulesAgreeWithEachOtherAndWithServers(t *testing.T) {

@@ -116,9 +116,7 @@ func DecodeChange(encoded []byte) (change Change, err error) {
 	if len(encoded) == 0 {
 		return change, nil
 	}
-	decoder := json.NewDecoder(bytes.NewReader(encoded))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&change); err != nil {
+	if err := decodeStrictly(encoded, &change); err != nil {
 		return Change{}, fmt.Errorf("read a policy, which may be from a newer service: %w", err)
 	}
 	return change, nil
@@ -205,5 +203,11 @@ func shortOrLong(data []byte, short *string, long any) error {
 	if len(data) > 0 && data[0] == '"' {
 		return json.Unmarshal(data, short)
 	}
-	return json.Unmarshal(data, long)
+	return decodeStrictly(data, long) // A decoder's strictness does not reach an UnmarshalJSON.
+}
+
+func decodeStrictly(encoded []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
 }

@@ -327,6 +327,10 @@ func TestAGrantStaysWithinTheCeilingAndEnds(t *testing.T) {
 }
 
 func TestARestrictionThatIsNotKnownIsNotPassedOver(t *testing.T) {
-	_, err := DecodeChange([]byte(`{"filesystem":{"no_exec":true}}`))
-	require.ErrorContains(t, err, `newer service: json: unknown field "no_exec"`)
+	for _, encoded := range []string{
+		`{"filesystem": {"later": true}}`, `{"network": {"allow": [{"host": "example.com", "later": true}]}}`, `{"secrets": [{"name": "A", "later": true}]}`,
+	} {
+		_, err := DecodeChange([]byte(encoded))
+		require.ErrorContains(t, err, `newer service: json: unknown field "later"`)
+	}
 }

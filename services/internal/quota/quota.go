@@ -6,10 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/glovebox/glovebox/services/internal/clock"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -31,6 +33,22 @@ var remedies = map[string]string{
 
 // ErrRoomHeld means that whether something fits in the storage quota depends on pauses that are under way.
 var ErrRoomHeld = problem.New(problem.Unavailable, "pauses that are under way hold what is left of the quota storage_mib; try again shortly")
+
+const (
+	roomPatience = 2 * time.Minute
+	firstRetry   = 10 * time.Millisecond
+	longestRetry = 250 * time.Millisecond
+)
+
+// AwaitRoom repeats attempt while it returns ErrRoomHeld, for as long as a pause may take. No lock may be held meanwhile.
+func AwaitRoom(ctx context.Context, attempt func() error) error {
+	giveUp := time.Now().Add(roomPatience)
+	for delay := firstRetry; ; delay = min(2*delay, longestRetry) {
+		if err := attempt(); !errors.Is(err, ErrRoomHeld) || time.Now().After(giveUp) || clock.Sleep(ctx, delay) != nil {
+			return err
+		}
+	}
+}
 
 // Exceeded returns the problem of a request that does not fit.
 func Exceeded(excess problem.Quota) *problem.Error {

@@ -185,7 +185,7 @@ func noSecret(id string) error {
 
 // seal takes a value as it comes from a file that an editor saved.
 func (s Store) seal(tenantID, id, value string) ([]byte, error) {
-	value = strings.TrimRight(strings.TrimPrefix(value, "\uFEFF"), "\r\n")
+	value = strings.Trim(value, " \t\r\n\uFEFF")
 	switch {
 	case len(value) < minValueBytes:
 		return nil, problem.New(problem.InvalidRequest, "value has fewer than %d bytes, which is too short to be masked in answers", minValueBytes)

@@ -14,6 +14,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/membership"
 	"github.com/glovebox/glovebox/services/internal/rpc"
+	"github.com/glovebox/glovebox/services/internal/textfile"
 )
 
 // AdminKey says where the first admin key comes from. With neither a key nor a file, one is made and printed.
@@ -39,7 +40,7 @@ func (a AdminKey) Ensure(ctx context.Context, pool *pgxpool.Pool, out io.Writer)
 	if err != nil {
 		return err
 	}
-	secret, err := auth.ParseKey(strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF")))
+	secret, err := auth.ParseKey(strings.TrimSpace(textfile.Decode([]byte(text))))
 	if err != nil {
 		return fmt.Errorf("read the admin key: %w", err)
 	}

@@ -1,6 +1,8 @@
 package setup
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -8,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/glovebox/glovebox/services/internal/auth"
+	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/keyring"
 	"github.com/glovebox/glovebox/services/internal/testenv"
 )
@@ -27,9 +29,9 @@ func TestTheEncryptionKeyIsKeptAndNeverSilentlyReplaced(t *testing.T) {
 	require.NoError(t, err)
 	keys, err := keyring.Parse(string(text))
 	require.NoError(t, err)
-	tenantID, err := auth.CreateTenant(ctx, pool, "first")
+	_, err = pool.Exec(ctx, `INSERT INTO tenants (id, name) VALUES ('first', 'first')`)
 	require.NoError(t, err)
-	_, err = pool.Exec(ctx, `UPDATE tenant_policies SET ca_key = $2 WHERE tenant_id = $1`, tenantID, keys.Seal([]byte("precious")))
+	_, err = pool.Exec(ctx, `UPDATE tenant_policies SET ca_key = $2 WHERE tenant_id = $1`, "first", keys.Seal([]byte("precious")))
 	require.NoError(t, err)
 	require.NoError(t, ensure())
 
@@ -38,4 +40,15 @@ func TestTheEncryptionKeyIsKeptAndNeverSilentlyReplaced(t *testing.T) {
 	require.NoError(t, os.Remove(path))
 	require.ErrorContains(t, ensure(), "restore it")
 	assert.NoFileExists(t, path)
+}
+
+func TestAShippedTemplatesLostLayerIsImportedAgain(t *testing.T) {
+	pool, store, dir := testenv.Postgres(t), imagestore.Store{Dir: t.TempDir()}, t.TempDir()
+	emptyTar := make([]byte, 1024)
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "base"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "base", "rootfs.tar"), emptyTar, 0o600))
+	for range 2 {
+		require.NoError(t, Templates(t.Context(), pool, store, dir, []string{"base"}))
+		require.NoError(t, os.Remove(filepath.Join(store.Dir, "blobs", "sha256", fmt.Sprintf("%x", sha256.Sum256(emptyTar)))))
+	}
 }

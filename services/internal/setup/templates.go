@@ -73,7 +73,7 @@ func Templates(ctx context.Context, pool *pgxpool.Pool, store imagestore.Store, 
 	return nil
 }
 
-// store reads no file that is unchanged since the last import.
+// store reads no file that is unchanged since the last import, unless the store has lost it.
 func (t shippedTemplate) store(ctx context.Context, pool *pgxpool.Pool, store imagestore.Store, dir string) (image imagestore.Image, err error) {
 	var parent imagestore.Image
 	if t.parent != nil {
@@ -91,7 +91,7 @@ func (t shippedTemplate) store(ctx context.Context, pool *pgxpool.Pool, store im
 	}
 	err = pool.QueryRow(ctx, `SELECT digest FROM shipped_templates WHERE name = $1 AND source = $2`, t.name, source).Scan(&digest)
 	if err == nil {
-		if image, err := store.Image(digest); err == nil && reflect.DeepEqual(image.Config, t.config()) {
+		if image, err := store.Image(digest); err == nil && reflect.DeepEqual(image.Config, t.config()) && hasLayers(store, image) {
 			return image, nil
 		}
 	} else if !errors.Is(err, pgx.ErrNoRows) {
@@ -112,6 +112,13 @@ func (t shippedTemplate) store(ctx context.Context, pool *pgxpool.Pool, store im
 		INSERT INTO shipped_templates (name, source, digest) VALUES ($1, $2, $3)
 		ON CONFLICT (name) DO UPDATE SET source = excluded.source, digest = excluded.digest`, t.name, source, image.Digest)
 	return image, err
+}
+
+func hasLayers(store imagestore.Store, image imagestore.Image) bool {
+	return !slices.ContainsFunc(image.Layers, func(layer imagestore.Blob) bool {
+		has, _ := store.Has(layer.Digest) // The import meets the same error, and tells of it.
+		return !has
+	})
 }
 
 func putFile(ctx context.Context, store imagestore.Store, path string) (imagestore.Blob, error) {

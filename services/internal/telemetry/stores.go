@@ -11,6 +11,8 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/embedded"
+
+	"github.com/glovebox/glovebox/services/internal/storeurl"
 )
 
 // Postgres returns a tracer for queries. It records their names, and never their values.
@@ -35,7 +37,7 @@ func queryName(sql string) string {
 func NewRedis(url string) (*redis.Client, error) {
 	options, err := redis.ParseURL(url)
 	if err != nil {
-		return nil, err
+		return nil, storeurl.Explain(url, err)
 	}
 	options.MaxRetries, options.DialerRetries = -1, 1
 	client := redis.NewClient(options)

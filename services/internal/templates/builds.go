@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
@@ -88,7 +87,7 @@ type NewBuild struct {
 // StartBuild queues a build and gives it its template's next version. If the id exists, it returns that build.
 func (c Catalog) StartBuild(ctx context.Context, wanted NewBuild) (Build, error) {
 	err := transact(ctx, c.Pool, func(tx pgx.Tx) error { return c.insertBuild(ctx, tx, wanted) })
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.ConstraintName == "active_tenant" {
+	if errors.Is(auth.ExplainInactive(err), auth.ErrSuspended) {
 		return Build{}, auth.ErrSuspended
 	}
 	build, missing := c.Build(ctx, wanted.ID)

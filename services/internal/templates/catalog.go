@@ -84,8 +84,9 @@ func texts(ctx context.Context, db querier, query string, arguments ...any) ([]s
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }
 
+// transact runs step again while pauses hold the room that it needs, since a refusal would throw away a build or an upload.
 func transact(ctx context.Context, pool *pgxpool.Pool, step func(pgx.Tx) error) error {
-	return quota.Explain(pgx.BeginFunc(ctx, pool, step))
+	return quota.AwaitRoom(ctx, func() error { return quota.Explain(pgx.BeginFunc(ctx, pool, step)) })
 }
 
 func notFound(kind string, name any) error {

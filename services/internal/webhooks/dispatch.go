@@ -22,10 +22,9 @@ const (
 
 // Dispatch makes a batch of deliveries for every webhook that is behind its log, and reports whether any has more.
 func (q *Queue) Dispatch(ctx context.Context) (more bool, err error) {
-	behind, err := collect[Ref](ctx, q.pool, `WITH behind AS MATERIALIZED (
-			SELECT w.tenant_id, w.id FROM webhooks w JOIN audit_logs l USING (tenant_id) JOIN tenants t ON t.id = w.tenant_id
-			WHERE w.enabled AND t.state = 'active' AND w.dispatched_sequence < l.last_sequence)
-		SELECT tenant_id, id FROM behind WHERE NOT being_erased(tenant_id)`)
+	behind, err := collect[Ref](ctx, q.pool, `
+		SELECT w.tenant_id, w.id FROM webhooks w JOIN audit_logs l USING (tenant_id) JOIN tenants t ON t.id = w.tenant_id
+		WHERE w.enabled AND t.state = 'active' AND w.dispatched_sequence < l.last_sequence`)
 	for _, ref := range behind {
 		dispatchErr := pgx.BeginFunc(ctx, q.pool, func(tx pgx.Tx) error {
 			full, err := q.dispatch(ctx, tx, ref)

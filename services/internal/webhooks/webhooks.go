@@ -21,6 +21,8 @@ import (
 const (
 	maxPerTenant = 20
 	secretBytes  = 32
+	// rememberedRotations are those whose repeats are known, the latest included.
+	rememberedRotations = 100
 
 	webhookColumns = `id, url, description, events, enabled, secret, secret_id, created_at`
 	// endOfLog is where the cursor of a webhook of the tenant $1 starts.
@@ -158,8 +160,10 @@ func (r Ref) lock(ctx context.Context, tx pgx.Tx) (Webhook, error) {
 
 // Rotate gives a webhook a new secret, once for each secretID. The old one signs as well for the overlap.
 func Rotate(ctx context.Context, pool *pgxpool.Pool, keys *keyring.Keyring, ref Ref, secretID string, overlap time.Duration) (Webhook, error) {
-	_, err := pool.Exec(ctx, `UPDATE webhooks SET previous_secret = secret, previous_secret_until = now() + $5, secret = $4, secret_id = $3
-		WHERE tenant_id = $1 AND id = $2 AND secret_id <> $3`, ref.TenantID, ref.ID, secretID, newSecret(keys, ref.ID), overlap)
+	_, err := pool.Exec(ctx, `UPDATE webhooks SET previous_secret = secret, previous_secret_until = now() + $5, secret = $4, secret_id = $3,
+			earlier_secret_ids = (secret_id || earlier_secret_ids)[:$6]
+		WHERE tenant_id = $1 AND id = $2 AND $3 <> ALL (secret_id || earlier_secret_ids)`,
+		ref.TenantID, ref.ID, secretID, newSecret(keys, ref.ID), overlap, rememberedRotations-1)
 	hook, getErr := Get(ctx, pool, ref)
 	return hook, errors.Join(err, getErr)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,11 +18,6 @@ import (
 const (
 	// QueueWorkers is how many deliveries one scheduler attempts at once.
 	QueueWorkers = 128
-	// perTenant and perWebhook keep slow receivers from taking every worker.
-	perTenant  = 16
-	perWebhook = 8
-	// turnPatience is how long a delivery waits for its turn before it gives its worker up.
-	turnPatience = 100 * time.Millisecond
 	// suspendedDelay is how often a suspended tenant's delivery is looked at again.
 	suspendedDelay = time.Minute
 )
@@ -51,14 +45,12 @@ type Worker struct {
 	pool      *pgxpool.Pool
 	keys      *keyring.Keyring
 	transport *http.Transport
-
-	mutex    sync.Mutex
-	inFlight map[Ref]int
+	turns     turns
 }
 
 // NewWorker returns a worker that connects only through dialer.
 func NewWorker(config Config, pool *pgxpool.Pool, keys *keyring.Keyring, dialer addresses.Dialer) *Worker {
-	return &Worker{config: config, pool: pool, keys: keys, transport: newTransport(dialer), inFlight: map[Ref]int{}}
+	return &Worker{config: config, pool: pool, keys: keys, transport: newTransport(dialer)}
 }
 
 // Close drops idle connections.
@@ -92,11 +84,12 @@ func (w *Worker) Work(ctx context.Context, job *river.Job[Job]) error {
 			return err
 		}
 	}
-	if !w.takeTurn(ref) {
-		return river.JobSnooze(time.Second + rand.N(3*time.Second))
+	taken, later := w.turns.take(ref)
+	if taken == nil {
+		return river.JobSnooze(later + rand.N(3*later))
 	}
 	attempt, err := next.send(ctx, w.transport, w.config.Timeout)
-	w.endTurn(ref)
+	w.turns.end(taken)
 
 	_, refused := errors.AsType[*addresses.Refusal](err)
 	switch {
@@ -121,37 +114,4 @@ func (w *Worker) settle(ctx context.Context, job Job, attempt Attempt, state str
 	_, err := w.pool.Exec(ctx, `UPDATE webhook_deliveries SET attempts = array_append(attempts, $2::json), state = $3,
 		next_attempt_at = now() + $4 WHERE id = $1 AND state = 'pending'`, job.DeliveryID, attempt, state, retryAfter)
 	return err
-}
-
-func (w *Worker) takeTurn(ref Ref) bool {
-	const poll = 5 * time.Millisecond
-	for range turnPatience / poll {
-		if w.tryTurn(ref) {
-			return true
-		}
-		time.Sleep(poll)
-	}
-	return false
-}
-
-func (w *Worker) tryTurn(ref Ref) bool {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	tenant := Ref{TenantID: ref.TenantID}
-	if w.inFlight[ref] >= perWebhook || w.inFlight[tenant] >= perTenant {
-		return false
-	}
-	w.inFlight[ref]++
-	w.inFlight[tenant]++
-	return true
-}
-
-func (w *Worker) endTurn(ref Ref) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	for _, key := range []Ref{ref, {TenantID: ref.TenantID}} {
-		if w.inFlight[key]--; w.inFlight[key] == 0 {
-			delete(w.inFlight, key)
-		}
-	}
 }

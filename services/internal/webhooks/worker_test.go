@@ -137,6 +137,8 @@ func TestErasingOneTenantHoldsUpNoOther(t *testing.T) {
 	require.NoError(t, audit.Seal(ctx, queue.pool, "going"))
 	record()
 
+	_, err = queue.pool.Exec(ctx, `UPDATE tenants SET state = 'deleting' WHERE id = 'going'; UPDATE audit_logs SET erasing = true WHERE tenant_id = 'going'`)
+	require.NoError(t, err)
 	erasure, err := queue.pool.Begin(ctx)
 	require.NoError(t, err)
 	defer erasure.Rollback(t.Context()) //nolint:errcheck // Only its locks matter.

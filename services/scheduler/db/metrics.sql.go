@@ -10,7 +10,7 @@ import (
 )
 
 const countSandboxes = `-- name: CountSandboxes :many
-SELECT state, runtime, count(*) FROM sandboxes WHERE ended_at IS NULL GROUP BY state, runtime
+SELECT state, runtime, count(*) FROM sandboxes WHERE ended_at IS NULL AND state <> 'deleted' GROUP BY state, runtime
 `
 
 type CountSandboxesRow struct {

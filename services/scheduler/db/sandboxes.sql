@@ -83,7 +83,9 @@ SELECT code, detail, quota FROM failed_changes WHERE object_id = @object_id AND 
 
 -- name: ForgetOldFailures :exec
 -- The failure of a creation stays as long as its object, since the request may be repeated at any time.
-DELETE FROM failed_changes WHERE epoch > 1 AND failed_at < now() - interval '1 hour';
+-- That of a rollback stays as long as its record, which would otherwise tell of a success.
+DELETE FROM failed_changes f WHERE f.epoch > 1 AND f.failed_at < now() - interval '1 hour'
+  AND NOT EXISTS (SELECT FROM rollbacks r WHERE r.sandbox_id = f.object_id AND r.epoch = f.epoch);
 
 -- name: SecondsRunning :one
 SELECT coalesce(ceil(extract(epoch FROM now() - started_at)), 0)::bigint FROM sandboxes WHERE id = @id;

@@ -305,10 +305,12 @@ func (q *Queries) ClaimSandboxRepairs(ctx context.Context, arg ClaimSandboxRepai
 }
 
 const forgetOldFailures = `-- name: ForgetOldFailures :exec
-DELETE FROM failed_changes WHERE epoch > 1 AND failed_at < now() - interval '1 hour'
+DELETE FROM failed_changes f WHERE f.epoch > 1 AND f.failed_at < now() - interval '1 hour'
+  AND NOT EXISTS (SELECT FROM rollbacks r WHERE r.sandbox_id = f.object_id AND r.epoch = f.epoch)
 `
 
 // The failure of a creation stays as long as its object, since the request may be repeated at any time.
+// That of a rollback stays as long as its record, which would otherwise tell of a success.
 func (q *Queries) ForgetOldFailures(ctx context.Context) error {
 	_, err := q.db.Exec(ctx, forgetOldFailures)
 	return err

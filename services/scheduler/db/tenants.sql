@@ -10,6 +10,9 @@ WHERE id IN (SELECT s.id FROM tenants t JOIN sandboxes s ON s.tenant_id = t.id A
              LIMIT @batch FOR UPDATE OF s SKIP LOCKED)
 RETURNING *;
 
+-- name: IsSuspended :one
+SELECT EXISTS (SELECT FROM tenants WHERE id = @id AND state = 'suspended');
+
 -- name: ListTenantsToDelete :many
 SELECT id FROM tenants WHERE state = 'deleting';
 
@@ -29,6 +32,17 @@ SELECT FROM tenants t WHERE t.id = @id AND t.state = 'deleting'
   AND NOT EXISTS (SELECT FROM sandboxes s WHERE s.tenant_id = t.id AND s.state <> 'deleted')
   AND NOT EXISTS (SELECT FROM snapshots n WHERE n.tenant_id = t.id AND n.state <> 'deleted')
 FOR UPDATE SKIP LOCKED;
+
+-- name: BeginLogErasure :exec
+INSERT INTO audit_logs (tenant_id, erasing) VALUES (@id, true) ON CONFLICT (tenant_id) DO UPDATE SET erasing = true;
+
+-- name: EraseSomeEvents :execrows
+DELETE FROM audit_events WHERE id IN (
+    SELECT e.id FROM audit_events e WHERE e.tenant_id = @id ORDER BY e.time LIMIT @batch FOR UPDATE SKIP LOCKED);
+
+-- name: LockMembers :exec
+-- Two erasures would otherwise each leave a shared user to the other.
+SELECT FROM users u WHERE u.id IN (SELECT m.user_id FROM memberships m WHERE m.tenant_id = @id) ORDER BY u.id FOR NO KEY UPDATE;
 
 -- name: EraseTenant :exec
 -- Only rows that the hosts have let go are removed. Should another exist after all, its foreign key fails the whole.

@@ -11,6 +11,15 @@ import (
 	"time"
 )
 
+const beginLogErasure = `-- name: BeginLogErasure :exec
+INSERT INTO audit_logs (tenant_id, erasing) VALUES ($1, true) ON CONFLICT (tenant_id) DO UPDATE SET erasing = true
+`
+
+func (q *Queries) BeginLogErasure(ctx context.Context, id string) error {
+	_, err := q.db.Exec(ctx, beginLogErasure, id)
+	return err
+}
+
 const beginSuspensions = `-- name: BeginSuspensions :many
 UPDATE sandboxes SET
     state = 'pausing', reason = 'its tenant was suspended', epoch = epoch + 1,
@@ -115,6 +124,19 @@ func (q *Queries) BeginTenantDeletion(ctx context.Context, tenantID string) erro
 	return err
 }
 
+const eraseSomeEvents = `-- name: EraseSomeEvents :execrows
+DELETE FROM audit_events WHERE id IN (
+    SELECT e.id FROM audit_events e WHERE e.tenant_id = $1 ORDER BY e.time LIMIT $2 FOR UPDATE SKIP LOCKED)
+`
+
+func (q *Queries) EraseSomeEvents(ctx context.Context, iD string, batch int32) (int64, error) {
+	result, err := q.db.Exec(ctx, eraseSomeEvents, iD, batch)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const eraseTenant = `-- name: EraseTenant :exec
 WITH boxes AS (
     DELETE FROM sandboxes s WHERE s.tenant_id = $1 AND s.state = 'deleted' RETURNING s.id
@@ -137,6 +159,17 @@ DELETE FROM tenants t WHERE t.id = $1
 func (q *Queries) EraseTenant(ctx context.Context, id string) error {
 	_, err := q.db.Exec(ctx, eraseTenant, id)
 	return err
+}
+
+const isSuspended = `-- name: IsSuspended :one
+SELECT EXISTS (SELECT FROM tenants WHERE id = $1 AND state = 'suspended')
+`
+
+func (q *Queries) IsSuspended(ctx context.Context, id string) (bool, error) {
+	row := q.db.QueryRow(ctx, isSuspended, id)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 const listTenantsToDelete = `-- name: ListTenantsToDelete :many
@@ -176,4 +209,14 @@ func (q *Queries) LockEmptyTenant(ctx context.Context, id string) (int64, error)
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const lockMembers = `-- name: LockMembers :exec
+SELECT FROM users u WHERE u.id IN (SELECT m.user_id FROM memberships m WHERE m.tenant_id = $1) ORDER BY u.id FOR NO KEY UPDATE
+`
+
+// Two erasures would otherwise each leave a shared user to the other.
+func (q *Queries) LockMembers(ctx context.Context, id string) error {
+	_, err := q.db.Exec(ctx, lockMembers, id)
+	return err
 }

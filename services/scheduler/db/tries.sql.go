@@ -18,6 +18,26 @@ func (q *Queries) ForgetOldCalls(ctx context.Context) error {
 	return err
 }
 
+const forgetOldRollbacks = `-- name: ForgetOldRollbacks :exec
+DELETE FROM rollbacks WHERE begun_at < now() - interval '7 days'
+`
+
+func (q *Queries) ForgetOldRollbacks(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, forgetOldRollbacks)
+	return err
+}
+
+const getRollbackEpoch = `-- name: GetRollbackEpoch :one
+SELECT epoch FROM rollbacks WHERE sandbox_id = $1 AND id = $2
+`
+
+func (q *Queries) GetRollbackEpoch(ctx context.Context, sandboxID string, iD string) (int64, error) {
+	row := q.db.QueryRow(ctx, getRollbackEpoch, sandboxID, iD)
+	var epoch int64
+	err := row.Scan(&epoch)
+	return epoch, err
+}
+
 const isTryAbandoned = `-- name: IsTryAbandoned :one
 SELECT EXISTS (SELECT FROM repeated_calls WHERE id = $1 AND latest_try > $2)
 `
@@ -36,5 +56,20 @@ ON CONFLICT (id) DO UPDATE SET latest_try = greatest(repeated_calls.latest_try, 
 
 func (q *Queries) NoteRepeatedCall(ctx context.Context, iD string, try int32) error {
 	_, err := q.db.Exec(ctx, noteRepeatedCall, iD, try)
+	return err
+}
+
+const noteRollback = `-- name: NoteRollback :exec
+INSERT INTO rollbacks (sandbox_id, id, epoch) VALUES ($1, $2, $3)
+`
+
+type NoteRollbackParams struct {
+	SandboxID string
+	ID        string
+	Epoch     int64
+}
+
+func (q *Queries) NoteRollback(ctx context.Context, arg NoteRollbackParams) error {
+	_, err := q.db.Exec(ctx, noteRollback, arg.SandboxID, arg.ID, arg.Epoch)
 	return err
 }

@@ -7,7 +7,7 @@ WITH watched AS (
     (SELECT b.id, b.address, b.silent_since, b.lost_at, b.draining, false AS in_turn FROM hosts b
      WHERE b.lost_at IS NULL AND (b.silent_since IS NOT NULL OR b.draining) ORDER BY random() LIMIT sqlc.arg(batch)::integer)
 )
-SELECT w.id, w.address, w.draining, w.in_turn, (w.lost_at IS NOT NULL)::boolean AS lost,
+SELECT w.id, w.address, w.draining, w.in_turn, w.silent_since, (w.lost_at IS NOT NULL)::boolean AS lost,
        (w.silent_since IS NOT NULL
         OR (SELECT true FROM sandboxes s WHERE s.host_id = w.id AND s.state = 'unreachable' LIMIT 1) IS NOT NULL)::boolean AS suspect,
        ((w.draining OR sqlc.arg(upload_always)::boolean) AND coalesce(
@@ -32,8 +32,9 @@ UPDATE hosts SET
 WHERE id = @id AND (lost_at IS NULL OR silent_since IS NULL);
 
 -- name: NoteHostAnswered :execrows
+-- An answer ends only the silence that was known before its probe. A later one may have begun after the answer.
 UPDATE hosts SET silent_since = NULL, silent_seconds = 0, lost_at = NULL
-WHERE id = @id AND silent_since IS NOT NULL AND removed_at IS NULL;
+WHERE id = @id AND silent_since = @silent_since AND removed_at IS NULL;
 
 -- name: MarkLost :execrows
 UPDATE hosts SET lost_at = now()

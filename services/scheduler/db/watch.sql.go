@@ -8,6 +8,7 @@ package db
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5/pgtype"
 	"time"
 )
 
@@ -49,7 +50,7 @@ WITH watched AS (
     (SELECT b.id, b.address, b.silent_since, b.lost_at, b.draining, false AS in_turn FROM hosts b
      WHERE b.lost_at IS NULL AND (b.silent_since IS NOT NULL OR b.draining) ORDER BY random() LIMIT $3::integer)
 )
-SELECT w.id, w.address, w.draining, w.in_turn, (w.lost_at IS NOT NULL)::boolean AS lost,
+SELECT w.id, w.address, w.draining, w.in_turn, w.silent_since, (w.lost_at IS NOT NULL)::boolean AS lost,
        (w.silent_since IS NOT NULL
         OR (SELECT true FROM sandboxes s WHERE s.host_id = w.id AND s.state = 'unreachable' LIMIT 1) IS NOT NULL)::boolean AS suspect,
        ((w.draining OR $1::boolean) AND coalesce(
@@ -68,13 +69,14 @@ type ListHostsToWatchParams struct {
 }
 
 type ListHostsToWatchRow struct {
-	ID         string
-	Address    string
-	Draining   bool
-	InTurn     bool
-	Lost       bool
-	Suspect    bool
-	UploadsDue bool
+	ID          string
+	Address     string
+	Draining    bool
+	InTurn      bool
+	SilentSince pgtype.Timestamptz
+	Lost        bool
+	Suspect     bool
+	UploadsDue  bool
 }
 
 // The next hosts in turn, and some of those that cannot wait for theirs.
@@ -92,6 +94,7 @@ func (q *Queries) ListHostsToWatch(ctx context.Context, arg ListHostsToWatchPara
 			&i.Address,
 			&i.Draining,
 			&i.InTurn,
+			&i.SilentSince,
 			&i.Lost,
 			&i.Suspect,
 			&i.UploadsDue,
@@ -210,11 +213,12 @@ func (q *Queries) NoteDeparture(ctx context.Context, arg NoteDepartureParams) er
 
 const noteHostAnswered = `-- name: NoteHostAnswered :execrows
 UPDATE hosts SET silent_since = NULL, silent_seconds = 0, lost_at = NULL
-WHERE id = $1 AND silent_since IS NOT NULL AND removed_at IS NULL
+WHERE id = $1 AND silent_since = $2 AND removed_at IS NULL
 `
 
-func (q *Queries) NoteHostAnswered(ctx context.Context, id string) (int64, error) {
-	result, err := q.db.Exec(ctx, noteHostAnswered, id)
+// An answer ends only the silence that was known before its probe. A later one may have begun after the answer.
+func (q *Queries) NoteHostAnswered(ctx context.Context, iD string, silentSince pgtype.Timestamptz) (int64, error) {
+	result, err := q.db.Exec(ctx, noteHostAnswered, iD, silentSince)
 	if err != nil {
 		return 0, err
 	}

@@ -126,7 +126,7 @@ func (s Service) ListKept(ctx context.Context, request *schedulerv1.StoredKeys) 
 // may move to a host that has been upgraded.
 func (s Service) ListMemoryBuilds(ctx context.Context, _ *schedulerv1.ListMemoryBuildsRequest) (*schedulerv1.ListMemoryBuildsResponse, error) {
 	builds, err := column[string](ctx, s.Pool, `SELECT build FROM (
-			SELECT memory_build AS build FROM sandboxes WHERE ended_at IS NULL
+			SELECT memory_build AS build FROM sandboxes WHERE ended_at IS NULL AND state <> 'deleted'
 			UNION SELECT memory_build FROM snapshots WHERE state <> 'deleted'
 			UNION SELECT r.memory_builds[1] FROM host_runtimes r JOIN hosts h ON h.id = r.host_id WHERE h.id <> $1 AND h.lost_at IS NULL
 		) b WHERE build <> ''`, rpc.Caller(ctx).HostID)

@@ -673,11 +673,13 @@ func (x *ResumeRequest) GetDiskOnly() bool {
 }
 
 type RollbackRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Caller        *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
-	SandboxId     string                 `protobuf:"bytes,2,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
-	SnapshotId    string                 `protobuf:"bytes,3,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
-	DiskOnly      bool                   `protobuf:"varint,4,opt,name=disk_only,json=diskOnly,proto3" json:"disk_only,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Caller     *Caller                `protobuf:"bytes,1,opt,name=caller,proto3" json:"caller,omitempty"`
+	SandboxId  string                 `protobuf:"bytes,2,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	SnapshotId string                 `protobuf:"bytes,3,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	DiskOnly   bool                   `protobuf:"varint,4,opt,name=disk_only,json=diskOnly,proto3" json:"disk_only,omitempty"`
+	// Names the request. Once it has begun, a repeat gets its outcome and changes nothing. Without it, each call counts.
+	RollbackId    string `protobuf:"bytes,5,opt,name=rollback_id,json=rollbackId,proto3" json:"rollback_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -738,6 +740,13 @@ func (x *RollbackRequest) GetDiskOnly() bool {
 		return x.DiskOnly
 	}
 	return false
+}
+
+func (x *RollbackRequest) GetRollbackId() string {
+	if x != nil {
+		return x.RollbackId
+	}
+	return ""
 }
 
 type ForkRequest struct {
@@ -1638,14 +1647,16 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\x06caller\x18\x01 \x01(\v2\x1d.glovebox.scheduler.v1.CallerR\x06caller\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x02 \x01(\tR\tsandboxId\x12\x1b\n" +
-	"\tdisk_only\x18\x03 \x01(\bR\bdiskOnly\"\xa5\x01\n" +
+	"\tdisk_only\x18\x03 \x01(\bR\bdiskOnly\"\xc6\x01\n" +
 	"\x0fRollbackRequest\x125\n" +
 	"\x06caller\x18\x01 \x01(\v2\x1d.glovebox.scheduler.v1.CallerR\x06caller\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x02 \x01(\tR\tsandboxId\x12\x1f\n" +
 	"\vsnapshot_id\x18\x03 \x01(\tR\n" +
 	"snapshotId\x12\x1b\n" +
-	"\tdisk_only\x18\x04 \x01(\bR\bdiskOnly\"\xf8\x01\n" +
+	"\tdisk_only\x18\x04 \x01(\bR\bdiskOnly\x12\x1f\n" +
+	"\vrollback_id\x18\x05 \x01(\tR\n" +
+	"rollbackId\"\xf8\x01\n" +
 	"\vForkRequest\x125\n" +
 	"\x06caller\x18\x01 \x01(\v2\x1d.glovebox.scheduler.v1.CallerR\x06caller\x12\x1d\n" +
 	"\n" +
