@@ -1,4 +1,4 @@
-import type { Locator, Page } from '@playwright/test'
+import type { Locator, Page, Route } from '@playwright/test'
 import { expect } from './rig'
 
 export function row(page: Page, text: string): Locator {
@@ -44,10 +44,24 @@ export function click(within: Page | Locator, button: string): Promise<void> {
   return within.getByRole('button', { name: button, exact: true }).click()
 }
 
+export function toasts(page: Page): Locator {
+  return page.getByRole('region', { name: 'Notifications' })
+}
+
+/** Does what makes a request, and hands that over unanswered. */
+export async function hold(page: Page, url: string | RegExp, start: () => Promise<void>): Promise<Route> {
+  let arrive: (route: Route) => void
+  const held = new Promise<Route>((resolve) => (arrive = resolve))
+  await page.route(url, (route) => arrive(route), { times: 1 })
+  await start()
+  return held
+}
+
 /** A headless browser's tabs are never hidden, so the page is only told that it is. */
 export function setHidden(page: Page, hidden: boolean): Promise<void> {
   return page.evaluate((value) => {
     Object.defineProperty(document, 'hidden', { value, configurable: true })
-    document.dispatchEvent(new Event('visibilitychange'))
+    Object.defineProperty(document, 'visibilityState', { value: value ? 'hidden' : 'visible', configurable: true })
+    document.dispatchEvent(new Event('visibilitychange', { bubbles: true }))
   }, hidden)
 }

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises'
-import { choose, click, downloadedText, openTab, row, submit } from './controls'
+import { choose, click, downloadedText, hold, openTab, row, submit, toasts } from './controls'
 import { expect, expectAccessible, test, type Schema } from './rig'
 
 test('a sandbox’s files, processes, network, policy, services and snapshots', async ({
@@ -58,6 +58,13 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     await choose(page, 'Actions for huge.log', 'Delete')
     await submit(page, 'Delete')
     expect(await run('cd work; cat page.html; wc -c kept; ls huge.log')).toBe('<script>alert(1)</script>70000 kept\n')
+
+    const late = await hold(page, /\/files\?path=.*late\.bin$/, () => upload('late.bin'))
+    await openTab(page, 'Overview')
+    await expect(page.getByRole('table', { name: 'Files' })).toBeHidden()
+    await late.fulfill({ status: 409, json: { detail: 'the disk is full' } })
+    await expect(toasts(page)).toContainText('The upload stopped at late.bin. The disk is full.')
+    await toasts(page).locator('.tone-danger').getByRole('button').click()
   })
 
   await test.step('processes', async () => {
@@ -80,6 +87,9 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     await openTab(page, 'Services')
     await page.getByLabel('Port', { exact: true }).fill('8000')
     await click(page, 'Show address')
+    // The session lasts 12 hours.
+    const times = page.getByLabel('The link works for').getByRole('option')
+    await expect(times).toHaveText(['15 minutes', '1 hour', '4 hours'])
     await click(page, 'Make a link')
     const visitor = await page.context().browser()?.newPage()
     await visitor?.goto((await page.getByRole('link', { name: /glovebox_link/ }).getAttribute('href')) ?? '')
@@ -98,6 +108,20 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     await expect.poll(async () => (await visitor?.reload())?.status()).toBe(401)
     await visitor?.close()
 
+    await tenant.api.put(`${sandbox}/ports/0/share`)
+    await page.reload()
+    await expect(row(page, 'Every port')).toContainText('Each at its own address')
+    await click(page, 'Make private: every port')
+    await submit(page, 'Make private')
+    expect(await tenant.api.get(`${sandbox}/ports`)).toMatchObject({ items: [] })
+
+    await page.clock.setFixedTime(Date.now() + (12 * 60 - 10) * 60_000)
+    await page.reload()
+    await expect(times).toHaveText(['this session'])
+    await click(page, 'Make a link')
+    await expect(page.getByRole('link', { name: /glovebox_link/ })).toBeVisible()
+    await page.clock.setSystemTime(Date.now())
+
     await openTab(page, 'Processes')
     await page.getByRole('button', { name: /Actions for process/ }).click()
     await page.getByRole('menuitem', { name: 'Stop' }).click()
@@ -115,6 +139,13 @@ test('a sandbox’s files, processes, network, policy, services and snapshots', 
     await submit(page, 'Add rule')
     expect(await run(`curl -s http://${host}/`)).toBe('hello')
     await expect(row(page, host)).toHaveText([/^Allowed/, /^Blocked.*Now allowed$/])
+
+    const [seen] = (await tenant.api.get<Schema<'ConnectionList'>>(`${sandbox}/connections`)).items
+    const items = Array.from({ length: 1000 }, (_, index) => ({ ...seen, decision: 'asked', port: index + 1 }))
+    await page.route('**/connections?limit=1000', (route) => route.fulfill({ json: { items } }))
+    await page.goto(`/app/sandboxes/${id}?tab=network&decision=blocked`)
+    await expect(page.getByText('Only the 1,000 most recent rows')).toBeVisible()
+    await page.unroute('**/connections?limit=1000')
 
     const headers = [{ host: 'api.example.com', set: { 'X-Team': 'search' } }]
     await tenant.api.patch(sandbox, { network: { allow: [host], headers } })

@@ -56,6 +56,19 @@ test('a key is made with chosen scopes, rotated and revoked, and the audit log f
   expect(JSON.parse(exported)).toMatchObject({ action: 'key.list', outcome: 'refused' })
 })
 
+test('a change shows while the first read of its list is unanswered', async ({ owner: page }) => {
+  await page.route(/\/v1\/secrets(\?|$)/, () => undefined, { times: 1 })
+  const asked = page.waitForRequest(/\/v1\/secrets(\?|$)/)
+  await page.goto('/app/secrets')
+  await asked
+  await page.getByRole('button', { name: 'Create secret' }).click()
+  await page.getByLabel('Name').fill('API_TOKEN')
+  await page.getByLabel('Value').fill('a value of some length')
+  await page.getByLabel('Hosts').fill('api.example.com')
+  await submit(page, 'Create secret')
+  await expect(row(page, 'API_TOKEN')).toBeVisible()
+})
+
 test('a secret is stored, refuses a new host without its value, and is deleted', async ({ owner: page, tenant }) => {
   const stored = async (): Promise<Schema<'Secret'>[]> =>
     (await tenant.api.get<Schema<'SecretList'>>('/v1/secrets')).items

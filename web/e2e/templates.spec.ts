@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs'
-import { choose, click, openTab, row, submit } from './controls'
+import { choose, click, hold, openTab, press, row, submit, toasts } from './controls'
 import { expect, expectAccessible, test, type Schema } from './rig'
 
 function endlessBuild(folder: string): Buffer {
@@ -74,4 +74,34 @@ test('a build is followed live and cancelled, and another becomes a tagged versi
   await submit(page, 'Delete')
   await expect(page.getByRole('table', { name: 'Templates' }).getByRole('link', { name: 'base' })).toBeVisible()
   await expect(page.getByRole('link', { name: 'my-tools' })).toBeHidden()
+
+  await test.step('every page of snapshots is offered', async () => {
+    await page.route('**/v1/snapshots?*', (route) => {
+      const name = route.request().url().includes('cursor=') ? 'older' : 'newer'
+      const items = [{ id: name, name, created_at: new Date().toISOString() }]
+      return route.fulfill({ json: { items, next_cursor: name === 'newer' ? 'more' : null } })
+    })
+    await startBuild()
+    await page.getByRole('radio', { name: 'Snapshot' }).check()
+    await expect(page.getByRole('dialog').getByRole('option')).toHaveText(['Choose one', /^newer/, /^older/])
+    await press(page, 'Cancel')
+  })
+
+  await test.step('a dialog that is closed while busy reports a failure, and a success leads nowhere', async () => {
+    const abandon = async () => {
+      await startBuild()
+      const request = await hold(page, '**/v1/builds', () => press(page, 'Start build'))
+      await submit(page, 'Cancel')
+      return request
+    }
+    await (await abandon()).fulfill({ status: 409, json: { detail: 'too many builds' } })
+    await expect(toasts(page)).toContainText('Too many builds.')
+
+    const request = await abandon()
+    await click(page, 'Build a template')
+    // The list is read again once the dialog has done all that it will.
+    await Promise.all([page.waitForResponse(/\/v1\/templates/), request.fulfill({ status: 202, json: { id: 'late' } })])
+    await expect(page).toHaveURL(/\/templates$/)
+    await expect(page.getByRole('dialog')).toBeVisible()
+  })
 })

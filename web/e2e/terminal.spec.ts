@@ -80,12 +80,33 @@ test('a person watches an agent’s terminal, takes control, hands it back, and 
     await timeline.getByText('command.exec').click()
     await expect(page.getByRole('dialog')).toContainText('Refused')
     await page.keyboard.press('Escape')
+    for (const [kind, action] of [
+      ['Processes', 'process.stdin'],
+      ['Terminals', 'terminal.create'],
+    ] as const) {
+      await page.getByRole('radio', { name: kind }).check()
+      await expect(timeline).not.toContainText('takeover.take')
+      await expect(timeline).toContainText(action)
+    }
+    await page.getByRole('radio', { name: 'Code' }).check()
+    await expect(page.getByText('No such events')).toBeVisible()
+    await page.getByRole('radio', { name: 'All' }).check()
+    await expect(timeline).toContainText('takeover.take')
     await expectAccessible(page)
   })
 
   await test.step('one’s own terminal needs no takeover, fits the window, and can be left by keyboard', async () => {
     await openTab(page, 'Terminal')
+    // Until the list has the new terminal, choosing it would show another.
+    await expect(page.getByText('Watching live')).toBeVisible()
+    let release = () => {}
+    const released = new Promise<void>((resolve) => (release = resolve))
+    await page.route('**/processes?*', (route) => released.then(() => route.continue()))
     await click(page, 'New terminal')
+    await page.waitForFunction(() => Object.keys(sessionStorage).some((key) => key.includes('terminals')))
+    await expect(page.getByRole('button', { name: 'New terminal' })).toBeDisabled()
+    expect(page.url()).not.toContain('terminal=')
+    release()
     await expect(page.getByText('Connected', { exact: true })).toBeVisible()
     await type('[ $(stty size | cut -d" " -f2) -gt 90 ] && echo wide$((2+2))')
     await expect(screen).toContainText('wide4')

@@ -6,6 +6,7 @@ import {
   useInfiniteQuery,
   useMutation,
   useQuery,
+  type Query,
   type UseMutationResult,
   type UseQueryResult,
 } from '@tanstack/react-query'
@@ -49,6 +50,12 @@ interface ReadOptions {
   enabled?: boolean
   /** Shows the last answer while the one for new parameters loads. */
   keepPrevious?: boolean
+  /** Goes on trying while the server fails. It is for a read that otherwise only a stream's next event would repeat. */
+  insist?: boolean
+}
+
+function whileServerFails({ state: { error } }: { state: { error: Error | null } }): number | false {
+  return error instanceof ApiError && (error.transient || error.status >= 500) && 3000
 }
 
 async function read<Body>(url: string, signal: AbortSignal): Promise<Body> {
@@ -58,12 +65,13 @@ async function read<Body>(url: string, signal: AbortSignal): Promise<Body> {
 export function useApi<P extends GetPath>(
   path: P,
   params?: GetParams<P>,
-  { keepPrevious, ...options }: ReadOptions = {},
+  { keepPrevious, insist, ...options }: ReadOptions = {},
 ): UseQueryResult<Answer<P>> {
   return useQuery<Answer<P>>({
     queryKey: [path, params],
     queryFn: ({ signal }) => read(apiUrl(path, params), signal),
     ...(keepPrevious && { placeholderData: keepPreviousData }),
+    ...(insist && { refetchInterval: whileServerFails }),
     ...options,
   })
 }
@@ -72,7 +80,7 @@ export interface PagedList<One> {
   items: One[]
   isPending: boolean
   error: Error | null
-  refetch: () => void
+  refetch: () => Promise<unknown>
   hasMore: boolean
   loadMore: () => void
   isLoadingMore: boolean
@@ -87,7 +95,7 @@ interface ListPage<One> {
 export function usePaged<P extends GetPath>(
   path: P,
   params?: GetParams<P>,
-  { keepPrevious, all, ...options }: ReadOptions & { all?: boolean } = {},
+  { keepPrevious, insist, all, ...options }: ReadOptions & { all?: boolean } = {},
 ): PagedList<Item<P>> {
   const list = useInfiniteQuery({
     queryKey: [path, params, all ? 'all' : 'paged'],
@@ -105,6 +113,7 @@ export function usePaged<P extends GetPath>(
       return page
     },
     ...(keepPrevious && { placeholderData: keepPreviousData }),
+    ...(insist && { refetchInterval: whileServerFails }),
     ...options,
   })
   const items = useMemo(() => list.data?.pages.flatMap((page) => page.items) ?? [], [list.data])
@@ -112,7 +121,7 @@ export function usePaged<P extends GetPath>(
     items,
     isPending: list.isPending,
     error: list.error,
-    refetch: () => void list.refetch(),
+    refetch: () => list.refetch(),
     hasMore: list.hasNextPage,
     loadMore: () => void list.fetchNextPage(),
     isLoadingMore: list.isFetchingNextPage,
@@ -120,10 +129,11 @@ export function usePaged<P extends GetPath>(
 }
 
 /** Reads again whatever has a path template with one of the prefixes. */
-export function invalidate(...prefixes: string[]): Promise<void> {
-  return queryClient.invalidateQueries({
-    predicate: ({ queryKey }) => prefixes.some((prefix) => String(queryKey[0]).startsWith(prefix)),
-  })
+export async function invalidate(...prefixes: string[]): Promise<void> {
+  const changed = ({ queryKey }: Query): boolean => prefixes.some((prefix) => String(queryKey[0]).startsWith(prefix))
+  // A first read that is under way would be joined, though its answer may be from before the change.
+  await queryClient.cancelQueries({ predicate: (query) => changed(query) && query.state.data === undefined })
+  await queryClient.invalidateQueries({ predicate: changed })
 }
 
 interface ActionOptions<Result, Input> {

@@ -5322,7 +5322,7 @@ export interface components {
         };
         /** @example API_TOKEN */
         VariableName: string;
-        /** @description One line of at least 8 bytes. A final line break is dropped. */
+        /** @description One line of at least 8 bytes. White space around it is dropped. */
         SecretValue: string;
         /** @description Where the value may be sent. Each is a name or a wildcard, with an optional port. An unbound secret has none. */
         SecretHosts: string[];

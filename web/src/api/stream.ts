@@ -1,4 +1,5 @@
-import { useEffect, useEffectEvent, useRef, useState, useSyncExternalStore } from 'react'
+import { useEffect, useEffectEvent, useRef, useState } from 'react'
+import { useVisible } from '@/lib/visible'
 import { ApiError, request, type Schema } from './client'
 import { recheckSession } from './queries'
 
@@ -27,13 +28,10 @@ export interface StreamStatus {
 interface StreamOptions {
   /** Opens the stream again after it has ended cleanly, too. */
   reconnect?: boolean
+  /** While false there is no connection, but the place in the stream is kept. */
+  enabled?: boolean
   /** Called before the first events of each connection. */
   onConnect?: () => void
-}
-
-function watchVisibility(changed: () => void): () => void {
-  document.addEventListener('visibilitychange', changed)
-  return () => document.removeEventListener('visibilitychange', changed)
 }
 
 /**
@@ -43,9 +41,9 @@ function watchVisibility(changed: () => void): () => void {
 export function useEventStream<Event extends object>(
   url: string | null,
   onEvents: (batch: Event[]) => void,
-  { reconnect = false, onConnect }: StreamOptions = {},
+  { reconnect = false, enabled = true, onConnect }: StreamOptions = {},
 ): StreamStatus {
-  const visible = useSyncExternalStore(watchVisibility, () => !document.hidden)
+  const visible = useVisible()
   const [status, setStatus] = useState<StreamStatus>({ state: 'connecting' })
   const progress = useRef<{ url: string | null; cursor?: string; ended?: boolean }>({ url })
   const deliver = useEffectEvent(onEvents)
@@ -54,7 +52,7 @@ export function useEventStream<Event extends object>(
   useEffect(() => {
     if (progress.current.url !== url) progress.current = { url }
     const place = progress.current
-    if (!url || !visible || place.ended) return
+    if (!url || !visible || !enabled || place.ended) return
     const stop = new AbortController()
     let retry: number | undefined
     let failures = 0
@@ -93,7 +91,7 @@ export function useEventStream<Event extends object>(
       stop.abort()
       clearTimeout(retry)
     }
-  }, [url, visible, reconnect])
+  }, [url, visible, enabled, reconnect])
 
   return url ? status : { state: 'closed' }
 }

@@ -55,6 +55,10 @@ export function capitalize(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1)
 }
 
+export function stateName(state: string): string {
+  return capitalize(state.replaceAll('_', ' '))
+}
+
 /** Makes a sentence of an API's message. A field's name at its start keeps its spelling. */
 export function sentence(message: string): string {
   const text = /^[a-z]+ /.test(message) ? capitalize(message) : message

@@ -1,6 +1,7 @@
 import { X } from 'lucide-react'
 import { useId, useLayoutEffect, useRef, type ReactNode } from 'react'
 import { createPortal } from 'react-dom'
+import { useIsMounted } from '@/lib/mounted'
 import { Button, IconButton } from './Button'
 import { Form, type Effects } from './Form'
 
@@ -72,6 +73,7 @@ export function FormDialog({
   children,
   ...frame
 }: FormDialogProps): ReactNode {
+  const isMounted = useIsMounted()
   return (
     <Frame {...frame}>
       <Form
@@ -80,7 +82,8 @@ export function FormDialog({
         success={success}
         onSubmit={async () => {
           await onSubmit()
-          frame.onClose()
+          // If it was closed meanwhile, this would close one that has been opened since.
+          if (isMounted()) frame.onClose()
         }}
         footer={(busy) => (
           <>

@@ -1,6 +1,9 @@
 import type { ReactNode } from 'react'
 import { useAction } from '@/api/queries'
+import { sentence } from '@/lib/format'
+import { useIsMounted } from '@/lib/mounted'
 import { ErrorNotice } from './States'
+import { toast } from './Toast'
 
 export interface Effects {
   /** Prefixes of the path templates to read again after a success. */
@@ -17,9 +20,20 @@ interface FormProps extends Effects {
   children?: ReactNode
 }
 
-/** Submits once at a time, and on an error keeps what was typed and says why. */
+/** Submits once at a time, and on an error keeps what was typed and says why: in a toast, if the form is gone. */
 export function Form({ onSubmit, footer, className = 'stack', children, ...effects }: FormProps): ReactNode {
-  const submit = useAction(() => onSubmit(), { ...effects, quiet: true })
+  const isMounted = useIsMounted()
+  const submit = useAction(
+    async () => {
+      try {
+        await onSubmit()
+      } catch (error) {
+        if (!isMounted()) toast(sentence((error as Error).message), 'danger')
+        throw error
+      }
+    },
+    { ...effects, quiet: true },
+  )
   return (
     <form
       className={className}

@@ -3,7 +3,7 @@ import { CircleAlert, Inbox, SearchX, type LucideIcon } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { ApiError } from '@/api/client'
 import { sentence } from '@/lib/format'
-import { Notice } from './Badge'
+import { Badge, Notice } from './Badge'
 import { Button } from './Button'
 
 export function Loading({ label = 'Loading', rows = 4 }: { label?: string; rows?: number }): ReactNode {
@@ -70,6 +70,15 @@ export function ErrorState({ error, retry }: { error: Error; retry?: () => unkno
 }
 
 export const staleTitle = 'What you see may be out of date'
+
+/** For the heading of a live view that has lost its connection. */
+export function Reconnecting(): ReactNode {
+  return (
+    <Badge tone="warn" dot title={staleTitle}>
+      Reconnecting
+    </Badge>
+  )
+}
 
 interface LoadedProps<Data> {
   query: UseQueryResult<Data>

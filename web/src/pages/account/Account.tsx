@@ -1,16 +1,12 @@
 import type { ReactNode } from 'react'
-import { api, useMe, type Schema } from '@/api'
+import { api, useMe } from '@/api'
 import { useFields } from '@/lib/fields'
 import { capitalize } from '@/lib/format'
 import { TenantStateBadge } from '@/pages/admin/TenantStateBadge'
 import { NewPassword } from '@/pages/auth/NewPassword'
 import { useChooseTenant } from '@/shell/useChooseTenant'
 import { Button, Card, Details, Empty, Field, Form, Input, Page, Table, Time } from '@/ui'
-
-export function signInMethods(user: Schema<'UserAccount'>): string {
-  const methods = [user.has_password && 'password', user.oidc_linked && 'single sign-on'].filter(Boolean)
-  return capitalize(methods.join(' and ') || 'not set up')
-}
+import { signInMethods } from './signInMethods'
 
 export function Account(): ReactNode {
   const { session, tenant, expires_at } = useMe()

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react'
 import { Link, useParams } from 'wouter'
 import { useApi, usePaged, type Schema } from '@/api'
 import { formatMiB, formatNumber, plural } from '@/lib/format'
-import { StateBadge } from '@/pages/sandboxes/parts'
+import { sizeOf, StateBadge } from '@/pages/sandboxes/parts'
 import {
   Badge,
   Button,
@@ -208,11 +208,7 @@ function Sandboxes({ host }: HostProps): ReactNode {
           {
             header: 'Size',
             wide: true,
-            cell: ({ vcpus, memory_mib }) => (
-              <span className="nowrap">
-                {plural(vcpus, 'vCPU')} · {formatMiB(memory_mib)}
-              </span>
-            ),
+            cell: (sandbox) => <span className="nowrap">{sizeOf(sandbox)}</span>,
           },
           { header: 'Created', wide: true, align: 'end', cell: (sandbox) => <Time value={sandbox.created_at} /> },
         ]}

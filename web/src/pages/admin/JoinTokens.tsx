@@ -2,7 +2,7 @@ import { Ticket } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { api, ok, usePaged, type Schema } from '@/api'
 import { useFields } from '@/lib/fields'
-import { capitalize, formatNumber } from '@/lib/format'
+import { formatNumber, stateName } from '@/lib/format'
 import {
   Badge,
   Button,
@@ -58,7 +58,7 @@ export function JoinTokens(): ReactNode {
             header: 'State',
             cell: ({ state }) => (
               <Badge dot tone={state === 'active' ? 'ok' : 'neutral'}>
-                {capitalize(state.replace('_', ' '))}
+                {stateName(state)}
               </Badge>
             ),
           },

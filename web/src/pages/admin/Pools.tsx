@@ -3,6 +3,7 @@ import type { ReactNode } from 'react'
 import { api, usePaged, type Schema } from '@/api'
 import { optionalNumber, useFields } from '@/lib/fields'
 import { formatMiB, formatNumber, plural } from '@/lib/format'
+import { runtimes } from '@/pages/sandboxes/runtimes'
 import {
   Button,
   Card,
@@ -23,7 +24,6 @@ import { TenantSelect, useTenantName } from './TenantSelect'
 type Pool = Schema<'Pool'>
 
 const path = '/v1/admin/pools'
-const runtimes: Schema<'Runtime'>[] = ['gvisor', 'qemu', 'kata']
 
 function edit(pool?: Pool): void {
   openDialog((close) => <EditPool pool={pool} onClose={close} />)

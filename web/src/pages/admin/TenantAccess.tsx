@@ -1,6 +1,6 @@
 import { UserPlus } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { api, ok, usePaged } from '@/api'
+import { api, ok, usePaged, type Schema } from '@/api'
 import { useFields } from '@/lib/fields'
 import { CreateKeyButton, KeyTable, type KeyActions } from '@/pages/settings/KeyTable'
 import { MemberTable, RoleField, type MemberActions, type Role } from '@/pages/settings/MemberTable'
@@ -38,7 +38,12 @@ export function TenantMembers({ tenant }: { tenant: string }): ReactNode {
   }
   const add = (): void =>
     openDialog((close) => (
-      <AddMember actions={actions} role={members.items.length > 0 ? 'member' : 'owner'} onClose={close} />
+      <AddMember
+        tenant={tenant}
+        actions={actions}
+        role={members.items.length > 0 ? 'member' : 'owner'}
+        onClose={close}
+      />
     ))
   return (
     <>
@@ -53,11 +58,32 @@ export function TenantMembers({ tenant }: { tenant: string }): ReactNode {
   )
 }
 
-function AddMember({ actions, role, onClose }: { actions: MemberActions; role: Role; onClose: () => void }): ReactNode {
+async function isMember(tenant: string, user: string): Promise<boolean> {
+  let cursor: string | undefined
+  do {
+    const params = { path: { tenant }, query: { limit: 1000, cursor } }
+    const page: Schema<'MemberList'> = await ok(api.GET('/v1/admin/tenants/{tenant}/members', { params }))
+    if (page.items.some((member) => member.user === user)) return true
+    cursor = page.next_cursor ?? undefined
+  } while (cursor)
+  return false
+}
+
+interface AddMemberProps {
+  tenant: string
+  actions: MemberActions
+  role: Role
+  onClose: () => void
+}
+
+function AddMember({ tenant, actions, role, onClose }: AddMemberProps): ReactNode {
   const { values, set, bind } = useFields({ email: '', role })
   const add = async (): Promise<void> => {
     const { email } = values
     const [known] = (await ok(api.GET('/v1/admin/users', { params: { query: { email } } }))).items
+    // The route that adds a member would change the role of one who is there, and so revoke their tokens.
+    if (known && (await isMember(tenant, known.id)))
+      throw new Error(`${known.email} is already a member. Change their role in the list of members.`)
     const user = known ?? (await ok(api.POST('/v1/admin/users', { body: { email } })))
     await actions.setRole(user.id, values.role)
     if (!known) await showSignInLink(user)

@@ -1,8 +1,9 @@
 import { Building2, Plus } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { Link, useLocation } from 'wouter'
+import { Link } from 'wouter'
 import { api, ok, usePaged, type Schema } from '@/api'
 import { optionalNumber, useFields } from '@/lib/fields'
+import { useNavigateIfMounted } from '@/lib/mounted'
 import { useDebounced, useSearchParam } from '@/lib/search'
 import { limits } from '@/pages/usage/quota'
 import {
@@ -82,7 +83,7 @@ export function Tenants(): ReactNode {
 }
 
 function CreateTenant({ onClose }: { onClose: () => void }): ReactNode {
-  const [, navigate] = useLocation()
+  const navigate = useNavigateIfMounted()
   const { values, bind } = useFields({ name: '', sandboxes: '' })
   const create = async (): Promise<void> => {
     const body = { name: values.name.trim(), quota: { sandboxes: optionalNumber(values.sandboxes) } }
@@ -93,6 +94,7 @@ function CreateTenant({ onClose }: { onClose: () => void }): ReactNode {
       title="Create a tenant"
       description="Next you can set its other limits, and add an owner or a key."
       submitLabel="Create tenant"
+      invalidate={['/v1/admin/quotas']}
       success="Tenant created"
       onSubmit={create}
       onClose={onClose}

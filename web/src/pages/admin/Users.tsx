@@ -3,7 +3,7 @@ import type { ReactNode } from 'react'
 import { api, useAction, useMe, usePaged, type Schema } from '@/api'
 import { useFields } from '@/lib/fields'
 import { useSearchParam } from '@/lib/search'
-import { signInMethods } from '@/pages/account/Account'
+import { signInMethods } from '@/pages/account/signInMethods'
 import { NewPassword } from '@/pages/auth/NewPassword'
 import {
   Badge,

@@ -1,18 +1,20 @@
 import { Inbox } from 'lucide-react'
 import { useState } from 'react'
-import { api, invalidate, useCan, usePaged, type Schema } from '@/api'
+import { usePaged, type Schema } from '@/api'
 import { useSearchParam } from '@/lib/search'
 import {
   Badge,
   Button,
   Card,
-  confirm,
   Empty,
+  ErrorNotice,
   ErrorState,
   Loading,
   Page,
   PagedTable,
+  Reconnecting,
   Select,
+  staleTitle,
   Tabs,
   Time,
   Toolbar,
@@ -23,6 +25,7 @@ import { SandboxLink } from '../sandboxes/parts'
 import { ApprovalCard } from './ApprovalCard'
 import { usePendingApprovals } from './pending'
 import { approvalStates, subjectOf } from './subject'
+import { WithdrawButton } from './WithdrawButton'
 
 type Approval = Schema<'Approval'>
 
@@ -30,8 +33,15 @@ const pageSize = 25
 
 export function Approvals() {
   const pending = usePendingApprovals()
+  const refusal = pending.stream.state === 'failed' && pending.stream.error
   return (
-    <Page title="Approvals" description="Agents ask here for more than their policy gives. Silence is a denial.">
+    <Page
+      title="Approvals"
+      description="Agents ask here for more than their policy gives. Silence is a denial."
+      // A notice that came and went would move the buttons under the pointer.
+      badge={pending.stale && !refusal && <Reconnecting />}
+    >
+      {refusal && <ErrorNotice title={staleTitle} error={refusal} />}
       <Tabs
         label="Approvals"
         tabs={[
@@ -80,29 +90,6 @@ function PendingList() {
         )}
       </div>
     </div>
-  )
-}
-
-export function WithdrawButton({ approval, subject }: { approval: string; subject: string }) {
-  if (!useCan()('approvals:decide')) return null
-  const withdraw = () =>
-    confirm({
-      title: 'Withdraw this grant?',
-      body: (
-        <>
-          The sandbox loses <Untrusted text={subject} exact />, and connections that rest on it end.
-        </>
-      ),
-      action: 'Withdraw',
-      run: async () => {
-        await api.POST('/v1/approvals/{approval}/withdraw', { params: { path: { approval } } })
-        await invalidate('/v1/approvals', '/v1/sandboxes/{sandbox}/policy')
-      },
-    })
-  return (
-    <Button size="sm" onClick={() => void withdraw()}>
-      Withdraw
-    </Button>
   )
 }
 

@@ -1,15 +1,8 @@
 import type { Schema } from '@/api'
+import { commandLine } from '@/lib/commandLine'
 import { networkRule } from '../policy/rules'
 
 type Approval = Schema<'Approval'>
-
-/** Quotes as a shell would need, so that the ends of each argument can be seen. */
-export function commandLine({ command, argv = [] }: { command?: string; argv?: string[] }): string {
-  return (
-    command ??
-    argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(' ')
-  )
-}
 
 export function subjectOf(approval: Approval): string {
   if (approval.kind === 'command') return commandLine(approval)

@@ -71,13 +71,14 @@ export function AuditLog(): ReactNode {
   const query = { ...filters, tenant, reads: reads === 'true' }
   const events = usePaged(base, { query }, { keepPrevious: true })
   const names = useActorNames(events.items.flatMap((event) => [event.actor, ...event.delegators]))
-  const verify = useAction(() =>
+  const verify = useAction((of: string | undefined) =>
     ok(
       admin
-        ? api.GET('/v1/admin/audit-events/verify', { params: { query: { tenant } } })
+        ? api.GET('/v1/admin/audit-events/verify', { params: { query: { tenant: of } } })
         : api.GET('/v1/audit-events/verify'),
     ),
   )
+  const verdict = verify.variables === tenant && verify.data
   const save = (format: 'csv' | 'jsonl'): void =>
     download(apiUrl(`${base}/export`, { query: { ...query, format } }), `audit.${format}`)
 
@@ -88,7 +89,7 @@ export function AuditLog(): ReactNode {
       actions={
         <>
           <IconButton icon={RefreshCw} label="Refresh" onClick={events.refetch} />
-          <Button icon={ShieldCheck} busy={verify.isPending} onClick={() => verify.mutate()}>
+          <Button icon={ShieldCheck} busy={verify.isPending} onClick={() => verify.mutate(tenant)}>
             Verify chain
           </Button>
           <Menu
@@ -107,17 +108,14 @@ export function AuditLog(): ReactNode {
         </>
       }
     >
-      {verify.data && <Verification result={verify.data} />}
+      {verdict && <Verification result={verdict} />}
       <div className="audit-filters" role="search">
         {admin && (
           <Field label="Log">
             <TenantSelect
               none="The platform's"
               value={chosenTenant}
-              onChange={({ target }) => {
-                setTenant(target.value)
-                verify.reset()
-              }}
+              onChange={({ target }) => setTenant(target.value)}
             />
           </Field>
         )}

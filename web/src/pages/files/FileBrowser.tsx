@@ -237,7 +237,7 @@ function FolderView({
               items: entries,
               isPending: listing.isPending,
               error: listing.error,
-              refetch: () => void listing.refetch(),
+              refetch: () => listing.refetch(),
               hasMore: listing.hasNextPage,
               loadMore: () => void listing.fetchNextPage(),
               isLoadingMore: listing.isFetchingNextPage,

@@ -1,8 +1,9 @@
 import { useRef, useState } from 'react'
 import { invalidate, useAction } from '@/api'
-import { formatBytes, plural } from '@/lib/format'
+import { formatBytes, plural, sentence } from '@/lib/format'
+import { useIsMounted } from '@/lib/mounted'
 import { Button, confirm, ErrorNotice, Meter, toast } from '@/ui'
-import { Untrusted } from '@/ui/Untrusted'
+import { reveal, Untrusted } from '@/ui/Untrusted'
 import { join } from './paths'
 import type { FileStore } from './store'
 
@@ -10,12 +11,16 @@ import type { FileStore } from './store'
 export function useUploads(store: FileStore, folder: string) {
   const stop = useRef<AbortController>(undefined)
   const [progress, setProgress] = useState<{ file: File; sent: number }>()
+  const [failure, setFailure] = useState('')
+  const isMounted = useIsMounted()
   const action = useAction(
     async (files: File[]) => {
       const { signal } = (stop.current = new AbortController())
       let uploaded = 0
+      let name = ''
       try {
         for (const file of files) {
+          name = file.name
           const path = join(folder, file.name)
           const body = (
             <>
@@ -30,7 +35,11 @@ export function useUploads(store: FileStore, folder: string) {
           uploaded++
         }
       } catch (error) {
-        if (!signal.aborted) throw error
+        if (signal.aborted) return
+        const title = `The upload stopped at ${reveal(name)}`
+        if (isMounted()) setFailure(title)
+        else toast(`${title}. ${sentence((error as Error).message)}`, 'danger')
+        throw error
       } finally {
         setProgress(undefined)
         void invalidate(store.base)
@@ -54,7 +63,7 @@ export function useUploads(store: FileStore, folder: string) {
       </Button>
     </div>
   ) : (
-    action.error && <ErrorNotice title="The upload stopped" error={action.error} />
+    action.error && <ErrorNotice title={failure} error={action.error} />
   )
   return { upload: action.mutate, busy: action.isPending, status }
 }

@@ -99,11 +99,11 @@ export function PolicyEditor({ value, onChange, readOnly, booted }: PolicyEditor
   )
 }
 
-export function CeilingEditor({ value, onChange, readOnly }: Editing<Schema<'Ceiling'>> & { readOnly?: boolean }) {
+export function CeilingEditor({ value, onChange }: Editing<Schema<'Ceiling'>>) {
   const set = (change: Schema<'Ceiling'>) => onChange({ ...value, ...change })
   const { network = {} } = value
   return (
-    <fieldset className="policy-editor" disabled={readOnly} aria-label="Ceiling">
+    <fieldset className="policy-editor" aria-label="Ceiling">
       <Section title="Network" hint={networkHint}>
         {/* An empty list admits nothing, and a missing one any particular host. */}
         <Checkbox

@@ -1,8 +1,9 @@
 import { Plus, ShieldCheck, Trash2 } from 'lucide-react'
 import { useState } from 'react'
 import { Link, useLocation, useParams } from 'wouter'
-import { api, invalidate, ok, useAction, useApi, useCan, usePaged, type Schema } from '@/api'
+import { api, invalidate, ok, useApi, useCan, usePaged, type Schema } from '@/api'
 import { plural } from '@/lib/format'
+import { useNavigateIfMounted } from '@/lib/mounted'
 import {
   Badge,
   Button,
@@ -10,6 +11,7 @@ import {
   confirm,
   Empty,
   Field,
+  Form,
   Input,
   LinkButton,
   Loaded,
@@ -143,7 +145,7 @@ export function ProfilePage() {
 }
 
 function ProfileForm({ profile }: { profile?: Schema<'Profile'> }) {
-  const [, navigate] = useLocation()
+  const navigate = useNavigateIfMounted()
   const [name, setName] = useState('')
   // The form follows the saved profile until the first edit.
   const saved = { description: profile?.description ?? '', policy: profile?.policy ?? {}, basis: profile?.updated_at }
@@ -151,23 +153,33 @@ function ProfileForm({ profile }: { profile?: Schema<'Profile'> }) {
   const { description, policy, basis } = draft ?? saved
   const edit = (change: Partial<typeof saved>) => setDraft({ description, policy, basis, ...change })
   const readOnly = !useCan()('policies:write') || profile?.shared === true
-  const save = useAction(
-    async () => {
-      if (!profile) return api.POST('/v1/profiles', { body: { name, description, policy } })
+  const save = async () => {
+    if (profile) {
       const params = { path: { profile: profile.id } }
       if ((await ok(api.GET('/v1/profiles/{profile}', { params }))).updated_at !== basis)
         throw new Error('Someone else has changed this profile meanwhile. Copy your edits, and reload the page.')
-      return api.PATCH('/v1/profiles/{profile}', { params, body: { description, policy } })
-    },
-    { invalidate: ['/v1/profiles'], success: 'Profile saved', quiet: true, onSuccess: () => navigate('/policy') },
-  )
+      await api.PATCH('/v1/profiles/{profile}', { params, body: { description, policy } })
+    } else {
+      await api.POST('/v1/profiles', { body: { name, description, policy } })
+    }
+    navigate('/policy')
+  }
   return (
-    <form
-      className="stack"
-      onSubmit={(event) => {
-        event.preventDefault()
-        save.mutate(undefined)
-      }}
+    <Form
+      invalidate={['/v1/profiles']}
+      success="Profile saved"
+      onSubmit={save}
+      footer={(busy) =>
+        !readOnly && (
+          <>
+            <Button type="submit" variant="primary" busy={busy}>
+              {profile ? 'Save changes' : 'Create profile'}
+            </Button>
+            <LinkButton href="/policy">Cancel</LinkButton>
+            {profile && <span className="muted">A change reaches running sandboxes at once.</span>}
+          </>
+        )
+      }
     >
       {readOnly && (
         <Notice tone="info">
@@ -196,16 +208,6 @@ function ProfileForm({ profile }: { profile?: Schema<'Profile'> }) {
       <Card>
         <PolicyEditor value={policy} onChange={(changed) => edit({ policy: changed })} readOnly={readOnly} />
       </Card>
-      {save.error && <Notice tone="danger">{save.error.message}</Notice>}
-      {!readOnly && (
-        <div className="row">
-          <Button type="submit" variant="primary" busy={save.isPending}>
-            {profile ? 'Save changes' : 'Create profile'}
-          </Button>
-          <LinkButton href="/policy">Cancel</LinkButton>
-          {profile && <span className="muted">A change reaches running sandboxes at once.</span>}
-        </div>
-      )}
-    </form>
+    </Form>
   )
 }

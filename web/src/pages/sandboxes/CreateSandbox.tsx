@@ -1,25 +1,16 @@
 import { useState } from 'react'
-import { useLocation } from 'wouter'
 import { api, ok, useCan, usePaged, type Schema } from '@/api'
 import { optionalNumber } from '@/lib/fields'
+import { useNavigateIfMounted } from '@/lib/mounted'
 import { Checkbox, Field, FormDialog, Input, Select } from '@/ui'
 import { reveal } from '@/ui/Untrusted'
 import { Lines } from '../policy/fields'
 import { PolicyEditor } from '../policy/PolicyEditor'
 import { MountFields } from '../volumes/MountFields'
 import { pair, recordOf, type Pair } from './labelText'
+import { LifetimeOptions } from './lifetimes'
 import { shortId } from './parts'
-
-export function LifetimeOptions() {
-  return (
-    <>
-      <option value="900">15 minutes</option>
-      <option value="3600">1 hour</option>
-      <option value="14400">4 hours</option>
-      <option value="86400">24 hours</option>
-    </>
-  )
-}
+import { runtimes } from './runtimes'
 
 interface CreateSandboxProps {
   template?: string
@@ -28,7 +19,7 @@ interface CreateSandboxProps {
 }
 
 export function CreateSandbox({ template = 'base', snapshot, onClose }: CreateSandboxProps) {
-  const [, navigate] = useLocation()
+  const navigate = useNavigateIfMounted()
   const can = useCan()
   const [request, setRequest] = useState<Schema<'CreateSandboxRequest'>>(
     snapshot ? { snapshot: snapshot.id } : { template },
@@ -88,9 +79,9 @@ export function CreateSandbox({ template = 'base', snapshot, onClose }: CreateSa
                 }
               >
                 <option value="">Automatic</option>
-                <option>gvisor</option>
-                <option>qemu</option>
-                <option>kata</option>
+                {runtimes.map((runtime) => (
+                  <option key={runtime}>{runtime}</option>
+                ))}
               </Select>
             </Field>
           </>

@@ -1,13 +1,13 @@
 import { useQueryClient } from '@tanstack/react-query'
 import { Camera, GitFork, Hand, Pause, Play, Tag, Timer, Trash2 } from 'lucide-react'
 import { useState } from 'react'
-import { useLocation } from 'wouter'
 import { api, invalidate, ok, useAction, useCan, type Schema } from '@/api'
 import { plural } from '@/lib/format'
+import { useNavigateIfMounted } from '@/lib/mounted'
 import { Button, Checkbox, confirm, Field, FormDialog, Input, Menu, Select, toast } from '@/ui'
 import { Lines } from '../policy/fields'
-import { LifetimeOptions } from './CreateSandbox'
 import { pair, recordOf } from './labelText'
+import { LifetimeOptions } from './lifetimes'
 import { shortId } from './parts'
 import { useTakeControl } from './takeover'
 
@@ -19,7 +19,7 @@ interface DialogProps {
 export function SandboxActions({ sandbox, takenOver }: { sandbox: Schema<'Sandbox'>; takenOver: boolean }) {
   const can = useCan()
   const queries = useQueryClient()
-  const [, navigate] = useLocation()
+  const navigate = useNavigateIfMounted()
   const [dialog, setDialog] = useState<keyof typeof dialogs>()
   const take = useTakeControl(sandbox.id)
   const params = { path: { sandbox: sandbox.id } }
@@ -133,7 +133,7 @@ function SnapshotDialog({ sandbox, onClose }: DialogProps) {
 }
 
 function ForkDialog({ sandbox, onClose }: DialogProps) {
-  const [, navigate] = useLocation()
+  const navigate = useNavigateIfMounted()
   const [count, setCount] = useState('1')
   const fork = async () => {
     const { items } = await ok(

@@ -5,7 +5,19 @@ import { useCan, type Schema } from '@/api'
 import { formatNumber } from '@/lib/format'
 import { useSearchParam } from '@/lib/search'
 import { FirstUse } from '@/pages/start/FirstUse'
-import { Badge, Button, Card, Empty, ErrorState, Loading, Page, SearchInput, Segmented, Select, Toolbar } from '@/ui'
+import {
+  Button,
+  Card,
+  Empty,
+  ErrorState,
+  Loading,
+  Page,
+  Reconnecting,
+  SearchInput,
+  Segmented,
+  Select,
+  Toolbar,
+} from '@/ui'
 import { CreateSandbox } from './CreateSandbox'
 import { groupOf, matcher } from './filter'
 import { SandboxTable } from './SandboxTable'
@@ -18,14 +30,7 @@ export function SandboxList() {
     <Page
       title="Sandboxes"
       fill={sandboxes !== undefined && sandboxes.length > 0}
-      badge={
-        sandboxes &&
-        state === 'connecting' && (
-          <Badge tone="warn" dot>
-            Reconnecting
-          </Badge>
-        )
-      }
+      badge={sandboxes && state === 'connecting' && <Reconnecting />}
       actions={
         useCan()('sandboxes:write') && (
           <Button variant="primary" icon={Plus} onClick={() => setCreating(true)}>

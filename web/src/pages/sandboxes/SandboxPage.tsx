@@ -1,15 +1,27 @@
-import { useQueryClient } from '@tanstack/react-query'
 import { CirclePause, Hourglass, PowerOff } from 'lucide-react'
-import { lazy, Suspense, type ReactNode } from 'react'
+import { lazy, Suspense, useState, type ReactNode } from 'react'
 import { Link, useParams } from 'wouter'
-import { invalidate, useApi, useCan, useEventStream, type Schema } from '@/api'
-import { plural } from '@/lib/format'
+import { useApi, useCan, type Schema, type StreamStatus } from '@/api'
+import { plural, stateName } from '@/lib/format'
 import { useSearchParam } from '@/lib/search'
-import { Badge, Card, CopyButton, Empty, Loaded, Loading, Notice, Page, Tabs } from '@/ui'
+import {
+  Badge,
+  Card,
+  CopyButton,
+  Empty,
+  ErrorNotice,
+  Loaded,
+  Loading,
+  Notice,
+  Page,
+  Reconnecting,
+  staleTitle,
+  Tabs,
+} from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
 import { usePendingApprovals } from '../approvals/pending'
 import { FileBrowser } from '../files/FileBrowser'
-import { Labels, shortId, StateBadge, stateName } from './parts'
+import { Labels, shortId, StateBadge } from './parts'
 import { SandboxActions } from './SandboxActions'
 import { Connections } from './tabs/Connections'
 import { Family } from './tabs/Family'
@@ -19,6 +31,7 @@ import { Processes } from './tabs/Processes'
 import { Services } from './tabs/Services'
 import { Timeline } from './tabs/Timeline'
 import { TakeoverNotice } from './takeover'
+import { useLiveSandbox } from './useLiveSandbox'
 
 const Terminals = lazy(async () => {
   // The emulator measures its font once, so that must be there first.
@@ -30,8 +43,8 @@ const crumbs = [{ label: 'Sandboxes', href: '/sandboxes' }]
 
 export function SandboxPage() {
   const { id } = useParams<{ id: string }>()
-  const query = useApi('/v1/sandboxes/{sandbox}', { path: { sandbox: id } })
-  if (query.data) return <LiveSandbox key={id} sandbox={query.data} />
+  const { query, ...live } = useLiveSandbox(id)
+  if (query.data) return <LiveSandbox key={id} sandbox={query.data} error={query.error} {...live} />
   return (
     <Page title={shortId(id)} crumbs={crumbs}>
       <Loaded query={query}>{() => null}</Loaded>
@@ -39,26 +52,29 @@ export function SandboxPage() {
   )
 }
 
-function LiveSandbox({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
+interface LiveSandboxProps {
+  sandbox: Schema<'Sandbox'>
+  /** Why it could not be read again. */
+  error: Error | null
+  stream: StreamStatus
+  current: boolean
+}
+
+function LiveSandbox({ sandbox, error, stream, current }: LiveSandboxProps) {
   const { id, state } = sandbox
   const can = useCan()
   const [tab] = useSearchParam('tab')
   const ended = state === 'deleted' || state === 'failed'
-  const status = useApi('/v1/sandboxes/{sandbox}/takeover', { path: { sandbox: id } }, { enabled: !ended })
+  const status = useApi(
+    '/v1/sandboxes/{sandbox}/takeover',
+    { path: { sandbox: id } },
+    { enabled: !ended, insist: true },
+  )
   const takeover = ended ? undefined : status.data?.takeover
   const asking = usePendingApprovals().items.filter((approval) => approval.sandbox === id).length
-  const queries = useQueryClient()
-  useEventStream<Schema<'SandboxStreamEvent'>>(
-    state === 'deleted' ? null : `/v1/sandboxes/follow?sandbox=${id}`,
-    (events) => {
-      if (events.every((event) => event.type === 'keepalive')) return
-      // Not all that is below the sandbox: a request for its files would wake one that has just paused.
-      void queries.invalidateQueries({ queryKey: ['/v1/sandboxes/{sandbox}'] })
-      void invalidate('/v1/sandboxes/{sandbox}/takeover', '/v1/sandboxes/{sandbox}/lineage')
-    },
-    { reconnect: true },
-  )
-  const whileRunning = (content: ReactNode) => (state === 'running' ? content : <NotRunning state={state} />)
+  const fault = error ?? (ended ? null : status.error) ?? (stream.state === 'failed' ? stream.error : null)
+  const whileRunning = (content: ReactNode) =>
+    state === 'running' ? <OnceCurrent current={current}>{content}</OnceCurrent> : <NotRunning state={state} />
 
   return (
     <Page
@@ -69,6 +85,7 @@ function LiveSandbox({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
         <>
           <CopyButton text={id} label="Copy the sandbox’s id" />
           <StateBadge state={state} />
+          {stream.state === 'connecting' && stream.error && <Reconnecting />}
           {asking > 0 && (
             <Link href="/approvals">
               <Badge tone="warn">Waiting for {plural(asking, 'approval')}</Badge>
@@ -79,6 +96,7 @@ function LiveSandbox({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
       description={Object.keys(sandbox.labels).length > 0 && <Labels labels={sandbox.labels} />}
       actions={<SandboxActions sandbox={sandbox} takenOver={takeover !== undefined} />}
     >
+      {fault && <ErrorNotice title={staleTitle} error={fault} />}
       {sandbox.reason && state !== 'running' && (
         <Notice tone={state === 'failed' ? 'danger' : state === 'unreachable' ? 'warn' : 'info'}>
           {stateName(state)}: <Untrusted text={sandbox.reason} />
@@ -105,7 +123,11 @@ function LiveSandbox({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
               <FileBrowser base={`/v1/sandboxes/${id}/files`} home="." archives writable={can('files:write')} />,
             ),
           },
-          { id: 'processes', label: 'Processes', content: whileRunning(<Processes sandbox={sandbox} />) },
+          {
+            id: 'processes',
+            label: 'Processes',
+            content: whileRunning(<Processes sandbox={sandbox} current={current} />),
+          },
           can('audit:read') && { id: 'network', label: 'Network', content: <Connections sandbox={sandbox} /> },
           !ended && { id: 'services', label: 'Services', content: <Services sandbox={id} /> },
           !ended && { id: 'policy', label: 'Policy', content: <Policy sandbox={sandbox} /> },
@@ -115,6 +137,13 @@ function LiveSandbox({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
       />
     </Page>
   )
+}
+
+/** Holds back what reaches into the sandbox until its state is known. What has opened stays, with all typed into it. */
+function OnceCurrent({ current, children }: { current: boolean; children: ReactNode }) {
+  const [opened, setOpened] = useState(current)
+  if (current && !opened) setOpened(true)
+  return opened ? children : <Loading />
 }
 
 function NotRunning({ state }: { state: Schema<'SandboxState'> }) {

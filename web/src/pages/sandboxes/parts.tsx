@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { Link } from 'wouter'
 import type { Schema } from '@/api'
-import { capitalize, formatMiB } from '@/lib/format'
+import { formatMiB, stateName } from '@/lib/format'
 import { Badge } from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
 import './sandboxes.css'
@@ -12,10 +12,6 @@ const tones: Partial<Record<string, 'ok' | 'neutral' | 'danger' | 'warn'>> = {
   deleted: 'neutral',
   failed: 'danger',
   unreachable: 'warn',
-}
-
-export function stateName(state: string): string {
-  return capitalize(state.replaceAll('_', ' '))
 }
 
 export function StateBadge({ state }: { state: string }) {

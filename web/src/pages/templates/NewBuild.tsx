@@ -1,9 +1,9 @@
 import { Hammer } from 'lucide-react'
 import { useState } from 'react'
-import { useLocation } from 'wouter'
 import { api, ok, request, useCan, usePaged, type Schema } from '@/api'
 import { useFields } from '@/lib/fields'
 import { formatDateTime } from '@/lib/format'
+import { useNavigateIfMounted } from '@/lib/mounted'
 import { Button, Field, FormDialog, Input, Segmented, Select, Textarea } from '@/ui'
 import { Lines } from '../policy/fields'
 import { networkRule, orNothing, verbatim, type NetworkRule } from '../policy/rules'
@@ -30,7 +30,7 @@ export function NewBuild({ template = '' }: { template?: string }) {
 }
 
 function BuildDialog({ template, onClose }: { template: string; onClose: () => void }) {
-  const [, navigate] = useLocation()
+  const navigate = useNavigateIfMounted()
   const [source, setSource] = useState('dockerfile')
   const { values: text, bind } = useFields({
     template,
@@ -43,7 +43,7 @@ function BuildDialog({ template, onClose }: { template: string; onClose: () => v
   const [archive, setArchive] = useState<File>()
   const [hosts, setHosts] = useState<NetworkRule[]>([])
   const [profiles, setProfiles] = useState<string[]>([])
-  const snapshots = usePaged('/v1/snapshots', {}, { enabled: source === 'snapshot' })
+  const snapshots = usePaged('/v1/snapshots', { query: { limit: 1000 } }, { all: true, enabled: source === 'snapshot' })
 
   const build = async () => {
     const body: Schema<'CreateBuildRequest'> = {
@@ -64,7 +64,9 @@ function BuildDialog({ template, onClose }: { template: string; onClose: () => v
       navigate(`/builds/${(await ok(api.POST('/v1/builds', { body }))).id}`)
     } finally {
       // An upload counts toward the quota for a day, and a build that has it goes on without it.
-      if (body.upload) await api.DELETE('/v1/uploads/{upload}', { params: { path: { upload: body.upload } } })
+      // A failure to delete it must not pass for the build's.
+      if (body.upload)
+        await api.DELETE('/v1/uploads/{upload}', { params: { path: { upload: body.upload } } }).catch(() => undefined)
     }
   }
   return (
@@ -73,6 +75,7 @@ function BuildDialog({ template, onClose }: { template: string; onClose: () => v
       description="The version is published once a sandbox has started from it."
       size="wide"
       submitLabel="Start build"
+      invalidate={['/v1/builds', '/v1/templates']}
       onSubmit={build}
       onClose={onClose}
     >

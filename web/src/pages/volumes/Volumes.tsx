@@ -3,6 +3,7 @@ import { useState } from 'react'
 import { Link, useLocation, useParams } from 'wouter'
 import { api, invalidate, ok, useApi, useCan, usePaged, type Schema } from '@/api'
 import { formatBytes, formatDateTime, plural } from '@/lib/format'
+import { useNavigateIfMounted } from '@/lib/mounted'
 import {
   Badge,
   Button,
@@ -197,7 +198,7 @@ export function VolumePage() {
 }
 
 function VolumeDialog({ volume, onClose }: { volume?: Volume; onClose: () => void }) {
-  const [, navigate] = useLocation()
+  const navigate = useNavigateIfMounted()
   const [name, setName] = useState('')
   const [size, setSize] = useState(String(volume?.size_mib ?? 1024))
   const save = async () => {

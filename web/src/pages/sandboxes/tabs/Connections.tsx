@@ -11,7 +11,9 @@ import {
   Field,
   FormDialog,
   Input,
+  LinkButton,
   Loaded,
+  Notice,
   Segmented,
   Select,
   Table,
@@ -23,6 +25,9 @@ import { Untrusted } from '@/ui/Untrusted'
 import { hostAndPort, networkRule, withRule } from '../../policy/rules'
 
 type Connection = Schema<'Connection'>
+
+/** The most that the API gives. It has no further pages, and no filter. */
+const mostRows = 1000
 
 const decisions = {
   allowed: { label: 'Allowed', tone: 'ok' },
@@ -59,7 +64,7 @@ export function Connections({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
   const alive = sandbox.state !== 'deleted' && sandbox.state !== 'failed'
   const query = useApi(
     '/v1/sandboxes/{sandbox}/connections',
-    { path: { sandbox: sandbox.id }, query: { limit: 500 } },
+    { path: { sandbox: sandbox.id }, query: { limit: mostRows } },
     { refetchInterval: alive ? 3000 : undefined },
   )
   const policy = useApi('/v1/sandboxes/{sandbox}/policy', { path: { sandbox: sandbox.id } }, { enabled: alive }).data
@@ -100,6 +105,18 @@ export function Connections({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
         <span className="spacer" />
         <span className="muted small">Repeats are counted at the end of each minute.</span>
       </Toolbar>
+      {query.data?.items.length === mostRows && (
+        <Notice
+          title={`Only the ${formatNumber(mostRows)} most recent rows are listed`}
+          action={
+            <LinkButton size="sm" href={`/audit?sandbox=${sandbox.id}&action=network.*`}>
+              Open the audit log
+            </LinkButton>
+          }
+        >
+          A filter looks only among these.
+        </Notice>
+      )}
       <Card flush>
         <Loaded query={query}>
           {({ items }) => (

@@ -2,11 +2,11 @@ import { Activity, CircleStop, Play, RefreshCw, Skull } from 'lucide-react'
 import { useState } from 'react'
 import { Link } from 'wouter'
 import { api, apiUrl, ok, useAction, useCan, useEventStream, type Schema } from '@/api'
+import { commandLine } from '@/lib/commandLine'
 import { formatBytes } from '@/lib/format'
 import { useSearchParam } from '@/lib/search'
 import { Badge, Button, Card, confirm, Empty, IconButton, Input, Menu, Notice, PagedTable, Time } from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
-import { commandLine } from '../../approvals/subject'
 import { LogView, useLog } from '../../logs/LogView'
 import { describeExit, useProcesses } from '../useProcesses'
 
@@ -20,7 +20,8 @@ function ProcessState({ exit }: { exit: Process['exit'] }) {
   )
 }
 
-export function Processes({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
+/** Output is followed only while the sandbox's state is `current`, so as not to wake one that has paused. */
+export function Processes({ sandbox, current }: { sandbox: Schema<'Sandbox'>; current: boolean }) {
   const writable = useCan()('commands:write')
   const { list, live } = useProcesses(sandbox)
   const [chosen, choose] = useSearchParam('process')
@@ -90,6 +91,7 @@ export function Processes({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
           key={shown.id}
           sandbox={sandbox.id}
           process={shown}
+          following={current}
           onEnd={() => void list.refetch()}
           onClose={() => choose('')}
         />
@@ -155,11 +157,13 @@ export function Processes({ sandbox }: { sandbox: Schema<'Sandbox'> }) {
 function Output({
   sandbox,
   process,
+  following,
   onEnd,
   onClose,
 }: {
   sandbox: string
   process: Process
+  following: boolean
   onEnd: () => void
   onClose: () => void
 }) {
@@ -177,6 +181,7 @@ function Output({
       })
       if (events.some((event) => event.exit)) onEnd()
     },
+    { enabled: following },
   )
   return (
     <Card

@@ -1,6 +1,6 @@
 import { ExternalLink, Globe, Link2, Lock, Plug } from 'lucide-react'
 import { useState } from 'react'
-import { api, invalidate, ok, useAction, useApi, useCan, usePaged, type Schema } from '@/api'
+import { api, invalidate, ok, useAction, useApi, useCan, useMe, usePaged } from '@/api'
 import { useSearchParam } from '@/lib/search'
 import {
   Badge,
@@ -18,9 +18,11 @@ import {
   Time,
 } from '@/ui'
 import { Actor } from '@/pages/audit/Actor'
-import { LifetimeOptions } from '../CreateSandbox'
+import { LifetimeOptions, lifetimes } from '../lifetimes'
 
 const ports = '/v1/sandboxes/{sandbox}/ports'
+/** The number under which all ports are shared at once. It has no address and no links. */
+const everyPort = 0
 
 /** The page is the sandbox's own, so it gets no handle on this one, nor its address. */
 function Address({ url }: { url: string | null | undefined }) {
@@ -40,9 +42,11 @@ function Address({ url }: { url: string | null | undefined }) {
 }
 
 export function Services({ sandbox }: { sandbox: string }) {
+  const can = useCan()
   const [port, setPort] = useSearchParam('port')
   const [typed, setTyped] = useState(port)
   const shared = useApi(ports, { path: { sandbox } })
+  const allShared = shared.data?.items.some((item) => item.port === everyPort) ?? false
   return (
     <div className="stack">
       <form
@@ -65,10 +69,10 @@ export function Services({ sandbox }: { sandbox: string }) {
         />
         <Button type="submit">Show address</Button>
         <span className="muted">
-          Every TCP port has an address, which is private until you make a link or share it.
+          Every TCP port has an address{allShared ? '.' : ', which is private until you make a link or share it.'}
         </span>
       </form>
-      {port && <PortCard key={port} path={{ sandbox, port: Number(port) }} />}
+      {port && <PortCard key={port} path={{ sandbox, port: Number(port) }} allShared={allShared} />}
       <Card flush title="Public ports">
         <Loaded query={shared}>
           {({ items }) => (
@@ -78,10 +82,17 @@ export function Services({ sandbox }: { sandbox: string }) {
               rowKey={(item) => String(item.port)}
               empty={<Empty icon={Plug} title="No port is public" />}
               columns={[
-                { header: 'Port', cell: (item) => item.port },
+                { header: 'Port', cell: (item) => (item.port === everyPort ? 'Every port' : item.port) },
                 {
                   header: 'Address',
-                  cell: (item) => (item.public ? <Address url={item.url} /> : 'Closed by the tenant’s ceiling'),
+                  cell: (item) =>
+                    !item.public ? (
+                      'Closed by the tenant’s ceiling'
+                    ) : item.port === everyPort ? (
+                      'Each at its own address'
+                    ) : (
+                      <Address url={item.url} />
+                    ),
                 },
                 { header: 'Shared by', wide: true, cell: (item) => item.shared_by && <Actor actor={item.shared_by} /> },
                 { header: 'Since', wide: true, cell: (item) => <Time value={item.shared_at ?? null} /> },
@@ -89,15 +100,27 @@ export function Services({ sandbox }: { sandbox: string }) {
                   header: 'Actions',
                   hideHeader: true,
                   align: 'end',
-                  cell: (item) => (
-                    <Button
-                      size="sm"
-                      aria-label={`Manage port ${item.port}`}
-                      onClick={() => setPort(String(item.port))}
-                    >
-                      Manage
-                    </Button>
-                  ),
+                  cell: (item) =>
+                    item.port === everyPort ? (
+                      can('ports:share') && (
+                        <Button
+                          size="sm"
+                          icon={Lock}
+                          aria-label="Make private: every port"
+                          onClick={() => void toggleShare({ sandbox, port: everyPort }, true)}
+                        >
+                          Make private
+                        </Button>
+                      )
+                    ) : (
+                      <Button
+                        size="sm"
+                        aria-label={`Manage port ${item.port}`}
+                        onClick={() => setPort(String(item.port))}
+                      >
+                        Manage
+                      </Button>
+                    ),
                 },
               ]}
             />
@@ -112,23 +135,27 @@ interface PortPath {
   path: { sandbox: string; port: number }
 }
 
-function PortCard({ path }: PortPath) {
+function toggleShare(path: PortPath['path'], shared: boolean): Promise<boolean> {
+  const every = path.port === everyPort
+  return confirm({
+    title: `Make ${every ? 'every port' : `port ${path.port}`} ${shared ? 'private' : 'public'}?`,
+    body: shared
+      ? `Visitors with no link or credential are cut off${every ? ', except from a port that is also shared by itself' : ''}.`
+      : 'Anyone who knows its address can then reach it, with no credential.',
+    action: shared ? 'Make private' : 'Make public',
+    run: async () => {
+      await (shared
+        ? api.DELETE('/v1/sandboxes/{sandbox}/ports/{port}/share', { params: { path } })
+        : api.PUT('/v1/sandboxes/{sandbox}/ports/{port}/share', { params: { path } }))
+      await invalidate(ports)
+    },
+  })
+}
+
+/** While all ports are shared, none can be made private alone. */
+function PortCard({ path, allShared }: PortPath & { allShared: boolean }) {
   const can = useCan()
   const query = useApi('/v1/sandboxes/{sandbox}/ports/{port}', { path })
-  const toggle = ({ shared_at }: Schema<'Port'>) =>
-    confirm({
-      title: `Make port ${path.port} ${shared_at ? 'private' : 'public'}?`,
-      body: shared_at
-        ? 'Visitors with no link or credential are cut off.'
-        : 'Anyone who knows its address can then reach it, with no credential.',
-      action: shared_at ? 'Make private' : 'Make public',
-      run: async () => {
-        await (shared_at
-          ? api.DELETE('/v1/sandboxes/{sandbox}/ports/{port}/share', { params: { path } })
-          : api.PUT('/v1/sandboxes/{sandbox}/ports/{port}/share', { params: { path } }))
-        await invalidate(ports)
-      },
-    })
   return (
     <Card title={`Port ${path.port}`}>
       <Loaded query={query}>
@@ -138,8 +165,8 @@ function PortCard({ path }: PortPath) {
               <Badge tone={port.public ? 'warn' : 'neutral'}>{port.public ? 'Public' : 'Private'}</Badge>
               <Address url={port.url} />
               <span className="spacer" />
-              {can('ports:share') && (
-                <Button icon={port.shared_at ? Lock : Globe} onClick={() => void toggle(port)}>
+              {can('ports:share') && !allShared && (
+                <Button icon={port.shared_at ? Lock : Globe} onClick={() => void toggleShare(path, !!port.shared_at)}>
                   {port.shared_at ? 'Make private' : 'Make public'}
                 </Button>
               )}
@@ -152,15 +179,23 @@ function PortCard({ path }: PortPath) {
   )
 }
 
+/** A link cannot outlive the session. One with no time of its own, here 0, is cut to fit. */
+function linkLifetimes(sessionEnd: string | null): typeof lifetimes {
+  const fitting = lifetimes.filter(({ seconds }) => !sessionEnd || Date.now() + seconds * 1000 < Date.parse(sessionEnd))
+  return fitting.length > 0 ? fitting : [{ seconds: 0, label: 'this session' }]
+}
+
 function Links({ path }: PortPath) {
-  const [seconds, setSeconds] = useState('900')
+  const choices = linkLifetimes(useMe().expires_at)
+  const [wanted, setWanted] = useState(900)
+  const seconds = choices.findLast((choice) => choice.seconds <= wanted)?.seconds
   const links = usePaged('/v1/sandboxes/{sandbox}/ports/{port}/links', { path })
   const create = useAction(
     () =>
       ok(
         api.POST('/v1/sandboxes/{sandbox}/ports/{port}/links', {
           params: { path },
-          body: { ttl_seconds: Number(seconds) },
+          body: { ttl_seconds: seconds || undefined },
         }),
       ),
     { invalidate: [ports] },
@@ -187,10 +222,11 @@ function Links({ path }: PortPath) {
           className="service-port"
           aria-label="The link works for"
           value={seconds}
-          onChange={(event) => setSeconds(event.target.value)}
+          onChange={(event) => setWanted(Number(event.target.value))}
         >
-          <LifetimeOptions />
+          <LifetimeOptions choices={choices} />
         </Select>
+        <span className="muted">or until you sign out.</span>
       </div>
       {create.data && (
         <Notice tone="ok" title="Open or copy the link now. It is shown only once.">

@@ -3,12 +3,29 @@ import { usePaged, type Schema } from '@/api'
 import { useSearchParam } from '@/lib/search'
 import { Actor, useActorNames, type ActorNames } from '@/pages/audit/Actor'
 import { EventDialog, OutcomeBadge, summarize } from '@/pages/audit/AuditEvent'
-import { Badge, Button, Card, Empty, ErrorState, LinkButton, Loading, openDialog, Segmented, Time, Toolbar } from '@/ui'
+import {
+  Badge,
+  Button,
+  Card,
+  Empty,
+  ErrorNotice,
+  ErrorState,
+  LinkButton,
+  Loading,
+  openDialog,
+  Segmented,
+  staleTitle,
+  Time,
+  Toolbar,
+} from '@/ui'
 import { Untrusted } from '@/ui/Untrusted'
 
 const kinds = [
   { value: '', label: 'All' },
   { value: 'command', label: 'Commands' },
+  { value: 'process', label: 'Processes' },
+  { value: 'terminal', label: 'Terminals' },
+  { value: 'code', label: 'Code' },
   { value: 'file', label: 'Files' },
   { value: 'network', label: 'Network' },
   { value: 'approval', label: 'Approvals' },
@@ -33,6 +50,7 @@ export function Timeline({ sandbox }: { sandbox: string }) {
           Search and export
         </LinkButton>
       </Toolbar>
+      {list.error && list.items.length > 0 && <ErrorNotice title={staleTitle} error={list.error} />}
       <Card flush>
         {list.isPending ? (
           <Loading label="Loading events" />

@@ -1,4 +1,5 @@
 import { ApiError, apiUrl, readEvents, request, type Schema } from '@/api'
+import { isRunning } from '../useLiveSandbox'
 import type { Screen, Size } from './screen'
 
 export type Status =
@@ -54,6 +55,8 @@ export class TerminalSession {
 
   /** Resolves with how the terminal ended, or with nothing if the connection broke. */
   private async connect(typing: boolean, signal: AbortSignal): Promise<Status | undefined> {
+    // A pause breaks the connection, and a new one would wake a sandbox that resumes by itself.
+    if (!(await isRunning(this.path.sandbox, signal))) return undefined
     const end = typing ? await this.catchUp(signal) : undefined
     if (end ?? signal.aborted) return end
 
