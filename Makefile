@@ -7,7 +7,9 @@ DATA_DIR ?= .glovebox
 IMAGE ?= glovebox:local
 LISTEN ?= 127.0.0.1:8080
 # Those with the longest tests go first, so that none is left to run alone at the end.
-PACKAGES ?= ./e2e ./services/agent/conformance ./e2e/fleet ./... ./e2e/... ./sdk/go/...
+PACKAGES ?= ./e2e ./services/agent/conformance ./services/gateway ./services/scheduler ./... ./e2e/... ./sdk/go/...
+# `make test` leaves these to `make test-long`.
+LONG_TESTS := ^Test(ChecksFail|Containment|Dashboard|Fleet|ForkIntoAHundred|NoAnswerIsOutsideTheSpec|Soak)$$
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 ZSTD_LEVEL ?= 10
 
@@ -17,7 +19,7 @@ HOST_PACKAGES := curl e2fsprogs erofs-utils git mount postgresql qemu-system-x86
 EXAMPLE_PACKAGES := jq python3-venv
 TEST_PACKAGES := busybox-static chromium-headless-shell docker-registry fonts-dejavu-core iproute2 jq
 
-.PHONY: build cli dist notices image run generate baseline lint test fuzz test-api test-chaos test-deploy test-kvm test-soak
+.PHONY: build cli dist notices image run generate baseline lint test fuzz test-api test-chaos test-deploy test-kvm test-long test-soak
 .PHONY: bench bench-scale programs packages go web
 .NOTPARALLEL:
 
@@ -60,16 +62,20 @@ lint: go
 	npm --prefix web run --silent lint
 	cd e2e/e2b/js && ../../../web/node_modules/.bin/eslint --config ../../../web/eslint.config.js --max-warnings 0 .
 
+test: SELECTION = -skip '$(LONG_TESTS)'
+test-long: SELECTION = -run '$(LONG_TESTS)'
+test-long: PACKAGES = ./e2e ./e2e/fleet ./e2e/schemathesis ./services/agent/doctor
+
 # No more than two packages at a time, since several of them boot machines. Only the test binaries run as root.
 # `make lint` vets.
-test: build
+test test-long: build
 	@scripts/install-packages.sh $(TEST_PACKAGES)
 	@scripts/install-python.sh sdk mcp schemathesis
 	@scripts/test-e2b.sh install
 	@scripts/install-conda.sh seaweedfs
 	@scripts/install-node.sh
 	@scripts/install-tools.sh oasdiff
-	go test -vet=off -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(TESTFLAGS) $(PACKAGES)
+	go test -vet=off -p 2 -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" $(SELECTION) $(TESTFLAGS) $(PACKAGES)
 
 fuzz: packages go
 	@scripts/install-packages.sh busybox-static
@@ -107,6 +113,7 @@ test-kvm: build
 	@scripts/test-kvm.sh
 
 baseline: build
+	@scripts/install-python.sh sdk
 	mkdir -p releases/$(or $(VERSION),$(error Name the release: make baseline VERSION=1.2.3))
 	go test -count 1 -timeout 30m -exec "'$(CURDIR)/scripts/as-root.sh' 'run tests'" -run '^TestUpgrade$$' ./e2e -record-release $(VERSION)
 	scripts/as-root.sh "hand over the baseline" chown -R "$$(id -u):$$(id -g)" releases

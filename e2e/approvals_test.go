@@ -98,7 +98,12 @@ func TestAnAgentAsksForMore(t *testing.T) {
 			Expect(t, http.StatusCreated)
 		secret := ask(harness.Object{"secret": "TOKEN"})
 		decide(secret.ID, harness.Object{"decision": "always"})
-		assert.Equal(t, secret.Placeholder, sandbox.Run(t, `printf %s "$TOKEN"`))
+		harness.Eventually(t, func() error { // The decision waits only briefly for the guest.
+			if got := sandbox.Run(t, `printf %s "$TOKEN"`); got != secret.Placeholder {
+				return fmt.Errorf("the variable is %q", got)
+			}
+			return nil
+		})
 
 		var refusal struct{ Approval string }
 		sandbox.Call(t, http.MethodPost, "/exec", harness.Object{"command": "mkdir a; rmdir a"}).Problem(t, http.StatusForbidden, "policy_denied")

@@ -63,7 +63,7 @@ func TestACellOutlivesAPauseAndARestartOfTheAgent(t *testing.T) {
 	sandbox := newInterpreter(t, harness.Object{"auto_resume": true})
 	evaluate(t, sandbox, "python", "runs = 0")
 	snapshot := sandbox.Snapshot(t, nil)
-	request := cellIn("python", "runs += 1; print('on')"+awaitGo+"runs")
+	request := cellIn("python", "runs += 1; print('on', end='', flush=True)"+awaitGo+"runs")
 
 	running := openCell(t, sandbox, request, "", "Idempotency-Key", "paused")
 	running.until(t, "stdout")

@@ -96,11 +96,28 @@ func TestLifeOfALocalStack(t *testing.T) {
 	sandboxes, err := stack.ListSandboxes(t.Context(), "")
 	require.NoError(t, err)
 	assert.Len(t, sandboxes, len(witnesses))
-	for _, witness := range witnesses {
-		assert.Equal(t, "paused", witness.sandbox.Get(t).State)
-		witness.sandbox.Call(t, http.MethodPost, "/resume", nil).Expect(t, http.StatusOK)
-		witness.check(t)
+	resumeAll := func() {
+		for _, witness := range witnesses {
+			assert.Equal(t, "paused", witness.sandbox.Get(t).State)
+			witness.sandbox.Call(t, http.MethodPost, "/resume", nil).Expect(t, http.StatusOK)
+			witness.check(t)
+		}
 	}
+	resumeAll()
+
+	t.Log("It still stops and starts after its only host was drained and removed.")
+	host := "/v1/admin/hosts/" + only(t, stack.Admin, "/v1/admin/hosts")["id"].(string)
+	for _, witness := range witnesses {
+		witness.sandbox.Call(t, http.MethodPost, "/pause", nil).Expect(t, http.StatusOK)
+	}
+	require.NoError(t, stack.Admin.JSON(t.Context(), http.MethodPost, host+"/drain", nil, nil))
+	harness.Eventually(t, func() error { return stack.Admin.JSON(t.Context(), http.MethodDelete, host, nil, nil) })
+	require.NoError(t, stack.Stop())
+	require.NoError(t, stack.Start())
+	assert.Contains(t, stack.Output(), "so it joins again")
+	assert.NotContains(t, stack.Output(), "Warning")
+	assert.Equal(t, "ready", only(t, stack.Admin, "/v1/admin/hosts")["state"])
+	resumeAll()
 	bystander.check(t)
 }
 

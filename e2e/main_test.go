@@ -1,4 +1,4 @@
-// Package e2e tests the built product from outside, through its API and its processes. Run it with `make test`.
+// Package e2e tests the built product from outside, through its API and its processes. Run it with `make test test-long`.
 package e2e
 
 import (

@@ -128,9 +128,9 @@ func TestIdleSandboxIsPausedButABusyOneIsNot(t *testing.T) {
 	t.Parallel()
 	harness.AnyRuntime(t, func(t *testing.T, runtime string) {
 		sandbox := harness.Shared(t).NewTenant(t).Create(t, harness.Object{
-			"runtime": runtime, "idle_timeout_seconds": 2, "on_timeout": "pause", "auto_resume": true,
+			"runtime": runtime, "idle_timeout_seconds": 5, "on_timeout": "pause", "auto_resume": true,
 		})
-		sandbox.Run(t, "sleep 4; echo written >last")
+		sandbox.Run(t, "sleep 8; echo written >last")
 		assert.Contains(t, sandbox.AwaitState(t, "paused").Reason, "idle")
 		assert.Equal(t, "written\n", sandbox.Run(t, "cat last"))
 	})

@@ -127,16 +127,23 @@ func TestAPoolFollowsItsTemplateToEachVersion(t *testing.T) {
 		assert.Contains(t, string(sandbox.Call(t, http.MethodGet, "/processes/start/output?follow=false", nil).Expect(t, http.StatusOK).Body), "serving")
 		awaitFull(t, pool, 1)
 
+		taken := 1
+		requireSite := func(word string) {
+			early := tenant.Create(t, request)
+			assert.Equal(t, word, early.Run(t, fetchSite), "whether or not the pool has heard")
+			if harness.Shared(t).MachineOf(early.ID) != early.ID {
+				taken++
+			}
+			awaitFull(t, pool, taken)
+			assert.Equal(t, word, createFromPool(t, tenant, request).Run(t, fetchSite))
+			taken++
+		}
 		build("second")
-		assert.Equal(t, "second", tenant.Create(t, request).Run(t, fetchSite), "whether or not the pool has heard")
-		awaitFull(t, pool, 1)
-		assert.Equal(t, "second", createFromPool(t, tenant, request).Run(t, fetchSite))
+		requireSite("second")
 
 		if runtime == harness.Runtimes[0] {
 			tenant.Call(t, http.MethodPut, "/v1/templates/site/tags/latest", harness.Object{"version": 1}).Expect(t, http.StatusOK)
-			assert.Equal(t, "first", tenant.Create(t, request).Run(t, fetchSite))
-			awaitFull(t, pool, 2)
-			assert.Equal(t, "first", createFromPool(t, tenant, request).Run(t, fetchSite))
+			requireSite("first")
 		}
 	})
 }

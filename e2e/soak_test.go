@@ -141,6 +141,12 @@ func (s *soak) run(t *testing.T, lifecycles []lifecycle) {
 	running.Wait()
 	require.Less(t, failures.Load(), int64(maxFailures))
 	s.stack.Admin.Call(t, http.MethodDelete, pool.Path(), nil).Expect(t, http.StatusNoContent)
+	harness.Eventually(t, func() error { // Until the agent hears of that, a create can take a standby.
+		if left := s.stack.Standbys(); len(left) > 0 {
+			return fmt.Errorf("the machines %v still wait", left)
+		}
+		return nil
+	})
 	for _, runtime := range s.runtimes {
 		s.create(t, runtime, nil).Delete(t) // A start on its own leaves the agent all of its spare links.
 	}

@@ -117,7 +117,6 @@ func TestTelemetry(t *testing.T) {
 			"gateway: POST /v1/sandboxes",
 			"scheduler: POST /glovebox.scheduler.v1.LifecycleService/Create",
 			"scheduler: postgres PlaceSandbox",
-			"scheduler: redis.pipeline getrange",
 			"agent: start machine",
 			"agent: guest /glovebox.guest.v1.ControlService/Configure")
 
@@ -149,6 +148,12 @@ func TestTelemetry(t *testing.T) {
 	})
 
 	t.Run("Prometheus can read every service", func(t *testing.T) {
+		// The agent learns of the pool only after the stack has said that it is ready.
+		pool, err := stack.BasePool(t.Context())
+		require.NoError(t, err)
+		_, err = stack.AwaitFull(t.Context(), pool, 0)
+		require.NoError(t, err)
+
 		listing, err := os.ReadFile(filepath.Join(stack.Dir, "run", "metrics.json"))
 		require.NoError(t, err)
 		var groups []struct {
@@ -172,10 +177,21 @@ func TestTelemetry(t *testing.T) {
 			for _, ofAgents := range []string{
 				`glovebox_egress_decisions_total\{kind="secret_used"`,
 				`glovebox_sandbox_starts_total\{runtime="gvisor",source="\w+"\} [1-9]`,
-				`glovebox_pool_machines\{pool="\w+",runtime="gvisor",state="ready"\} \d`,
+				`glovebox_pool_machines\{pool="\w+",runtime="gvisor",state="ready"\} [1-9]`,
 			} {
 				assert.Equal(t, group.Labels.Service == "agent", regexp.MustCompile(ofAgents).Match(figures), ofAgents)
 			}
+		}
+	})
+
+	t.Run("the trace has the reads of Redis", func(t *testing.T) {
+		// One slow answer makes the scheduler do without Redis for a second.
+		span := createSpan
+		for try := 1; !slices.Contains(received.descendants(span), "scheduler: redis.pipeline getrange"); try++ {
+			require.Less(t, try, 10, "no create has such a span")
+			span = fmt.Sprintf("%016x", try)
+			stack.Call(t, "POST", "/v1/sandboxes", harness.Object{"memory_mib": 256}, parent(span)...).Expect(t, http.StatusCreated)
+			received.await(t, span, "scheduler: POST /glovebox.scheduler.v1.LifecycleService/Create")
 		}
 	})
 

@@ -173,7 +173,7 @@ func TestTemplateVersions(t *testing.T) {
 	expect("app", "first", 1)
 
 	second := tenant.Upload(t, imageLayout(t, nil, busyboxLayer(t), imageTar(t, imageFile("version", "second"))))
-	unready := tenant.TryBuild(t, request(harness.Object{"upload": second, "ready_command": "echo not yet; exit 1", "ready_timeout_seconds": 1}))
+	unready := tenant.TryBuild(t, request(harness.Object{"upload": second, "ready_command": "echo not yet; exit 1", "ready_timeout_seconds": 3}))
 	assert.Equal(t, "failed", unready.State)
 	assert.Contains(t, unready.Error.Detail, "not yet")
 	assert.Contains(t, tenant.TryBuild(t, request(harness.Object{"upload": second, "user": "nobody-here"})).Error.Detail, "nobody-here")

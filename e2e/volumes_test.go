@@ -136,6 +136,7 @@ func TestAVolumesContentsNeedNoSandbox(t *testing.T) {
 	volume.call(t, http.MethodPut, "/files?path=a/b", make([]byte, 2<<20)).Problem(t, http.StatusRequestEntityTooLarge, "disk_full")
 	volume.call(t, http.MethodPut, "/files?path=a/b&owner=4294967295", []byte("x")).Problem(t, http.StatusBadRequest, "invalid_request")
 	volume.call(t, http.MethodPost, "/files/move", harness.Object{"source": "empty", "destination": "a/b"}).Problem(t, http.StatusConflict, "already_exists")
+	volume.call(t, http.MethodGet, "/files?path=empty", nil, "Range", "bytes=-5").Problem(t, http.StatusRequestedRangeNotSatisfiable, "invalid_range")
 	volume.call(t, http.MethodGet, "/files?path=nothing", nil).Problem(t, http.StatusNotFound, "file_not_found")
 	assert.GreaterOrEqual(t, volume.call(t, http.MethodDelete, "/files?path=a", nil).Status, http.StatusBadRequest, "the folder is not empty")
 	assert.Equal(t, "0123456789", volume.read(t, "a/b"), "no refusal has changed it")

@@ -18,7 +18,7 @@ host=$work/$name
 mkdir "$host"
 # A start knows a rebuilt template by its size and time.
 cp -rL --preserve=timestamps bin/{gloveboxd,glovebox,glovebox-guest,runsc,gvisor-bin,base,code,vm,THIRD-PARTY-NOTICES} \
-  LICENSE deploy/systemd docs/install.md "$host"
+  LICENSE deploy/systemd docs "$host"
 chmod -R u+w,go=u,go-w "$host"
 pack() { tar --create --directory "$work" --sort=name --owner=0 --group=0 --numeric-owner "$@"; }
 pack "$name" | zstd --quiet -T0 "-$level" -o "$out/$name.tar.zst"
@@ -30,7 +30,7 @@ install -m 600 "$host"/systemd/*.env "$root/etc/glovebox"
 mv "$host"/systemd/*.service "$root/usr/lib/systemd/system"
 mv "$host/systemd/sysusers.conf" "$root/usr/lib/sysusers.d/glovebox.conf"
 mv "$host/LICENSE" "$root/usr/share/doc/glovebox/copyright"
-mv "$host"/{THIRD-PARTY-NOTICES,install.md} "$root/usr/share/doc/glovebox"
+mv "$host"/{THIRD-PARTY-NOTICES,docs} "$root/usr/share/doc/glovebox"
 rm -r "$host/systemd"
 mv "$host" "$root/usr/lib/glovebox"
 ln -s ../lib/glovebox/glovebox{,d} "$root/usr/bin"

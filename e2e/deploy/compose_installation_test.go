@@ -152,7 +152,7 @@ const showMark = `cat note && pgrep -x sleep && cut -d' ' -f22 "/proc/$(pgrep -x
 
 func (c *composed) newWorker(t *testing.T, runtime string) worker {
 	sandbox := c.tenant.Create(t, harness.Object{"runtime": runtime, "timeout_seconds": 3600})
-	sandbox.Run(t, "echo "+sandbox.ID+" >note; sleep 9999 >/dev/null 2>&1 &")
+	sandbox.Run(t, "echo "+sandbox.ID+" >note; sleep 9999 >/dev/null 2>&1 & until pgrep -x sleep >/dev/null; do :; done")
 	w := worker{Sandbox: sandbox}
 	w.mark = w.currentMark(t)
 	require.Contains(t, w.mark, sandbox.ID)

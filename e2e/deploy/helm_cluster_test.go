@@ -20,11 +20,14 @@ import (
 	"github.com/glovebox/glovebox/e2e/harness"
 )
 
-func freePort(t *testing.T) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+func freePorts(t *testing.T, count int) (ports []int) {
+	for range count {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		defer listener.Close() // Only at the end, so that none is drawn twice.
+		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
+	}
+	return ports
 }
 
 func condaProgram(pkg, name string) string {
@@ -53,14 +56,15 @@ func newCluster(t *testing.T) cluster {
 			}
 		})
 	}
-	etcd, peer := fmt.Sprint("http://127.0.0.1:", freePort(t)), fmt.Sprint("http://127.0.0.1:", freePort(t))
+	ports := freePorts(t, 3)
+	etcd, peer := fmt.Sprint("http://127.0.0.1:", ports[0]), fmt.Sprint("http://127.0.0.1:", ports[1])
 	serve(condaProgram("etcd", "etcd"), "--data-dir", filepath.Join(c.dir, "etcd"), "--listen-client-urls", etcd, "--advertise-client-urls", etcd,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
 
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	require.NoError(t, err)
 	keyFile := write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})))
-	port, token := freePort(t), rand.Text()
+	port, token := ports[2], rand.Text()
 	serve(condaProgram("kubernetes-server", "kube-apiserver"), "--etcd-servers", etcd, "--cert-dir", c.dir,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", fmt.Sprint("--secure-port=", port), "--endpoint-reconciler-type=none",
 		"--service-cluster-ip-range=192.0.2.0/24", "--allow-privileged", "--token-auth-file", write("tokens", token+",admin,1,system:masters\n"),

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -72,8 +73,15 @@ func (m *machine) boot(t *testing.T) {
 
 // reboot leaves nothing but the disk: no process, mount, cgroup or namespace.
 func (m *machine) reboot(t *testing.T) {
-	m.run(t, "systemctl start --no-block poweroff.target --job-mode replace-irreversibly")
-	err := m.script.Wait()
+	// A command inside might be ended by the shutdown that it asked for.
+	const powerOff = syscall.Signal(38) // SIGRTMIN+4, as systemd reads it.
+	pid, err := strconv.Atoi(m.pid)
+	require.NoError(t, err)
+	systemd, err := os.FindProcess(pid)
+	require.NoError(t, err)
+	m.run(t, "true") // The id is still the machine's.
+	require.NoError(t, systemd.Signal(powerOff))
+	err = m.script.Wait()
 	m.script = nil
 	require.NoError(t, err)
 	require.NoDirExists(t, filepath.Join("/proc", m.pid))

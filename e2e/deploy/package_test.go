@@ -38,6 +38,7 @@ func TestAnInstallationOutlivesAnUpgradeARebootAndAPurge(t *testing.T) {
 	for _, script := range []string{"gloveboxd --version", "glovebox admin hosts ls", "tar -xf /dist/*-cli-*-linux-amd64.tar.gz -C /tmp; /tmp/*-cli-*/glovebox --version"} {
 		assert.Contains(t, m.run(t, script), " "+version)
 	}
+	assert.Contains(t, m.run(t, "cat /usr/share/doc/glovebox/docs/configuration.md"), "GLOVEBOX_")
 	notices := m.run(t, "cat /usr/share/doc/glovebox/THIRD-PARTY-NOTICES")
 	for _, work := range []string{"gvisor.dev/gvisor", "github.com/jackc/pgx", "react, in the dashboard", "glibc", "source package linux 6", "GNU GENERAL PUBLIC LICENSE"} {
 		assert.Regexp(t, work, notices)

@@ -113,7 +113,10 @@ func drainKeepsProcesses(s scene) {
 	for _, e := range running {
 		s.requireElsewhere(e)
 	}
-	require.Empty(s, s.victim.sandboxes.processes())
+	s.steady.quiet.Lock() // A sandbox that the load is deleting does not hold up "drained".
+	left := s.victim.sandboxes.processes()
+	s.steady.quiet.Unlock()
+	require.Empty(s, left)
 	require.Equal(s, s.runsOn(running[1].id), s.runsOn(running[2].id), "sandboxes that share a volume move together")
 	require.Equal(s, "ab", appendToVolume(running[2], "b"))
 	for _, e := range running[1:] {

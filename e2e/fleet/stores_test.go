@@ -3,6 +3,7 @@ package fleet
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"syscall"
@@ -106,12 +107,16 @@ func postgresRestarted(s scene) {
 
 // fill takes all the free space of the filesystem, until the file is removed.
 func fill(path string) error {
-	file, err := os.Create(path)
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	for size, more := int64(0), int64(1<<30); more >= 4096; {
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	for more := int64(1 << 30); more >= 4096; {
 		if err := unix.Fallocate(int(file.Fd()), 0, size, more); errors.Is(err, unix.ENOSPC) {
 			more /= 2
 		} else if err != nil {
@@ -136,6 +141,23 @@ func diskFull(s scene) {
 		require.Contains(s, refusal.Detail, "disk", step)
 	}
 	require.NoError(s, s.aimed.read(running))
+
+	// Placement learns of the disk from a heartbeat. Until then, a start can fit in what the load's deletes have freed.
+	harness.Eventually(s, func() error {
+		const leastForAStart = 256
+		var shown struct {
+			Load *struct {
+				FreeMiB int64 `json:"free_disk_mib"`
+			}
+		}
+		err := s.persist(s.adminKey, http.MethodGet, "/v1/admin/hosts/"+s.victim.id, nil, &shown)
+		if err == nil && (shown.Load == nil || shown.Load.FreeMiB >= leastForAStart) {
+			return fmt.Errorf("the host's load is %+v", shown.Load)
+		}
+		return err
+	})
+	// A scheduler that Redis keeps waiting places without heartbeats, so take what has been freed.
+	require.NoError(s, fill(ballast))
 	s.requireElsewhere(s.plant(nil))
 }
 

@@ -69,7 +69,7 @@ func TestNoAnswerIsOutsideTheSpec(t *testing.T) {
 	}
 	stack := harness.Private(t, harness.Options{Env: env})
 	require.NoError(t, stack.Start())
-	defer stack.Crash() // The last operation removes the host, which then cannot stop cleanly.
+	defer stack.Crash() // The last operation removes the host, and its sandboxes may then run on.
 	sink := harness.ServeHTTP(t, http.NotFoundHandler())
 
 	run := exec.CommandContext(t.Context(), python, "-B", "run.py", "--url", stack.URL, "--sink", harness.OpenAddress+":"+strconv.Itoa(sink.Port),
