@@ -55,7 +55,11 @@ add_drive() { drives+=(-drive "id=$1,file=$1,if=none,format=raw,snapshot=on" -de
 add_drive root.ext4 nvme
 add_drive job.tar virtio-blk-pci
 for i in "${!shares[@]}"; do
-  mkfs.erofs --quiet "share$i" "$(realpath "${shares[i]}")"
+  # The copy fails if a file goes meanwhile, and `make test-deploy` may be writing these. The search for extended
+  # attributes would enter them all the same, so it is turned off.
+  left_out=()
+  if ((i == 0)); then left_out=(-x -1 --exclude-path={cli,test-dist,testenv.test,THIRD-PARTY-NOTICES}); fi
+  mkfs.erofs --quiet "${left_out[@]}" "share$i" "$(realpath "${shares[i]}")"
   add_drive "share$i" virtio-blk-pci
   add_to_job attach "share$i" "${shares[i]}" -t erofs -o ro
 done
