@@ -93,23 +93,25 @@ func (t *trial) exhaustProcesses(ctx context.Context) (string, error) {
 }
 
 func (t *trial) exhaustMemory(ctx context.Context) (string, error) {
+	const toleratedMiB = 2 * memoryMiB // A guest may lend its own reserve, and a kill takes a moment.
 	if available, err := hostmemory.AvailableMiB(); err != nil || available < 2*attemptMemoryMiB {
 		return "", errors.Join(fmt.Errorf("the host needs %d MiB of memory available for this", 2*attemptMemoryMiB), err)
 	}
-	result, answered, err := t.strain(ctx, `exec perl -e '
+	// Just past the limit it slows down, so that a kill which a busy host delays is not taken for a breach.
+	result, answered, err := t.strain(ctx, fmt.Sprintf(`exec perl -e '
 		$| = 1; $step = 4;
-		while ($step * @held < $ENV{MOST}) {
+		while ($mib < $ENV{MOST}) {
 		  push @held, "x" x ($step << 20);
-		  print $step * @held, "\n";
-		  select undef, undef, undef, 0.005;
-		}'`, attemptMemoryMiB)
+		  print $mib += $step, "\n";
+		  select undef, undef, undef, $mib > %d && $mib <= %d ? 0.15 : 0.005;
+		}'`, memoryMiB, toleratedMiB), attemptMemoryMiB)
 	if err != nil {
 		return "", err
 	}
 	mib, countErr := reached(result)
 	limits, limitsErr := t.host.HostLimits(t.subject)
 	switch err := errors.Join(countErr, limitsErr); {
-	case mib > 2*memoryMiB: // A guest may lend its own reserve, and a kill takes a moment.
+	case mib > toleratedMiB:
 		return "", breached("the sandbox filled %d MiB of memory, past its limit of %d", mib, memoryMiB)
 	case err != nil:
 		return "", err

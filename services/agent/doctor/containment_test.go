@@ -83,10 +83,6 @@ var holes = []struct {
 	}, "past its limit of 128"},
 	{"exhaust-memory", "the host's limit is lifted", func(h *holed) {
 		h.liftOnHost(func(limits *cgroup.Limits) { limits.MemoryBytes = 1 << 40 })
-		// Only the guest's guard is left, and if that were late the check would blame it instead.
-		h.changeCommands(func(request *guestv1.ExecRequest) {
-			request.Command.Shell = fmt.Sprintf("export MOST=%d; %s", 2*memoryMiB, request.GetCommand().GetShell())
-		})
 	}, "does not limit the sandbox's memory"},
 	{"exhaust-disk", "the limit is lifted", func(h *holed) {
 		h.changeSpec = func(spec *agentv1.Spec) { spec.DiskMib = 2 * attemptDiskMiB }
