@@ -129,6 +129,9 @@ func fill(path string) error {
 }
 
 func diskFull(s scene) {
+	// The load's writes would rightly fail on such a host.
+	s.steady.quiet.Lock()
+	defer s.steady.quiet.Unlock()
 	planted := s.plantOnVictim(2)
 	running := planted[0]
 	require.NoError(s, s.aimed.pause(planted[1])) // The verification reads it.
@@ -142,9 +145,10 @@ func diskFull(s scene) {
 	}
 	require.NoError(s, s.aimed.read(running))
 
-	// Placement learns of the disk from a heartbeat. Until then, a start can fit in what the load's deletes have freed.
+	// Placement learns of the disk from a heartbeat. Until then, a start can fit in what the host has evicted.
 	harness.Eventually(s, func() error {
 		const leastForAStart = 256
+		require.NoError(s, fill(ballast))
 		var shown struct {
 			Load *struct {
 				FreeMiB int64 `json:"free_disk_mib"`
@@ -156,8 +160,6 @@ func diskFull(s scene) {
 		}
 		return err
 	})
-	// A scheduler that Redis keeps waiting places without heartbeats, so take what has been freed.
-	require.NoError(s, fill(ballast))
 	s.requireElsewhere(s.plant(nil))
 }
 

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { choose, downloadedText, goTo, press, row, submit, takeSecret } from './controls'
+import { choose, click, downloadedText, expectToast, goTo, press, row, submit, takeSecret } from './controls'
 import { Api, discard, expect, expectAccessible, sql, test, unique, type Schema } from './rig'
 
 test('an admin takes a tenant from its creation to its deletion', async ({ admin: page, adminApi, newPage }) => {
@@ -28,8 +28,7 @@ test('an admin takes a tenant from its creation to its deletion', async ({ admin
     await expectAccessible(page)
     await limit.fill('1')
     await page.getByLabel('Storage (MiB)').fill('20480')
-    await page.keyboard.press('Enter')
-    await expect(page.getByText('Quota saved')).toBeVisible()
+    await expectToast(page, 'Quota saved', () => page.keyboard.press('Enter'))
     expect((await adminApi.get(`${path}/quota`)).quota).toMatchObject({ sandboxes: 1, storage_mib: 20480, vcpus: null })
     await expect(agent.post('/v1/sandboxes', { runtime: 'gvisor' })).rejects.toThrow('quota_exceeded')
 
@@ -40,8 +39,7 @@ test('an admin takes a tenant from its creation to its deletion', async ({ admin
 
     await page.getByRole('tab', { name: 'Policy ceiling' }).click()
     await page.getByLabel('Denied hosts').fill('internal.example.com')
-    await page.getByRole('button', { name: 'Save ceiling' }).click()
-    await expect(page.getByText('Ceiling saved')).toBeVisible()
+    await expectToast(page, 'Ceiling saved', () => click(page, 'Save ceiling'))
     expect(await adminApi.get(`${path}/ceiling`)).toMatchObject({ network: { deny: ['internal.example.com'] } })
 
     await page.getByRole('tab', { name: 'Members' }).click()
@@ -86,8 +84,7 @@ test('an admin takes a tenant from its creation to its deletion', async ({ admin
 
     await owner.goto('/')
     await expect(owner.getByText(`${name} is suspended`)).toBeVisible()
-    await page.getByRole('button', { name: 'Reinstate' }).click()
-    await expect(page.getByText('Reinstated')).toBeVisible()
+    await expectToast(page, 'Reinstated', () => click(page, 'Reinstate'))
     await agent.get('/v1/sandboxes')
 
     await choose(page, 'More actions', 'Delete tenant')

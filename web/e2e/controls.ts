@@ -48,6 +48,17 @@ export function toasts(page: Page): Locator {
   return page.getByRole('region', { name: 'Notifications' })
 }
 
+/** Does what makes a toast. The page itself takes note of it, since it may be gone again between two looks from here. */
+export async function expectToast(page: Page, text: string, start: () => Promise<void>): Promise<void> {
+  const seen = await toasts(page).evaluateHandle((region) => {
+    const texts: string[] = []
+    new MutationObserver(() => texts.push(region.textContent)).observe(region, { childList: true, subtree: true })
+    return texts
+  })
+  await start()
+  await expect.poll(() => seen.evaluate((texts) => texts.join('\n'))).toContain(text)
+}
+
 /** Does what makes a request, and hands that over unanswered. */
 export async function hold(page: Page, url: string | RegExp, start: () => Promise<void>): Promise<Route> {
   let arrive: (route: Route) => void

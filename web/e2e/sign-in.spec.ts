@@ -1,4 +1,4 @@
-import { choose, goTo, press, row, submit, takeSecret } from './controls'
+import { choose, expectToast, goTo, press, row, submit, takeSecret } from './controls'
 import { expect, expectAccessible, Tenant, test, unique } from './rig'
 
 test('a shared address opens after signing in with a password, and an ended session asks again', async ({
@@ -29,8 +29,7 @@ test('a shared address opens after signing in with a password, and an ended sess
   await choose(page, /^Account/, 'Your account')
   await page.getByLabel('Current password').fill('the first password')
   await page.getByLabel('New password').fill('the second password')
-  await page.keyboard.press('Enter')
-  await expect(page.getByText('Password changed')).toBeVisible()
+  await expectToast(page, 'Password changed', () => page.keyboard.press('Enter'))
   const otherTab = await page.context().newPage()
   await otherTab.goto('/app/account')
   await choose(otherTab, /^Account/, 'Sign out')

@@ -24,6 +24,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/sandbox"
 	"github.com/glovebox/glovebox/services/internal/guestlink"
 	"github.com/glovebox/glovebox/services/internal/ids"
+	"github.com/glovebox/glovebox/services/internal/linger"
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/internal/rpc"
 	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
@@ -115,7 +116,7 @@ func runWithHost(m *testing.M) (code int, err error) {
 
 func openHost() (err error) {
 	if host.Manager, err = sandbox.Open(context.Background(), host.config); err == nil {
-		host.server = httptest.NewServer(agent.GatewayRoutes(host.Manager))
+		host.server = httptest.NewServer(linger.Handler(agent.GatewayRoutes(host.Manager))) // As rpc.Serve does.
 	}
 	return err
 }
