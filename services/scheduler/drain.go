@@ -124,6 +124,9 @@ func (s *Scheduler) beginMove(ctx context.Context, group []db.Sandbox) (begun []
 // carry takes a move that has paused its sandbox a step further: to the store, and then to a host.
 func (d *driver) carry(ctx context.Context, row db.GetSandboxRow) error {
 	box := row.Sandbox
+	if err := d.finishCopies(ctx, box); err != nil {
+		return err
+	}
 	var failure error
 	if box.StoredKey == "" {
 		if failure = d.uploadSandbox(ctx, box, row.Address); failure == nil {
@@ -146,5 +149,20 @@ func (d *driver) carry(ctx context.Context, row db.GetSandboxRow) error {
 		return err
 	}
 	_, err := d.record(ctx, box, outcome{state: db.Paused, failure: *problem.New(problem.Unavailable, "%s", failure)})
+	return err
+}
+
+// finishCopies settles the snapshots and forks that were asked of a sandbox before its move, since they need it on this
+// host. No more can begin while it is moving.
+func (s *Scheduler) finishCopies(ctx context.Context, box db.Sandbox) error {
+	snapshotIDs, snapshotErr := s.queries.ListUnfinishedSnapshots(ctx, box.ID, box.HostID)
+	forkIDs, forkErr := s.queries.ListUnfinishedForks(ctx, box.ID, box.HostID)
+	err := errors.Join(snapshotErr, forkErr)
+	for _, id := range snapshotIDs {
+		err = cmp.Or(err, await(ctx, s.driveSnapshot(ctx, id, db.Creating)))
+	}
+	for _, id := range forkIDs {
+		err = cmp.Or(err, await(ctx, s.driveFork(ctx, id)))
+	}
 	return err
 }

@@ -147,6 +147,24 @@ func TestAMoveOutlivesItsSchedulerAndRequestsWaitForIt(t *testing.T) {
 	}
 }
 
+func TestAMoveFirstFinishesTheCopiesOfItsSandbox(t *testing.T) {
+	eachCopy(t, func(t *testing.T, request func(w *world, id, copyID string) error) {
+		w := newWorld(t, impatient)
+		from := w.addHost(2, gvisor)
+		id, copyID := w.create(nil), ids.New()
+		to := w.addHost(2, gvisor)
+		from.goSilent()
+		requireProblem(t, request(w, id, copyID), problem.Unavailable)
+		from.recover()
+
+		w.administer(w.DrainHost, from)
+		w.sweepUntil("it has moved", func() bool { return w.row(id).HostID == to.id && w.row(id).State == db.Running })
+		w.reconcile(from)
+		require.NoError(t, request(w, id, copyID))
+		w.untilDrained(from)
+	})
+}
+
 func TestADeleteInterruptsAMoveAndBothHostsLetGo(t *testing.T) {
 	w := newWorld(t)
 	from := w.addHost(1, gvisor)

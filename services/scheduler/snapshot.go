@@ -40,7 +40,8 @@ func (s *Scheduler) Snapshot(ctx context.Context, request *schedulerv1.SnapshotR
 		}
 		if box.State == db.Paused {
 			if err := admit(use{}); err != nil {
-				return nil, err
+				// A repeat must not send the sandbox away from the host that is still to save it.
+				return nil, cmp.Or(requireNewSnapshotID(ctx, q, id), err)
 			}
 		}
 		return nil, q.InsertSnapshot(ctx, db.InsertSnapshotParams{
@@ -65,6 +66,14 @@ func (s *Scheduler) Snapshot(ctx context.Context, request *schedulerv1.SnapshotR
 		return nil, err
 	}
 	return done(s.failureOf(ctx, id, snapshotEpoch))
+}
+
+func requireNewSnapshotID(ctx context.Context, q *db.Queries, id string) error {
+	_, err := q.GetSnapshot(ctx, id)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	}
+	return cmp.Or(err, idTaken(id))
 }
 
 // DeleteSnapshot removes a snapshot. Sandboxes that have begun to start from it start first.

@@ -100,6 +100,37 @@ func TestSnapshotsAreRepaired(t *testing.T) {
 	assert.Equal(t, map[string]bool{fresh: true}, h.keptSnapshots())
 }
 
+func TestARepeatLeavesAStoredSandboxWhereItIsBeingCopied(t *testing.T) {
+	eachCopy(t, func(t *testing.T, request func(w *world, id, copyID string) error) {
+		w := newWorld(t, impatient, uploading)
+		home := w.addHost(2, gvisor)
+		id, copyID := w.create(nil), ids.New()
+		w.stored(id)
+		w.addHost(2, gvisor)
+		home.goSilent()
+		requireProblem(t, request(w, id, copyID), problem.Unavailable)
+		w.silence(home)
+		requireProblem(t, request(w, id, copyID), problem.Unavailable)
+
+		home.recover()
+		w.sweepUntil("the host is back", func() bool { return !w.hostRow(home).SilentSince.Valid })
+		w.reconcile(home)
+		require.NoError(t, request(w, id, copyID))
+		assert.Equal(t, home.id, w.row(id).HostID)
+	})
+}
+
+// eachCopy runs a test for each request that has a sandbox's host copy it while the sandbox's row stays as it is.
+func eachCopy(t *testing.T, test func(t *testing.T, request func(w *world, id, copyID string) error)) {
+	t.Parallel()
+	t.Run("snapshot", func(t *testing.T) {
+		test(t, func(w *world, id, copyID string) error { return w.trySnapshot(id, copyID) })
+	})
+	t.Run("fork", func(t *testing.T) {
+		test(t, func(w *world, id, copyID string) error { return w.fork(id, copyID) })
+	})
+}
+
 func TestARepeatedRollbackGetsTheOutcomeOfTheFirst(t *testing.T) {
 	w := newWorld(t, impatient)
 	h := w.addHost(1, gvisor)

@@ -15,6 +15,11 @@ SELECT sqlc.embed(sandboxes), hosts.address, (hosts.lost_at IS NOT NULL)::boolea
 FROM sandboxes JOIN hosts ON hosts.id = host_id
 WHERE fork_id = sqlc.arg(fork_id)::text ORDER BY sandboxes.id;
 
+-- name: ListUnfinishedForks :many
+SELECT DISTINCT fork_id::text FROM sandboxes
+WHERE repair_at IS NOT NULL AND state = 'creating' AND fork_id IS NOT NULL
+  AND parent_id = sqlc.arg(parent_id)::text AND host_id = @host_id;
+
 -- name: SettleFork :execrows
 -- Starts every child's life, or none if one has been deleted meanwhile.
 WITH children AS MATERIALIZED (

@@ -170,6 +170,32 @@ func (q *Queries) ListChildren(ctx context.Context, forkID string) ([]ListChildr
 	return items, nil
 }
 
+const listUnfinishedForks = `-- name: ListUnfinishedForks :many
+SELECT DISTINCT fork_id::text FROM sandboxes
+WHERE repair_at IS NOT NULL AND state = 'creating' AND fork_id IS NOT NULL
+  AND parent_id = $1::text AND host_id = $2
+`
+
+func (q *Queries) ListUnfinishedForks(ctx context.Context, parentID string, hostID string) ([]string, error) {
+	rows, err := q.db.Query(ctx, listUnfinishedForks, parentID, hostID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var fork_id string
+		if err := rows.Scan(&fork_id); err != nil {
+			return nil, err
+		}
+		items = append(items, fork_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const settleFork = `-- name: SettleFork :execrows
 WITH children AS MATERIALIZED (
     SELECT s.id, s.state FROM sandboxes s WHERE s.fork_id = $1::text ORDER BY s.id FOR UPDATE

@@ -15,6 +15,9 @@ FROM snapshots JOIN hosts ON hosts.id = host_id WHERE snapshots.id = @id;
 -- The lock makes a deletion wait until this transaction's use of the snapshot is visible to it.
 SELECT * FROM snapshots WHERE id = @id AND tenant_id = @tenant_id AND state = 'ready' FOR SHARE;
 
+-- name: ListUnfinishedSnapshots :many
+SELECT id FROM snapshots WHERE repair_at IS NOT NULL AND state = 'creating' AND sandbox_id = @sandbox_id AND host_id = @host_id;
+
 -- name: SettleSnapshot :execrows
 UPDATE snapshots SET
     state = 'ready', kind = @kind, size_bytes = @size_bytes, stopped_micros = @stopped_micros,

@@ -311,6 +311,30 @@ func (q *Queries) ListSnapshotUsers(ctx context.Context, snapshotID string) ([]S
 	return items, nil
 }
 
+const listUnfinishedSnapshots = `-- name: ListUnfinishedSnapshots :many
+SELECT id FROM snapshots WHERE repair_at IS NOT NULL AND state = 'creating' AND sandbox_id = $1 AND host_id = $2
+`
+
+func (q *Queries) ListUnfinishedSnapshots(ctx context.Context, sandboxID string, hostID string) ([]string, error) {
+	rows, err := q.db.Query(ctx, listUnfinishedSnapshots, sandboxID, hostID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const settleSnapshot = `-- name: SettleSnapshot :execrows
 UPDATE snapshots SET
     state = 'ready', kind = $1, size_bytes = $2, stopped_micros = $3,
