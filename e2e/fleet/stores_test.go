@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -176,9 +177,23 @@ func storeDown(s scene) {
 
 	request := s.besides(s.victim)[0].pin()
 	request["snapshot"] = snapshot.id
-	require.Contains(s, s.once(http.MethodPost, "/v1/sandboxes", request).Problem(s, http.StatusServiceUnavailable, "unavailable").Detail, "object store")
+	key := rand.Text()
+	create := func() *harness.Response {
+		return s.through(0, s.aimed.key).Call(s, http.MethodPost, "/v1/sandboxes", request, "Idempotency-Key", key)
+	}
+	require.Contains(s, create().Problem(s, http.StatusServiceUnavailable, "unavailable").Detail, "object store")
 	require.NoError(s, s.aimed.resume(stored), "its own host needs no store")
 
 	up(s.T, s.store)
 	s.await(e, isShared)
+	harness.Eventually(s, func() error {
+		repeat := create()
+		if repeat.Status == http.StatusServiceUnavailable {
+			return fmt.Errorf("the repeat is still refused: %s", repeat.Body)
+		}
+		var made shown
+		repeat.Expect(s, http.StatusCreated).Decode(s, &made)
+		s.aimed.add(entry{id: made.ID, data: snapshot.data})
+		return nil
+	})
 }

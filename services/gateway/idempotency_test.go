@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/glovebox/glovebox/services/internal/guestlink"
+	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
 )
 
@@ -99,6 +100,40 @@ func TestOnlyADefiniteRefusalFreesTheKey(t *testing.T) {
 	f.agent.intercept(nil)
 	f.do("POST", exec, `{"command": "cat"}`, once, "e").expect(200)
 	assert.Equal(t, 1, f.agent.commandsRun())
+}
+
+func TestAChangeThatFailedForAPassingCauseFreesItsKey(t *testing.T) {
+	f := newFixture(t, impatient)
+	id, sandbox := f.sandbox("")
+	snapshot := f.do("POST", sandbox+"/snapshots", "").expect(201).text("id")
+	for _, c := range []struct {
+		path, body string
+		epoch      int
+	}{
+		{"/v1/sandboxes", "", 1}, {sandbox + "/forks", `{"count": 1}`, 1}, {sandbox + "/snapshots", "", 0},
+		{sandbox + "/rollback", `{"snapshot": "` + snapshot + `"}`, 2},
+	} {
+		for _, recorded := range []string{"interrupted", "no_capacity", "unavailable"} {
+			key := c.path + recorded
+			keyIsKept := func() bool {
+				f.do("POST", c.path, c.body, once, key).problem(503, "unavailable")
+				return f.count("idempotent_requests WHERE key = '"+key+"'") == 1
+			}
+			f.scheduler.refuse(problem.Unavailable, "later")
+			require.True(t, keyIsKept(), "the change may be under way")
+
+			var seed string
+			require.NoError(t, f.pool.QueryRow(t.Context(), `SELECT seed FROM idempotent_requests WHERE key = $1`, key).Scan(&seed))
+			object := ids.Derive(seed, 0)
+			if c.epoch > 1 {
+				c.epoch++
+				f.sql(`INSERT INTO rollbacks (sandbox_id, id, epoch) VALUES ($1, $2, $3)`, id, object, c.epoch)
+				object = id
+			}
+			f.sql(`INSERT INTO failed_changes (object_id, epoch, code, detail) VALUES ($1, $2, $3, '')`, object, c.epoch, recorded)
+			assert.Equal(t, recorded == "interrupted", keyIsKept(), key)
+		}
+	}
 }
 
 func TestARepeatIsMarkedAndSentAgainIfTheAgentKeptItWaiting(t *testing.T) {

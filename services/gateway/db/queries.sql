@@ -52,6 +52,17 @@ UPDATE idempotent_requests SET tries = tries - 1 WHERE tenant_id = @tenant_id AN
 -- name: FreeUnusedKey :exec
 DELETE FROM idempotent_requests WHERE tenant_id = @tenant_id AND key = @key AND tries = 0;
 
+-- name: FreeKey :exec
+DELETE FROM idempotent_requests WHERE tenant_id = @tenant_id AND key = @key AND seed = @seed;
+
+-- name: IsTurnedAway :one
+-- Whether the making of a sandbox or a snapshot, or a rollback of the sandbox, has ended with a problem that may pass.
+SELECT EXISTS (
+    SELECT FROM failed_changes f WHERE f.code IN ('unavailable', 'no_capacity') AND (
+        f.object_id = sqlc.arg(id)::text AND f.epoch <= 1
+        OR f.object_id = sqlc.arg(sandbox_id)::text
+           AND f.epoch = (SELECT r.epoch FROM rollbacks r WHERE r.sandbox_id = sqlc.arg(sandbox_id)::text AND r.id = sqlc.arg(id)::text)));
+
 -- name: PurgeIdempotentRequests :execrows
 DELETE FROM idempotent_requests WHERE (tenant_id, key) IN (
     SELECT tenant_id, key FROM idempotent_requests WHERE expires_at < now() LIMIT 1000 FOR UPDATE SKIP LOCKED);

@@ -49,6 +49,21 @@ func (q *Queries) BeginTry(ctx context.Context, arg BeginTryParams) (BeginTryRow
 	return i, err
 }
 
+const freeKey = `-- name: FreeKey :exec
+DELETE FROM idempotent_requests WHERE tenant_id = $1 AND key = $2 AND seed = $3
+`
+
+type FreeKeyParams struct {
+	TenantID string
+	Key      string
+	Seed     string
+}
+
+func (q *Queries) FreeKey(ctx context.Context, arg FreeKeyParams) error {
+	_, err := q.db.Exec(ctx, freeKey, arg.TenantID, arg.Key, arg.Seed)
+	return err
+}
+
 const freeUnusedKey = `-- name: FreeUnusedKey :exec
 DELETE FROM idempotent_requests WHERE tenant_id = $1 AND key = $2 AND tries = 0
 `
@@ -211,6 +226,27 @@ func (q *Queries) GetTenant(ctx context.Context, id string) (Tenant, error) {
 		&i.State,
 	)
 	return i, err
+}
+
+const isTurnedAway = `-- name: IsTurnedAway :one
+SELECT EXISTS (
+    SELECT FROM failed_changes f WHERE f.code IN ('unavailable', 'no_capacity') AND (
+        f.object_id = $1::text AND f.epoch <= 1
+        OR f.object_id = $2::text
+           AND f.epoch = (SELECT r.epoch FROM rollbacks r WHERE r.sandbox_id = $2::text AND r.id = $1::text)))
+`
+
+type IsTurnedAwayParams struct {
+	ID        string
+	SandboxID string
+}
+
+// Whether the making of a sandbox or a snapshot, or a rollback of the sandbox, has ended with a problem that may pass.
+func (q *Queries) IsTurnedAway(ctx context.Context, arg IsTurnedAwayParams) (bool, error) {
+	row := q.db.QueryRow(ctx, isTurnedAway, arg.ID, arg.SandboxID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 const listSandboxes = `-- name: ListSandboxes :many

@@ -25,6 +25,11 @@ const (
 // errUnknownOutcome marks a failure after which the work may or may not have been done.
 var errUnknownOutcome = errors.New("unknown outcome")
 
+// spentSeed is a failure that the scheduler would give again to every try with the seed.
+type spentSeed struct{ error }
+
+func (s spentSeed) Unwrap() error { return s.error }
+
 // Seed fixes the ids of what a request makes. The scheduler and the guest do the work of one id once, so requests
 // with the same seed share their work and need no lock.
 type Seed struct {
@@ -108,16 +113,29 @@ func (t *Try) Succeed(ctx context.Context, answer Answer) {
 	}
 }
 
+// noteSpent marks a failure that asks for another try, if that could only succeed with a new seed. sandboxID is that of
+// a rollback.
+func (s *Service) noteSpent(ctx context.Context, seed Seed, sandboxID string, failure error) error {
+	if seed.shared && (problem.Is(failure, problem.Unavailable) || problem.Is(failure, problem.NoCapacity)) {
+		// If this fails, the next try asks again.
+		if spent, _ := s.queries.IsTurnedAway(ctx, db.IsTurnedAwayParams{ID: seed.id(0), SandboxID: sandboxID}); spent {
+			return spentSeed{failure}
+		}
+	}
+	return failure
+}
+
 // Fail frees the key if this try, and every other, certainly did nothing.
 func (t *Try) Fail(ctx context.Context, cause error) {
-	if !definite(cause) {
-		return
-	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), bookkeepingTimeout)
 	defer cancel()
-	err := t.queries.WithdrawTry(ctx, db.WithdrawTryParams{TenantID: t.tenantID, Key: t.key, Seed: t.Seed.value})
-	if err == nil {
-		err = t.queries.FreeUnusedKey(ctx, db.FreeUnusedKeyParams{TenantID: t.tenantID, Key: t.key})
+	var err error
+	if _, spent := errors.AsType[spentSeed](cause); spent {
+		err = t.queries.FreeKey(ctx, db.FreeKeyParams{TenantID: t.tenantID, Key: t.key, Seed: t.Seed.value})
+	} else if definite(cause) {
+		if err = t.queries.WithdrawTry(ctx, db.WithdrawTryParams{TenantID: t.tenantID, Key: t.key, Seed: t.Seed.value}); err == nil {
+			err = t.queries.FreeUnusedKey(ctx, db.FreeUnusedKeyParams{TenantID: t.tenantID, Key: t.key})
+		}
 	}
 	if err != nil {
 		slog.WarnContext(ctx, "could not free an idempotency key", "error", err)

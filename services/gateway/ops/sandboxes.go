@@ -28,7 +28,7 @@ func (s *Service) CreateSandbox(ctx context.Context, who auth.Principal, seed Se
 	}
 	request.Caller, request.SandboxId = callerOf(who), seed.id(0)
 	if err := ask(ctx, s, s.scheduler.Create, request); err != nil {
-		return db.Sandbox{}, err
+		return db.Sandbox{}, s.noteSpent(ctx, seed, "", err)
 	}
 	return s.sandbox(ctx, who, request.SandboxId)
 }
@@ -120,8 +120,9 @@ func (s *Service) RollbackSandbox(ctx context.Context, who auth.Principal, seed 
 			return db.Sandbox{}, err
 		}
 	}
-	return change(ctx, s, who, id, s.scheduler.Rollback,
+	box, err := change(ctx, s, who, id, s.scheduler.Rollback,
 		&schedulerv1.RollbackRequest{Caller: callerOf(who), SandboxId: id, SnapshotId: snapshotID, DiskOnly: diskOnly, RollbackId: seed.id(0)})
+	return box, s.noteSpent(ctx, seed, id, err)
 }
 
 // ForkSandbox makes count children of a sandbox, or none.
@@ -140,7 +141,7 @@ func (s *Service) ForkSandbox(ctx context.Context, who auth.Principal, seed Seed
 		request.ChildIds = append(request.ChildIds, seed.id(n))
 	}
 	if err := ask(ctx, s, s.scheduler.Fork, request); err != nil {
-		return nil, err
+		return nil, s.noteSpent(ctx, seed, "", err)
 	}
 	rows, err := s.readSandboxes(ctx, who, request.ChildIds...)
 	children := make([]db.Sandbox, len(rows))

@@ -20,7 +20,7 @@ func (s *Service) CreateSnapshot(ctx context.Context, who auth.Principal, seed S
 		Caller: callerOf(who), SandboxId: sandboxID, SnapshotId: seed.id(0), Name: name, DiskOnly: diskOnly,
 	})
 	if err != nil {
-		return db.Snapshot{}, err
+		return db.Snapshot{}, s.noteSpent(ctx, seed, "", err)
 	}
 	return s.snapshot(ctx, who, seed.id(0))
 }
