@@ -159,7 +159,10 @@ func (s *Scheduler) finishCopies(ctx context.Context, box db.Sandbox) error {
 	forkIDs, forkErr := s.queries.ListUnfinishedForks(ctx, box.ID, box.HostID)
 	err := errors.Join(snapshotErr, forkErr)
 	for _, id := range snapshotIDs {
-		err = cmp.Or(err, await(ctx, s.driveSnapshot(ctx, id, db.Creating)))
+		// The host has made one that only waits for the quota.
+		if held := await(ctx, s.driveSnapshot(ctx, id, db.Creating)); !errors.Is(held, stalledByPauses) {
+			err = cmp.Or(err, held)
+		}
 	}
 	for _, id := range forkIDs {
 		err = cmp.Or(err, await(ctx, s.driveFork(ctx, id)))

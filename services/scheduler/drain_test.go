@@ -165,6 +165,26 @@ func TestAMoveFirstFinishesTheCopiesOfItsSandbox(t *testing.T) {
 	})
 }
 
+func TestAMoveDoesNotWaitWithASnapshotForTheQuota(t *testing.T) {
+	w := newWorld(t, impatient)
+	to := w.addHost(2, gvisor)
+	pausing, held := w.create(nil), newGate()
+	w.administer(w.CordonHost, to)
+	from := w.addHost(1, gvisor)
+	id := w.create(nil)
+	w.administer(w.UncordonHost, to)
+	w.limit(`storage_mib = 10`)
+	to.next("Pause", fault{after: held})
+	paused := background(func() error { return w.pause(pausing) })
+	<-held.reached
+	requireProblem(t, w.trySnapshot(id, ids.New()), problem.Unavailable, "pauses that are under way")
+
+	w.administer(w.DrainHost, from)
+	w.sweepUntil("it has moved", func() bool { return w.row(id).HostID == to.id && w.row(id).State == db.Running })
+	held.open()
+	require.NoError(t, <-paused)
+}
+
 func TestADeleteInterruptsAMoveAndBothHostsLetGo(t *testing.T) {
 	w := newWorld(t)
 	from := w.addHost(1, gvisor)

@@ -117,6 +117,8 @@ func (s *Scheduler) persist(ctx context.Context, subject string, attempt func() 
 // stall says what holds up a change that is left to repair.
 type stall string
 
+const stalledByPauses stall = "pauses that are under way hold what is left of the quota " + quota.Storage
+
 func (s stall) Error() string { return s.Unwrap().Error() }
 
 func (s stall) Unwrap() error {
@@ -132,7 +134,7 @@ func stallOf(ctx context.Context, subject string, err error) stall {
 	_, refused := errors.AsType[*pgconn.PgError](err)
 	switch {
 	case errors.Is(quota.Explain(err), quota.ErrRoomHeld):
-		return "pauses that are under way hold what is left of the quota " + quota.Storage
+		return stalledByPauses
 	case !shown && !called && (refused || problem.Is(database.ExplainOutage(ctx, err), problem.Unavailable)):
 		return "the database is failing"
 	default:
