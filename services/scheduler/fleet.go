@@ -101,7 +101,8 @@ func (s *Scheduler) Report(ctx context.Context, request *schedulerv1.ReportReque
 	if state != db.Running {
 		reason = cmp.Or(reason, fmt.Sprintf("its host found it %s", state))
 	}
-	return done(s.whenSettled(ctx, request.GetSandboxId(), func(q *db.Queries, box db.Sandbox) error {
+	var pausing db.Sandbox
+	err := s.whenSettled(ctx, request.GetSandboxId(), func(q *db.Queries, box db.Sandbox) (err error) {
 		if !speaksFor(ctx, box, request.GetEpoch()) || box.EndedAt.Valid || box.State == state {
 			return nil
 		}
@@ -112,9 +113,15 @@ func (s *Scheduler) Report(ctx context.Context, request *schedulerv1.ReportReque
 			bytes: int64(request.GetStoredBytes()), memoryBuild: storable(request.GetMemoryBuild()),
 		}})
 		params.Reason = reason
-		_, err := q.SettleSandbox(ctx, params)
+		if _, err = q.SettleSandbox(ctx, params); err == nil && box.State == db.Paused && state == db.Running {
+			pausing, err = s.undoLateResume(ctx, q, box)
+		}
 		return err
-	}))
+	})
+	if err == nil && pausing.ID != "" {
+		s.drive(ctx, pausing)
+	}
+	return done(err)
 }
 
 // ReportIdle applies a sandbox's on_timeout.

@@ -12,6 +12,7 @@ import (
 	"github.com/glovebox/glovebox/services/internal/heartbeat"
 	"github.com/glovebox/glovebox/services/internal/ids"
 	"github.com/glovebox/glovebox/services/internal/problem"
+	"github.com/glovebox/glovebox/services/internal/rpc/agentv1"
 	pb "github.com/glovebox/glovebox/services/internal/rpc/schedulerv1"
 	"github.com/glovebox/glovebox/services/scheduler/db"
 )
@@ -91,6 +92,26 @@ func TestALossEndsWhatRanAndKeepsWhatWasSaved(t *testing.T) {
 	w.administer(w.UncordonHost, h)
 	require.NoError(t, w.resume(paused))
 	assert.Equal(t, 4, h.sandbox(paused).data)
+}
+
+func TestAResumeThatWasWrittenOffIsUndoneWhenItsHostReturns(t *testing.T) {
+	w := newWorld(t)
+	h := w.addHost(1, gvisor)
+	id, held := w.create(nil), newGate()
+	require.NoError(t, w.pause(id))
+	h.next("Resume", fault{after: held, dropAnswer: true})
+	resumed := background(func() error { return w.resume(id) })
+	<-held.reached
+	h.goSilent()
+	w.sweepUntil("a probe fails", func() bool { return w.hostRow(h).SilentSince.Valid })
+	w.administer(w.DeclareHostLost, h)
+	requireProblem(t, <-resumed, problem.Unsatisfiable, "only copy")
+
+	h.recover()
+	w.sweepUntil("the host is back", func() bool { return !w.hostRow(h).LostAt.Valid })
+	require.NoError(t, w.report(h, id, uint64(w.row(id).Epoch), agentv1.State_STATE_RUNNING, ""))
+	assert.Contains(t, w.untilState(id, db.Paused).Reason, "lost while it was being resumed")
+	assert.Equal(t, []any{db.Paused, 0, 0}, []any{h.state(id), w.reserved(h), w.count(miscountedQuotas)})
 }
 
 func TestALateAnswerDoesNotEndALaterSilence(t *testing.T) {
