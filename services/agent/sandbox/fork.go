@@ -43,7 +43,7 @@ func (m *Manager) fork(ctx context.Context, parentID string, childIDs []string, 
 	if present == len(childIDs) {
 		return nil
 	} else if present > 0 {
-		return problem.New(problem.RuntimeFailed, "the host restarted during the fork; try again")
+		return problem.New(problem.Unavailable, "the host restarted during the fork; try again")
 	}
 
 	parent, err := m.find(parentID)
