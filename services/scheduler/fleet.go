@@ -88,7 +88,7 @@ func speaksFor(ctx context.Context, box db.Sandbox, epoch uint64) bool {
 }
 
 // Report records a state that a sandbox reached by itself. A report that overtakes the answer to its epoch's change
-// waits for that to be written, or it would be overwritten.
+// waits for that to be written, or it would be overwritten. Only a change that was written off wakes a paused sandbox.
 func (s *Scheduler) Report(ctx context.Context, request *schedulerv1.ReportRequest) (*schedulerv1.Done, error) {
 	state, known := hostStates[request.GetState()]
 	if !known {
@@ -114,7 +114,7 @@ func (s *Scheduler) Report(ctx context.Context, request *schedulerv1.ReportReque
 		}})
 		params.Reason = reason
 		if _, err = q.SettleSandbox(ctx, params); err == nil && box.State == db.Paused && state == db.Running {
-			pausing, err = s.undoLateResume(ctx, q, box)
+			pausing, err = s.undoLateStart(ctx, q, box.ID)
 		}
 		return err
 	})

@@ -1,11 +1,8 @@
 package scheduler
 
 import (
-	"cmp"
 	"context"
 	"errors"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/glovebox/glovebox/services/internal/problem"
 	"github.com/glovebox/glovebox/services/scheduler/db"
@@ -78,18 +75,14 @@ func (d *driver) writeOff(ctx context.Context, row db.GetSandboxRow) (over bool,
 	return d.record(ctx, box, result)
 }
 
-// undoLateResume begins to pause a sandbox whose resume was written off, and took effect on its lost host all the same.
+// undoLateStart begins to pause a sandbox whose start was written off, and took effect on its lost host all the same.
 // Its tenant was told that it stays paused, and may have given its place in the quotas to another.
-func (s *Scheduler) undoLateResume(ctx context.Context, q *db.Queries, paused db.Sandbox) (db.Sandbox, error) {
-	_, err := q.GetFailure(ctx, paused.ID, paused.Epoch)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return db.Sandbox{}, nil
-	}
-	running, lockErr := q.LockSandbox(ctx, paused.ID)
-	if err = cmp.Or(err, lockErr); err != nil {
+func (s *Scheduler) undoLateStart(ctx context.Context, q *db.Queries, id string) (db.Sandbox, error) {
+	running, err := q.LockSandbox(ctx, id)
+	if err != nil {
 		return db.Sandbox{}, err
 	}
-	return s.begin(ctx, q, running, transition{to: db.Pausing, reason: lostReason + " while it was being resumed"})
+	return s.begin(ctx, q, running, transition{to: db.Pausing, reason: lostReason + " while it was being started"})
 }
 
 // giveUpOnlyCopies ends the paused sandboxes and the snapshots that a removed host alone had.

@@ -110,7 +110,7 @@ func TestAResumeThatWasWrittenOffIsUndoneWhenItsHostReturns(t *testing.T) {
 	h.recover()
 	w.sweepUntil("the host is back", func() bool { return !w.hostRow(h).LostAt.Valid })
 	require.NoError(t, w.report(h, id, uint64(w.row(id).Epoch), agentv1.State_STATE_RUNNING, ""))
-	assert.Contains(t, w.untilState(id, db.Paused).Reason, "lost while it was being resumed")
+	assert.Contains(t, w.untilState(id, db.Paused).Reason, "lost while it was being started")
 	assert.Equal(t, []any{db.Paused, 0, 0}, []any{h.state(id), w.reserved(h), w.count(miscountedQuotas)})
 }
 

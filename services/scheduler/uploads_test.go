@@ -68,6 +68,7 @@ func TestASandboxNeverGoesBackToAnOldUpload(t *testing.T) {
 	row := w.row(w.stored(id))
 	require.NoError(t, w.report(home, id, uint64(row.Epoch), agentv1.State_STATE_FAILED, "its disk was wiped"))
 	assert.Equal(t, []any{db.Paused, true}, []any{w.row(id).State, w.assignments(home)[id].Stored})
+	home.next("Pause", fault{before: newGate()}) // Or it might be stored again.
 	require.NoError(t, w.report(home, id, uint64(row.Epoch), agentv1.State_STATE_RUNNING, ""))
 	assert.Empty(t, w.row(id).StoredKey)
 }
