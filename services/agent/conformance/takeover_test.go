@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -50,6 +51,18 @@ func TestADamagedRecordLeavesNothingAndLosesNoImage(t *testing.T) {
 	running.requireGone(t)
 	paused.resume(t)
 	require.Equal(t, "kept", paused.run(t, "cat file"))
+}
+
+func TestARecordThatCouldNotBeWrittenIsWrittenLater(t *testing.T) {
+	b := start(t, anyRuntime(t))
+	require.NoError(t, os.Remove(b.recordFile()))
+	require.NoError(t, os.Mkdir(b.recordFile(), 0o700)) // No file can replace a folder.
+	b.resume(t)
+	require.NoError(t, os.Remove(b.recordFile()))
+	require.Eventually(t, func() bool {
+		written, _ := os.ReadFile(b.recordFile())
+		return bytes.Contains(written, fmt.Appendf(nil, `"epoch":%d,`, b.epoch))
+	}, patience, 50*time.Millisecond)
 }
 
 func (b *box) editRecord(t *testing.T, old, replacement string) {

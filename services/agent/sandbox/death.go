@@ -81,7 +81,8 @@ func (vm *machine) dead(ctx context.Context) string {
 	return checker.Check(ctx, vm.Machine)
 }
 
-// checkMachines finds the machines that died without their process ending. Old deletions are forgotten on the same round.
+// checkMachines finds the machines that died without their process ending. The same round forgets old deletions, and
+// writes the records that could not be written.
 func (m *Manager) checkMachines() {
 	for {
 		select {
@@ -99,6 +100,7 @@ func (m *Manager) checkMachines() {
 					s.fail(problem.New(problem.RuntimeFailed, "its machine stopped: %s", reason))
 				}
 			}
+			s.rewrite()
 			s.release()
 		}
 	}

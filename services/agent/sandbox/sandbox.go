@@ -49,6 +49,8 @@ type sandbox struct {
 
 	// writing orders updates of the record.
 	writing sync.Mutex
+	// unwritten means that the record on disk lacks a fact that has been noted.
+	unwritten atomic.Bool
 	// destroyed means that the folder and the cgroup may be another's with the same id. It changes under both writing
 	// and a hold on the sandbox.
 	destroyed bool
@@ -160,6 +162,13 @@ func (s *sandbox) note(change func(*record)) {
 	}
 }
 
+// rewrite tries again to write what has been noted, since the disk may have room by now.
+func (s *sandbox) rewrite() {
+	if s.unwritten.Load() {
+		_ = s.update(func(*record) {}) // The first failure was logged.
+	}
+}
+
 // remember changes the record in memory alone, until its next update.
 func (s *sandbox) remember(change func(*record)) {
 	s.writing.Lock()
@@ -179,6 +188,7 @@ func (s *sandbox) apply(change func(*record), regardless bool) error {
 	change(&next)
 	err := next.write(s.dir)
 	if err == nil || regardless {
+		s.unwritten.Store(err != nil)
 		s.mutex.Lock()
 		s.record = next
 		s.mutex.Unlock()
