@@ -3,6 +3,7 @@ package sandbox
 import (
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -16,6 +17,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/cache"
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
+	"github.com/glovebox/glovebox/services/internal/reflinkfs"
 )
 
 // shelf is a manager that has only a data folder, with a root filesystem of 8 MiB for each of its templates.
@@ -30,6 +32,10 @@ func newShelf(t *testing.T, names ...string) shelf {
 	dir := t.TempDir()
 	require.NoError(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=64m"))
 	t.Cleanup(func() { require.NoError(t, syscall.Unmount(dir, 0)) })
+	return newShelfIn(t, dir, names...)
+}
+
+func newShelfIn(t *testing.T, dir string, names ...string) shelf {
 	s := shelf{&Manager{config: Config{DataDir: dir}, life: t.Context(), sandboxes: map[string]*sandbox{}}, t, map[string]string{}}
 	s.host.Templates = &cache.Templates{Dir: filepath.Join(dir, "templates"), Store: imagestore.Store{Dir: t.TempDir()}}
 	for at, name := range names {
@@ -122,4 +128,29 @@ func TestRoomIsMadeOnlyFromRootsThatNothingNeeds(t *testing.T) {
 	s.addImage(snapshotsDir, "saved")
 	require.ErrorIs(t, s.makeRoomFor("a test", 40<<20), syscall.ENOSPC)
 	assert.ElementsMatch(t, []string{"paused", "saved", "booted", "pooled"}, s.left())
+}
+
+// XFS frees a deleted file's room in the background, and the more pieces it has the later.
+func TestNoMoreRootsGoThanTheRoomNeedsOnXFS(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "data")
+	volume := dir + ".xfs"
+	output, err := exec.CommandContext(t.Context(), "sh", "-c", `truncate -s 512M "$0" && mkfs.xfs -q "$0"`, volume).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	t.Cleanup(func() { require.NoError(t, reflinkfs.Release(dir, volume)) })
+	require.NoError(t, reflinkfs.Ensure(t.Context(), dir, volume))
+
+	s := newShelfIn(t, dir, "older", "newer")
+	root, err := os.Create(s.root("older"))
+	require.NoError(t, err)
+	defer root.Close()
+	for piece := range int64(2048) {
+		require.NoError(t, syscall.Fallocate(int(root.Fd()), 0, piece<<16, 1<<15))
+	}
+	require.NoError(t, root.Close())
+	reflinkfs.Settle(dir)
+	_, s.config.DiskReserveMiB, err = s.DiskMiB()
+	require.NoError(t, err)
+
+	require.NoError(t, s.makeRoomFor("a test", 48<<20))
+	assert.Equal(t, []string{"newer"}, s.left())
 }
