@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -14,6 +13,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/cache"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/reflinkfs"
+	"github.com/glovebox/glovebox/services/internal/reflinkfs/reflinkfstest"
 )
 
 // What the suite's folder holds, as does a prepared volume.
@@ -22,6 +22,8 @@ const (
 	objectStoreName  = "objects"
 	templateFileName = "template"
 )
+
+const volumeSize = "16G"
 
 // openStorage gives dir a data folder and an object store with the base template, whose digest it returns. The
 // caller must call release, even after an error.
@@ -35,7 +37,7 @@ func openStorage(dir, bin string) (template string, release func() error, err er
 	}
 	dataDir, volume := filepath.Join(dir, dataDirName), filepath.Join(dir, "host.xfs")
 	release = func() error { return reflinkfs.Release(dataDir, volume) }
-	if err := mountNewVolume(dataDir, volume); err != nil {
+	if err := reflinkfstest.MountNew(context.Background(), dataDir, volume, volumeSize); err != nil {
 		return "", release, err
 	}
 	template, err = importBase(dir, bin)
@@ -47,7 +49,7 @@ func openStorage(dir, bin string) (template string, release func() error, err er
 func prepareVolume(volume, bin string) (err error) {
 	ctx, dir := context.Background(), volume+".mount"
 	defer func() { err = errors.Join(err, reflinkfs.Release(dir, volume)) }()
-	if err := mountNewVolume(dir, volume); err != nil {
+	if err := reflinkfstest.MountNew(ctx, dir, volume, volumeSize); err != nil {
 		return err
 	}
 	template, err := importBase(dir, bin)
@@ -66,15 +68,6 @@ func prepareVolume(volume, bin string) (err error) {
 		return err
 	}
 	return errors.Join(os.Remove(clone), os.WriteFile(filepath.Join(dir, templateFileName), []byte(template), 0o600))
-}
-
-// mountNewVolume makes a volume even where the folder has reflinks, since a test fills it.
-func mountNewVolume(dir, volume string) error {
-	ctx := context.Background()
-	if output, err := exec.CommandContext(ctx, "sh", "-c", `truncate -s 16G "$0" && mkfs.xfs -q "$0"`, volume).CombinedOutput(); err != nil {
-		return fmt.Errorf("make a volume: %w: %s", err, output)
-	}
-	return reflinkfs.Ensure(ctx, dir, volume)
 }
 
 func importBase(dir, bin string) (string, error) {

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -18,6 +17,7 @@ import (
 	"github.com/glovebox/glovebox/services/agent/image"
 	"github.com/glovebox/glovebox/services/internal/imagestore"
 	"github.com/glovebox/glovebox/services/internal/reflinkfs"
+	"github.com/glovebox/glovebox/services/internal/reflinkfs/reflinkfstest"
 )
 
 // shelf is a manager that has only a data folder, with a root filesystem of 8 MiB for each of its templates.
@@ -134,10 +134,8 @@ func TestRoomIsMadeOnlyFromRootsThatNothingNeeds(t *testing.T) {
 func TestNoMoreRootsGoThanTheRoomNeedsOnXFS(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "data")
 	volume := dir + ".xfs"
-	output, err := exec.CommandContext(t.Context(), "sh", "-c", `truncate -s 512M "$0" && mkfs.xfs -q "$0"`, volume).CombinedOutput()
-	require.NoError(t, err, "%s", output)
 	t.Cleanup(func() { require.NoError(t, reflinkfs.Release(dir, volume)) })
-	require.NoError(t, reflinkfs.Ensure(t.Context(), dir, volume))
+	require.NoError(t, reflinkfstest.MountNew(t.Context(), dir, volume, "512M"))
 
 	s := newShelfIn(t, dir, "older", "newer")
 	root, err := os.Create(s.root("older"))
